@@ -1,0 +1,20 @@
+/* A new file that appears under its name whole, or not at all. */
+#pragma once
+
+#include "disk/pager.h"
+
+struct fresh {
+    int fd;
+    char *target;    /* with symbolic links resolved */
+    char *temporary; /* beside the target; NULL once it is published */
+};
+
+/* Whatever the result, fresh_close must follow. */
+bool fresh_open(struct fresh *fresh, const char *target);
+/* Gives it the bytes that a pager shows, and that file's permissions. */
+bool fresh_copy(const struct fresh *fresh, const struct pager *from);
+bool fresh_publish(struct fresh *fresh, bool overwrite, bool sync);
+void fresh_close(struct fresh *fresh);
+
+/* Returns an errno. */
+int rename_file(const char *from, const char *to, bool overwrite);

@@ -1,0 +1,66 @@
+#include "disk/io.h"
+
+#include "base/error.h"
+#include "base/pool.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <libgen.h>
+#include <string.h>
+#include <unistd.h>
+
+bool io_read(int fd, uint64_t offset, size_t size, void *bytes, const char *what)
+{
+    for (size_t done = 0; done < size;) {
+        char *at = (char *)bytes + done;
+        ssize_t got = TEMP_FAILURE_RETRY(pread(fd, at, size - done, (off_t)(offset + done)));
+        if (got < 0)
+            return fail_errno(errno, "cannot read %s", what);
+        if (got == 0) {
+            memset(at, 0, size - done);
+            break;
+        }
+        done += (size_t)got;
+    }
+    return true;
+}
+
+bool io_write(int fd, uint64_t offset, size_t size, const void *bytes, const char *what)
+{
+    for (size_t done = 0; done < size;) {
+        const char *at = (const char *)bytes + done;
+        ssize_t put = TEMP_FAILURE_RETRY(pwrite(fd, at, size - done, (off_t)(offset + done)));
+        if (put <= 0)
+            return fail_errno(put ? errno : ENOSPC, "cannot write %s", what);
+        done += (size_t)put;
+    }
+    return true;
+}
+
+bool io_resize(int fd, uint64_t size, const char *what)
+{
+    return TEMP_FAILURE_RETRY(ftruncate(fd, (off_t)size)) == 0 ||
+           fail_errno(errno, "cannot resize %s", what);
+}
+
+bool io_sync(int fd, const char *what)
+{
+    return fdatasync(fd) == 0 || fail_errno(errno, "cannot sync %s", what);
+}
+
+bool io_sync_name(const char *path)
+{
+    POOL_AUTO char *copy = pool_text(NULL, path);
+    if (!copy)
+        return false;
+    FD_AUTO int directory = open(dirname(copy), O_RDONLY | O_DIRECTORY | O_CLOEXEC);
+    /* EINVAL: this file system does not sync directories. */
+    return (directory >= 0 && (fsync(directory) == 0 || errno == EINVAL)) ||
+           fail_errno(errno, "cannot sync the directory of %s", path);
+}
+
+void io_cleanup(const int *fd)
+{
+    if (*fd >= 0)
+        close(*fd);
+}

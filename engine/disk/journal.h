@@ -1,0 +1,28 @@
+/* The rollback journal, NETWORK-journal, which makes a commit atomic. See docs/atomic-commit.md. */
+#pragma once
+
+#include "disk/pager.h"
+
+/* Where the HDF5 superblock is. Fails with BSB_ENOTHDF5 if there is none. */
+bool superblock_find(const struct pager *pager, uint64_t *offset);
+
+enum journal_state {
+    JOURNAL_NONE,    /* the file is whole */
+    JOURNAL_OURS,    /* a commit on this host was cut short */
+    JOURNAL_FOREIGN, /* a commit on another host was cut short, or is still going on */
+};
+
+/* If the file is half committed, makes a fresh pager show what it was before. Changes nothing. */
+bool journal_attach(struct pager *pager, enum journal_state *state);
+
+/* Puts the file back as an attached journal has it. The pager then shows the bare file. */
+bool journal_roll_back(struct pager *pager, bool sync);
+
+/* Writes the held pages, all or none. The pager is spent afterwards. */
+bool journal_commit(struct pager *pager, bool sync);
+
+/* Drops what a writer has put past the old end. */
+void journal_abort(const struct pager *pager);
+
+/* Removes the journal of the network at `path`, if there is one. Its file must not need it. */
+bool journal_discard(const char *path);

@@ -1,0 +1,151 @@
+/* 1. No page that holds a byte below `old_end` is written to the file here. It is held back for
+ *    journal_commit: in memory at first, then in a nameless side file.
+ * 2. Later pages go straight to the file. Nothing refers to them until the commit.
+ * 3. After a failed write every page is held in memory, so that HDF5 still reads what it wrote and
+ *    can close the file. Such a pager is never committed. */
+#include "disk/pager.h"
+
+#include "base/pool.h"
+#include "base/util.h"
+#include "disk/io.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <stdlib.h>
+#include <unistd.h>
+
+enum { PAGES_IN_MEMORY = 8192 };
+
+static const char network[] = "the network file";
+static const char side[] = "the journal";
+
+struct pager *pager_open(int fd, const char *path, uint64_t size)
+{
+    struct pager *pager = pool_new(NULL, struct pager);
+    if (!pager)
+        return NULL;
+    *pager = (struct pager){.fd = fd, .path = path, .size = size, .old_end = size, .side_fd = -1};
+    pager->pages = map_new(pager, sizeof(struct page));
+    if (pager->pages)
+        return pager;
+    pool_free(pager);
+    return NULL;
+}
+
+void pager_close(struct pager *pager)
+{
+    if (pager)
+        io_cleanup(&pager->side_fd);
+    pool_free(pager);
+}
+
+bool pager_is_sound(const struct pager *pager)
+{
+    return pager->failure.status == BSB_OK ||
+           fail(pager->failure.status, "%s", pager->failure.message);
+}
+
+static struct page *page_at(const struct pager *pager, uint64_t offset)
+{
+    uint64_t index = offset / PAGE_BYTES;
+    return map_find(pager->pages, &index, sizeof index);
+}
+
+static size_t rest_of_page(uint64_t offset, size_t size)
+{
+    return min_u64(size, PAGE_BYTES - offset % PAGE_BYTES);
+}
+
+bool pager_read(const struct pager *pager, uint64_t offset, size_t size, void *bytes)
+{
+    if (map_count(pager->pages) == 0)
+        return io_read(pager->fd, offset, size, bytes, network);
+    for (char *out = bytes; size;) {
+        const struct page *page = page_at(pager, offset);
+        size_t length = rest_of_page(offset, size);
+        while (!page && length < size && !page_at(pager, offset + length))
+            length = min_u64(size, length + PAGE_BYTES);
+        size_t within = offset % PAGE_BYTES;
+        if (page && page->bytes)
+            memcpy(out, page->bytes + within, length);
+        else if (page ? !io_read(pager->side_fd, page->side_offset + within, length, out, side)
+                      : !io_read(pager->fd, offset, length, out, network))
+            return false;
+        out += length;
+        offset += length;
+        size -= length;
+    }
+    return true;
+}
+
+static struct page *add_page(struct pager *pager, uint64_t index)
+{
+    struct page *page = map_require(pager->pages, &index, sizeof index);
+    if (page)
+        page->index = index;
+    return page;
+}
+
+bool pager_overlay(struct pager *pager, uint64_t index, uint64_t side_offset)
+{
+    struct page *page = add_page(pager, index);
+    if (page)
+        page->side_offset = side_offset;
+    return page != NULL;
+}
+
+/* Beside the network, because a cluster's /tmp is often memory. */
+static bool open_side_file(struct pager *pager)
+{
+    char *name = pool_format(pager, "%s-spill-XXXXXX", pager->path);
+    if (!name)
+        return false;
+    pager->side_fd = mkostemp(name, O_CLOEXEC);
+    return (pager->side_fd >= 0 && unlink(name) == 0) || fail_errno(errno, "cannot create %s", name);
+}
+
+static bool hold(struct pager *pager, uint64_t offset, size_t length, const void *bytes)
+{
+    struct page *page = page_at(pager, offset);
+    size_t within = offset % PAGE_BYTES;
+    if (page && page->bytes) {
+        memcpy(page->bytes + within, bytes, length);
+        return true;
+    }
+    unsigned char whole[PAGE_BYTES];
+    if (length < PAGE_BYTES && !pager_read(pager, offset - within, PAGE_BYTES, whole))
+        return false;
+    memcpy(whole + within, bytes, length);
+
+    if (pager->failure.status != BSB_OK || map_count(pager->pages) < PAGES_IN_MEMORY) {
+        page = add_page(pager, offset / PAGE_BYTES);
+        if (page)
+            page->bytes = pool_copy(page, whole, 1, PAGE_BYTES);
+        return page && page->bytes;
+    }
+    uint64_t place = page ? page->side_offset : pager->side_size;
+    pager->side_size += page ? 0 : PAGE_BYTES;
+    return (pager->side_fd >= 0 || open_side_file(pager)) &&
+           io_write(pager->side_fd, place, PAGE_BYTES, whole, side) &&
+           pager_overlay(pager, offset / PAGE_BYTES, place);
+}
+
+void pager_write(struct pager *pager, uint64_t offset, size_t size, const void *bytes)
+{
+    uint64_t held_end = divide_up(pager->old_end, PAGE_BYTES) * PAGE_BYTES;
+    pager->size = max_u64(pager->size, offset + size);
+    for (const char *in = bytes; size;) {
+        bool sound = pager->failure.status == BSB_OK;
+        bool direct = sound && offset >= held_end;
+        size_t length = direct ? size : rest_of_page(offset, size);
+        bool ok = direct ? io_write(pager->fd, offset, length, in, network)
+                         : hold(pager, offset, length, in);
+        if (!ok && sound) {
+            pager->failure = *error_current();
+            continue;
+        }
+        in += length;
+        offset += length;
+        size -= length;
+    }
+}

@@ -1,0 +1,175 @@
+#include "h5/driver.h"
+
+enum { METADATA_CACHE_BYTES = 2 << 20 };
+
+struct driver_file {
+    H5FD_t base;
+    struct device *device; /* NULL once it is closed, should HDF5 still hold on to the file */
+};
+
+static hid_t access_list;
+static struct device *opening;
+
+static struct device *device_of(const H5FD_t *file)
+{
+    return ((const struct driver_file *)file)->device;
+}
+
+static herr_t on_terminate(void)
+{
+    access_list = 0;
+    return 0;
+}
+
+static H5FD_t *on_open(const char *name, unsigned flags, hid_t list, haddr_t max_address)
+{
+    if (!opening) {
+        error_set(BSB_ECORRUPT, "it links to another file, which is never followed");
+        h5_blame_current_error();
+        return NULL;
+    }
+    struct driver_file *file = H5allocate_memory(sizeof *file, true);
+    if (file) {
+        file->device = opening;
+        opening->file = &file->base;
+    }
+    return (H5FD_t *)file;
+}
+
+static herr_t on_close(H5FD_t *file)
+{
+    if (device_of(file))
+        device_of(file)->file = NULL;
+    return H5free_memory(file);
+}
+
+/* No accumulator and no sieve: they would keep copies of bytes that go straight to the pager. */
+static herr_t on_query(const H5FD_t *file, unsigned long *features)
+{
+    *features = 0;
+    return 0;
+}
+
+static haddr_t on_get_eoa(const H5FD_t *file, H5FD_mem_t type)
+{
+    return device_of(file) ? device_of(file)->end : HADDR_UNDEF;
+}
+
+static herr_t on_set_eoa(H5FD_t *file, H5FD_mem_t type, haddr_t address)
+{
+    if (device_of(file))
+        device_of(file)->end = address;
+    return 0;
+}
+
+static haddr_t on_get_eof(const H5FD_t *file, H5FD_mem_t type)
+{
+    return device_of(file) ? device_of(file)->pager->size : HADDR_UNDEF;
+}
+
+static bool is_probe(struct device *device, haddr_t address, size_t size, const void *bytes)
+{
+    if (bytes != &device->probe)
+        return false;
+    device->probed_address = address;
+    device->probed_size = size;
+    return true;
+}
+
+static herr_t on_read(H5FD_t *file, H5FD_mem_t type, hid_t list, haddr_t address, size_t size,
+                      void *bytes)
+{
+    struct device *device = device_of(file);
+    if (!device)
+        return -1;
+    if (is_probe(device, address, size, bytes) || pager_read(device->pager, address, size, bytes))
+        return 0;
+    h5_blame_current_error();
+    return -1;
+}
+
+static herr_t on_write(H5FD_t *file, H5FD_mem_t type, hid_t list, haddr_t address, size_t size,
+                       const void *bytes)
+{
+    struct device *device = device_of(file);
+    if (device && !is_probe(device, address, size, bytes))
+        pager_write(device->pager, address, size, bytes);
+    return 0;
+}
+
+static const H5FD_class_t driver = {
+#ifdef H5FD_CLASS_VERSION
+    .version = H5FD_CLASS_VERSION,
+    .value = 509, /* 256 to 511 are for drivers that are not registered with The HDF Group */
+#endif
+    .name = "bsbstore",
+    .maxaddr = INT64_MAX,
+    .fc_degree = H5F_CLOSE_STRONG,
+    .terminate = on_terminate,
+    .open = on_open,
+    .close = on_close,
+    .query = on_query,
+    .get_eoa = on_get_eoa,
+    .set_eoa = on_set_eoa,
+    .get_eof = on_get_eof,
+    .read = on_read,
+    .write = on_write,
+    .fl_map = H5FD_FLMAP_DICHOTOMY,
+};
+
+/* The cache counts bytes on disk, and takes many times that in memory. So it must not grow. */
+static bool fix_metadata_cache(hid_t list)
+{
+    H5AC_cache_config_t cache = {.version = H5AC__CURR_CACHE_CONFIG_VERSION};
+    if (H5Pget_mdc_config(list, &cache) < 0)
+        return false;
+    cache.set_initial_size = true;
+    cache.initial_size = cache.min_size = cache.max_size = METADATA_CACHE_BYTES;
+    cache.incr_mode = H5C_incr__off;
+    cache.flash_incr_mode = H5C_flash_incr__off;
+    cache.decr_mode = H5C_decr__off;
+    return H5Pset_mdc_config(list, &cache) >= 0;
+}
+
+static bool register_driver(void)
+{
+    if (access_list)
+        return true;
+    hid_t list = H5Pcreate(H5P_FILE_ACCESS);
+    if (list < 0 || H5Pset_driver(list, H5FDregister(&driver), NULL) < 0 ||
+        H5Pset_libver_bounds(list, H5F_LIBVER_EARLIEST, H5F_LIBVER_V110) < 0 ||
+        !fix_metadata_cache(list))
+        return fail_h5("cannot set up HDF5");
+    access_list = list;
+    return true;
+}
+
+hid_t device_open(struct device *device, enum access access)
+{
+    if (!register_driver())
+        return H5I_INVALID_HID;
+    const char *path = device->pager->path;
+    opening = device;
+    hid_t file = access == ACCESS_CREATE
+                     ? H5Fcreate(path, H5F_ACC_TRUNC, H5P_DEFAULT, access_list)
+                     : H5Fopen(path, access == ACCESS_READ ? H5F_ACC_RDONLY : H5F_ACC_RDWR,
+                               access_list);
+    opening = NULL;
+    if (file >= 0)
+        return file;
+    h5_error("HDF5 cannot open it");
+    if (error_current()->status == BSB_ETRUNCATED)
+        error_set(BSB_ETRUNCATED, "truncated: its %ju bytes are fewer than its header says",
+                  (uintmax_t)device->pager->size);
+    device_close(device, file);
+    return H5I_INVALID_HID;
+}
+
+bool device_close(struct device *device, hid_t file)
+{
+    bool ok = file < 0 || H5Fclose(file) >= 0 || fail_h5("HDF5 cannot close it");
+    if (device->file)
+        ((struct driver_file *)device->file)->device = NULL;
+    device->file = NULL;
+    return ok;
+}

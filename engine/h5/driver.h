@@ -1,0 +1,21 @@
+/* An HDF5 virtual file driver over a pager. HDF5 never sees a descriptor, a lock or a failed write.
+ * The driver opens nothing else either, so external links and virtual datasets lead nowhere. */
+#pragma once
+
+#include "disk/pager.h"
+#include "h5/library.h"
+
+struct device {
+    struct pager *pager;
+    uint64_t end; /* of the space that HDF5 has allocated */
+    /* A transfer to or from `probe` moves no bytes, and only notes where they would be. */
+    char probe;
+    uint64_t probed_address, probed_size;
+    struct H5FD_t *file;
+};
+
+enum access { ACCESS_READ, ACCESS_WRITE, ACCESS_CREATE };
+
+/* The device must stay where it is until device_close. */
+hid_t device_open(struct device *device, enum access access);
+bool device_close(struct device *device, hid_t file);

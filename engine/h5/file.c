@@ -1,0 +1,46 @@
+#include "h5/file.h"
+
+#include "base/pool.h"
+#include "disk/io.h"
+#include "h5/patch.h"
+
+static bool cut_tail(struct h5 *h5)
+{
+    struct pager *pager = h5->device.pager;
+    if (h5->device.end >= pager->size)
+        return true;
+    pager->size = pager->old_end = h5->device.end;
+    return io_resize(pager->fd, pager->size, "the network file");
+}
+
+bool h5_open(struct h5 *h5, struct pager *pager, enum access access)
+{
+    *h5 = (struct h5){.writable = access != ACCESS_READ, .device.pager = pager};
+    h5->id = device_open(&h5->device, access);
+    if (h5->id < 0)
+        return false;
+    if (access != ACCESS_WRITE || cut_tail(h5))
+        return true;
+    device_close(&h5->device, h5->id);
+    h5->id = H5I_INVALID_HID;
+    return false;
+}
+
+void h5_close_tables(struct h5 *h5)
+{
+    for (size_t i = 0; i < OPEN_TABLES; i++) {
+        h5_cleanup(&h5->open[i].id);
+        h5->open[i].id = 0;
+        h5->open[i].table = NULL;
+    }
+}
+
+bool h5_close(struct h5 *h5)
+{
+    h5_close_tables(h5);
+    bool ok = device_close(&h5->device, h5->id);
+    h5->id = H5I_INVALID_HID;
+    if (h5->writable)
+        h5->device.pager->size = h5->device.end;
+    return ok && patches_apply(h5);
+}

@@ -1,0 +1,29 @@
+/* An open HDF5 file. */
+#pragma once
+
+#include "h5/driver.h"
+
+enum { OPEN_TABLES = 8 };
+
+struct h5 {
+    hid_t id;
+    bool writable;
+    struct device device;
+    struct map *tables; /* what table_open has learned; the opener provides and owns it */
+    /* Datasets that only HDF5 can decode stay open, for the sake of their chunk caches. */
+    struct {
+        const struct table *table;
+        hid_t id;
+    } open[OPEN_TABLES];
+    unsigned next_open;
+    struct patch *patches;
+};
+
+/* The structure must stay where it is until h5_close. For a writer this cuts off the tail that a
+ * killed writer left, and tells the pager where the file really ends. */
+bool h5_open(struct h5 *h5, struct pager *pager, enum access access);
+
+/* Afterwards a writer's pager holds the whole new file. */
+bool h5_close(struct h5 *h5);
+
+void h5_close_tables(struct h5 *h5);

@@ -1,0 +1,32 @@
+/* Groups and links. A path is absolute, or relative to the open object that comes with it. */
+#pragma once
+
+#include "h5/file.h"
+
+bool link_exists(hid_t parent, const char *path);
+bool link_remove(struct h5 *h5, const char *path);
+bool link_move(struct h5 *h5, const char *from, const char *to);
+
+/* Negative on failure. */
+hid_t group_open(hid_t parent, const char *path);
+hid_t group_create(hid_t parent, const char *path);
+hid_t group_require(hid_t parent, const char *path);
+
+/* The names of a group's links, sorted. An absent group has none. */
+bool group_list(void *owner, hid_t parent, const char *path, bsb_names *names);
+
+/* HDF5 turns a name with a slash into nested groups. A collection is a group whose members may have
+ * such names, so it has to tell its members from the folders that hold them. */
+struct collection {
+    const char *path;
+    const char *noun;
+    /* Whether a link with this name makes a group a member. NULL if the members are datasets. */
+    bool (*is_part)(const char *name);
+};
+
+bool collection_list(void *owner, hid_t file, const struct collection *collection,
+                     bsb_names *names);
+bool collection_has(hid_t file, const struct collection *collection, const char *name);
+
+/* Removes a member, and the folders that this leaves empty. */
+bool collection_remove(struct h5 *h5, const struct collection *collection, const char *name);

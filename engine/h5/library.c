@@ -1,0 +1,90 @@
+#include "h5/library.h"
+
+#include <pthread.h>
+#include <stdarg.h>
+#include <stdio.h>
+
+static pthread_mutex_t mutex = PTHREAD_MUTEX_INITIALIZER;
+
+/* The program's own error printer, which is off while any thread is inside or paused. */
+static struct {
+    unsigned threads;
+    H5E_auto2_t print;
+    void *argument;
+} silence;
+
+static _Thread_local struct error blamed;
+
+void h5_pause(void)
+{
+    pthread_mutex_unlock(&mutex);
+}
+
+void h5_resume(void)
+{
+    pthread_mutex_lock(&mutex);
+}
+
+void h5_enter(void)
+{
+    h5_resume();
+    blamed.status = BSB_OK;
+    if (silence.threads++ == 0) {
+        H5Eget_auto2(H5E_DEFAULT, &silence.print, &silence.argument);
+        H5Eset_auto2(H5E_DEFAULT, NULL, NULL);
+    }
+}
+
+void h5_leave(void)
+{
+    if (--silence.threads == 0)
+        H5Eset_auto2(H5E_DEFAULT, silence.print, silence.argument);
+    h5_pause();
+}
+
+void h5_blame_current_error(void)
+{
+    blamed = *error_current();
+}
+
+static herr_t take_innermost(unsigned depth, const H5E_error2_t *entry, void *result)
+{
+    struct error *cause = result;
+    if (depth == 0 && entry->desc)
+        snprintf(cause->message, sizeof cause->message, "%s", entry->desc);
+    if (entry->min_num == H5E_TRUNCATED)
+        cause->status = BSB_ETRUNCATED;
+    return 0;
+}
+
+void h5_error(const char *format, ...)
+{
+    char action[ERROR_MESSAGE_SIZE];
+    struct error cause = blamed;
+    blamed.status = BSB_OK;
+    if (cause.status == BSB_OK) {
+        cause = (struct error){BSB_ECORRUPT, "unexpected type or shape"};
+        H5Ewalk2(H5E_DEFAULT, H5E_WALK_UPWARD, take_innermost, &cause);
+    }
+    va_list arguments;
+    va_start(arguments, format);
+    vsnprintf(action, sizeof action, format, arguments);
+    va_end(arguments);
+    error_set(cause.status, "%s: %s", action, cause.message);
+}
+
+const char *h5_path(hid_t object)
+{
+    static char path[ERROR_MESSAGE_SIZE];
+    hid_t errors = H5Eget_current_stack();
+    if (H5Iget_name(object, path, sizeof path) <= 0)
+        snprintf(path, sizeof path, "an object");
+    H5Eset_current_stack(errors);
+    return path;
+}
+
+void h5_cleanup(const hid_t *id)
+{
+    if (*id > 0)
+        H5Idec_ref(*id);
+}

@@ -1,0 +1,37 @@
+/* The HDF5 library as a whole: the mutex that surrounds it, its errors and its identifiers. */
+#pragma once
+
+#include "base/error.h"
+
+#include <hdf5.h>
+
+/* Everything in h5/ runs between these two. The mutex is not recursive. */
+void h5_enter(void);
+void h5_leave(void);
+
+/* Lets other threads in while this one copies bytes or runs the program's code. */
+void h5_pause(void);
+void h5_resume(void);
+
+/* Records BSB_ECORRUPT and appends HDF5's own cause, so it must follow the failed HDF5 call. */
+void h5_error(const char *format, ...) __attribute__((format(printf, 1, 2)));
+#define fail_h5(...) (h5_error(__VA_ARGS__), error_false())
+
+/* For the driver: the current error is why the HDF5 call in progress is about to fail. */
+void h5_blame_current_error(void);
+
+/* The path of an open object, valid until the next call. It keeps HDF5's error. */
+const char *h5_path(hid_t object);
+
+void h5_cleanup(const hid_t *id);
+#define HID_AUTO __attribute__((cleanup(h5_cleanup)))
+
+#if H5_VERSION_GE(1, 12, 0)
+typedef H5O_info2_t h5_object_info;
+#define h5_get_info H5Oget_info_by_name3
+#define h5_reclaim H5Treclaim
+#else
+typedef H5O_info_t h5_object_info;
+#define h5_get_info H5Oget_info_by_name2
+#define h5_reclaim H5Dvlen_reclaim
+#endif

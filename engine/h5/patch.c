@@ -1,0 +1,167 @@
+/* The layouts are those of "Global Heap" in the HDF5 file format specification, for the 8-byte
+ * addresses and lengths that every BSB file has. Other files get the plain rewrite. */
+#include "h5/patch.h"
+
+#include "base/pool.h"
+#include "disk/journal.h"
+#include "h5/attribute.h"
+#include "h5/group.h"
+
+#include <endian.h>
+
+#define TAG "bsbstore heap reference"
+
+struct __attribute__((packed)) heap_reference {
+    uint32_t length;
+    uint64_t collection;
+    uint32_t index;
+};
+
+/* A collection and each object in it begin with 16 bytes that end in a size. */
+struct heap_header {
+    union {
+        char signature[4];
+        uint16_t index;
+    };
+    uint32_t unused;
+    uint64_t size;
+};
+
+struct patch {
+    struct patch *next;
+    struct heap_reference reference;
+    char *text;
+};
+
+/* A "conversion" that leaves a string as it is on disk, which is a reference to its heap. */
+static herr_t keep_reference(hid_t from, hid_t to, H5T_cdata_t *step, size_t count, size_t stride,
+                             size_t background_stride, void *values, void *background, hid_t list)
+{
+    if (step->command != H5T_CONV_INIT)
+        return 0;
+    char *tag = H5Tget_tag(to);
+    bool ours = tag && strcmp(tag, TAG) == 0 && H5Tget_size(from) == H5Tget_size(to);
+    H5free_memory(tag);
+    step->need_bkg = H5T_BKG_NO;
+    return ours ? 0 : -1;
+}
+
+static hid_t reference_type(void)
+{
+    static hid_t type;
+    /* HDF5 forgets its identifiers when it shuts down with MPI. */
+    if (type > 0 && H5Iget_type(type) == H5I_DATATYPE && H5Tget_class(type) == H5T_OPAQUE)
+        return type;
+    HID_AUTO hid_t string = text_type();
+    type = H5Tcreate(H5T_OPAQUE, sizeof(struct heap_reference));
+    H5Tset_tag(type, TAG);
+    H5Tregister(H5T_PERS_SOFT, "bsbstore", string, type, keep_reference);
+    return type;
+}
+
+static bool has_usual_sizes(const struct h5 *h5)
+{
+    HID_AUTO hid_t list = H5Fget_create_plist(h5->id);
+    size_t address = 0;
+    size_t length = 0;
+    return H5Pget_sizes(list, &address, &length) >= 0 && address == 8 && length == 8;
+}
+
+/* All zero where there is no string. */
+static struct heap_reference find_reference(const struct h5 *h5, hid_t item, bool attribute)
+{
+    struct heap_reference reference = {0};
+    if (item < 0 || !has_usual_sizes(h5))
+        return reference;
+    HID_AUTO hid_t type = attribute ? H5Aget_type(item) : H5Dget_type(item);
+    HID_AUTO hid_t space = attribute ? H5Aget_space(item) : H5Dget_space(item);
+    if (H5Tis_variable_str(type) <= 0 || H5Sget_simple_extent_type(space) != H5S_SCALAR ||
+        (attribute ? H5Aread(item, reference_type(), &reference)
+                   : H5Dread(item, reference_type(), H5S_ALL, H5S_ALL, H5P_DEFAULT, &reference)) < 0)
+        return (struct heap_reference){0};
+    return (struct heap_reference){le32toh(reference.length), le64toh(reference.collection),
+                                   le32toh(reference.index)};
+}
+
+static char *padded(void *owner, const char *json, size_t length)
+{
+    return pool_format(owner, "%-*s", (int)length, json);
+}
+
+/* Queues a patch, or gives the text that has to be stored anew in `*fresh`. */
+static bool try_patch(struct h5 *h5, hid_t item, bool attribute, const char *json, char **fresh)
+{
+    struct heap_reference reference = find_reference(h5, item, attribute);
+    size_t length = strlen(json);
+    if (length > INT32_MAX / 2)
+        return fail(BSB_ELIMIT, "JSON text of %zu bytes is too long", length);
+    if (length > reference.length || reference.length > INT32_MAX) {
+        *fresh = padded(NULL, json, reference.length ? length + length / 2 : length);
+        return *fresh != NULL;
+    }
+    struct patch *patch = pool_new(h5->device.pager, struct patch);
+    if (!patch)
+        return false;
+    *patch = (struct patch){h5->patches, reference, padded(patch, json, reference.length)};
+    if (patch->text)
+        h5->patches = patch;
+    return patch->text != NULL;
+}
+
+bool patch_attribute(struct h5 *h5, hid_t object, const char *name, const char *json)
+{
+    POOL_AUTO char *fresh = NULL;
+    hid_t old = attribute_exists(object, name) ? H5Aopen(object, name, H5P_DEFAULT) : -1;
+    bool ok = try_patch(h5, old, true, json, &fresh);
+    h5_cleanup(&old);
+    return ok && (!fresh || attribute_set_text(object, name, fresh));
+}
+
+bool patch_dataset(struct h5 *h5, hid_t group, const char *name, const char *json)
+{
+    POOL_AUTO char *fresh = NULL;
+    HID_AUTO hid_t type = text_type();
+    HID_AUTO hid_t space = H5Screate(H5S_SCALAR);
+    bool exists = link_exists(group, name);
+    HID_AUTO hid_t dataset =
+        exists ? H5Dopen2(group, name, H5P_DEFAULT)
+               : H5Dcreate2(group, name, type, space, H5P_DEFAULT, H5P_DEFAULT, H5P_DEFAULT);
+    if (dataset < 0)
+        return fail_h5("cannot write %s", name);
+    return try_patch(h5, exists ? dataset : -1, false, json, &fresh) &&
+           (!fresh || H5Dwrite(dataset, type, space, H5S_ALL, H5P_DEFAULT, &fresh) >= 0 ||
+            fail_h5("cannot write %s", name));
+}
+
+static bool apply(struct pager *pager, uint64_t base, const struct patch *patch)
+{
+    struct heap_header header;
+    uint64_t at = base + patch->reference.collection;
+    if (!pager_read(pager, at, sizeof header, &header))
+        return false;
+    uint64_t size = memcmp(header.signature, "GCOL", 4) == 0 ? le64toh(header.size) : 0;
+    uint64_t end = at < pager->size && size <= pager->size - at ? at + size : 0;
+    for (at += sizeof header; at + sizeof header <= end; at += (size + 7) / 8 * 8) {
+        if (!pager_read(pager, at, sizeof header, &header))
+            return false;
+        at += sizeof header;
+        size = le64toh(header.size);
+        if (header.index == 0 || size > end - at)
+            break;
+        if (le16toh(header.index) == patch->reference.index && size == patch->reference.length) {
+            pager_write(pager, at, size, patch->text);
+            return true;
+        }
+    }
+    return fail(BSB_ECORRUPT, "the string heap at byte %ju is damaged",
+                (uintmax_t)patch->reference.collection);
+}
+
+bool patches_apply(struct h5 *h5)
+{
+    uint64_t base = 0;
+    bool ok = !h5->patches || superblock_find(h5->device.pager, &base);
+    for (; ok && h5->patches; h5->patches = h5->patches->next)
+        ok = apply(h5->device.pager, base, h5->patches);
+    return ok;
+}

@@ -1,0 +1,16 @@
+/* Rewrites JSON text without leaking the old one.
+ *
+ * HDF5 keeps a variable-length string in a global heap and never frees it when it is replaced. JSON
+ * may end in spaces, so text that fits is laid over the old bytes instead, and text that does not
+ * fit is stored with room to grow. */
+#pragma once
+
+#include "h5/file.h"
+
+/* Sets a string attribute of `object`, or the scalar string dataset `name` in it. Reads give the
+ * old text until the file is closed, so this is for the end of a write scope. */
+bool patch_attribute(struct h5 *h5, hid_t object, const char *name, const char *json);
+bool patch_dataset(struct h5 *h5, hid_t group, const char *name, const char *json);
+
+/* For h5_close, once HDF5 has written its own copies of the heaps. */
+bool patches_apply(struct h5 *h5);

@@ -1,0 +1,302 @@
+#include "h5/table.h"
+
+#include "base/pool.h"
+#include "base/util.h"
+#include "h5/group.h"
+
+enum {
+    TILES_FOUND_AT_ONCE = 16,
+    MAX_COMPRESSION = 1100, /* deflate's best is 1032 to 1 */
+    UNWRITTEN_BYTES = 1 << 20,
+    MAX_SCATTERED_TILE_BYTES = 1 << 20,
+    MAX_CHUNK_CACHE_BYTES = 64 << 20,
+};
+
+hid_t number_type(enum number number)
+{
+    return number == NUMBER_FLOAT ? H5T_NATIVE_DOUBLE : H5T_NATIVE_INT64;
+}
+
+uint64_t shape_width(const bsb_shape *shape)
+{
+    uint64_t width = 1;
+    for (unsigned i = 0; i < shape->rank; i++)
+        if (__builtin_mul_overflow(width, shape->dims[i], &width))
+            return UINT64_MAX;
+    return width;
+}
+
+bool shape_equal(const bsb_shape *a, const bsb_shape *b)
+{
+    return a->rank == b->rank && memcmp(a->dims, b->dims, a->rank * sizeof *a->dims) == 0;
+}
+
+bool dataset_check_storage(const struct h5 *h5, const char *path, hid_t creation, uint64_t count,
+                           size_t item_bytes)
+{
+    if (H5Pget_layout(creation) == H5D_VIRTUAL || H5Pget_external_count(creation) != 0)
+        return fail(BSB_ECORRUPT, "%s keeps its data in other files, which are never read", path);
+    uint64_t room = (h5->device.end + UNWRITTEN_BYTES) / max_u64(item_bytes, 1);
+    return count / (H5Pget_nfilters(creation) > 0 ? MAX_COMPRESSION : 1) <= room ||
+           fail(BSB_ECORRUPT, "%s declares more data than the file can hold", path);
+}
+
+static uint64_t tiles_across(const struct table *table)
+{
+    return divide_up(table->width, table->tile_width);
+}
+
+static uint64_t tile_bytes(const struct table *table)
+{
+    return table->tile_rows * table->tile_width * NUMBER_BYTES;
+}
+
+static bool probe_tile(struct h5 *h5, const struct table *table, hid_t dataset, uint64_t index,
+                       uint64_t *address)
+{
+    struct device *device = &h5->device;
+    hsize_t corner[BSB_MAX_RANK + 1] = {index / tiles_across(table) * table->tile_rows,
+                                        index % tiles_across(table) * table->tile_width};
+    uint32_t skipped_filters;
+    device->probed_size = 0;
+#if H5_VERSION_GE(2, 0, 0)
+    H5Dread_chunk2(dataset, H5P_DEFAULT, corner, &skipped_filters, &device->probe,
+                   &(size_t){tile_bytes(table)});
+#else
+    H5Dread_chunk(dataset, H5P_DEFAULT, corner, &skipped_filters, &device->probe);
+#endif
+    *address = device->probed_address;
+    return device->probed_size == tile_bytes(table);
+}
+
+/* A tile that was never written has no address, and then HDF5 has to supply its fill value. */
+static bool probe_tiles(struct h5 *h5, struct table *table, hid_t dataset)
+{
+    uint64_t count = divide_up(table->rows, table->tile_rows) * tiles_across(table);
+    uint64_t *tiles = pool_raw(table, count, sizeof *tiles);
+    for (uint64_t i = 0; tiles && table->plain && i < count; i++)
+        table->plain = probe_tile(h5, table, dataset, i, &tiles[i]);
+    table->tiles = tiles;
+    return tiles != NULL;
+}
+
+bool table_find_tiles(struct h5 *h5, struct table *table)
+{
+    if (!table->plain || table->tiles)
+        return true;
+    HID_AUTO hid_t dataset = H5Dopen2(h5->id, table->path, H5P_DEFAULT);
+    return dataset >= 0 ? probe_tiles(h5, table, dataset) : fail_h5("cannot open %s", table->path);
+}
+
+static bool describe_tiles(struct h5 *h5, struct table *table, hid_t dataset, hid_t creation)
+{
+    hsize_t tile[BSB_MAX_RANK + 1];
+    bsb_shape across = table->shape;
+    if (H5Pget_chunk(creation, BSB_MAX_RANK + 1, tile) != (int)across.rank + 1 || !tile[0])
+        return fail_h5("cannot read the layout of %s", table->path);
+    for (unsigned i = 0; i < across.rank; i++)
+        across.dims[i] = tile[i + 1];
+    table->tile_rows = tile[0];
+    table->tile_width = shape_width(&across);
+    table->plain = table->plain && H5Pget_nfilters(creation) == 0 && table->tile_width &&
+                   (shape_equal(&across, &table->shape) ||
+                    (across.rank == 1 && tile_bytes(table) <= MAX_SCATTERED_TILE_BYTES));
+    if (!table->plain)
+        return true;
+    if (table->rows / table->tile_rows >= TILES_FOUND_AT_ONCE) {
+        table->plain = probe_tile(h5, table, dataset, 0, &table->first_tile);
+        return true;
+    }
+    if (!probe_tiles(h5, table, dataset))
+        return false;
+    table->first_tile = table->rows && table->plain ? table->tiles[0] : 0;
+    return true;
+}
+
+bool table_describe(struct h5 *h5, struct table *table, hid_t dataset)
+{
+    HID_AUTO hid_t type = H5Dget_type(dataset);
+    HID_AUTO hid_t creation = H5Dget_create_plist(dataset);
+    HID_AUTO hid_t space = H5Dget_space(dataset);
+    hsize_t dims[H5S_MAX_RANK];
+    hsize_t limits[H5S_MAX_RANK];
+    H5T_class_t class = H5Tget_class(type);
+    int rank = H5Sget_simple_extent_dims(space, dims, limits);
+    if (class != H5T_FLOAT && class != H5T_INTEGER)
+        return fail(BSB_ECORRUPT, "%s does not hold numbers", table->path);
+    if (rank < 1 || rank > BSB_MAX_RANK + 1)
+        return fail(BSB_ECORRUPT, "%s has %d dimensions", table->path, rank);
+
+    pool_free(table->tiles);
+    *table = (struct table){.path = table->path,
+                            .exists = true,
+                            .number = class == H5T_FLOAT ? NUMBER_FLOAT : NUMBER_INTEGER,
+                            .rows = dims[0],
+                            .shape.rank = (unsigned)rank - 1,
+                            .growable = limits[0] == H5S_UNLIMITED};
+    for (int i = 1; i < rank; i++)
+        table->shape.dims[i - 1] = dims[i];
+    table->width = shape_width(&table->shape);
+    /* Neither an empty row nor an empty table may hide a huge size. */
+    uint64_t count;
+    if (__builtin_mul_overflow(max_u64(table->rows, 1), max_u64(table->width, 1), &count))
+        count = UINT64_MAX;
+    if (!dataset_check_storage(h5, table->path, creation, count, H5Tget_size(type)))
+        return false;
+
+    table->plain = table->width && H5Tequal(type, number_type(table->number)) > 0;
+    if (H5Pget_layout(creation) == H5D_CHUNKED)
+        return describe_tiles(h5, table, dataset, creation);
+    table->first_tile = H5Dget_offset(dataset);
+    table->tile_rows = max_u64(table->rows, 1);
+    table->tile_width = table->width;
+    table->plain = table->plain && table->first_tile <= h5->device.end &&
+                   tile_bytes(table) <= h5->device.end - table->first_tile;
+    table->tiles = pool_copy(table, &table->first_tile, 1, sizeof *table->tiles);
+    return table->tiles != NULL;
+}
+
+struct table *table_open(struct h5 *h5, const char *path)
+{
+    struct table *table = map_find_text(h5->tables, path);
+    if (table)
+        return table;
+    table = map_require_text(h5->tables, path);
+    if (!table)
+        return NULL;
+    table->path = map_key(h5->tables, table);
+    HID_AUTO hid_t dataset = H5Dopen2(h5->id, path, H5P_DEFAULT);
+    if (dataset >= 0 ? table_describe(h5, table, dataset)
+                     : fail_h5("cannot open %s", path) || !link_exists(h5->id, path))
+        return table;
+    map_remove(h5->tables, table);
+    return NULL;
+}
+
+void tables_forget(struct h5 *h5)
+{
+    h5_close_tables(h5);
+    map_clear(h5->tables);
+}
+
+bool table_expect(const struct table *table, enum number number, const bsb_shape *shape)
+{
+    if (table->rows == 0)
+        return true;
+    if (number == NUMBER_INTEGER && table->number != number)
+        return fail(BSB_ECORRUPT, "%s holds floats, not integers", table->path);
+    return shape_equal(&table->shape, shape) ||
+           fail(BSB_ECORRUPT, "%s has rows of %ju numbers in %u dimensions, not %ju in %u",
+                table->path, (uintmax_t)table->width, table->shape.rank,
+                (uintmax_t)shape_width(shape), shape->rank);
+}
+
+bool table_transfer(const struct table *table, hid_t dataset, bool write, enum number number,
+                    uint64_t first, uint64_t count, void *values)
+{
+    hsize_t start[BSB_MAX_RANK + 1] = {first};
+    hsize_t size[BSB_MAX_RANK + 1] = {count};
+    for (unsigned i = 0; i < table->shape.rank; i++)
+        size[i + 1] = table->shape.dims[i];
+    if (dataset < 0)
+        return fail_h5("cannot open %s", table->path);
+    HID_AUTO hid_t memory = H5Screate_simple((int)table->shape.rank + 1, size, NULL);
+    HID_AUTO hid_t file = H5Dget_space(dataset);
+    hid_t type = number_type(number);
+    return (H5Sselect_hyperslab(file, H5S_SELECT_SET, start, NULL, size, NULL) >= 0 &&
+            (write ? H5Dwrite(dataset, type, memory, file, H5P_DEFAULT, values)
+                   : H5Dread(dataset, type, memory, file, H5P_DEFAULT, values)) >= 0) ||
+           fail_h5("cannot %s %s", write ? "write" : "read", table->path);
+}
+
+static hid_t keep_open(struct h5 *h5, const struct table *table)
+{
+    for (size_t i = 0; i < OPEN_TABLES; i++)
+        if (h5->open[i].table == table)
+            return h5->open[i].id;
+    /* Room for two bands of tiles, so that reading on decodes each tile once. */
+    uint64_t band = table->tile_rows * (table->width + table->tile_width) * NUMBER_BYTES;
+    HID_AUTO hid_t access = H5Pcreate(H5P_DATASET_ACCESS);
+    H5Pset_chunk_cache(access, 521, min_u64(2 * band, MAX_CHUNK_CACHE_BYTES), 1);
+    unsigned slot = h5->next_open++ % OPEN_TABLES;
+    h5_cleanup(&h5->open[slot].id);
+    h5->open[slot].id = H5Dopen2(h5->id, table->path, access);
+    h5->open[slot].table = h5->open[slot].id >= 0 ? table : NULL;
+    return h5->open[slot].id;
+}
+
+uint64_t table_extent(const struct table *table, enum number number, uint64_t first, uint64_t count,
+                      uint64_t *address)
+{
+    if (!table->plain || !table->tiles || table->number != number ||
+        table->tile_width != table->width)
+        return 0;
+    uint64_t band = first / table->tile_rows;
+    uint64_t within = first % table->tile_rows;
+    uint64_t rows = table->tile_rows - within;
+    *address = table->tiles[band] + within * table->width * NUMBER_BYTES;
+    for (; rows < count && table->tiles[band + 1] == table->tiles[band] + tile_bytes(table); band++)
+        rows += table->tile_rows;
+    return min_u64(rows, count);
+}
+
+/* Reads rows of one band of tiles that are narrower or wider than the table. */
+static bool scatter(const struct pager *pager, const struct table *table, uint64_t first,
+                    uint64_t rows, uint64_t *buffer, uint64_t *values)
+{
+    uint64_t stride = table->tile_width;
+    const uint64_t *tile = table->tiles + first / table->tile_rows * tiles_across(table);
+    for (uint64_t left = 0; left < table->width; left += stride, tile++) {
+        if (!pager_read(pager, *tile + first % table->tile_rows * stride * NUMBER_BYTES,
+                        rows * stride * NUMBER_BYTES, buffer))
+            return false;
+        for (uint64_t column = 0; column < min_u64(stride, table->width - left); column++)
+            for (uint64_t row = 0; row < rows; row++)
+                memcpy(&values[row * table->width + left + column], &buffer[row * stride + column],
+                       NUMBER_BYTES);
+    }
+    return true;
+}
+
+static bool read_plain(const struct pager *pager, const struct table *table, uint64_t first,
+                       uint64_t count, uint64_t *values)
+{
+    POOL_AUTO uint64_t *buffer = NULL;
+    for (uint64_t rows; count; first += rows, count -= rows, values += rows * table->width) {
+        uint64_t address;
+        rows = table_extent(table, table->number, first, count, &address);
+        if (rows) {
+            if (!pager_read(pager, address, rows * table->width * NUMBER_BYTES, values))
+                return false;
+            continue;
+        }
+        rows = min_u64(count, table->tile_rows - first % table->tile_rows);
+        if (!pool_reserve(NULL, &buffer, rows * table->tile_width, NUMBER_BYTES) ||
+            !scatter(pager, table, first, rows, buffer, values))
+            return false;
+    }
+    return true;
+}
+
+bool table_read(struct h5 *h5, struct table *table, enum number number, uint64_t first,
+                uint64_t count, void *values)
+{
+    if (count == 0 || table->width == 0)
+        return true;
+    if (first > table->rows || count > table->rows - first)
+        return fail(BSB_ECORRUPT, "%s has only %ju rows", table->path, (uintmax_t)table->rows);
+    if (!table_find_tiles(h5, table))
+        return false;
+    bool plain = table->plain && table->number == number;
+    if (h5->writable) {
+        HID_AUTO hid_t dataset = plain ? 0 : H5Dopen2(h5->id, table->path, H5P_DEFAULT);
+        return plain ? read_plain(h5->device.pager, table, first, count, values)
+                     : table_transfer(table, dataset, false, number, first, count, values);
+    }
+    if (!plain)
+        return table_transfer(table, keep_open(h5, table), false, number, first, count, values);
+    h5_pause();
+    bool ok = read_plain(h5->device.pager, table, first, count, values);
+    h5_resume();
+    return ok;
+}

@@ -1,0 +1,68 @@
+/* A numeric dataset as rows of 8-byte numbers.
+ *
+ * "Tile" is our word for an HDF5 chunk, since a chunk is a box of space. Where tiles are plain, HDF5
+ * is only asked where they lie, and the bytes move straight between the pager and the caller. */
+#pragma once
+
+#include "h5/file.h"
+
+enum number { NUMBER_FLOAT, NUMBER_INTEGER };
+enum { NUMBER_BYTES = 8 };
+
+struct table {
+    const char *path;
+    bool exists; /* an absent table has no rows */
+    enum number number;
+    uint64_t rows, width;
+    bsb_shape shape; /* of one row */
+    bool growable;
+    uint64_t tile_rows, tile_width;
+    bool plain;
+    uint64_t *tiles; /* the addresses of plain tiles, band by band; NULL until they are needed */
+    uint64_t first_tile;
+};
+
+/* NULL on failure. The table is valid until the call ends, or any link is removed or moved. */
+struct table *table_open(struct h5 *h5, const char *path);
+void tables_forget(struct h5 *h5);
+
+/* Fails with BSB_ECORRUPT if the table has rows of another shape, or floats in place of integers. */
+bool table_expect(const struct table *table, enum number number, const bsb_shape *shape);
+
+/* On a file that is open for reading, this lets go of the HDF5 mutex meanwhile. */
+bool table_read(struct h5 *h5, struct table *table, enum number number, uint64_t first,
+                uint64_t count, void *values);
+
+/* Makes an empty table that can grow, with tiles that suit `planned_rows`. */
+struct table *table_create(struct h5 *h5, const char *path, enum number number,
+                           const bsb_shape *shape, uint64_t planned_rows);
+/* Makes a table that cannot grow, and fills it. The caller closes the result. */
+hid_t table_store(hid_t group, const char *name, enum number number, uint64_t rows, uint64_t width,
+                  const void *values);
+
+/* Adds rows, which the caller must then write. Tiles that have become too small are replaced. */
+bool table_grow(struct h5 *h5, struct table *table, uint64_t rows);
+bool table_write(struct h5 *h5, struct table *table, enum number number, uint64_t first,
+                 uint64_t count, const void *values);
+/* Moves rows to a later place, which may overlap. */
+bool table_shift(struct h5 *h5, struct table *table, uint64_t first, uint64_t count, uint64_t to);
+
+/* How many of `count` rows from `first` lie in one piece in the file, and where. The result is 0
+ * unless they are plain numbers of this kind, row after row, whose tiles have been found. */
+uint64_t table_extent(const struct table *table, enum number number, uint64_t first, uint64_t count,
+                      uint64_t *address);
+
+/* ---- Shared by the two halves of the implementation ---- */
+
+hid_t number_type(enum number number);
+bool table_describe(struct h5 *h5, struct table *table, hid_t dataset);
+bool table_find_tiles(struct h5 *h5, struct table *table);
+/* Has HDF5 move the rows. */
+bool table_transfer(const struct table *table, hid_t dataset, bool write, enum number number,
+                    uint64_t first, uint64_t count, void *values);
+
+/* Fails with BSB_ECORRUPT if the data is in other files, or is more than this file could hold. */
+bool dataset_check_storage(const struct h5 *h5, const char *path, hid_t creation, uint64_t count,
+                           size_t item_bytes);
+uint64_t shape_width(const bsb_shape *shape);
+bool shape_equal(const bsb_shape *a, const bsb_shape *b);

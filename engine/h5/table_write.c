@@ -1,0 +1,196 @@
+#include "base/pool.h"
+#include "base/util.h"
+#include "h5/group.h"
+#include "h5/table.h"
+
+enum {
+    MIN_TILE_BYTES = 512,
+    MAX_TILE_BYTES = 96 << 10,
+    /* A table with small tiles is copied when it has outgrown this many. */
+    RETILE_AT = 8,
+    COPY_BYTES = 1 << 20,
+};
+
+static uint64_t rows_in(uint64_t bytes, uint64_t width)
+{
+    return max_u64(bytes / NUMBER_BYTES / max_u64(width, 1), 1);
+}
+
+/* Tiles of one size that the rows fill, so that hardly any padding is stored. */
+static uint64_t fit_tile(uint64_t rows, uint64_t width)
+{
+    uint64_t tiles = max_u64(divide_up(rows, rows_in(MAX_TILE_BYTES, width)), 1);
+    return max_u64(divide_up(rows, tiles), rows_in(MIN_TILE_BYTES, width));
+}
+
+static hid_t create_dataset(hid_t parent, const char *path, const struct table *table)
+{
+    hsize_t dims[BSB_MAX_RANK + 1] = {table->rows};
+    hsize_t limits[BSB_MAX_RANK + 1] = {table->growable ? H5S_UNLIMITED : table->rows};
+    hsize_t tile[BSB_MAX_RANK + 1] = {table->tile_rows};
+    int rank = (int)table->shape.rank + 1;
+    for (int i = 1; i < rank; i++)
+        dims[i] = limits[i] = tile[i] = table->shape.dims[i - 1];
+    HID_AUTO hid_t space = H5Screate_simple(rank, dims, limits);
+    HID_AUTO hid_t creation = H5Pcreate(H5P_DATASET_CREATE);
+    H5Pset_obj_track_times(creation, false);
+    if (table->growable)
+        H5Pset_chunk(creation, rank, tile);
+    hid_t dataset = H5Dcreate2(parent, path, number_type(table->number), space, H5P_DEFAULT,
+                               creation, H5P_DEFAULT);
+    if (dataset < 0)
+        h5_error("cannot create %s", path);
+    return dataset;
+}
+
+static bool create_empty(struct h5 *h5, struct table *table, enum number number, bsb_shape shape,
+                         uint64_t planned_rows)
+{
+    uint64_t width = shape_width(&shape);
+    pool_free(table->tiles);
+    *table = (struct table){.path = table->path,
+                            .exists = true,
+                            .number = number,
+                            .width = width,
+                            .shape = shape,
+                            .growable = true,
+                            .tile_rows = fit_tile(planned_rows, width),
+                            .tile_width = width,
+                            .plain = true,
+                            .tiles = pool_raw(table, 0, sizeof *table->tiles)};
+    HID_AUTO hid_t dataset = create_dataset(h5->id, table->path, table);
+    return dataset >= 0 && table->tiles;
+}
+
+struct table *table_create(struct h5 *h5, const char *path, enum number number,
+                           const bsb_shape *shape, uint64_t planned_rows)
+{
+    struct table *table = map_require_text(h5->tables, path);
+    if (!table)
+        return NULL;
+    table->path = map_key(h5->tables, table);
+    if (table->exists && H5Ldelete(h5->id, path, H5P_DEFAULT) < 0) {
+        h5_error("cannot replace %s", path);
+        return NULL;
+    }
+    return create_empty(h5, table, number, *shape, planned_rows) ? table : NULL;
+}
+
+hid_t table_store(hid_t group, const char *name, enum number number, uint64_t rows, uint64_t width,
+                  const void *values)
+{
+    struct table table = {.number = number, .rows = rows, .shape = {1, {width}}};
+    hid_t dataset = create_dataset(group, name, &table);
+    if (dataset < 0 || !rows ||
+        H5Dwrite(dataset, number_type(number), H5S_ALL, H5S_ALL, H5P_DEFAULT, values) >= 0)
+        return dataset;
+    h5_error("cannot write %s", h5_path(dataset));
+    h5_cleanup(&dataset);
+    return H5I_INVALID_HID;
+}
+
+/* Has HDF5 give space to the tiles from `first` on, and write nothing there. */
+static bool allocate_tiles(struct h5 *h5, struct table *table, hid_t dataset, uint64_t first)
+{
+    struct device *device = &h5->device;
+    uint64_t count = divide_up(table->rows, table->tile_rows);
+    uint64_t row_bytes = table->width * NUMBER_BYTES;
+    if (!pool_reserve(table, &table->tiles, count, sizeof *table->tiles))
+        return false;
+    for (uint64_t i = first; i < count; i++) {
+        hsize_t corner[BSB_MAX_RANK + 1] = {i * table->tile_rows};
+        if (H5Dwrite_chunk(dataset, H5P_DEFAULT, 0, corner, table->tile_rows * row_bytes,
+                           &device->probe) < 0)
+            return fail_h5("cannot extend %s", table->path);
+        table->tiles[i] = device->probed_address;
+    }
+    table->first_tile = table->tiles[0];
+
+    /* HDF5 takes the rest of the last tile for zeros, which reused space may not hold. */
+    uint64_t spare = (count * table->tile_rows - table->rows) * row_bytes;
+    uint64_t address = table->tiles[count - 1] + table->tile_rows * row_bytes - spare;
+    if (first == count || !spare || address >= device->pager->size)
+        return true;
+    POOL_AUTO void *zeros = pool_array(NULL, spare, 1);
+    if (zeros)
+        pager_write(device->pager, address, spare, zeros);
+    return zeros != NULL;
+}
+
+static bool extend(struct h5 *h5, struct table *table, uint64_t rows)
+{
+    hsize_t dims[BSB_MAX_RANK + 1] = {rows};
+    for (unsigned i = 0; i < table->shape.rank; i++)
+        dims[i + 1] = table->shape.dims[i];
+    if (!table_find_tiles(h5, table))
+        return false;
+    HID_AUTO hid_t dataset = H5Dopen2(h5->id, table->path, H5P_DEFAULT);
+    if (dataset < 0 || H5Dset_extent(dataset, dims) < 0)
+        return fail_h5("cannot extend %s", table->path);
+    uint64_t old_tiles = divide_up(table->rows, table->tile_rows);
+    table->rows = rows;
+    table->plain = table->plain && table->tile_width == table->width;
+    return !table->plain || allocate_tiles(h5, table, dataset, old_tiles);
+}
+
+static bool has_attributes(const struct h5 *h5, const struct table *table)
+{
+    h5_object_info info;
+    return h5_get_info(h5->id, table->path, &info, H5O_INFO_NUM_ATTRS, H5P_DEFAULT) < 0 ||
+           info.num_attrs > 0;
+}
+
+/* A table that cannot grow has to be replaced, and one with small tiles is cheap to replace. */
+static bool retile(struct h5 *h5, struct table *table, uint64_t rows)
+{
+    uint64_t kept = table->rows;
+    POOL_AUTO void *values = pool_raw(NULL, kept * table->width, NUMBER_BYTES);
+    return values && table_read(h5, table, table->number, 0, kept, values) &&
+           table_create(h5, table->path, table->number, &table->shape, rows) &&
+           extend(h5, table, rows) && table_write(h5, table, table->number, 0, kept, values);
+}
+
+bool table_grow(struct h5 *h5, struct table *table, uint64_t rows)
+{
+    if (rows <= table->rows)
+        return true;
+    bool outgrown = rows / table->tile_rows >= RETILE_AT &&
+                    table->tile_rows < rows_in(MAX_TILE_BYTES / RETILE_AT, table->width) &&
+                    table->rows <= rows_in(COPY_BYTES, table->width);
+    if ((outgrown || !table->growable) && !has_attributes(h5, table))
+        return retile(h5, table, rows);
+    return extend(h5, table, rows);
+}
+
+bool table_write(struct h5 *h5, struct table *table, enum number number, uint64_t first,
+                 uint64_t count, const void *values)
+{
+    if (!table_find_tiles(h5, table))
+        return false;
+    const char *bytes = values;
+    for (uint64_t rows, address; count; first += rows, count -= rows) {
+        rows = table_extent(table, number, first, count, &address);
+        if (!rows) {
+            HID_AUTO hid_t dataset = H5Dopen2(h5->id, table->path, H5P_DEFAULT);
+            return table_transfer(table, dataset, true, number, first, count, (void *)bytes);
+        }
+        pager_write(h5->device.pager, address, rows * table->width * NUMBER_BYTES, bytes);
+        bytes += rows * table->width * NUMBER_BYTES;
+    }
+    /* Past a failure the pager keeps every byte in memory, so this is the place to stop. */
+    return pager_is_sound(h5->device.pager);
+}
+
+bool table_shift(struct h5 *h5, struct table *table, uint64_t first, uint64_t count, uint64_t to)
+{
+    uint64_t step = min_u64(count, rows_in(COPY_BYTES, table->width));
+    POOL_AUTO void *values = pool_raw(NULL, step * table->width, NUMBER_BYTES);
+    bool ok = values != NULL;
+    while (ok && count && to != first) {
+        uint64_t rows = min_u64(count, step);
+        count -= rows;
+        ok = table_read(h5, table, table->number, first + count, rows, values) &&
+             table_write(h5, table, table->number, to + count, rows, values);
+    }
+    return ok;
+}

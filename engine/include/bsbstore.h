@@ -1,0 +1,751 @@
+/* libbsbstore: the storage engine for Brain Scaffold Builder (BSB) network files.
+ *
+ * Read these first.
+ *
+ * Errors. A call returns BSB_OK or a code, and bsb_error_message() then gives one line that names
+ * the file and the cause. Outputs are undefined after a failure, but for pointers to results, which
+ * are NULL. The library never prints or exits.
+ *
+ * Ownership. A result that comes back through a pointer to a pointer is the caller's. One
+ * bsb_free() releases it with all that it points to. The library keeps no pointer to an argument.
+ *
+ * Handles. Every resource call takes a handle, which may be NULL:
+ *   1. An explicit handle is used as it is.
+ *   2. Otherwise the calling thread's ambient handle for this engine is used. A scope sets it.
+ *   3. Otherwise the call locks and opens the file for itself.
+ * Only calls that share a handle see one state of the file, so count and read in one scope.
+ *
+ * Writes. A write scope is a transaction: the file gets all of it or none of it, whatever happens
+ * to the process, the machine or the disk. A write outside a scope is a scope of its own. A call
+ * that is refused for its arguments has changed nothing, and the scope goes on. A call that fails
+ * later (I/O, memory, damage) dooms the scope: further calls and its end give BSB_EABORTED.
+ *
+ * Ranks. On an engine with a communicator, every rank must make the calls marked "Collective", in
+ * the same order and outside any scope. All ranks then get the same status and message.
+ *
+ * Threads. Calls are thread-safe, but for the bsb_engine_set_* functions and bsb_engine_close. The
+ * library keeps its own HDF5 calls apart with a mutex that the program's HDF5 calls do not take.
+ * Handles do not survive fork().
+ *
+ * Compatibility. Structures that the library allocates may grow at their end. Text is UTF-8. JSON
+ * is Python's: it may hold NaN, Infinity, -Infinity and integers of any size. */
+#ifndef BSBSTORE_H
+#define BSBSTORE_H
+
+#include <stdbool.h>
+#include <stddef.h>
+#include <stdint.h>
+
+#ifdef __cplusplus
+extern "C" {
+#endif
+#pragma GCC visibility push(default)
+
+#define BSB_VERSION "0.1.0"
+
+/* ---- Errors and results ---------------------------------------------------------------------- */
+
+typedef enum bsb_status {
+    BSB_OK = 0,
+    BSB_EINVAL = 1,      /* a bad argument, or a call out of order */
+    BSB_ERANGE = 2,      /* a row, id or chunk coordinate out of range */
+    BSB_ELIMIT = 3,      /* past a limit of the format or of the library */
+    BSB_ENOENT = 4,      /* no such set, morphology, stored file or key */
+    BSB_EEXIST = 5,      /* the name is taken */
+    BSB_EINUSE = 6,      /* cells or connections still refer to it */
+    BSB_ENOFILE = 7,     /* the network file does not exist */
+    BSB_EACCES = 8,      /* the system refused access */
+    BSB_EREADONLY = 9,   /* a write on a read-only engine */
+    BSB_EBUSY = 10,      /* a lock was not granted within the timeout */
+    BSB_EINTR = 11,      /* the cancel handler ended a wait */
+    BSB_EEMPTY = 12,     /* the network file has no bytes */
+    BSB_ETRUNCATED = 13, /* the network file is shorter than it says */
+    BSB_ENOTHDF5 = 14,   /* not an HDF5 file */
+    BSB_ENOTBSB = 15,    /* an HDF5 file, but not a network */
+    BSB_EVERSION = 16,   /* a BSB 3 network, or a journal from a later release */
+    BSB_ECORRUPT = 17,   /* an object in the file is damaged */
+    BSB_EIO = 18,        /* the system reported an I/O error */
+    BSB_ENOSPC = 19,     /* the disk or the quota is full */
+    BSB_ENOMEM = 20,     /* out of memory */
+    BSB_EABORTED = 21,   /* the write scope is doomed; the message gives the first cause */
+} bsb_status;
+
+/* The version of the library that is running. */
+const char *bsb_version(void);
+
+/* The message of this thread's latest failure, valid until its next call. */
+const char *bsb_error_message(void);
+
+/* For callbacks: sets this thread's message, and returns `status`. */
+bsb_status bsb_error_set(bsb_status status, const char *message);
+
+/* Releases a result. NULL is allowed. */
+void bsb_free(void *result);
+
+typedef struct bsb_names {
+    size_t count;
+    const char *const *names;
+} bsb_names;
+
+/* Fails with BSB_EINVAL, or BSB_ELIMIT past 200 levels, unless the bytes are one JSON value. */
+bsb_status bsb_json_check(const char *text, size_t length);
+
+/* Flags of the calls that write. Each call says which of the last three it heeds. */
+enum {
+    BSB_PROMOTE_FROM_READ = 1 << 8, /* a write in a read scope is meant, so do not warn */
+    BSB_OVERWRITE = 1 << 9,         /* replace what has this name */
+    BSB_FORCE = 1 << 10,            /* do not check references to or from other objects */
+    BSB_ALONE = 1 << 11,            /* a collective call is made by this rank only, as any write */
+};
+
+/* ---- Chunks ---------------------------------------------------------------------------------- */
+
+/* A box of space: u16(x) + u16(y) * 2^16 + u16(z) * 2^32. Chunks are ordered by this number. */
+typedef uint64_t bsb_chunk;
+
+/* As a filter, `ids == NULL` selects every chunk. Order and repeats do not matter, and chunks that
+ * the set lacks select nothing. As a result, the ids ascend. */
+typedef struct bsb_chunks {
+    size_t count;
+    const bsb_chunk *ids;
+} bsb_chunks;
+
+/* BSB_ERANGE if a coordinate is outside int16. */
+bsb_status bsb_chunk_from_coordinates(int64_t x, int64_t y, int64_t z, bsb_chunk *chunk);
+/* The chunk that a position lies in, or BSB_ERANGE. */
+bsb_status bsb_chunk_from_position(const double xyz[3], const double chunk_size[3],
+                                   bsb_chunk *chunk);
+void bsb_chunk_coordinates(bsb_chunk chunk, int16_t xyz[3]);
+
+/* ---- Engines --------------------------------------------------------------------------------- */
+
+typedef struct bsb_engine bsb_engine;
+
+enum {
+    BSB_READ_ONLY = 1 << 0, /* refuse every write; the file is never opened for writing */
+    BSB_NO_SYNC = 1 << 1,   /* commits survive a killed process, but not a lost machine */
+};
+
+/* Binds an engine to a path, which it follows if the file is replaced. It touches no file: ask
+ * bsb_recognize whether there is a network. A relative path is fixed at this call. */
+bsb_status bsb_engine_open(const char *path, unsigned flags, bsb_engine **engine);
+
+#ifdef MPI_VERSION
+/* Collective over `comm`, which is duplicated. Include mpi.h first. All ranks use rank 0's path.
+ * Threads that share the engine need MPI_THREAD_SERIALIZED, or MPI_THREAD_MULTIPLE if the program
+ * calls MPI meanwhile. */
+bsb_status bsb_engine_open_mpi(const char *path, unsigned flags, MPI_Comm comm,
+                               bsb_engine **engine);
+#endif
+/* The same for bindings, with the number that MPI_Comm_c2f gives. */
+bsb_status bsb_engine_open_fortran(const char *path, unsigned flags, int comm, bsb_engine **engine);
+
+/* Whether the ranks lock among themselves. Where MPI offers no window, the file lock serves. */
+bool bsb_engine_has_rank_lock(const bsb_engine *engine);
+
+/* Collective. End all scopes and close all handles first. NULL is allowed. */
+void bsb_engine_close(bsb_engine *engine);
+
+/* The absolute path of the network file. */
+const char *bsb_engine_path(const bsb_engine *engine);
+
+/* How long to wait for locks before BSB_EBUSY. The default is 10,000. */
+void bsb_engine_set_timeout(bsb_engine *engine, unsigned timeout_ms);
+
+typedef enum bsb_warning {
+    BSB_WARN_SLOW_LOCKING = 1,       /* the file lock had to be retried */
+    BSB_WARN_PROMOTED_HANDLE = 2,    /* a write in a read scope, without BSB_PROMOTE_FROM_READ */
+    BSB_WARN_UNUSED_WRITE_SCOPE = 3, /* a write scope ended with no write call in it */
+} bsb_warning;
+
+/* Handlers run on the calling thread and must not call the library. NULL removes one. */
+typedef void bsb_warning_handler(bsb_warning warning, const char *message, void *user);
+void bsb_engine_set_warning_handler(bsb_engine *engine, bsb_warning_handler *handler, void *user);
+
+/* Asked about every millisecond of a wait for a lock. True ends the wait with BSB_EINTR. */
+typedef bool bsb_cancel_handler(void *user);
+void bsb_engine_set_cancel_handler(bsb_engine *engine, bsb_cancel_handler *handler, void *user);
+
+typedef enum bsb_counter {
+    BSB_COUNT_FILE_OPENS = 0,
+    BSB_COUNT_READ_LOCKS = 1,
+    BSB_COUNT_WRITE_LOCKS = 2,
+    BSB_COUNT_LOCK_WAIT_US = 3,
+    BSB_COUNT_CALLS = 4, /* resource calls */
+    BSB_COUNT_COMMITS = 5,
+} bsb_counter;
+
+/* A total since bsb_engine_open. */
+uint64_t bsb_engine_counter(const bsb_engine *engine, bsb_counter counter);
+
+/* ---- Scopes, handles and contexts ------------------------------------------------------------ */
+
+typedef struct bsb_handle bsb_handle;
+typedef struct bsb_context bsb_context;
+
+/* Holds one shared lock and one open file until bsb_scope_end, as this thread's ambient handle.
+ * Inside another scope of the engine it shares that scope's handle. `handle` may be NULL; what it
+ * receives is valid until the scope ends. */
+bsb_status bsb_scope_read(bsb_engine *engine, bsb_handle **handle);
+
+/* The same with an exclusive lock. A write or a write scope inside a read scope is promoted: the
+ * read lock is given up for its duration, so another writer may get in before and after it. The
+ * read scope and its handle then go on, and see the write. */
+bsb_status bsb_scope_write(bsb_engine *engine, unsigned flags, bsb_handle **handle);
+
+/* Ends this thread's innermost scope of the engine, also when it fails. The outermost one first
+ * waits for the calls of attached threads, and commits what was written. */
+bsb_status bsb_scope_end(bsb_engine *engine);
+
+/* Ends the innermost scope and drops its writes. A write scope around it is doomed. */
+bsb_status bsb_scope_abort(bsb_engine *engine);
+
+typedef enum bsb_mode { BSB_READ = 0, BSB_WRITE = 1 } bsb_mode;
+
+/* A scope that belongs to no thread: it is never ambient, ignores enclosing scopes, and any thread
+ * may use or close it. bsb_handle_close releases it as bsb_scope_end would, also when it fails. */
+bsb_status bsb_handle_open(bsb_engine *engine, bsb_mode mode, bsb_handle **handle);
+bsb_status bsb_handle_close(bsb_handle *handle);
+void bsb_handle_abort(bsb_handle *handle);
+
+/* Captures this thread's ambient handle, or the lack of one, for worker threads. A worker attaches,
+ * makes calls, and detaches. Its calls fail with BSB_EINVAL once the captured scope has ended. */
+bsb_status bsb_context_capture(bsb_engine *engine, bsb_context **context);
+bsb_status bsb_context_attach(bsb_context *context);
+bsb_status bsb_context_detach(bsb_context *context);
+void bsb_context_release(bsb_context *context);
+
+/* ---- Rank 0 on behalf of all ----------------------------------------------------------------- */
+
+typedef bsb_status bsb_task(bsb_engine *engine, void *user);
+typedef bool bsb_condition(bsb_engine *engine, void *user);
+
+/* Collective. The master write: rank 0 runs `task` while the others wait. Its status, its message
+ * and the `result_size` bytes that it leaves at `result` then reach every rank. Collective calls
+ * that the task makes need BSB_ALONE. Without a communicator this just runs the task. */
+bsb_status bsb_on_main(bsb_engine *engine, bsb_task *task, void *user, void *result,
+                       size_t result_size);
+
+/* Collective. The same, and then each rank polls until it sees the effect, as a cluster file system
+ * may show it late. All fail with BSB_EBUSY if one does not see it within the timeout. */
+bsb_status bsb_on_main_until(bsb_engine *engine, bsb_task *task, bsb_condition *seen, void *user,
+                             void *result, size_t result_size);
+
+/* ---- Tracing --------------------------------------------------------------------------------- */
+
+typedef enum bsb_value_type {
+    BSB_VALUE_TEXT = 0,
+    BSB_VALUE_INTEGER = 1,
+    BSB_VALUE_BOOLEAN = 2, /* in `integer` */
+    BSB_VALUE_REAL = 3,
+} bsb_value_type;
+
+typedef struct bsb_span_attribute {
+    const char *key;
+    bsb_value_type type;
+    const char *text;
+    int64_t integer;
+    double real;
+} bsb_span_attribute;
+
+/* A finished OpenTelemetry span. Children finish before their parent. */
+typedef struct bsb_span {
+    const char *name;
+    uint8_t trace_id[16], span_id[8], parent_id[8]; /* a root's parent is all zero */
+    int64_t start_ns, end_ns;                       /* since 1970 */
+    const char *error;                              /* NULL on success */
+    size_t attribute_count;
+    const bsb_span_attribute *attributes;
+} bsb_span;
+
+/* Spans also go to the file that BSB_TRACE names when the engine is opened. */
+typedef void bsb_span_handler(const bsb_span *span, void *user);
+void bsb_engine_set_span_handler(bsb_engine *engine, bsb_span_handler *handler, void *user);
+
+/* Gives this thread's next scopes and calls a W3C traceparent. NULL goes back to TRACEPARENT. */
+bsb_status bsb_trace_set_parent(const char *traceparent);
+
+/* ---- The network file ------------------------------------------------------------------------ */
+
+/* These four are collective, atomic, and refused inside a scope. They heed BSB_ALONE, and all but
+ * the last BSB_OVERWRITE. `chunk_size` may be NULL. After a move the engine has the new path. */
+bsb_status bsb_network_create(bsb_engine *engine, const double *chunk_size, unsigned flags);
+bsb_status bsb_network_copy(bsb_engine *engine, const char *path, unsigned flags);
+bsb_status bsb_network_move(bsb_engine *engine, const char *path, unsigned flags);
+bsb_status bsb_network_remove(bsb_engine *engine, unsigned flags);
+
+/* Whether there is a file at the engine's path, of any kind. */
+bool bsb_network_exists(const bsb_engine *engine);
+
+/* Rolls back a commit that was cut short. Every writer does so, except where the commit began on
+ * another host whose locks we may not see. Call this once you know that writer is dead. */
+bsb_status bsb_network_recover(bsb_engine *engine);
+
+/* ---- The network ----------------------------------------------------------------------------- */
+
+/* BSB_OK if the file is a network that this library reads, otherwise the reason why not. */
+bsb_status bsb_recognize(bsb_engine *engine, bsb_handle *handle);
+
+/* Which state of the file a handle sees. This structure does not grow. */
+typedef struct bsb_state {
+    uint64_t generation; /* equal for two read handles of one engine only if nothing changed */
+    uint64_t identity;   /* differs once the file is replaced by another */
+    uint64_t size;
+    int64_t mtime_ns;
+} bsb_state;
+bsb_status bsb_network_state(bsb_engine *engine, bsb_handle *handle, bsb_state *state);
+
+/* Whether a writer that uses this library is waiting for the file. Python writers do not show. */
+bool bsb_handle_is_wanted(bsb_handle *handle);
+
+typedef struct bsb_network_info {
+    const char *bsb_version; /* both are NULL in files from 2022 */
+    const char *bsb_hdf5_version;
+    double chunk_size[3]; /* micrometres; NaN until the first placement */
+} bsb_network_info;
+bsb_status bsb_network_describe(bsb_engine *engine, bsb_handle *handle, bsb_network_info **info);
+
+typedef struct bsb_chunk_stat {
+    bsb_chunk chunk;
+    int64_t placed, inc, out;
+} bsb_chunk_stat;
+
+typedef struct bsb_chunk_stats {
+    size_t count;
+    const bsb_chunk_stat *chunks;
+} bsb_chunk_stats;
+
+/* The file's own counters of cells and connections, over all sets, in chunk order. */
+bsb_status bsb_network_chunk_stats(bsb_engine *engine, bsb_handle *handle, bsb_chunk_stats **stats);
+
+/* A text attribute of the file's root, such as BSB 8's "bsb_provenance". An absent one is
+ * BSB_ENOENT. The counters and the chunk size cannot be set this way. */
+bsb_status bsb_network_attribute(bsb_engine *engine, bsb_handle *handle, const char *name,
+                                 char **text);
+bsb_status bsb_network_set_attribute(bsb_engine *engine, bsb_handle *handle, const char *name,
+                                     const char *text, unsigned flags);
+
+/* Collective. Removes every placement set, and forgets the chunk size. BSB_EINUSE while there are
+ * connections. Heeds BSB_FORCE and BSB_ALONE. */
+bsb_status bsb_clear_placement(bsb_engine *engine, bsb_handle *handle, unsigned flags);
+
+/* Collective. Removes every connectivity set. Heeds BSB_ALONE. */
+bsb_status bsb_clear_connectivity(bsb_engine *engine, bsb_handle *handle, unsigned flags);
+
+/* ---- Labels ---------------------------------------------------------------------------------- */
+
+/* Cells and morphology points carry the key of a set of labels. */
+typedef struct bsb_labelset {
+    int64_t key;
+    bsb_names labels;
+} bsb_labelset;
+
+/* In a result, keys ascend, labels are sorted, and key 0 is present. */
+typedef struct bsb_labelsets {
+    size_t count;
+    const bsb_labelset *sets;
+} bsb_labelsets;
+
+/* NULL if there is no such key. The keys must ascend. */
+const bsb_labelset *bsb_labelsets_find(const bsb_labelsets *sets, int64_t key);
+
+/* ---- Placement: reading ---------------------------------------------------------------------- */
+
+/* Selects cells of one type, in the order of their network-wide ids. Rows count from 0 within the
+ * selection. `{.type = "name"}` selects all. */
+typedef struct bsb_cells {
+    const char *type;
+    bsb_chunks chunks;
+    /* Cells with any of these labels. `names == NULL` selects all; an empty list, the unlabelled. */
+    bsb_names labels;
+} bsb_cells;
+
+/* The cell types that have a placement set, sorted. */
+bsb_status bsb_placement_list(bsb_engine *engine, bsb_handle *handle, bsb_names **types);
+bsb_status bsb_placement_has(bsb_engine *engine, bsb_handle *handle, const char *type, bool *has);
+bsb_status bsb_placement_chunks(bsb_engine *engine, bsb_handle *handle, const char *type,
+                                bsb_chunks **chunks);
+
+/* Counts rows, so it is right where the file's counters are stale. Entities count too. */
+bsb_status bsb_placement_count(bsb_engine *engine, bsb_handle *handle, const bsb_cells *cells,
+                               uint64_t *count);
+
+typedef struct bsb_chunk_cells {
+    bsb_chunk chunk;
+    uint64_t first_id; /* the network-wide id of the chunk's first cell */
+    uint64_t cells;
+} bsb_chunk_cells;
+
+typedef struct bsb_placement_layout {
+    size_t count;
+    const bsb_chunk_cells *chunks;
+} bsb_placement_layout;
+
+/* Where the ids of each selected chunk lie. The label filter plays no part. */
+bsb_status bsb_placement_locate(bsb_engine *engine, bsb_handle *handle, const bsb_cells *cells,
+                                bsb_placement_layout **layout);
+
+typedef enum bsb_column {
+    BSB_POSITION = 0,
+    BSB_ROTATION = 1,
+    BSB_MORPHOLOGY = 2,
+    BSB_LABELS = 3,
+    BSB_ADDITIONAL = 4, /* takes a key */
+} bsb_column;
+
+#define BSB_MAX_RANK 8
+
+/* The shape of one cell's value: rank 0 is a number, rank 1 a vector. */
+typedef struct bsb_shape {
+    unsigned rank;
+    uint64_t dims[BSB_MAX_RANK];
+} bsb_shape;
+
+typedef struct bsb_column_info {
+    bsb_shape shape;
+    uint64_t width;       /* numbers per cell */
+    uint64_t stored_rows; /* in the selected chunks; other cells have no value */
+    uint64_t fingerprint; /* changes when rows come or go, but not when one is overwritten */
+} bsb_column_info;
+
+bsb_status bsb_placement_describe(bsb_engine *engine, bsb_handle *handle, const bsb_cells *cells,
+                                  bsb_column column, const char *key, bsb_column_info **info);
+
+/* The keys of the set's additional data, sorted. */
+bsb_status bsb_placement_keys(bsb_engine *engine, bsb_handle *handle, const char *type,
+                              bsb_names **keys);
+bsb_status bsb_placement_labelsets(bsb_engine *engine, bsb_handle *handle, const char *type,
+                                   bsb_labelsets **sets);
+
+/* The morphologies that the selected chunks name, in order of first mention. */
+bsb_status bsb_placement_morphologies(bsb_engine *engine, bsb_handle *handle,
+                                      const bsb_cells *cells, bsb_names **names);
+
+/* Each reads rows [first, first + count) of the selection into the caller's array, or fails with
+ * BSB_ERANGE. A cell without a value gets NaN, the morphology -1, or the label key 0. */
+bsb_status bsb_placement_read_ids(bsb_engine *engine, bsb_handle *handle, const bsb_cells *cells,
+                                  uint64_t first, uint64_t count, int64_t *ids);
+bsb_status bsb_placement_read_positions(bsb_engine *engine, bsb_handle *handle,
+                                        const bsb_cells *cells, uint64_t first, uint64_t count,
+                                        double *xyz);
+/* Extrinsic xyz Euler angles in degrees. */
+bsb_status bsb_placement_read_rotations(bsb_engine *engine, bsb_handle *handle,
+                                        const bsb_cells *cells, uint64_t first, uint64_t count,
+                                        double *xyz);
+/* Indices into bsb_placement_morphologies of the same selection. */
+bsb_status bsb_placement_read_morphologies(bsb_engine *engine, bsb_handle *handle,
+                                           const bsb_cells *cells, uint64_t first, uint64_t count,
+                                           int64_t *indices);
+/* Keys of bsb_placement_labelsets. */
+bsb_status bsb_placement_read_labels(bsb_engine *engine, bsb_handle *handle, const bsb_cells *cells,
+                                     uint64_t first, uint64_t count, int64_t *keys);
+/* `width` numbers per cell, as bsb_placement_describe says. */
+bsb_status bsb_placement_read_additional(bsb_engine *engine, bsb_handle *handle,
+                                         const bsb_cells *cells, const char *key, uint64_t first,
+                                         uint64_t count, double *values);
+
+/* For each network-wide id, its row in the selection, or -1 if that leaves the cell out. */
+bsb_status bsb_placement_find_rows(bsb_engine *engine, bsb_handle *handle, const bsb_cells *cells,
+                                   const int64_t *ids, size_t count, int64_t *rows);
+
+/* ---- Placement: writing ---------------------------------------------------------------------- */
+
+/* A new name of a set, morphology, stored file or key is UTF-8 of 1 to 1,024 bytes, has no slash,
+ * and is not "." or "..". */
+enum { BSB_MAX_NAME_BYTES = 1024 };
+
+bsb_status bsb_placement_create(bsb_engine *engine, bsb_handle *handle, const char *type,
+                                unsigned flags);
+/* Collective. Creates the set unless it exists. Heeds BSB_ALONE. */
+bsb_status bsb_placement_require(bsb_engine *engine, bsb_handle *handle, const char *type,
+                                 unsigned flags);
+
+/* A column is left out when its `values` is NULL. */
+typedef struct bsb_floats {
+    size_t rows;
+    const double *values;
+} bsb_floats;
+
+typedef struct bsb_integers {
+    size_t rows;
+    const int64_t *values;
+} bsb_integers;
+
+typedef struct bsb_additional {
+    const char *key;
+    bsb_shape shape;
+    bsb_floats data;
+} bsb_additional;
+
+/* New cells for one chunk. Every column that is given has one row per cell. */
+typedef struct bsb_batch {
+    bsb_chunk chunk;
+    double chunk_size[3]; /* must equal the file's, which the first one sets; zeros if unknown */
+    size_t entities;      /* in place of positions: this many cells that have none */
+    bsb_floats positions; /* 3 per row */
+    bsb_floats rotations; /* 3 per row; zeros if only morphologies are given */
+    bsb_integers morphologies; /* indices into morphology_names, or -1 */
+    bsb_names morphology_names;
+    bsb_integers labels; /* keys of labelsets, which ascend */
+    bsb_labelsets labelsets;
+    size_t additional_count;
+    const bsb_additional *additional;
+} bsb_batch;
+
+/* Appends to the chunk, which shifts the ids in later chunks. Connections stay with their cells.
+ * Columns are padded, so that row i is always cell i. A chunk holds entities or placed cells, not
+ * both, and names at most 4,090 morphologies. They must exist, but for BSB_FORCE. */
+bsb_status bsb_placement_append(bsb_engine *engine, bsb_handle *handle, const char *type,
+                                const bsb_batch *batch, unsigned flags);
+
+/* Replaces the batch's columns for the last cells of its chunk, and keeps the other columns. No cell
+ * comes or goes. Heeds BSB_FORCE as bsb_placement_append does. */
+bsb_status bsb_placement_update(bsb_engine *engine, bsb_handle *handle, const char *type,
+                                const bsb_batch *batch, unsigned flags);
+
+/* Add labels to, or take them from, rows of the selection. A mask has a value for every row. */
+bsb_status bsb_placement_label(bsb_engine *engine, bsb_handle *handle, const bsb_cells *cells,
+                               bsb_names labels, const int64_t *rows, size_t count, unsigned flags);
+bsb_status bsb_placement_unlabel(bsb_engine *engine, bsb_handle *handle, const bsb_cells *cells,
+                                 bsb_names labels, const int64_t *rows, size_t count,
+                                 unsigned flags);
+bsb_status bsb_placement_label_mask(bsb_engine *engine, bsb_handle *handle, const bsb_cells *cells,
+                                    bsb_names labels, const bool *mask, size_t count,
+                                    unsigned flags);
+bsb_status bsb_placement_unlabel_mask(bsb_engine *engine, bsb_handle *handle,
+                                      const bsb_cells *cells, bsb_names labels, const bool *mask,
+                                      size_t count, unsigned flags);
+
+/* Removes the cells of some chunks. BSB_EINUSE while they have connections, but for BSB_FORCE. */
+bsb_status bsb_placement_clear(bsb_engine *engine, bsb_handle *handle, const char *type,
+                               bsb_chunks chunks, unsigned flags);
+/* BSB_EINUSE while a connectivity set names the type, but for BSB_FORCE. */
+bsb_status bsb_placement_remove(bsb_engine *engine, bsb_handle *handle, const char *type,
+                                unsigned flags);
+
+/* ---- Connectivity: reading ------------------------------------------------------------------- */
+
+/* One end of a connection. Branch and point are -1 where there is no morphology. */
+typedef struct bsb_location {
+    int64_t cell, branch, point;
+} bsb_location;
+
+/* Every connection is stored twice: with its presynaptic chunk and with its postsynaptic one. That
+ * chunk is the local one, the other the partner. */
+typedef enum bsb_direction { BSB_OUT = 0, BSB_INC = 1 } bsb_direction;
+
+typedef enum bsb_numbering {
+    BSB_NETWORK_IDS = 0,  /* rows of the whole placement set */
+    BSB_CHUNK_IDS = 1,    /* rows of the cell's own chunk, as stored */
+    BSB_FILTERED_IDS = 2, /* rows of the chunks in `from` or `to` */
+} bsb_numbering;
+
+/* Selects connections, ordered by local chunk, then partner chunk, then as stored.
+ * `{.tag = "name"}` selects all, in BSB's order and with network-wide ids. */
+typedef struct bsb_connections {
+    const char *tag;
+    bsb_direction direction;
+    bsb_numbering numbering;
+    bsb_chunks from; /* presynaptic chunks */
+    bsb_chunks to;   /* postsynaptic chunks */
+} bsb_connections;
+
+/* The tags of the connectivity sets, sorted. */
+bsb_status bsb_connectivity_list(bsb_engine *engine, bsb_handle *handle, bsb_names **tags);
+bsb_status bsb_connectivity_has(bsb_engine *engine, bsb_handle *handle, const char *tag, bool *has);
+
+typedef struct bsb_connectivity_info {
+    const char *pre, *post; /* cell types */
+} bsb_connectivity_info;
+bsb_status bsb_connectivity_describe(bsb_engine *engine, bsb_handle *handle, const char *tag,
+                                     bsb_connectivity_info **info);
+
+bsb_status bsb_connectivity_local_chunks(bsb_engine *engine, bsb_handle *handle, const char *tag,
+                                         bsb_direction direction, bsb_chunks **chunks);
+bsb_status bsb_connectivity_partner_chunks(bsb_engine *engine, bsb_handle *handle, const char *tag,
+                                           bsb_direction direction, bsb_chunk local,
+                                           bsb_chunks **chunks);
+
+/* The connections between one pair of chunks: rows [first, first + rows) of a selection. */
+typedef struct bsb_block {
+    bsb_chunk pre, post;
+    uint64_t first, rows;
+} bsb_block;
+
+typedef struct bsb_blocks {
+    size_t count;
+    const bsb_block *blocks;
+} bsb_blocks;
+
+bsb_status bsb_connectivity_blocks(bsb_engine *engine, bsb_handle *handle,
+                                   const bsb_connections *connections, bsb_blocks **blocks);
+bsb_status bsb_connectivity_count(bsb_engine *engine, bsb_handle *handle,
+                                  const bsb_connections *connections, uint64_t *count);
+
+/* Changes when selected rows come or go or their ids shift, but not when one is overwritten. */
+bsb_status bsb_connectivity_fingerprint(bsb_engine *engine, bsb_handle *handle,
+                                        const bsb_connections *connections, uint64_t *fingerprint);
+
+/* Reads rows [first, first + count), or fails with BSB_ERANGE. `pre` or `post` may be NULL. An id
+ * that is stored out of range is not an error. */
+bsb_status bsb_connectivity_read(bsb_engine *engine, bsb_handle *handle,
+                                 const bsb_connections *connections, uint64_t first, uint64_t count,
+                                 bsb_location *pre, bsb_location *post);
+
+/* ---- Connectivity: writing ------------------------------------------------------------------- */
+
+/* Both types need a placement set, but for BSB_FORCE. */
+bsb_status bsb_connectivity_create(bsb_engine *engine, bsb_handle *handle, const char *tag,
+                                   const char *pre, const char *post, unsigned flags);
+/* Collective. BSB_EEXIST if the set joins other types. Heeds BSB_FORCE and BSB_ALONE. */
+bsb_status bsb_connectivity_require(bsb_engine *engine, bsb_handle *handle, const char *tag,
+                                    const char *pre, const char *post, unsigned flags);
+
+typedef struct bsb_locations {
+    size_t rows;
+    const bsb_location *values;
+} bsb_locations;
+
+/* Adds connections between two chunks. Cells are rows of their own chunk, and must exist, but for
+ * BSB_FORCE. A chunk has at most 10,900 partners in each direction. */
+bsb_status bsb_connect_chunks(bsb_engine *engine, bsb_handle *handle, const char *tag,
+                              bsb_chunk pre_chunk, bsb_chunk post_chunk, bsb_locations pre,
+                              bsb_locations post, unsigned flags);
+
+/* Adds connections in any order. Cells are rows of the selections `from` and `to`, or network-wide
+ * ids where that is NULL. A selection's `type` may be NULL. */
+bsb_status bsb_connect(bsb_engine *engine, bsb_handle *handle, const char *tag,
+                       const bsb_cells *from, const bsb_cells *to, bsb_locations pre,
+                       bsb_locations post, unsigned flags);
+
+bsb_status bsb_connectivity_clear(bsb_engine *engine, bsb_handle *handle, const char *tag,
+                                  unsigned flags);
+bsb_status bsb_connectivity_remove(bsb_engine *engine, bsb_handle *handle, const char *tag,
+                                   unsigned flags);
+
+/* ---- Morphologies: reading ------------------------------------------------------------------- */
+
+/* The columns of a point. One more follows for each property. */
+enum { BSB_POINT_RADIUS = 3, BSB_POINT_LABELS = 4, BSB_POINT_PROPERTIES = 5 };
+
+/* Branches are in depth-first order. Each takes the points from the end of the one before it. */
+typedef struct bsb_branch {
+    int64_t end;
+    int64_t parent; /* an earlier branch, or -1 */
+} bsb_branch;
+
+/* This structure does not grow. */
+typedef struct bsb_morphology {
+    size_t point_count;
+    const double *points; /* x, y, z, radius, label key, properties */
+    size_t branch_count;
+    const bsb_branch *branches;
+    bsb_labelsets labelsets;
+    bsb_names properties;
+} bsb_morphology;
+
+/* The morphologies that are really there, sorted, whatever the metadata index lists. */
+bsb_status bsb_morphology_list(bsb_engine *engine, bsb_handle *handle, bsb_names **names);
+bsb_status bsb_morphology_has(bsb_engine *engine, bsb_handle *handle, const char *name, bool *has);
+
+/* A JSON object as stored, where an array ends in the element "__ndarray__". A morphology that the
+ * index lacks gets its `name` and the corners of its bounding box, `ldc` and `mdc`. */
+bsb_status bsb_morphology_meta(bsb_engine *engine, bsb_handle *handle, const char *name,
+                               char **json);
+
+/* The branches and label keys of the result are checked. */
+bsb_status bsb_morphology_load(bsb_engine *engine, bsb_handle *handle, const char *name,
+                               bsb_morphology **morphology);
+
+/* ---- Morphologies: writing ------------------------------------------------------------------- */
+
+/* `meta` is a JSON object, or NULL. Its `name`, `ldc` and `mdc` are set for you. It may hold no
+ * empty list, which BSB cannot load. Heeds BSB_OVERWRITE. */
+bsb_status bsb_morphology_save(bsb_engine *engine, bsb_handle *handle, const char *name,
+                               const bsb_morphology *morphology, const char *meta, unsigned flags);
+/* Replaces the metadata. Of `name`, `ldc` and `mdc`, those that it lacks are kept. */
+bsb_status bsb_morphology_set_meta(bsb_engine *engine, bsb_handle *handle, const char *name,
+                                   const char *meta, unsigned flags);
+
+/* BSB_EINUSE if cells have this morphology. */
+bsb_status bsb_morphology_check_unused(bsb_engine *engine, bsb_handle *handle, const char *name);
+
+/* Both fail with BSB_EINUSE as above, but for BSB_FORCE. The first heeds BSB_OVERWRITE. */
+bsb_status bsb_morphology_rename(bsb_engine *engine, bsb_handle *handle, const char *name,
+                                 const char *new_name, unsigned flags);
+bsb_status bsb_morphology_remove(bsb_engine *engine, bsb_handle *handle, const char *name,
+                                 unsigned flags);
+
+/* ---- Files: reading -------------------------------------------------------------------------- */
+
+typedef struct bsb_file_info {
+    uint64_t size;
+    int64_t mtime;        /* seconds since 1970 */
+    int32_t mode;         /* permission bits, or -1 if none are stored */
+    bool active;          /* whether this is the active configuration */
+    const char *encoding; /* a Python codec, or NULL for bytes */
+    const char *source;   /* the path or URL that it came from, or NULL */
+    const char *meta;     /* a JSON object, as stored */
+} bsb_file_info;
+
+/* The ids of the stored files, sorted. */
+bsb_status bsb_file_list(bsb_engine *engine, bsb_handle *handle, bsb_names **ids);
+bsb_status bsb_file_has(bsb_engine *engine, bsb_handle *handle, const char *id, bool *has);
+bsb_status bsb_file_describe(bsb_engine *engine, bsb_handle *handle, const char *id,
+                             bsb_file_info **info);
+
+/* Reads bytes [offset, offset + size), or fails with BSB_ERANGE. */
+bsb_status bsb_file_read(bsb_engine *engine, bsb_handle *handle, const char *id, uint64_t offset,
+                         size_t size, void *bytes);
+
+/* The id of the active configuration, or BSB_ENOENT. */
+bsb_status bsb_config_id(bsb_engine *engine, bsb_handle *handle, char **id);
+
+/* ---- Files: writing -------------------------------------------------------------------------- */
+
+#define BSB_MAX_FILE_BYTES 2147483647
+#define BSB_MAX_CONFIG_BYTES (256 << 20)
+
+/* Fills `bytes` with the content from `offset` on. Offsets ascend. It may read through the library,
+ * and then shares the handle of the call that runs it. */
+typedef bsb_status bsb_source(uint64_t offset, size_t size, void *bytes, void *user);
+
+/* Give `bytes` or `source`. */
+typedef struct bsb_content {
+    uint64_t size;
+    const void *bytes;
+    bsb_source *source;
+    void *user;
+} bsb_content;
+
+/* What is zero here stays as it is, also when a file is overwritten. */
+typedef struct bsb_file_attributes {
+    const char *meta;     /* a JSON object; its `mtime` is set for you */
+    const char *encoding; /* a Python codec, or "" for bytes */
+    bool has_mtime, has_mode;
+    int64_t mtime; /* new content is from now, unless this is given */
+    int32_t mode;
+} bsb_file_attributes;
+
+/* Without an `id` one is made. `attributes` and `stored_id` may be NULL. A file whose meta says
+ * "active_config" must be JSON, and takes that flag from any other. Heeds BSB_OVERWRITE. */
+bsb_status bsb_file_store(bsb_engine *engine, bsb_handle *handle, const char *id,
+                          const bsb_content *content, const bsb_file_attributes *attributes,
+                          unsigned flags, char **stored_id);
+bsb_status bsb_file_update(bsb_engine *engine, bsb_handle *handle, const char *id,
+                           const bsb_file_attributes *attributes, unsigned flags);
+/* Heeds BSB_OVERWRITE. */
+bsb_status bsb_file_rename(bsb_engine *engine, bsb_handle *handle, const char *id,
+                           const char *new_id, unsigned flags);
+bsb_status bsb_file_remove(bsb_engine *engine, bsb_handle *handle, const char *id, unsigned flags);
+
+/* Collective. Stores rank 0's JSON as the active configuration, under a new id, and removes the one
+ * before it. `meta` and `id` may be NULL. Heeds BSB_ALONE. */
+bsb_status bsb_config_store(bsb_engine *engine, bsb_handle *handle, const char *json,
+                            const char *meta, unsigned flags, char **id);
+
+#pragma GCC visibility pop
+#ifdef __cplusplus
+}
+#endif
+#endif

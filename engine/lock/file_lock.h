@@ -1,0 +1,20 @@
+/* The lock that all programs have in common: flock on the network file, as HDF5 takes it. */
+#pragma once
+
+#include "lock/wait.h"
+
+struct file_lock {
+    int fd;
+    bool locked;  /* false where locking is switched off or not supported */
+    bool retried; /* the lock was not free at the first try */
+};
+
+/* Opens the file that is at `path` once the lock is held, for writing if `exclusive`. */
+bool file_lock_take(struct file_lock *lock, const char *path, bool exclusive, struct wait *wait);
+void file_lock_release(struct file_lock *lock);
+
+/* Whether another descriptor waits in file_lock_take for an exclusive lock. */
+bool file_lock_is_wanted(const struct file_lock *lock);
+
+/* Whether the lock is sure to keep out programs on other hosts too. */
+bool file_lock_is_global(const struct file_lock *lock);

@@ -1,0 +1,24 @@
+/* Numbered sets of labels, which cells and morphology points share. Keys always ascend. */
+#pragma once
+
+#include "base/map.h"
+#include "bsbstore.h"
+#include "h5/library.h"
+
+/* Reads the JSON attribute `name`. An absent one gives the empty set alone. */
+bool labelsets_load(void *owner, hid_t object, const char *name, bsb_labelsets *sets);
+char *labelsets_format(void *owner, const bsb_labelsets *sets);
+bool labelsets_copy(void *owner, const bsb_labelsets *from, bsb_labelsets *to);
+
+/* Checks a caller's sets. */
+bool labelsets_check(const bsb_labelsets *sets);
+
+/* Sets that can grow. */
+struct labelbook {
+    bsb_labelsets sets;
+    struct map *keys; /* by the JSON of the labels; made when first needed */
+    bool changed;
+};
+
+/* The key of these labels, in any order. They are added if they are new. */
+bool labelbook_key(struct labelbook *book, const bsb_names *labels, int64_t *key);

@@ -1,0 +1,194 @@
+#include "base/names.h"
+#include "base/util.h"
+#include "h5/attribute.h"
+#include "resource/members.h"
+#include "resource/morphology.h"
+#include "resource/selection.h"
+
+static bool has_empty_list(struct json value)
+{
+    struct json_item item = {0};
+    while (json_next(value, &item))
+        if (has_empty_list(item.value))
+            return true;
+    return json_is(value, '[') && !item.value.start;
+}
+
+static bool parse_meta(const char *text, struct json *meta)
+{
+    *meta = (struct json){0};
+    return !text || (text_check(text, "the metadata") &&
+                     json_parse_object(text, "the metadata", BSB_EINVAL, meta) &&
+                     (!has_empty_list(*meta) ||
+                      fail(BSB_EINVAL, "the metadata holds an empty list, which BSB cannot load")));
+}
+
+/* Each branch's parent is the branch before it, or an ancestor of that. */
+static bool check_order(const bsb_morphology *morphology)
+{
+    for (size_t i = 1; i < morphology->branch_count; i++) {
+        int64_t ancestor = (int64_t)i - 1;
+        while (ancestor > morphology->branches[i].parent)
+            ancestor = morphology->branches[ancestor].parent;
+        if (ancestor != morphology->branches[i].parent)
+            return fail(BSB_EINVAL, "branch %zu of the morphology is not in depth-first order", i);
+    }
+    return true;
+}
+
+static bool check_properties(struct call *call, const bsb_names *properties)
+{
+    if (properties->count > ATTRIBUTE_MAX_NAMES)
+        return fail(BSB_ELIMIT, "a morphology has at most %d properties", ATTRIBUTE_MAX_NAMES);
+    bsb_names *sorted =
+        names_check(properties, "a property") ? names_clone(call->scratch, properties) : NULL;
+    if (sorted)
+        names_sort(sorted);
+    return sorted && (sorted->count == properties->count ||
+                      fail(BSB_EINVAL, "a property of the morphology is named twice"));
+}
+
+static bool check(struct call *call, const bsb_morphology *morphology)
+{
+    return given(morphology, "the morphology") &&
+           (!morphology->point_count || given(morphology->points, "the array of points")) &&
+           (!morphology->branch_count || given(morphology->branches, "the array of branches")) &&
+           check_properties(call, &morphology->properties) &&
+           labelsets_check(&morphology->labelsets) &&
+           morphology_check(morphology, "the morphology", BSB_EINVAL) && check_order(morphology);
+}
+
+/* The group itself stays, with whatever others have put in it. */
+static hid_t empty_group(struct call *call, const char *path)
+{
+    static const char *const corners_of_2022[] = {"ldc", "mdc", "meta:ldc", "meta:mdc"};
+    if (!link_exists(call->h5->id, path))
+        return group_create(call->h5->id, path);
+    const char *data = call_format(call, "%s/data", path);
+    const char *graph = call_format(call, "%s/graph", path);
+    HID_AUTO hid_t group = group_open(call->h5->id, path);
+    bool ok = group >= 0 && data && graph && link_remove(call->h5, data) && link_remove(call->h5, graph);
+    for (size_t i = 0; ok && i < COUNT_OF(corners_of_2022); i++)
+        ok = attribute_remove(group, corners_of_2022[i]);
+    return ok ? group_open(call->h5->id, path) : H5I_INVALID_HID;
+}
+
+static bool store(struct call *call, const char *path, const bsb_morphology *morphology)
+{
+    const char *labels = labelsets_format(call->scratch, &morphology->labelsets);
+    HID_AUTO hid_t group = labels ? empty_group(call, path) : H5I_INVALID_HID;
+    if (group < 0)
+        return false;
+    HID_AUTO hid_t data = table_store(group, "data", NUMBER_FLOAT, morphology->point_count,
+                                      morphology_width(morphology), morphology->points);
+    if (data < 0 || !attribute_set_text(data, "labels", labels) ||
+        !attribute_set_names(data, "properties", &morphology->properties))
+        return false;
+    HID_AUTO hid_t graph =
+        table_store(group, "graph", NUMBER_INTEGER, morphology->branch_count, 2, morphology->branches);
+    call->rows_added = morphology->point_count;
+    return graph >= 0;
+}
+
+static bool save(struct call *call, const char *name, const bsb_morphology *morphology,
+                 const char *text)
+{
+    struct json meta;
+    if (!member_check_new(call, &morphologies, name, true) || !check(call, morphology) ||
+        !parse_meta(text, &meta))
+        return false;
+    const char *path = member_path(call, &morphologies, name);
+    const char *entry = morphology_describe(call->scratch, meta, name, morphology);
+    struct morphology_index *index = path && entry ? morphology_index_change(call) : NULL;
+    return index && member_prepare(call, &morphologies, name) && store(call, path, morphology) &&
+           morphology_index_set(index, name, entry);
+}
+
+bsb_status bsb_morphology_save(bsb_engine *engine, bsb_handle *handle, const char *name,
+                               const bsb_morphology *morphology, const char *meta, unsigned flags)
+{
+    struct call call = CALL(engine, handle);
+    return call_end(&call, call_write(&call, flags) && save(&call, name, morphology, meta));
+}
+
+static bool set_meta(struct call *call, const char *name, const char *text)
+{
+    static const char *const kept[] = {"name", "ldc", "mdc"};
+    struct json meta;
+    if (!member_check_exists(call, &morphologies, name) || !given(text, "the metadata") ||
+        !parse_meta(text, &meta))
+        return false;
+    const char *old = morphology_meta(call, call->scratch, name);
+    for (size_t i = 0; old && text && i < COUNT_OF(kept); i++) {
+        struct json value = json_member(json_of(old), kept[i]);
+        if (value.start && !json_member(meta, kept[i]).start) {
+            const char *copy = pool_span(call->scratch, value.start, (size_t)json_length(value));
+            text = copy ? json_with(call->scratch, meta, kept[i], copy) : NULL;
+            meta = json_of(text);
+        }
+    }
+    text = old && text ? pool_span(call->scratch, meta.start, (size_t)json_length(meta)) : NULL;
+    struct morphology_index *index = text ? morphology_index_change(call) : NULL;
+    return index && morphology_index_set(index, name, text);
+}
+
+bsb_status bsb_morphology_set_meta(bsb_engine *engine, bsb_handle *handle, const char *name,
+                                   const char *meta, unsigned flags)
+{
+    struct call call = CALL(engine, handle);
+    return call_end(&call, call_write(&call, flags) && set_meta(&call, name, meta));
+}
+
+/* A chunk's list counts even if no cell picks the entry, since BSB loads all that it names. */
+static bool check_unused(struct call *call, const char *name)
+{
+    if (!member_check_exists(call, &morphologies, name))
+        return false;
+    const bsb_names *types =
+        call->flags & BSB_FORCE ? &(bsb_names){0} : members_of(call, &placement_sets);
+    for (size_t i = 0; types && i < types->count; i++) {
+        struct selection *all = selection_get(call, &(bsb_cells){.type = types->names[i]});
+        if (!all || !selection_morphologies(call, all))
+            return false;
+        if (map_find_text(all->morphology_numbers, name))
+            return fail(BSB_EINUSE, "cells of type '%s' have the morphology '%s'", types->names[i],
+                        name);
+    }
+    return types != NULL;
+}
+
+bsb_status bsb_morphology_check_unused(bsb_engine *engine, bsb_handle *handle, const char *name)
+{
+    struct call call = CALL(engine, handle);
+    return call_end(&call, call_read(&call) && check_unused(&call, name));
+}
+
+static bool rename_morphology(struct call *call, const char *name, const char *new_name)
+{
+    if (!check_unused(call, name) || !member_check_new(call, &morphologies, new_name, true))
+        return false;
+    if (strcmp(name, new_name) == 0)
+        return true;
+    const char *old = morphology_meta(call, call->scratch, name);
+    const char *meta = old ? meta_with_name(call->scratch, json_of(old), new_name) : NULL;
+    struct morphology_index *index = meta ? morphology_index_change(call) : NULL;
+    return index && member_rename(call, &morphologies, name, new_name) &&
+           morphology_index_set(index, name, NULL) && morphology_index_set(index, new_name, meta);
+}
+
+bsb_status bsb_morphology_rename(bsb_engine *engine, bsb_handle *handle, const char *name,
+                                 const char *new_name, unsigned flags)
+{
+    struct call call = CALL(engine, handle);
+    return call_end(&call, call_write(&call, flags) && rename_morphology(&call, name, new_name));
+}
+
+bsb_status bsb_morphology_remove(bsb_engine *engine, bsb_handle *handle, const char *name,
+                                 unsigned flags)
+{
+    struct call call = CALL(engine, handle);
+    struct morphology_index *index =
+        call_write(&call, flags) && check_unused(&call, name) ? morphology_index_change(&call) : NULL;
+    return call_end(&call, index && member_remove(&call, &morphologies, name) &&
+                               morphology_index_set(index, name, NULL));
+}

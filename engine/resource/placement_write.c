@@ -1,0 +1,130 @@
+#include "h5/attribute.h"
+#include "resource/batch.h"
+#include "resource/connectivity.h"
+#include "resource/members.h"
+#include "resource/network.h"
+#include "scope/collective.h"
+
+static struct placement *write_set(struct call *call, const char *type, unsigned flags)
+{
+    return call_write(call, flags) ? placement_get(call, type) : NULL;
+}
+
+static bool create(struct call *call, const char *type)
+{
+    if (!member_check_new(call, &placement_sets, type, false) ||
+        !member_prepare(call, &placement_sets, type))
+        return false;
+    const char *path = member_path(call, &placement_sets, type);
+    HID_AUTO hid_t group = path ? group_create(call->h5->id, path) : H5I_INVALID_HID;
+    struct placement *set = group >= 0 ? placement_get(call, type) : NULL;
+    if (set)
+        set->counters = counters_new(set, set->path, COUNTERS_PLACEMENT);
+    return set && set->counters && placement_change(call, set);
+}
+
+bsb_status bsb_placement_create(bsb_engine *engine, bsb_handle *handle, const char *type,
+                                unsigned flags)
+{
+    struct call call = CALL(engine, handle);
+    return call_end(&call, call_write(&call, flags) && create(&call, type));
+}
+
+struct request {
+    const char *type;
+    unsigned flags;
+};
+
+static bsb_status require_alone(bsb_engine *engine, void *user)
+{
+    const struct request *request = user;
+    return bsb_placement_require(engine, NULL, request->type, request->flags | BSB_ALONE);
+}
+
+static bool set_is_there(bsb_engine *engine, void *user)
+{
+    const struct request *request = user;
+    bool has;
+    return bsb_placement_has(engine, NULL, request->type, &has) == BSB_OK && has;
+}
+
+bsb_status bsb_placement_require(bsb_engine *engine, bsb_handle *handle, const char *type,
+                                 unsigned flags)
+{
+    if (is_collective(engine, flags))
+        return collective_run(engine, handle, require_alone, set_is_there,
+                              &(struct request){type, flags}, NULL, 0);
+    struct call call = CALL(engine, handle);
+    bool has;
+    return call_end(&call, call_write(&call, flags) &&
+                               member_has(&call, &placement_sets, type, &has) &&
+                               (has || create(&call, type)));
+}
+
+bsb_status bsb_placement_append(bsb_engine *engine, bsb_handle *handle, const char *type,
+                                const bsb_batch *batch, unsigned flags)
+{
+    struct call call = CALL(engine, handle);
+    struct placement *set = write_set(&call, type, flags);
+    return call_end(&call, set && batch_store(&call, set, batch, true));
+}
+
+bsb_status bsb_placement_update(bsb_engine *engine, bsb_handle *handle, const char *type,
+                                const bsb_batch *batch, unsigned flags)
+{
+    struct call call = CALL(engine, handle);
+    struct placement *set = write_set(&call, type, flags);
+    return call_end(&call, set && batch_store(&call, set, batch, false));
+}
+
+/* With no chunk left, nothing refers to the set's labels and keys. */
+static bool forget_columns(struct call *call, struct placement *set)
+{
+    HID_AUTO hid_t group = group_open(call->h5->id, set->path);
+    pool_free(set->keys);
+    pool_free(set->labels);
+    set->keys = NULL;
+    set->labels = NULL;
+    set->counters = counters_new(set, set->path, COUNTERS_PLACEMENT);
+    return group >= 0 && set->counters && attribute_remove(group, "additional_keys") &&
+           attribute_remove(group, "labelsets");
+}
+
+static bool clear(struct call *call, struct placement *set, const bsb_chunks *filter)
+{
+    const bsb_chunks *order = filter->ids ? filter : placement_order(call, set);
+    bsb_chunks ids;
+    if (!order || !chunks_normalize(call->scratch, *order, &ids) || !placement_change(call, set))
+        return false;
+    map_clear(set->shapes);
+    for (size_t i = 0; i < ids.count; i++) {
+        struct placed_chunk *chunk;
+        if (!placement_chunk(call, set, ids.ids[i], &chunk) ||
+            (chunk && !(placement_recount(call, set, chunk, 0) && link_remove(call->h5, chunk->path))))
+            return false;
+        map_remove(set->chunks, chunk);
+        counters_remove(set->counters, ids.ids[i]);
+    }
+    return filter->ids || forget_columns(call, set);
+}
+
+bsb_status bsb_placement_clear(bsb_engine *engine, bsb_handle *handle, const char *type,
+                               bsb_chunks chunks, unsigned flags)
+{
+    struct call call = CALL(engine, handle);
+    struct placement *set = write_set(&call, type, flags);
+    bsb_chunks filter;
+    return call_end(&call, set && chunks_normalize(call.scratch, chunks, &filter) &&
+                               connectivity_check_unused(&call, type, &filter) &&
+                               clear(&call, set, &filter));
+}
+
+bsb_status bsb_placement_remove(bsb_engine *engine, bsb_handle *handle, const char *type,
+                                unsigned flags)
+{
+    struct call call = CALL(engine, handle);
+    struct placement *set = write_set(&call, type, flags);
+    return call_end(&call, set && connectivity_check_unused(&call, type, NULL) &&
+                               clear(&call, set, &(bsb_chunks){0}) &&
+                               member_remove(&call, &placement_sets, type));
+}

@@ -1,0 +1,130 @@
+#include "scope/call.h"
+
+#include "h5/table.h"
+
+enum {
+    MAX_PLANS = 1024,
+    MAX_TABLES = 1 << 16,
+    WRITE_FLAGS = BSB_PROMOTE_FROM_READ | BSB_OVERWRITE | BSB_FORCE | BSB_ALONE,
+};
+
+struct call call_on_store(struct store *store)
+{
+    return (struct call){.engine = store->hold.engine,
+                         .store = store,
+                         .h5 = &store->h5,
+                         .catalog = store->catalog,
+                         .scratch = pool_raw(NULL, 0, 1)};
+}
+
+static bool resolve(struct call *call)
+{
+    bsb_engine *engine = call->engine;
+    if (call->handle && call->handle->engine != engine)
+        return fail(BSB_EINVAL, "the handle belongs to another engine");
+    bsb_handle *found = handle_resolve(engine, call->handle);
+    bool nested = found && handle_is_entered(found);
+    if (nested && call->writes)
+        return fail(BSB_EINVAL, "cannot write from inside a callback");
+
+    bool serves = found && (found->writes || !call->writes);
+    call->entered = found && !nested && serves;
+    if (call->entered && !handle_enter(found))
+        return call->entered = false;
+    span_start(&call->span, &engine->tracer, found ? &found->span : NULL, "hdf5.",
+               call->name + strlen("bsb_"));
+    span_text(&call->span, "hdf5.mode", call->writes ? "a" : "r");
+    call->handle = serves ? found : handle_open(engine, call->writes, found, call->flags, &call->span);
+    call->owns_handle = !serves && call->handle;
+    return call->handle != NULL;
+}
+
+static bool begin(struct call *call)
+{
+    if (!given(call->engine, "the engine") ||
+        (call->needs_slot && !given(call->slot, "the result pointer")))
+        return false;
+    call->engine->counters[BSB_COUNT_CALLS]++;
+    call->scratch = pool_raw(NULL, 0, 1);
+    if (!call->scratch || !resolve(call))
+        return false;
+    call->store = call->handle->store;
+    call->h5 = &call->store->h5;
+    call->catalog = call->store->catalog;
+    call->frame = (struct frame){.kind = FRAME_CALL, .engine = call->engine, .handle = call->handle};
+    frame_push(&call->frame);
+    if (call->writes)
+        call->handle->written = true;
+    h5_enter();
+    call->catalog->calls++;
+    return store_check_doom(call->store);
+}
+
+bool call_read(struct call *call)
+{
+    return begin(call);
+}
+
+bool call_write(struct call *call, unsigned flags)
+{
+    call->writes = true;
+    call->flags = flags;
+    return (!(flags & ~(unsigned)WRITE_FLAGS) || fail(BSB_EINVAL, "unknown flags 0x%x", flags)) &&
+           begin(call);
+}
+
+void call_subject(struct call *call, const char *path)
+{
+    if (!call->traced_path)
+        span_text(&call->span, "hdf5.path", path);
+    call->traced_path = true;
+}
+
+static void tidy_catalog(const struct call *call)
+{
+    struct catalog *catalog = call->catalog;
+    if (--catalog->calls > 0)
+        return;
+    struct map *cells = catalog->shelves[SHELF_CELL_PLANS];
+    struct map *connections = catalog->shelves[SHELF_CONNECTION_PLANS];
+    if (call->changes_cells || map_count(cells) > MAX_PLANS)
+        map_clear(cells);
+    if (call->changing || map_count(connections) > MAX_PLANS)
+        map_clear(connections);
+    if (map_count(catalog->tables) > MAX_TABLES)
+        tables_forget(call->h5);
+}
+
+static bool leave_store(struct call *call, bool ok)
+{
+    tidy_catalog(call);
+    h5_leave();
+    frame_remove(&call->frame);
+    if (!call->changing)
+        return ok;
+    call->store->changed = true;
+    ok = pager_is_sound(call->store->pager) && ok;
+    if (!ok)
+        store_doom(call->store);
+    return ok;
+}
+
+bsb_status call_end(struct call *call, bool ok)
+{
+    if (call->store)
+        ok = leave_store(call, ok);
+    if (call->entered)
+        handle_leave(call->handle);
+    if (call->owns_handle)
+        ok = handle_close(call->handle, ok) && ok;
+    if (call->slot) {
+        void *result = ok ? pool_move(NULL, call->result) : NULL;
+        memcpy(call->slot, &result, sizeof result);
+    }
+    pool_free(call->scratch);
+    call_subject(call, "/");
+    if (call->writes)
+        span_integer(&call->span, "hdf5.rows_added", ok ? (int64_t)call->rows_added : 0);
+    span_end(&call->span, ok);
+    return engine_report(call->engine, ok);
+}

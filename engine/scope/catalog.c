@@ -1,0 +1,70 @@
+#include "scope/catalog.h"
+
+#include "base/pool.h"
+#include "h5/table.h"
+
+struct entry {
+    void *item;
+    catalog_flush_fn *flush;
+};
+
+struct catalog *catalog_new(uint64_t generation)
+{
+    struct catalog *catalog = pool_new(NULL, struct catalog);
+    bool ok = catalog && (catalog->tables = map_new(catalog, sizeof(struct table)));
+    for (size_t i = 0; ok && i < SHELF_COUNT; i++)
+        ok = (catalog->shelves[i] = map_new(catalog, sizeof(struct entry))) != NULL;
+    if (!ok) {
+        pool_free(catalog);
+        return NULL;
+    }
+    catalog->generation = generation;
+    return catalog;
+}
+
+void *catalog_find(const struct catalog *catalog, enum shelf shelf, const void *key, size_t length)
+{
+    const struct entry *entry = map_find(catalog->shelves[shelf], key, length);
+    return entry ? entry->item : NULL;
+}
+
+void *catalog_put(struct catalog *catalog, enum shelf shelf, const void *key, size_t length,
+                  void *item)
+{
+    struct entry *entry = map_require(catalog->shelves[shelf], key, length);
+    if (entry && !entry->item)
+        entry->item = pool_move(entry, item);
+    return entry ? entry->item : NULL;
+}
+
+void catalog_mark(struct catalog *catalog, const char *path, catalog_flush_fn *flush)
+{
+    struct entry *entry = map_find_text(catalog->shelves[SHELF_OBJECTS], path);
+    entry->flush = flush;
+}
+
+bool catalog_flush(struct catalog *catalog, struct call *call)
+{
+    map_each (struct entry, entry, catalog->shelves[SHELF_OBJECTS])
+        if (entry->flush && !entry->flush(call, entry->item))
+            return false;
+    return true;
+}
+
+void catalog_drop(struct catalog *catalog, const char *path)
+{
+    struct map *objects = catalog->shelves[SHELF_OBJECTS];
+    map_remove(objects, map_find_text(objects, path));
+}
+
+void catalog_drop_below(struct catalog *catalog, const char *path)
+{
+    struct map *objects = catalog->shelves[SHELF_OBJECTS];
+    size_t length = strlen(path);
+    for (void *entry = map_next(objects, NULL), *next; entry; entry = next) {
+        const char *key = map_key(objects, entry);
+        next = map_next(objects, entry);
+        if (strncmp(key, path, length) == 0 && key[length] == '/')
+            map_remove(objects, entry);
+    }
+}

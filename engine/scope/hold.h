@@ -1,0 +1,18 @@
+/* The three locks, in their order: threads, ranks, the file. */
+#pragma once
+
+#include "lock/file_lock.h"
+#include "scope/engine.h"
+
+struct hold {
+    bsb_engine *engine;
+    const char *path;
+    bool exclusive;
+    struct file_lock file;
+    int64_t waited_ns;
+    struct span span;
+};
+
+/* All or nothing. */
+bool hold_take(struct hold *hold, bsb_engine *engine, bool exclusive, const struct span *parent);
+void hold_release(struct hold *hold);

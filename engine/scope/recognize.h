@@ -1,0 +1,6 @@
+#pragma once
+
+#include "h5/library.h"
+
+/* Whether an open HDF5 file is a network that we read. Otherwise the error says what it is. */
+bool recognize(hid_t file);

@@ -1,0 +1,34 @@
+/* The network file, locked and open. A writer's store is one transaction. */
+#pragma once
+
+#include "disk/journal.h"
+#include "h5/file.h"
+#include "scope/catalog.h"
+#include "scope/hold.h"
+
+struct store {
+    struct hold hold;
+    struct pager *pager;
+    struct h5 h5;
+    struct catalog *catalog;
+    bsb_state state;
+    enum journal_state journal; /* as it was found */
+    bool changed;
+    struct error doom;
+    struct span span;
+};
+
+enum store_mode {
+    STORE_READ,
+    STORE_WRITE,
+    STORE_RECOVER, /* also rolls back another host's journal */
+};
+
+struct store *store_open(bsb_engine *engine, enum store_mode mode, const struct span *parent);
+
+/* Frees the store. Only a commit can fail; otherwise the current error is left as it is. */
+bool store_close(struct store *store, bool commit);
+
+/* Makes the current error the reason why the transaction cannot be committed. */
+void store_doom(struct store *store);
+bool store_check_doom(const struct store *store);

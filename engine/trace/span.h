@@ -1,0 +1,44 @@
+/* OpenTelemetry spans. They are local to a rank, and cost one test of a flag when tracing is off. */
+#pragma once
+
+#include "bsbstore.h"
+
+struct tracer {
+    bool on;
+    bsb_span_handler *handler;
+    void *user;
+    int fd; /* of the BSB_TRACE file, or -1 */
+    int rank, size;
+};
+
+/* `world_rank` is -1 unless the job has several ranks. */
+bool tracer_open(struct tracer *tracer, int rank, int size, int world_rank);
+void tracer_close(struct tracer *tracer);
+void tracer_set_handler(struct tracer *tracer, bsb_span_handler *handler, void *user);
+
+enum { SPAN_ATTRIBUTES = 8 };
+
+/* A zeroed span is off, and every function ignores it. */
+struct span {
+    struct tracer *tracer;
+    struct live_span *live;
+};
+
+/* The span's name is `prefix` and then `name`. Without a parent that is on, it takes the thread's. */
+void span_start(struct span *span, struct tracer *tracer, const struct span *parent,
+                const char *prefix, const char *name);
+void span_add(struct span *span, bsb_span_attribute attribute);
+/* A span that is not `ok` carries the current error, which it leaves as it is. */
+void span_end(struct span *span, bool ok);
+
+static inline void span_text(struct span *span, const char *key, const char *text)
+{
+    if (span->live)
+        span_add(span, (bsb_span_attribute){key, BSB_VALUE_TEXT, .text = text});
+}
+
+static inline void span_integer(struct span *span, const char *key, int64_t integer)
+{
+    if (span->live)
+        span_add(span, (bsb_span_attribute){key, BSB_VALUE_INTEGER, .integer = integer});
+}
