@@ -256,7 +256,8 @@ void json_append_string(struct text *text, const char *string)
 {
     POOL_AUTO char *valid = pool_text(NULL, string);
     size_t length = strlen(string);
-    for (uint8_t *at = (uint8_t *)valid; at && (at = (uint8_t *)u8_check(at, length - (size_t)(at - (uint8_t *)valid)));)
+    for (uint8_t *at = (uint8_t *)valid;
+         at && (at = (uint8_t *)u8_check(at, length - (size_t)(at - (uint8_t *)valid)));)
         *at = '?';
     cJSON item = {.type = cJSON_String, .valuestring = valid};
     char *quoted = valid ? cJSON_PrintUnformatted(&item) : NULL;
@@ -296,8 +297,10 @@ char *json_with(void *owner, struct json object, const char *name, const char *v
         if (named && !value)
             continue;
         struct json kept = named ? json_of(value) : item.value;
-        text_format(&text, "%s%.*s: %.*s", text.length > 1 ? ", " : "", json_length(item.key),
-                    item.key.start, json_length(kept), kept.start);
+        text_append(&text, ", ", text.length > 1 ? 2 : 0);
+        text_append(&text, item.key.start, (size_t)json_length(item.key));
+        text_append(&text, ": ", 2);
+        text_append(&text, kept.start, (size_t)json_length(kept));
         value = named ? NULL : value;
     }
     if (value)

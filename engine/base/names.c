@@ -52,7 +52,8 @@ void names_sort(bsb_names *list)
 
 bool names_contain(const bsb_names *sorted, const char *name)
 {
-    return sorted->count && bsearch(&name, sorted->names, sorted->count, sizeof name, compare_names);
+    return sorted->count &&
+           bsearch(&name, sorted->names, sorted->count, sizeof name, compare_names);
 }
 
 bool text_check(const char *text, const char *what)

@@ -18,4 +18,3 @@ bool text_check(const char *text, const char *what);
 bool name_check(const char *name, const char *what);
 /* Checks each text of a caller's list. */
 bool names_check(const bsb_names *list, const char *what);
-

@@ -36,7 +36,8 @@ static inline int compare_i64(const void *a, const void *b)
     return ORDER(*(const int64_t *)a, *(const int64_t *)b);
 }
 
-/* In an ascending array of structures that begin with a uint64_t, the last that is at most `key`. */
+/* In an ascending array of structures that begin with a uint64_t, the last that is at most `key`.
+ */
 static inline size_t find_floor(const void *items, size_t count, size_t size, uint64_t key)
 {
     size_t low = 0;

@@ -20,7 +20,8 @@ bool fresh_open(struct fresh *fresh, const char *target)
     getentropy(&suffix, sizeof suffix);
     *fresh = (struct fresh){.fd = -1, .target = pool_text(NULL, real ? real : target)};
     free(real);
-    char *name = fresh->target ? pool_format(fresh->target, "%s-new-%08x", fresh->target, suffix) : NULL;
+    char *name =
+        fresh->target ? pool_format(fresh->target, "%s-new-%08x", fresh->target, suffix) : NULL;
     if (!name)
         return false;
     /* Not mkstemp, whose mode would ignore the umask and the directory's default ACL. */
@@ -40,7 +41,8 @@ bool fresh_copy(const struct fresh *fresh, const struct pager *from)
         fchmod(fresh->fd, info.st_mode & ACCESSPERMS);
     for (uint64_t at = 0; ok && at < from->size; at += COPY_BYTES) {
         size_t size = min_u64(from->size - at, COPY_BYTES);
-        ok = pager_read(from, at, size, bytes) && io_write(fresh->fd, at, size, bytes, fresh->target);
+        ok = pager_read(from, at, size, bytes) &&
+             io_write(fresh->fd, at, size, bytes, fresh->target);
     }
     return ok;
 }

@@ -27,7 +27,8 @@ enum { JOURNAL_VERSION = 1, TOKEN_BYTES = 16, BATCH_PAGES = 64 };
 static const char signature[8] = "\x89HDF\r\n\x1a\n";
 static const char magic[8] = "BSBJRNL\n";
 /* A token begins with a superblock version that cannot exist. */
-static const char token_mark[4] = "\xff" "bsb";
+static const char token_mark[4] = "\xff"
+                                  "bsb";
 static const char network[] = "the network file";
 static const char journal[] = "the journal";
 
@@ -292,7 +293,8 @@ static bool write_records(struct pager *pager, int fd, uint64_t at, struct heade
 
 static bool write_journal(struct pager *pager, uint64_t at, struct header *header, bool sync)
 {
-    *header = (struct header){.version = htole64(JOURNAL_VERSION), .old_end = htole64(pager->old_end)};
+    *header =
+        (struct header){.version = htole64(JOURNAL_VERSION), .old_end = htole64(pager->old_end)};
     memcpy(header->magic, magic, sizeof magic);
     name_host(header);
     if (getentropy(header->token, TOKEN_BYTES) != 0)
@@ -316,7 +318,8 @@ static bool undo(const struct pager *pager, uint64_t at, const struct header *he
     struct error cause = *error_current();
     enum journal_state state;
     struct pager *old = pager_open(pager->fd, pager->path, pager->old_end);
-    bool marked = io_write(pager->fd, at, TOKEN_BYTES, header->token, network) && barrier(pager, sync);
+    bool marked =
+        io_write(pager->fd, at, TOKEN_BYTES, header->token, network) && barrier(pager, sync);
     if (marked && old && journal_attach(old, &state))
         journal_roll_back(old, sync);
     pager_close(old);
@@ -342,7 +345,8 @@ bool journal_commit(struct pager *pager, bool sync)
     /* The token changes this page even if HDF5 did not. */
     if (ready)
         pager_write(pager, at, sizeof real, real);
-    if (!pager_is_sound(pager) || !ready || !extend(pager) || !write_journal(pager, at, &header, sync)) {
+    if (!pager_is_sound(pager) || !ready || !extend(pager) ||
+        !write_journal(pager, at, &header, sync)) {
         journal_abort(pager);
         return false;
     }

@@ -101,7 +101,8 @@ static bool open_side_file(struct pager *pager)
     if (!name)
         return false;
     pager->side_fd = mkostemp(name, O_CLOEXEC);
-    return (pager->side_fd >= 0 && unlink(name) == 0) || fail_errno(errno, "cannot create %s", name);
+    return (pager->side_fd >= 0 && unlink(name) == 0) ||
+           fail_errno(errno, "cannot create %s", name);
 }
 
 static bool hold(struct pager *pager, uint64_t offset, size_t length, const void *bytes)

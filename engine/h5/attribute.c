@@ -181,8 +181,9 @@ static herr_t copy_attribute(hid_t from, const char *name, const H5A_info_t *inf
     HID_AUTO hid_t type = H5Tcopy(stored);
     HID_AUTO hid_t space = H5Aget_space(old);
     hssize_t count = H5Sget_simple_extent_npoints(space);
-    POOL_AUTO void *values =
-        count >= 0 && count <= MAX_VALUES ? pool_array(NULL, (size_t)count, H5Tget_size(type)) : NULL;
+    POOL_AUTO void *values = count >= 0 && count <= MAX_VALUES
+                                 ? pool_array(NULL, (size_t)count, H5Tget_size(type))
+                                 : NULL;
     if (!values || H5Aread(old, type, values) < 0)
         return -1;
     HID_AUTO hid_t copy = H5Acreate2(copying->to, name, type, space, H5P_DEFAULT, H5P_DEFAULT);

@@ -150,10 +150,10 @@ hid_t device_open(struct device *device, enum access access)
         return H5I_INVALID_HID;
     const char *path = device->pager->path;
     opening = device;
-    hid_t file = access == ACCESS_CREATE
-                     ? H5Fcreate(path, H5F_ACC_TRUNC, H5P_DEFAULT, access_list)
-                     : H5Fopen(path, access == ACCESS_READ ? H5F_ACC_RDONLY : H5F_ACC_RDWR,
-                               access_list);
+    hid_t file =
+        access == ACCESS_CREATE
+            ? H5Fcreate(path, H5F_ACC_TRUNC, H5P_DEFAULT, access_list)
+            : H5Fopen(path, access == ACCESS_READ ? H5F_ACC_RDONLY : H5F_ACC_RDWR, access_list);
     opening = NULL;
     if (file >= 0)
         return file;

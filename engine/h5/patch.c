@@ -76,8 +76,9 @@ static struct heap_reference find_reference(const struct h5 *h5, hid_t item, boo
     HID_AUTO hid_t type = attribute ? H5Aget_type(item) : H5Dget_type(item);
     HID_AUTO hid_t space = attribute ? H5Aget_space(item) : H5Dget_space(item);
     if (H5Tis_variable_str(type) <= 0 || H5Sget_simple_extent_type(space) != H5S_SCALAR ||
-        (attribute ? H5Aread(item, reference_type(), &reference)
-                   : H5Dread(item, reference_type(), H5S_ALL, H5S_ALL, H5P_DEFAULT, &reference)) < 0)
+        (attribute
+             ? H5Aread(item, reference_type(), &reference)
+             : H5Dread(item, reference_type(), H5S_ALL, H5S_ALL, H5P_DEFAULT, &reference)) < 0)
         return (struct heap_reference){0};
     return (struct heap_reference){le32toh(reference.length), le64toh(reference.collection),
                                    le32toh(reference.index)};

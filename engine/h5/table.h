@@ -1,7 +1,8 @@
 /* A numeric dataset as rows of 8-byte numbers.
  *
- * "Tile" is our word for an HDF5 chunk, since a chunk is a box of space. Where tiles are plain, HDF5
- * is only asked where they lie, and the bytes move straight between the pager and the caller. */
+ * "Tile" is our word for an HDF5 chunk, since a chunk is a box of space. Where tiles are plain,
+ * HDF5 is only asked where they lie, and the bytes move straight between the pager and the caller.
+ */
 #pragma once
 
 #include "h5/file.h"
@@ -26,7 +27,8 @@ struct table {
 struct table *table_open(struct h5 *h5, const char *path);
 void tables_forget(struct h5 *h5);
 
-/* Fails with BSB_ECORRUPT if the table has rows of another shape, or floats in place of integers. */
+/* Fails with BSB_ECORRUPT if the table has rows of another shape, or floats in place of integers.
+ */
 bool table_expect(const struct table *table, enum number number, const bsb_shape *shape);
 
 /* On a file that is open for reading, this lets go of the HDF5 mutex meanwhile. */

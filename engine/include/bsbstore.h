@@ -356,7 +356,8 @@ const bsb_labelset *bsb_labelsets_find(const bsb_labelsets *sets, int64_t key);
 typedef struct bsb_cells {
     const char *type;
     bsb_chunks chunks;
-    /* Cells with any of these labels. `names == NULL` selects all; an empty list, the unlabelled. */
+    /* Cells with any of these labels. `names == NULL` selects all; an empty list, the unlabelled.
+     */
     bsb_names labels;
 } bsb_cells;
 
@@ -498,8 +499,8 @@ typedef struct bsb_batch {
 bsb_status bsb_placement_append(bsb_engine *engine, bsb_handle *handle, const char *type,
                                 const bsb_batch *batch, unsigned flags);
 
-/* Replaces the batch's columns for the last cells of its chunk, and keeps the other columns. No cell
- * comes or goes. Heeds BSB_FORCE as bsb_placement_append does. */
+/* Replaces the batch's columns for the last cells of its chunk, and keeps the other columns. No
+ * cell comes or goes. Heeds BSB_FORCE as bsb_placement_append does. */
 bsb_status bsb_placement_update(bsb_engine *engine, bsb_handle *handle, const char *type,
                                 const bsb_batch *batch, unsigned flags);
 
@@ -743,6 +744,122 @@ bsb_status bsb_file_remove(bsb_engine *engine, bsb_handle *handle, const char *i
  * before it. `meta` and `id` may be NULL. Heeds BSB_ALONE. */
 bsb_status bsb_config_store(bsb_engine *engine, bsb_handle *handle, const char *json,
                             const char *meta, unsigned flags, char **id);
+
+/* ---- All ranks at once ----------------------------------------------------------------------- */
+
+/* Collective. Every rank hands in its own batches, or none. They are appended in rank order, under
+ * one lock and in one commit. Heeds BSB_FORCE. */
+bsb_status bsb_placement_append_all(bsb_engine *engine, const char *type, const bsb_batch *batches,
+                                    size_t count, unsigned flags);
+
+/* The arguments of one bsb_connect_chunks. */
+typedef struct bsb_chunk_pair {
+    bsb_chunk pre_chunk, post_chunk;
+    bsb_locations pre, post;
+} bsb_chunk_pair;
+
+/* Collective. The same for connections. Heeds BSB_FORCE. */
+bsb_status bsb_connect_chunks_all(bsb_engine *engine, const char *tag, const bsb_chunk_pair *pairs,
+                                  size_t count, unsigned flags);
+
+/* Collective. Each rank gets the positions of its own selection, all from one state of the file. */
+bsb_status bsb_placement_read_all(bsb_engine *engine, const bsb_cells *cells,
+                                  bsb_floats **positions);
+
+typedef struct bsb_connection_rows {
+    bsb_locations pre, post;
+} bsb_connection_rows;
+
+/* Collective. The same for connections. */
+bsb_status bsb_connectivity_read_all(bsb_engine *engine, const bsb_connections *connections,
+                                     bsb_connection_rows **rows);
+
+/* ---- The file as it is ----------------------------------------------------------------------- */
+
+/* These take an HDF5 path such as "/placement/granule", which may pass through hard links only. */
+
+typedef enum bsb_object_kind {
+    BSB_OBJECT_GROUP = 0,
+    BSB_OBJECT_DATASET = 1,
+    BSB_OBJECT_SOFT_LINK = 2,
+    BSB_OBJECT_EXTERNAL_LINK = 3,
+    BSB_OBJECT_CYCLE = 4, /* a hard link to a group that the path has passed through */
+    BSB_OBJECT_OTHER = 5, /* a named type, or a link of an unknown class */
+} bsb_object_kind;
+
+typedef enum bsb_object_form {
+    BSB_FORM_ARRAY = 0,    /* the content is `dtype` elements in C order */
+    BSB_FORM_TEXT = 1,     /* the content is the bytes of one string */
+    BSB_FORM_JSON = 2,     /* no numpy type fits, so the content is JSON */
+    BSB_FORM_EXTERNAL = 3, /* the content lies in other files, and is never read */
+} bsb_object_form;
+
+typedef struct bsb_object {
+    bsb_object_kind kind;
+    const char *target; /* of a link, a cycle or external storage; otherwise NULL */
+    /* The rest describes a dataset. */
+    bsb_object_form form;
+    const char *type;  /* for people: "float64", "string" */
+    const char *dtype; /* as in a .npy header, quotes included: "'<f8'" */
+    size_t rank;
+    const uint64_t *dims;
+    const uint64_t *chunk_dims; /* NULL unless it is chunked */
+    bsb_names filters;
+    uint64_t bytes_used; /* the size of the content */
+    uint64_t bytes_stored;
+} bsb_object;
+
+/* The names in a group, sorted. */
+bsb_status bsb_object_list(bsb_engine *engine, bsb_handle *handle, const char *path,
+                           bsb_names **names);
+bsb_status bsb_object_describe(bsb_engine *engine, bsb_handle *handle, const char *path,
+                               bsb_object **object);
+/* Every attribute of a group or dataset, as a JSON object. */
+bsb_status bsb_object_attributes(bsb_engine *engine, bsb_handle *handle, const char *path,
+                                 char **json);
+/* Reads bytes [offset, offset + size) of a dataset's content, or fails with BSB_ERANGE. */
+bsb_status bsb_object_read(bsb_engine *engine, bsb_handle *handle, const char *path,
+                           uint64_t offset, size_t size, void *bytes);
+
+/* ---- Checking, repairing and compacting ------------------------------------------------------ */
+
+typedef enum bsb_severity {
+    BSB_NOTE = 0, /* worth knowing, in a sound file */
+    BSB_FAULT = 1,
+    BSB_REPAIRED = 2, /* a fault that a committed repair has mended */
+} bsb_severity;
+
+typedef struct bsb_finding {
+    bsb_severity severity;
+    const char *kind; /* a stable word for scripts, such as "counter" */
+    const char *path; /* in the HDF5 file */
+    const char *expected, *found;
+} bsb_finding;
+
+/* Both may be NULL. They must not call the library. */
+typedef struct bsb_observer {
+    void (*finding)(const bsb_finding *finding, void *user);
+    /* False ends the work with BSB_EINTR, and leaves the file as it was. */
+    bool (*progress)(const char *step, uint64_t done, uint64_t total, void *user);
+    void *user;
+} bsb_observer;
+
+typedef struct bsb_report {
+    uint64_t faults, notes, repaired; /* `faults` are those that remain */
+    /* The last four add up to the first. */
+    uint64_t file_bytes, data_bytes, padding_bytes, metadata_bytes, leaked_bytes;
+} bsb_report;
+
+/* These three are refused inside a scope. The first two give BSB_OK also when they find faults. */
+
+/* Lets go of the file at intervals, and starts an object again if that has changed. */
+bsb_status bsb_network_check(bsb_engine *engine, const bsb_observer *observer, bsb_report **report);
+/* Checks, and mends in one write scope what follows from the rest of the file. */
+bsb_status bsb_network_repair(bsb_engine *engine, const bsb_observer *observer,
+                              bsb_report **report);
+/* Replaces the file atomically with one that has the same objects and attributes, but no leaked
+ * space or padding. Python writers must be stopped first. */
+bsb_status bsb_network_compact(bsb_engine *engine, const bsb_observer *observer);
 
 #pragma GCC visibility pop
 #ifdef __cplusplus

@@ -52,7 +52,8 @@ bool file_lock_is_global(const struct file_lock *lock)
 static void announce(int fd, short type)
 {
     if (is_on_local_disk(fd))
-        fcntl(fd, F_OFD_SETLK, &(struct flock){.l_type = type, .l_start = ANNOUNCEMENT, .l_len = 1});
+        fcntl(fd, F_OFD_SETLK,
+              &(struct flock){.l_type = type, .l_start = ANNOUNCEMENT, .l_len = 1});
 }
 
 bool file_lock_is_wanted(const struct file_lock *lock)

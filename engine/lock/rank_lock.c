@@ -36,8 +36,9 @@ static int allocate_window(const struct ranks *ranks, int64_t **base, MPI_Win *w
         MPI_Comm_size(node, &neighbours);
         MPI_Comm_free(&node);
     }
-    if (neighbours == ranks->size && MPI_Win_allocate_shared(bytes, sizeof **base, MPI_INFO_NULL,
-                                                             ranks->comm, base, window) == MPI_SUCCESS)
+    if (neighbours == ranks->size &&
+        MPI_Win_allocate_shared(bytes, sizeof **base, MPI_INFO_NULL, ranks->comm, base, window) ==
+            MPI_SUCCESS)
         return MPI_SUCCESS;
     return MPI_Win_allocate(bytes, sizeof **base, MPI_INFO_NULL, ranks->comm, base, window);
 }
@@ -78,7 +79,8 @@ void rank_lock_close(struct rank_lock *lock)
 
 static bool apply(struct rank_lock *lock, int index, MPI_Op operation, int64_t value, int64_t *old)
 {
-    return mpi_check(MPI_Fetch_and_op(&value, old, MPI_INT64_T, 0, index, operation, lock->window)) &&
+    return mpi_check(
+               MPI_Fetch_and_op(&value, old, MPI_INT64_T, 0, index, operation, lock->window)) &&
            mpi_check(MPI_Win_flush(0, lock->window));
 }
 

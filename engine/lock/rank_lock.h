@@ -1,4 +1,5 @@
-/* A reader/writer lock among ranks, on MPI's remote memory access. It serves in order of arrival. */
+/* A reader/writer lock among ranks, on MPI's remote memory access. It serves in order of arrival.
+ */
 #pragma once
 
 #include "lock/ranks.h"

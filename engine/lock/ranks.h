@@ -10,7 +10,7 @@
 struct ranks {
     MPI_Comm comm;
     int rank, size;
-    int world_rank; /* -1 in a job of one rank */
+    int world_rank;         /* -1 in a job of one rank */
     struct rank_lock *lock; /* NULL for one rank, and where MPI offers no window */
 };
 

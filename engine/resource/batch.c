@@ -148,7 +148,8 @@ static bool merge_loaders(struct storing *s)
             s->loader_numbers[i - old->count] = *number - 1;
     }
     return s->loaders->count <= ATTRIBUTE_MAX_NAMES ||
-           fail(BSB_ELIMIT, "chunk " CHUNK_FORMAT " would name %zu morphologies; the format holds %d",
+           fail(BSB_ELIMIT,
+                "chunk " CHUNK_FORMAT " would name %zu morphologies; the format holds %d",
                 s->batch->chunk, s->loaders->count, ATTRIBUTE_MAX_NAMES);
 }
 
@@ -166,7 +167,8 @@ static bool check_keys(struct storing *s)
                 return false;
         } else if (map_find_text(s->set->shapes, item->key) &&
                    !shape_equal(&column.shape, &item->shape)) {
-            return fail(BSB_EINVAL, "'%s' has another shape than before: %" PRIu64
+            return fail(BSB_EINVAL,
+                        "'%s' has another shape than before: %" PRIu64
                         " numbers in %u axes, not %" PRIu64 " in %u",
                         item->key, shape_width(&item->shape), item->shape.rank,
                         shape_width(&column.shape), column.shape.rank);
@@ -182,7 +184,8 @@ static bool create_chunk(struct storing *s)
 {
     s->chunk = placement_note_chunk(s->set, s->batch->chunk);
     HID_AUTO hid_t group = s->chunk ? group_create(s->call->h5->id, s->chunk->path) : -1;
-    HID_AUTO hid_t additional = group < 0 ? group : group_create(group, columns[BSB_ADDITIONAL].name);
+    HID_AUTO hid_t additional =
+        group < 0 ? group : group_create(group, columns[BSB_ADDITIONAL].name);
     bool ok = additional >= 0;
     for (bsb_column kind = 0; ok && kind < BSB_ADDITIONAL; kind++)
         ok = column_create(s->call, s->chunk, &columns[kind], s->count);

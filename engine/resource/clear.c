@@ -37,7 +37,8 @@ bsb_status bsb_clear_placement(bsb_engine *engine, bsb_handle *handle, unsigned 
     call_subject(&call, placement_sets.path);
     call.changes_cells = true;
     return call_end(&call, ok && connectivity_check_unused(&call, NULL, &(bsb_chunks){0}) &&
-                               zero_counters(&call, true) && members_clear(&call, &placement_sets) &&
+                               zero_counters(&call, true) &&
+                               members_clear(&call, &placement_sets) &&
                                network_forget_chunk_size(&call));
 }
 

@@ -22,7 +22,8 @@ static struct table *open_table(struct call *call, const struct placed_chunk *ch
     return path ? table_open(call->h5, path) : NULL;
 }
 
-bool column_of_key(struct call *call, const char *key, const bsb_shape *shape, struct column *column)
+bool column_of_key(struct call *call, const char *key, const bsb_shape *shape,
+                   struct column *column)
 {
     *column = columns[BSB_ADDITIONAL];
     column->shape = *shape;
@@ -134,7 +135,8 @@ static bool pad(struct call *call, struct table *table, const struct column *col
         fill_missing(column, values, step * table->width);
     bool ok = values != NULL;
     for (; ok && first < end; first += step)
-        ok = table_write(call->h5, table, column->number, first, min_u64(step, end - first), values);
+        ok =
+            table_write(call->h5, table, column->number, first, min_u64(step, end - first), values);
     return ok;
 }
 
@@ -149,7 +151,8 @@ struct table *column_reserve(struct call *call, const struct placed_chunk *chunk
                  shape_equal(&table->shape, &column->shape);
     /* Creating a table fills in the entry that `table` points to. */
     bool ok = (stored || suits || column_create(call, chunk, column, chunk->cells)) &&
-              table_grow(call->h5, table, chunk->cells) && pad(call, table, column, stored, first) &&
+              table_grow(call->h5, table, chunk->cells) &&
+              pad(call, table, column, stored, first) &&
               pad(call, table, column, max_u64(stored, first + count), chunk->cells);
     return ok ? table : NULL;
 }

@@ -21,7 +21,8 @@ extern const struct column columns[BSB_ADDITIONAL + 1];
  * the set lacks. */
 bool column_find(struct call *call, struct placement *set, bsb_column kind, const char *key,
                  struct column *column);
-bool column_of_key(struct call *call, const char *key, const bsb_shape *shape, struct column *column);
+bool column_of_key(struct call *call, const char *key, const bsb_shape *shape,
+                   struct column *column);
 bool column_note_shape(struct placement *set, const char *key, const bsb_shape *shape);
 
 /* The chunk's table, checked against the column and the chunk's cells. */

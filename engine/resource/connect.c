@@ -17,8 +17,9 @@ bool locations_check(const bsb_locations ends[2], int64_t highest[2])
             return false;
         for (size_t i = 0; i < ends[end].rows; i++) {
             if (at[i].cell < 0 || at[i].branch < -1 || at[i].point < -1)
-                return fail(BSB_ERANGE, "row %zu has %s %" PRId64 ", branch %" PRId64
-                            " and point %" PRId64 ", which is out of range",
+                return fail(BSB_ERANGE,
+                            "row %zu has %s %" PRId64 ", branch %" PRId64 " and point %" PRId64
+                            ", which is out of range",
                             i, end_names[end], at[i].cell, at[i].branch, at[i].point);
             top = at[i].cell > top ? at[i].cell : top;
         }
@@ -40,9 +41,11 @@ bool connect_check_cells(struct call *call, const struct connectivity *set, cons
         if (!cells || !placement_chunk(call, cells, pair[end], &chunk))
             return false;
         if (!chunk || (uint64_t)highest[end] >= chunk->cells)
-            return fail(BSB_ERANGE, "%s %" PRId64 " is out of range: chunk " CHUNK_FORMAT
-                        " has %" PRIu64 " of type '%s'",
-                        end_names[end], highest[end], pair[end], chunk ? chunk->cells : 0, cells->type);
+            return fail(BSB_ERANGE,
+                        "%s %" PRId64 " is out of range: chunk " CHUNK_FORMAT " has %" PRIu64
+                        " of type '%s'",
+                        end_names[end], highest[end], pair[end], chunk ? chunk->cells : 0,
+                        cells->type);
     }
     return true;
 }
@@ -173,8 +176,8 @@ static struct selection *select_end(struct call *call, const struct connectivity
                : NULL;
 }
 
-static bool connect_ids(struct call *call, struct connectivity *set, const bsb_cells *const cells[2],
-                        const bsb_locations ends[2])
+static bool connect_ids(struct call *call, struct connectivity *set,
+                        const bsb_cells *const cells[2], const bsb_locations ends[2])
 {
     int64_t highest[2];
     if (!locations_check(ends, highest))

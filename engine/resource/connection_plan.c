@@ -31,7 +31,8 @@ static bool add_blocks(struct connection_plan *plan, const struct local_chunk *l
         if (!chunks_select(partners, stored->partner))
             continue;
         struct planned_block *block = &plan->blocks[plan->count++];
-        *block = (struct planned_block){.rows = stored->rows, .local = local, .start = stored->start};
+        *block =
+            (struct planned_block){.rows = stored->rows, .local = local, .start = stored->start};
         block->chunks[end] = local->id;
         block->chunks[!end] = stored->partner;
     }
@@ -85,7 +86,8 @@ static bool build(struct call *call, struct connection_plan *plan, struct connec
     for (enum end end = END_PRE; ok && end <= END_POST; end++)
         ok = connections->numbering == BSB_CHUNK_IDS ||
              add_offsets(call, plan, end, set->types[end],
-                         connections->numbering == BSB_FILTERED_IDS ? filters[end] : (bsb_chunks){0});
+                         connections->numbering == BSB_FILTERED_IDS ? filters[end]
+                                                                    : (bsb_chunks){0});
     return ok;
 }
 

@@ -10,7 +10,8 @@ const char *const direction_names[] = {[BSB_OUT] = "out", [BSB_INC] = "inc"};
 
 bool direction_check(bsb_direction direction)
 {
-    return (unsigned)direction <= BSB_INC || fail(BSB_EINVAL, "there is no direction %d", direction);
+    return (unsigned)direction <= BSB_INC ||
+           fail(BSB_EINVAL, "there is no direction %d", direction);
 }
 
 static bool load(struct call *call, void *item, const char *path, const char *name)
@@ -76,7 +77,8 @@ static bool index_blocks(struct call *call, struct local_chunk *local, struct ma
         !attribute_numbers(NULL, group, "chunk_list", H5T_NATIVE_INT16, &list, &numbers))
         return false;
     if (numbers % 3 || (local->rows && !numbers))
-        return fail(BSB_ECORRUPT, "attribute chunk_list of %s is not a list of chunks", local->path);
+        return fail(BSB_ECORRUPT, "attribute chunk_list of %s is not a list of chunks",
+                    local->path);
     struct stored_block *previous = NULL;
     for (size_t i = 0; i < numbers; i += 3) {
         bsb_chunk partner = chunk_pack(&list[i]);
@@ -95,7 +97,8 @@ static bool index_blocks(struct call *call, struct local_chunk *local, struct ma
         struct stored_block *block = map_require(blocks, &partner, sizeof partner);
         if (!block)
             return false;
-        *block = (struct stored_block){partner, (uint64_t)start, .rows = local->rows - (uint64_t)start};
+        *block =
+            (struct stored_block){partner, (uint64_t)start, .rows = local->rows - (uint64_t)start};
         if (previous)
             previous->rows = block->start - previous->start;
         previous = block;
@@ -113,7 +116,8 @@ struct local_chunk *connectivity_local(struct call *call, struct connectivity *s
         pool_format(local, "%s/%s/" CHUNK_FORMAT, set->path, direction_names[direction], id);
     struct map *blocks = map_new(local, sizeof(struct stored_block));
     if (path && blocks) {
-        *local = (struct local_chunk){id, direction, path, .is_new = !link_exists(call->h5->id, path)};
+        *local =
+            (struct local_chunk){id, direction, path, .is_new = !link_exists(call->h5->id, path)};
         local->tables[local_end(direction)] = pool_format(local, "%s/local_locs", path);
         local->tables[!local_end(direction)] = pool_format(local, "%s/global_locs", path);
     }

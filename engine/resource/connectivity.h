@@ -1,4 +1,5 @@
-/* A connectivity set as the catalog knows it, with the connections that a writer has yet to store. */
+/* A connectivity set as the catalog knows it, with the connections that a writer has yet to store.
+ */
 #pragma once
 
 #include "h5/table.h"
@@ -47,7 +48,7 @@ struct local_chunk {
 
 struct connectivity {
     const char *tag, *path;
-    const char *types[2]; /* by end */
+    const char *types[2];  /* by end */
     struct map *locals[2]; /* by direction */
     struct counters *counters;
     struct map *pending; /* by pair of chunks */
@@ -71,8 +72,8 @@ bool direction_check(bsb_direction direction);
 /* change_begin for a set, whose counters and pending rows are then stored at the commit. */
 bool connectivity_change(struct call *call, struct connectivity *set);
 
-/* Unless the call has BSB_FORCE, fails with BSB_EINUSE if connections have an end in these chunks of
- * a type, or of any for NULL. Without `chunks`, it is enough that a set names the type. */
+/* Unless the call has BSB_FORCE, fails with BSB_EINUSE if connections have an end in these chunks
+ * of a type, or of any for NULL. Without `chunks`, it is enough that a set names the type. */
 bool connectivity_check_unused(struct call *call, const char *type, const bsb_chunks *chunks);
 
 /* ---- pending.c ---- */
@@ -81,8 +82,8 @@ bool connectivity_check_unused(struct call *call, const char *type, const bsb_ch
 bool pending_check(struct call *call, struct connectivity *set, const bsb_chunk (*pairs)[2],
                    size_t count);
 /* Room for more rows between two chunks, which the caller fills before its next call here. */
-bool pending_add(struct call *call, struct connectivity *set, const bsb_chunk pair[2], uint64_t rows,
-                 bsb_location *ends[2]);
+bool pending_add(struct call *call, struct connectivity *set, const bsb_chunk pair[2],
+                 uint64_t rows, bsb_location *ends[2]);
 /* The most rows to add at once, if memory is to stay bounded. */
 enum { PENDING_STEP_ROWS = 1 << 18 };
 bool pending_store(struct call *call, struct connectivity *set);

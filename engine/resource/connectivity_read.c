@@ -12,7 +12,8 @@ static struct connectivity *read_set(struct call *call, const char *tag)
     return call_read(call) ? connectivity_get_settled(call, tag) : NULL;
 }
 
-static const struct connection_plan *read_plan(struct call *call, const bsb_connections *connections)
+static const struct connection_plan *read_plan(struct call *call,
+                                               const bsb_connections *connections)
 {
     return call_read(call) ? connection_plan_get(call, connections) : NULL;
 }

@@ -35,7 +35,8 @@ static bool create(struct call *call, const char *tag, const char *pre, const ch
         return false;
     const char *path = member_path(call, &connectivity_sets, tag);
     HID_AUTO hid_t group = path ? group_create(call->h5->id, path) : H5I_INVALID_HID;
-    if (group < 0 || !attribute_set_text(group, "pre", pre) || !attribute_set_text(group, "post", post))
+    if (group < 0 || !attribute_set_text(group, "pre", pre) ||
+        !attribute_set_text(group, "post", post))
         return false;
     struct connectivity *set = connectivity_get(call, tag);
     return set && reset(call, set);
@@ -91,7 +92,8 @@ bsb_status bsb_connectivity_require(bsb_engine *engine, bsb_handle *handle, cons
     return call_end(&call, call_write(&call, flags) && require(&call, tag, pre, post));
 }
 
-/* The network's counters rose with the set's, so they fall by them, whatever state the rows are in. */
+/* The network's counters rose with the set's, so they fall by them, whatever state the rows are in.
+ */
 static bool clear(struct call *call, struct connectivity *set)
 {
     struct counters *total = network_counters(call);

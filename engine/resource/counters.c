@@ -135,7 +135,8 @@ void counters_remove(struct counters *counters, bsb_chunk chunk)
 bsb_chunk_stats *counters_list(void *owner, struct counters *counters)
 {
     bsb_chunk_stats *stats = pool_new(owner, bsb_chunk_stats);
-    bsb_chunk_stat *rows = stats ? pool_raw(stats, map_count(counters->tallies), sizeof *rows) : NULL;
+    bsb_chunk_stat *rows =
+        stats ? pool_raw(stats, map_count(counters->tallies), sizeof *rows) : NULL;
     if (!rows)
         return NULL;
     map_each (struct tally, tally, counters->tallies) {

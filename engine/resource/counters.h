@@ -1,5 +1,5 @@
-/* The JSON attribute `chunks` of the root and of every set. It lives in memory until the commit, and
- * whatever we did not change in it is written back as it was. */
+/* The JSON attribute `chunks` of the root and of every set. It lives in memory until the commit,
+ * and whatever we did not change in it is written back as it was. */
 #pragma once
 
 #include "bsbstore.h"
@@ -17,7 +17,8 @@ struct counters;
 
 /* `path` must outlive the counters. */
 struct counters *counters_new(void *owner, const char *path, enum counters_level level);
-struct counters *counters_load(void *owner, hid_t file, const char *path, enum counters_level level);
+struct counters *counters_load(void *owner, hid_t file, const char *path,
+                               enum counters_level level);
 
 /* A chunk that is not listed counts 0. */
 bool counters_get(struct counters *counters, bsb_chunk chunk, enum count kind, int64_t *value);

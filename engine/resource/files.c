@@ -49,7 +49,8 @@ static bool load(struct call *call, void *item, const char *path, const char *na
     HID_AUTO hid_t dataset = H5Dopen2(call->h5->id, path, H5P_DEFAULT);
     if (dataset < 0)
         return fail_h5("cannot open %s", path);
-    bool ok = blob_describe(file, call->h5, dataset, &file->blob) && load_meta(call, file, dataset) &&
+    bool ok = blob_describe(file, call->h5, dataset, &file->blob) &&
+              load_meta(call, file, dataset) &&
               attribute_text(file, dataset, "encoding", &file->info.encoding) &&
               attribute_integer(dataset, "mtime", &file->info.mtime) &&
               attribute_integer(dataset, "mode", &mode) && find_size(call, file, dataset);
@@ -126,7 +127,8 @@ static bool read_bytes(struct call *call, const struct stored_file *file, uint64
     if (offset > file->info.size || size > file->info.size - offset)
         return fail(BSB_ERANGE, "%zu bytes from byte %" PRIu64 " are past the end of %s", size,
                     offset, file->path);
-    return !size || (given(bytes, "the buffer") && blob_read(call->h5, &file->blob, offset, size, bytes));
+    return !size ||
+           (given(bytes, "the buffer") && blob_read(call->h5, &file->blob, offset, size, bytes));
 }
 
 bsb_status bsb_file_read(bsb_engine *engine, bsb_handle *handle, const char *id, uint64_t offset,
@@ -143,7 +145,8 @@ bsb_status bsb_config_id(bsb_engine *engine, bsb_handle *handle, char **id)
     bsb_names active;
     bool ok = call_read(&call);
     call_subject(&call, stored_files.path);
-    return call_end(&call, ok && files_find_active(&call, &active) &&
-                               (active.count ? call_give(&call, (char *)active.names[0])
-                                             : fail(BSB_ENOENT, "there is no active configuration")));
+    return call_end(&call,
+                    ok && files_find_active(&call, &active) &&
+                        (active.count ? call_give(&call, (char *)active.names[0])
+                                      : fail(BSB_ENOENT, "there is no active configuration")));
 }

@@ -15,8 +15,8 @@ enum { STEP_BYTES = 1 << 20, UUID_SIZE = 37 };
 static const char *const own_attributes[] = {"meta", "mtime", "encoding", "mode", "size", NULL};
 
 /* The attributes that a file is to have: its old ones, with the caller's laid over them. */
-static bool merge(struct call *call, const struct stored_file *old, const bsb_file_attributes *given_ones,
-                  bsb_file_info *info)
+static bool merge(struct call *call, const struct stored_file *old,
+                  const bsb_file_attributes *given_ones, bsb_file_info *info)
 {
     const bsb_file_attributes *change = given_ones ? given_ones : &(bsb_file_attributes){0};
     const char *meta = change->meta ? change->meta : old ? old->info.meta : "{}";
@@ -112,7 +112,8 @@ static bool take_config(struct call *call, bsb_content *content)
 static bool write_content(struct call *call, const struct blob *blob, const bsb_content *content)
 {
     struct pager *pager = call->store->pager;
-    POOL_AUTO char *buffer = content->source ? pool_raw(NULL, min_u64(content->size, STEP_BYTES), 1) : NULL;
+    POOL_AUTO char *buffer =
+        content->source ? pool_raw(NULL, min_u64(content->size, STEP_BYTES), 1) : NULL;
     if (content->source && !buffer)
         return false;
     if (content->size == 0)
@@ -160,7 +161,8 @@ static bool write_file(struct call *call, const char *id, const bsb_content *con
         return false;
     if (hashed) {
         const char *hash = file_hash(call, &blob, content->size);
-        info->meta = hash ? json_with(call->scratch, json_of(info->meta), "content_sha256", hash) : NULL;
+        info->meta =
+            hash ? json_with(call->scratch, json_of(info->meta), "content_sha256", hash) : NULL;
     }
     /* The source may have looked at the file while it was incomplete. */
     catalog_drop(call->catalog, path);
@@ -225,7 +227,8 @@ static bool update(struct call *call, const char *id, const bsb_file_attributes 
         return false;
     if (attributes && attributes->meta && has_hash(info.meta)) {
         const char *hash = file_hash(call, &file->blob, file->info.size);
-        if (!hash || !(info.meta = json_with(call->scratch, json_of(info.meta), "content_sha256", hash)))
+        if (!hash ||
+            !(info.meta = json_with(call->scratch, json_of(info.meta), "content_sha256", hash)))
             return false;
     }
     if (info.active && !file->info.active) {
@@ -248,16 +251,17 @@ bsb_status bsb_file_rename(bsb_engine *engine, bsb_handle *handle, const char *i
                            const char *new_id, unsigned flags)
 {
     struct call call = CALL(engine, handle);
-    return call_end(&call, call_write(&call, flags) && member_check_exists(&call, &stored_files, id) &&
-                               member_check_new(&call, &stored_files, new_id, true) &&
-                               (strcmp(id, new_id) == 0 ||
-                                member_rename(&call, &stored_files, id, new_id)));
+    return call_end(
+        &call, call_write(&call, flags) && member_check_exists(&call, &stored_files, id) &&
+                   member_check_new(&call, &stored_files, new_id, true) &&
+                   (strcmp(id, new_id) == 0 || member_rename(&call, &stored_files, id, new_id)));
 }
 
 bsb_status bsb_file_remove(bsb_engine *engine, bsb_handle *handle, const char *id, unsigned flags)
 {
     struct call call = CALL(engine, handle);
-    return call_end(&call, call_write(&call, flags) && member_check_exists(&call, &stored_files, id) &&
+    return call_end(&call, call_write(&call, flags) &&
+                               member_check_exists(&call, &stored_files, id) &&
                                member_remove(&call, &stored_files, id));
 }
 
@@ -292,8 +296,8 @@ static bsb_status store_config_alone(bsb_engine *engine, void *user)
 {
     struct request *request = user;
     POOL_AUTO char *id = NULL;
-    bsb_status status =
-        bsb_config_store(engine, NULL, request->json, request->meta, request->flags | BSB_ALONE, &id);
+    bsb_status status = bsb_config_store(engine, NULL, request->json, request->meta,
+                                         request->flags | BSB_ALONE, &id);
     if (id)
         memcpy(request->id, id, UUID_SIZE);
     return status;
@@ -319,5 +323,6 @@ bsb_status bsb_config_store(bsb_engine *engine, bsb_handle *handle, const char *
     }
     struct call call = CALL(engine, handle);
     call.slot = id;
-    return call_end(&call, call_write(&call, flags) && store_config(&call, json, meta ? meta : "{}"));
+    return call_end(&call,
+                    call_write(&call, flags) && store_config(&call, json, meta ? meta : "{}"));
 }

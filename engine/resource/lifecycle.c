@@ -195,7 +195,8 @@ static bsb_status run_job(bsb_engine *engine, void *user)
 static bool is_done(bsb_engine *engine, void *user)
 {
     const struct job *job = user;
-    return (!job->path || file_exists(job->path)) && (!job->vanishes || !file_exists(job->vanishes));
+    return (!job->path || file_exists(job->path)) &&
+           (!job->vanishes || !file_exists(job->vanishes));
 }
 
 static bsb_status run(bsb_engine *engine, struct job job)

@@ -135,7 +135,8 @@ bool member_rename(struct call *call, const struct collection *collection, const
 bool members_clear(struct call *call, const struct collection *collection)
 {
     bsb_names links;
-    bool ok = group_list(call->scratch, call->h5->id, collection->path, &links) && change_begin(call);
+    bool ok =
+        group_list(call->scratch, call->h5->id, collection->path, &links) && change_begin(call);
     if (ok)
         catalog_drop_below(call->catalog, collection->path);
     for (size_t i = 0; ok && i < links.count; i++)

@@ -16,7 +16,8 @@ void *member_get(struct call *call, const struct collection *collection, const c
                  size_t size, member_load_fn *load);
 
 bool member_exists(struct call *call, const struct collection *collection, const char *name);
-bool member_has(struct call *call, const struct collection *collection, const char *name, bool *has);
+bool member_has(struct call *call, const struct collection *collection, const char *name,
+                bool *has);
 bool member_check_exists(struct call *call, const struct collection *collection, const char *name);
 /* BSB_EEXIST if the name is taken, unless the call has BSB_OVERWRITE and may `overwrite`. */
 bool member_check_new(struct call *call, const struct collection *collection, const char *name,

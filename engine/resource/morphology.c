@@ -14,11 +14,13 @@ bool morphology_check(const bsb_morphology *morphology, const char *what, bsb_st
     for (size_t i = 0; i < morphology->branch_count; i++) {
         const bsb_branch *branch = &morphology->branches[i];
         if (branch->end < start || (uint64_t)branch->end > morphology->point_count)
-            return fail(status, "branch %zu of %s ends at point %" PRId64 ", outside %" PRId64 " to %zu",
-                        i, what, branch->end, start, morphology->point_count);
+            return fail(status,
+                        "branch %zu of %s ends at point %" PRId64 ", outside %" PRId64 " to %zu", i,
+                        what, branch->end, start, morphology->point_count);
         if (branch->parent < -1 || branch->parent >= (int64_t)i)
-            return fail(status, "branch %zu of %s has the parent %" PRId64 ", which is not before it",
-                        i, what, branch->parent);
+            return fail(status,
+                        "branch %zu of %s has the parent %" PRId64 ", which is not before it", i,
+                        what, branch->parent);
         start = branch->end;
     }
     if ((uint64_t)start != morphology->point_count)
@@ -47,8 +49,9 @@ static void *load_rows(struct call *call, void *owner, hid_t dataset, const char
         return NULL;
     *rows = table->rows;
     void *values = pool_raw(owner, table->rows * width, NUMBER_BYTES);
-    return values && (!table->rows || H5Dread(dataset, number_type(number), H5S_ALL, H5S_ALL,
-                                              H5P_DEFAULT, values) >= 0 ||
+    return values && (!table->rows ||
+                      H5Dread(dataset, number_type(number), H5S_ALL, H5S_ALL, H5P_DEFAULT,
+                              values) >= 0 ||
                       fail_h5("cannot read %s", path))
                ? values
                : NULL;
@@ -68,8 +71,9 @@ static bool load_parts(struct call *call, bsb_morphology *morphology, const char
         return fail_h5("cannot open %s", graph_path);
     return labelsets_load(morphology, data, "labels", &morphology->labelsets) &&
            attribute_names(morphology, data, "properties", &morphology->properties) &&
-           (morphology->points = load_rows(call, morphology, data, data_path, NUMBER_FLOAT,
-                                           morphology_width(morphology), &morphology->point_count)) &&
+           (morphology->points =
+                load_rows(call, morphology, data, data_path, NUMBER_FLOAT,
+                          morphology_width(morphology), &morphology->point_count)) &&
            (morphology->branches = load_rows(call, morphology, graph, graph_path, NUMBER_INTEGER, 2,
                                              &morphology->branch_count)) &&
            morphology_check(morphology, path, BSB_ECORRUPT);
@@ -98,7 +102,8 @@ bsb_status bsb_morphology_has(bsb_engine *engine, bsb_handle *handle, const char
     return call_end(&call, call_read(&call) && member_has(&call, &morphologies, name, has));
 }
 
-bsb_status bsb_morphology_meta(bsb_engine *engine, bsb_handle *handle, const char *name, char **json)
+bsb_status bsb_morphology_meta(bsb_engine *engine, bsb_handle *handle, const char *name,
+                               char **json)
 {
     struct call call = CALL_FOR(engine, handle, json);
     return call_end(&call, call_read(&call) && member_check_exists(&call, &morphologies, name) &&
@@ -109,6 +114,6 @@ bsb_status bsb_morphology_load(bsb_engine *engine, bsb_handle *handle, const cha
                                bsb_morphology **morphology)
 {
     struct call call = CALL_FOR(engine, handle, morphology);
-    return call_end(&call,
-                    call_read(&call) && call_give(&call, morphology_load(&call, call.scratch, name)));
+    return call_end(&call, call_read(&call) &&
+                               call_give(&call, morphology_load(&call, call.scratch, name)));
 }

@@ -74,7 +74,8 @@ static bool flush(struct call *call, void *item)
         text_append(&text, entry->start, (size_t)json_length(*entry));
     }
     text_append(&text, "}", 1);
-    return text_finish(&text) && patch_dataset(call->h5, call->h5->id, MORPHOLOGY_INDEX, text.bytes);
+    return text_finish(&text) &&
+           patch_dataset(call->h5, call->h5->id, MORPHOLOGY_INDEX, text.bytes);
 }
 
 struct morphology_index *morphology_index_change(struct call *call)
@@ -132,7 +133,8 @@ char *morphology_describe(void *owner, struct json meta, const char *name,
     }
     char *text = meta_with_name(owner, meta, name);
     for (int i = 0; i < 2; i++)
-        text = with_corner(owner, text, corner_names[i], morphology->point_count ? corners[i] : NULL);
+        text =
+            with_corner(owner, text, corner_names[i], morphology->point_count ? corners[i] : NULL);
     return text;
 }
 

@@ -67,7 +67,8 @@ static hid_t empty_group(struct call *call, const char *path)
     const char *data = call_format(call, "%s/data", path);
     const char *graph = call_format(call, "%s/graph", path);
     HID_AUTO hid_t group = group_open(call->h5->id, path);
-    bool ok = group >= 0 && data && graph && link_remove(call->h5, data) && link_remove(call->h5, graph);
+    bool ok =
+        group >= 0 && data && graph && link_remove(call->h5, data) && link_remove(call->h5, graph);
     for (size_t i = 0; ok && i < COUNT_OF(corners_of_2022); i++)
         ok = attribute_remove(group, corners_of_2022[i]);
     return ok ? group_open(call->h5->id, path) : H5I_INVALID_HID;
@@ -84,8 +85,8 @@ static bool store(struct call *call, const char *path, const bsb_morphology *mor
     if (data < 0 || !attribute_set_text(data, "labels", labels) ||
         !attribute_set_names(data, "properties", &morphology->properties))
         return false;
-    HID_AUTO hid_t graph =
-        table_store(group, "graph", NUMBER_INTEGER, morphology->branch_count, 2, morphology->branches);
+    HID_AUTO hid_t graph = table_store(group, "graph", NUMBER_INTEGER, morphology->branch_count, 2,
+                                       morphology->branches);
     call->rows_added = morphology->point_count;
     return graph >= 0;
 }
@@ -187,8 +188,9 @@ bsb_status bsb_morphology_remove(bsb_engine *engine, bsb_handle *handle, const c
                                  unsigned flags)
 {
     struct call call = CALL(engine, handle);
-    struct morphology_index *index =
-        call_write(&call, flags) && check_unused(&call, name) ? morphology_index_change(&call) : NULL;
+    struct morphology_index *index = call_write(&call, flags) && check_unused(&call, name)
+                                         ? morphology_index_change(&call)
+                                         : NULL;
     return call_end(&call, index && member_remove(&call, &morphologies, name) &&
                                morphology_index_set(index, name, NULL));
 }

@@ -28,8 +28,10 @@ bool pending_check(struct call *call, struct connectivity *set, const bsb_chunk 
             return false;
         if (!map_find(local->blocks, &pair[!end], sizeof *pair) &&
             map_count(local->blocks) + ++*more > MAX_PARTNERS)
-            return fail(BSB_ELIMIT, "%s would have over %d partner chunks, which the format cannot "
-                        "list; use larger chunks", local->path, MAX_PARTNERS);
+            return fail(BSB_ELIMIT,
+                        "%s would have over %d partner chunks, which the format cannot "
+                        "list; use larger chunks",
+                        local->path, MAX_PARTNERS);
     }
     return added != NULL;
 }
@@ -51,7 +53,8 @@ static bool store_end(struct call *call, const struct local_chunk *local, enum e
 {
     struct table *table = local_table(call, local, end);
     if (table && !table->rows)
-        table = table_create(call->h5, local->tables[end], NUMBER_INTEGER, &(bsb_shape){1, {3}}, rows);
+        table =
+            table_create(call->h5, local->tables[end], NUMBER_INTEGER, &(bsb_shape){1, {3}}, rows);
     if (!table || !table_grow(call->h5, table, rows))
         return false;
     /* From the last block back, so that no row is overwritten before it has moved. */
@@ -90,7 +93,8 @@ static bool store_index(struct call *call, struct local_chunk *local)
         }
         grown |= block->is_new;
         *block = (struct stored_block){block->partner, local->rows,
-                                       .rows = block->rows + (block->pending ? block->pending->rows : 0)};
+                                       .rows = block->rows +
+                                               (block->pending ? block->pending->rows : 0)};
         local->rows += block->rows;
         bsb_chunk_coordinates(block->partner, next);
         next += 3;
@@ -101,7 +105,8 @@ static bool store_index(struct call *call, struct local_chunk *local)
 
 static bool store_local(struct call *call, struct local_chunk *local)
 {
-    POOL_AUTO struct stored_block **blocks = pool_raw(NULL, map_count(local->blocks), sizeof(void *));
+    POOL_AUTO struct stored_block **blocks =
+        pool_raw(NULL, map_count(local->blocks), sizeof(void *));
     if (!blocks)
         return false;
     size_t count = 0;
@@ -177,8 +182,8 @@ static bool enlist(struct call *call, struct connectivity *set, bsb_direction di
            counters_add(total, local->id, count_of(direction), (int64_t)rows);
 }
 
-bool pending_add(struct call *call, struct connectivity *set, const bsb_chunk pair[2], uint64_t rows,
-                 bsb_location *ends[2])
+bool pending_add(struct call *call, struct connectivity *set, const bsb_chunk pair[2],
+                 uint64_t rows, bsb_location *ends[2])
 {
     struct network *network = network_get(call);
     if (!network || (ends && !make_room(call, network, rows)))

@@ -118,13 +118,15 @@ bsb_status bsb_placement_label(bsb_engine *engine, bsb_handle *handle, const bsb
 }
 
 bsb_status bsb_placement_unlabel(bsb_engine *engine, bsb_handle *handle, const bsb_cells *cells,
-                                 bsb_names labels, const int64_t *rows, size_t count, unsigned flags)
+                                 bsb_names labels, const int64_t *rows, size_t count,
+                                 unsigned flags)
 {
     return by_rows(&CALL(engine, handle), false, cells, labels, rows, count, flags);
 }
 
 bsb_status bsb_placement_label_mask(bsb_engine *engine, bsb_handle *handle, const bsb_cells *cells,
-                                    bsb_names labels, const bool *mask, size_t count, unsigned flags)
+                                    bsb_names labels, const bool *mask, size_t count,
+                                    unsigned flags)
 {
     return by_mask(&CALL(engine, handle), true, cells, labels, mask, count, flags);
 }

@@ -83,7 +83,8 @@ static bool describe(struct call *call, const struct selection *selection, bsb_c
         const struct table *table = column_table(call, chunk, &column);
         if (!table)
             return false;
-        uint64_t facts[] = {chunk->id, chunk->cells, table->rows, table->rows ? table->first_tile : 0};
+        uint64_t facts[] = {chunk->id, chunk->cells, table->rows,
+                            table->rows ? table->first_tile : 0};
         info->stored_rows += table->rows;
         info->fingerprint = hash_bytes(info->fingerprint, facts, sizeof facts);
     }
@@ -103,8 +104,8 @@ bsb_status bsb_placement_keys(bsb_engine *engine, bsb_handle *handle, const char
 {
     struct call call = CALL_FOR(engine, handle, keys);
     struct placement *set = read_set(&call, type);
-    bool ok = set && placement_keys(&call, set) &&
-              call_give(&call, names_clone(call.scratch, set->keys));
+    bool ok =
+        set && placement_keys(&call, set) && call_give(&call, names_clone(call.scratch, set->keys));
     if (ok)
         names_sort(call.result);
     return call_end(&call, ok);
@@ -125,15 +126,17 @@ bsb_status bsb_placement_morphologies(bsb_engine *engine, bsb_handle *handle,
 {
     struct call call = CALL_FOR(engine, handle, names);
     struct selection *selection = read_selection(&call, cells);
-    return call_end(&call, selection && selection_morphologies(&call, selection) &&
-                               call_give(&call, names_clone(call.scratch, &selection->morphologies)));
+    return call_end(&call,
+                    selection && selection_morphologies(&call, selection) &&
+                        call_give(&call, names_clone(call.scratch, &selection->morphologies)));
 }
 
 static bool read_ids(struct call *call, const struct piece *piece, void *data)
 {
     int64_t *ids = (int64_t *)data + piece->done;
     for (uint64_t i = 0; i < piece->count; i++)
-        ids[i] = (int64_t)(piece->chunk->first_id + piece->start + (piece->picks ? piece->picks[i] : i));
+        ids[i] =
+            (int64_t)(piece->chunk->first_id + piece->start + (piece->picks ? piece->picks[i] : i));
     return true;
 }
 
@@ -154,8 +157,8 @@ struct reading {
     char *values;
 };
 
-static bool check_labels(struct call *call, const struct reading *reading, const struct piece *piece,
-                         const int64_t *keys)
+static bool check_labels(struct call *call, const struct reading *reading,
+                         const struct piece *piece, const int64_t *keys)
 {
     const struct labelbook *book = placement_labels(call, reading->selection->set);
     for (uint64_t i = 0; book && i < piece->count; i++)
@@ -206,9 +209,10 @@ static bsb_status read_column(struct call *call, const bsb_cells *cells, bsb_col
                               const char *key, uint64_t first, uint64_t count, void *values)
 {
     struct reading reading = {read_selection(call, cells), kind, .values = values};
-    return call_end(call, reading.selection && (!count || given(values, "the array")) &&
-                              column_find(call, reading.selection->set, kind, key, &reading.column) &&
-                              selection_walk(call, reading.selection, first, count, read_piece, &reading));
+    return call_end(
+        call, reading.selection && (!count || given(values, "the array")) &&
+                  column_find(call, reading.selection->set, kind, key, &reading.column) &&
+                  selection_walk(call, reading.selection, first, count, read_piece, &reading));
 }
 
 bsb_status bsb_placement_read_positions(bsb_engine *engine, bsb_handle *handle,

@@ -100,7 +100,8 @@ static bool clear(struct call *call, struct placement *set, const bsb_chunks *fi
     for (size_t i = 0; i < ids.count; i++) {
         struct placed_chunk *chunk;
         if (!placement_chunk(call, set, ids.ids[i], &chunk) ||
-            (chunk && !(placement_recount(call, set, chunk, 0) && link_remove(call->h5, chunk->path))))
+            (chunk &&
+             !(placement_recount(call, set, chunk, 0) && link_remove(call->h5, chunk->path))))
             return false;
         map_remove(set->chunks, chunk);
         counters_remove(set->counters, ids.ids[i]);

@@ -108,7 +108,8 @@ struct selection *selection_get(struct call *call, const bsb_cells *cells)
     if (!text_finish(&key))
         return NULL;
 
-    struct selection *selection = catalog_find(call->catalog, SHELF_CELL_PLANS, key.bytes, key.length);
+    struct selection *selection =
+        catalog_find(call->catalog, SHELF_CELL_PLANS, key.bytes, key.length);
     if (selection)
         return selection;
     selection = pool_new(call->scratch, struct selection);
@@ -121,7 +122,8 @@ struct selection *selection_get(struct call *call, const bsb_cells *cells)
 
 static const struct run *run_at(const struct selection *selection, uint64_t row)
 {
-    return &selection->runs[find_floor(selection->runs, selection->run_count, sizeof(struct run), row)];
+    return &selection
+                ->runs[find_floor(selection->runs, selection->run_count, sizeof(struct run), row)];
 }
 
 bool selection_walk(struct call *call, const struct selection *selection, uint64_t first,

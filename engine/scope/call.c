@@ -34,7 +34,8 @@ static bool resolve(struct call *call)
     span_start(&call->span, &engine->tracer, found ? &found->span : NULL, "hdf5.",
                call->name + strlen("bsb_"));
     span_text(&call->span, "hdf5.mode", call->writes ? "a" : "r");
-    call->handle = serves ? found : handle_open(engine, call->writes, found, call->flags, &call->span);
+    call->handle =
+        serves ? found : handle_open(engine, call->writes, found, call->flags, &call->span);
     call->owns_handle = !serves && call->handle;
     return call->handle != NULL;
 }
@@ -51,7 +52,8 @@ static bool begin(struct call *call)
     call->store = call->handle->store;
     call->h5 = &call->store->h5;
     call->catalog = call->store->catalog;
-    call->frame = (struct frame){.kind = FRAME_CALL, .engine = call->engine, .handle = call->handle};
+    call->frame =
+        (struct frame){.kind = FRAME_CALL, .engine = call->engine, .handle = call->handle};
     frame_push(&call->frame);
     if (call->writes)
         call->handle->written = true;

@@ -1,4 +1,5 @@
-/* OpenTelemetry spans. They are local to a rank, and cost one test of a flag when tracing is off. */
+/* OpenTelemetry spans. They are local to a rank, and cost one test of a flag when tracing is off.
+ */
 #pragma once
 
 #include "bsbstore.h"
@@ -24,7 +25,8 @@ struct span {
     struct live_span *live;
 };
 
-/* The span's name is `prefix` and then `name`. Without a parent that is on, it takes the thread's. */
+/* The span's name is `prefix` and then `name`. Without a parent that is on, it takes the thread's.
+ */
 void span_start(struct span *span, struct tracer *tracer, const struct span *parent,
                 const char *prefix, const char *name);
 void span_add(struct span *span, bsb_span_attribute attribute);

@@ -1,0 +1,42 @@
+"""Fixtures that every folder of tests shares."""
+
+import shutil
+
+import pytest
+
+from support import networks
+from support.judge import Judge
+
+
+@pytest.fixture(scope="session")
+def bsb7():
+    judge = Judge(7)
+    yield judge
+    judge.close()
+
+
+@pytest.fixture(scope="session")
+def bsb8():
+    judge = Judge(8)
+    yield judge
+    judge.close()
+
+
+@pytest.fixture(scope="session", params=["bsb7", "bsb8"])
+def judge(request):
+    """Runs the test once with each version of BSB."""
+    return request.getfixturevalue(request.param)
+
+
+@pytest.fixture(scope="session")
+def sample(bsb7, tmp_path_factory):
+    """A network that BSB 7.6.0 wrote. Tests share it, so change `network` instead."""
+    path = tmp_path_factory.mktemp("sample") / "sample.hdf5"
+    bsb7(networks.write_sample, path)
+    return path
+
+
+@pytest.fixture
+def network(sample, tmp_path):
+    """A copy of the sample."""
+    return shutil.copyfile(sample, tmp_path / "network.hdf5")
