@@ -31,6 +31,7 @@ static inline void *map_require_text(struct map *map, const char *key)
     return map_require(map, key, strlen(key));
 }
 
-/* NOLINTNEXTLINE(bugprone-macro-parentheses): a type and a declaration cannot take them */
+/* NOLINTBEGIN(bugprone-macro-parentheses): a type and a declaration cannot take them */
 #define map_each(type, value, map)                                                                 \
     for (type *value = map_next(map, NULL); value; value = map_next(map, value))
+/* NOLINTEND(bugprone-macro-parentheses) */

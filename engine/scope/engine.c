@@ -62,7 +62,8 @@ static bsb_status open_engine(const char *path, unsigned flags, struct ranks *ra
     bool ready = engine && set_up(engine, flags, ranks) && given(result, "the engine pointer") &&
                  (absolute || !is_main_rank(ranks));
     if (ranks_agree(ranks, ready) && ready &&
-        (engine->path = ranks_share_text(ranks, engine, absolute))) {
+        (path = ranks_share_text(ranks, engine, absolute))) {
+        engine->path = path;
         engine->ranks = ranks;
         *result = engine;
         return BSB_OK;
