@@ -1,0 +1,213 @@
+/* Builds a small cortex-like network that BSB and bsbfs can open: cortex NETWORK
+ *
+ * Four layers lie on top of each other, along z. All of it is written in one scope, so the file
+ * gets the whole network or none of it. */
+#include <bsbstore.h>
+
+#include <math.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+
+#define COUNT(array) (sizeof(array) / sizeof *(array))
+
+enum { CHUNK_UM = 100, CHUNKS_ACROSS = 4, MAX_CELLS_PER_CHUNK = 64 };
+
+static const struct type {
+    const char *name, *morphology;
+    int bottom, top; /* in chunks */
+    size_t cells_per_chunk;
+} types[] = {
+    {"L23_pyramidal", "pyramidal", 5, 7, 30}, {"L4_stellate", "stellate", 4, 5, 45},
+    {"L5_pyramidal", "pyramidal", 2, 4, 14},  {"L6_pyramidal", "pyramidal", 0, 2, 22},
+    {"basket", "stellate", 0, 7, 4},
+};
+
+/* Each presynaptic cell contacts a share of the cells within its reach. */
+static const struct pathway {
+    const char *tag, *pre, *post;
+    double reach_um, share;
+} pathways[] = {
+    {"L4_to_L23", "L4_stellate", "L23_pyramidal", 180, 0.10},
+    {"L23_to_L5", "L23_pyramidal", "L5_pyramidal", 280, 0.10},
+    {"L5_to_L6", "L5_pyramidal", "L6_pyramidal", 220, 0.10},
+    {"basket_to_L23", "basket", "L23_pyramidal", 120, 0.30},
+};
+
+static bsb_engine *engine;
+
+/* A process that ends inside a write scope leaves the file as it was. */
+static void check(bsb_status status)
+{
+    if (status != BSB_OK) {
+        fprintf(stderr, "cortex: %s\n", bsb_error_message());
+        exit(1);
+    }
+}
+
+static void *allocate(size_t count, size_t size)
+{
+    void *memory = calloc(count + 1, size);
+    check(memory ? BSB_OK : bsb_error_set(BSB_ENOMEM, "out of memory"));
+    return memory;
+}
+
+/* A soma, an axon that goes down, and a trunk of this length that forks into two dendrites. */
+static void save_morphology(const char *name, double trunk)
+{
+    const double points[][6] = {
+        /* x, y, z, radius, label key, SWC type */
+        {0, 0, -5, 5, 1, 1},      {0, 0, 5, 5, 1, 1},              /* soma */
+        {0, 0, 5, 1, 3, 3},       {0, 0, trunk, 1, 3, 3},          /* trunk */
+        {0, 0, trunk, 0.6, 3, 3}, {-30, 8, trunk + 30, 0.3, 3, 3}, /* left */
+        {0, 0, trunk, 0.6, 3, 3}, {30, -8, trunk + 30, 0.3, 3, 3}, /* right */
+        {0, 0, 5, 0.4, 2, 2},     {10, 0, -trunk - 40, 0.2, 2, 2}, /* axon */
+    };
+    const bsb_branch branches[] = {{2, -1}, {4, 0}, {6, 1}, {8, 1}, {10, 0}};
+    const bsb_labelset labels[] = {{1, {1, (const char *[]){"soma"}}},
+                                   {2, {1, (const char *[]){"axon"}}},
+                                   {3, {1, (const char *[]){"dendrites"}}}};
+    bsb_morphology morphology = {.point_count = COUNT(points),
+                                 .points = *points,
+                                 .branch_count = COUNT(branches),
+                                 .branches = branches,
+                                 .labelsets = {COUNT(labels), labels},
+                                 .properties = {1, (const char *[]){"tags"}}};
+    check(bsb_morphology_save(engine, NULL, name, &morphology, NULL, 0));
+}
+
+static void place_chunk(const struct type *type, int x, int y, int z)
+{
+    size_t count = type->cells_per_chunk;
+    double positions[MAX_CELLS_PER_CHUNK][3];
+    double rotations[MAX_CELLS_PER_CHUNK][3] = {0};
+    int64_t morphologies[MAX_CELLS_PER_CHUNK] = {0};
+    for (size_t i = 0; i < count; i++) {
+        positions[i][0] = (x + drand48()) * CHUNK_UM;
+        positions[i][1] = (y + drand48()) * CHUNK_UM;
+        positions[i][2] = (z + drand48()) * CHUNK_UM;
+        rotations[i][2] = drand48() * 360 - 180;
+    }
+    bsb_batch batch = {.positions = {count, *positions},
+                       .rotations = {count, *rotations},
+                       .morphologies = {count, morphologies},
+                       .morphology_names = {1, &type->morphology}};
+    check(bsb_chunk_from_coordinates(x, y, z, &batch.chunk));
+    check(bsb_placement_append(engine, NULL, type->name, &batch, 0));
+}
+
+/* Row i is the cell with the network-wide id i. */
+static double *read_positions(const char *type, uint64_t *count)
+{
+    bsb_cells cells = {.type = type};
+    check(bsb_placement_count(engine, NULL, &cells, count));
+    double *xyz = allocate(*count, sizeof(double[3]));
+    check(bsb_placement_read_positions(engine, NULL, &cells, 0, *count, xyz));
+    return xyz;
+}
+
+static void label_central_column(const char *type)
+{
+    const double middle = CHUNKS_ACROSS * CHUNK_UM / 2.0;
+    uint64_t count;
+    double *xyz = read_positions(type, &count);
+    bool *inside = allocate(count, sizeof *inside);
+    for (uint64_t i = 0; i < count; i++)
+        inside[i] = hypot(xyz[3 * i] - middle, xyz[3 * i + 1] - middle) < middle / 2;
+    check(bsb_placement_label_mask(engine, NULL, &(bsb_cells){.type = type},
+                                   (bsb_names){1, (const char *[]){"central"}}, inside, count, 0));
+    free(inside);
+    free(xyz);
+}
+
+static void place(const struct type *type)
+{
+    check(bsb_placement_create(engine, NULL, type->name, 0));
+    for (int z = type->bottom; z < type->top; z++)
+        for (int y = 0; y < CHUNKS_ACROSS; y++)
+            for (int x = 0; x < CHUNKS_ACROSS; x++)
+                place_chunk(type, x, y, z);
+    label_central_column(type->name);
+}
+
+static void wire(const struct pathway *pathway)
+{
+    uint64_t senders;
+    uint64_t receivers;
+    double *from = read_positions(pathway->pre, &senders);
+    double *to = read_positions(pathway->post, &receivers);
+    bsb_location *pre = allocate(receivers, sizeof *pre);
+    bsb_location *post = allocate(receivers, sizeof *post);
+    check(bsb_connectivity_create(engine, NULL, pathway->tag, pathway->pre, pathway->post, 0));
+    for (uint64_t i = 0; i < senders; i++) {
+        size_t count = 0;
+        for (uint64_t k = 0; k < receivers; k++) {
+            const double *a = &from[3 * i];
+            const double *b = &to[3 * k];
+            if (hypot(hypot(a[0] - b[0], a[1] - b[1]), a[2] - b[2]) > pathway->reach_um ||
+                drand48() > pathway->share)
+                continue;
+            /* From the tip of the axon to the tip of a dendrite. */
+            pre[count] = (bsb_location){.cell = (int64_t)i, .branch = 4, .point = 1};
+            post[count++] = (bsb_location){(int64_t)k, .branch = 2 + lrand48() % 2, .point = 1};
+        }
+        check(bsb_connect(engine, NULL, pathway->tag, NULL, NULL, (bsb_locations){count, pre},
+                          (bsb_locations){count, post}, 0));
+    }
+    free(from);
+    free(to);
+    free(pre);
+    free(post);
+}
+
+/* BSB loads a network from its active configuration, which has to name every cell type. */
+static void store_configuration(void)
+{
+    char json[2048];
+    int length = sprintf(json,
+                         "{\n  \"name\": \"cortex\",\n  \"storage\": {\"engine\": \"hdf5\"},\n"
+                         "  \"network\": {\"x\": %1$d, \"y\": %1$d, \"z\": %2$d, "
+                         "\"chunk_size\": %3$d},\n  \"cell_types\": {",
+                         CHUNKS_ACROSS * CHUNK_UM, types[0].top * CHUNK_UM, CHUNK_UM);
+    for (const struct type *type = types; type < types + COUNT(types); type++)
+        length +=
+            sprintf(json + length,
+                    "%s\n    \"%s\": {\"spatial\": {\"radius\": 5, \"density\": %zue-6, "
+                    "\"morphologies\": [\"%s\"]}}",
+                    type == types ? "" : ",", type->name, type->cells_per_chunk, type->morphology);
+    sprintf(json + length,
+            "\n  },\n  \"partitions\": {},\n  \"placement\": {},\n  \"connectivity\": {}\n}\n");
+    check(bsb_config_store(engine, NULL, json, NULL, 0, NULL));
+}
+
+static void store_notes(void)
+{
+    const char *notes = "A toy cortex, built through libbsbstore. Its numbers are made up.\n";
+    check(bsb_file_store(engine, NULL, "notes.txt", &(bsb_content){strlen(notes), .bytes = notes},
+                         &(bsb_file_attributes){.encoding = "utf-8"}, 0, NULL));
+}
+
+int main(int argc, char **argv)
+{
+    if (argc != 2) {
+        fprintf(stderr, "usage: cortex NETWORK\n");
+        return 2;
+    }
+    srand48(1);
+    check(bsb_engine_open(argv[1], 0, &engine));
+    check(bsb_network_create(engine, (double[]){CHUNK_UM, CHUNK_UM, CHUNK_UM}, 0));
+
+    check(bsb_scope_write(engine, 0, NULL));
+    save_morphology("pyramidal", 120);
+    save_morphology("stellate", 20);
+    for (size_t i = 0; i < COUNT(types); i++)
+        place(&types[i]);
+    for (size_t i = 0; i < COUNT(pathways); i++)
+        wire(&pathways[i]);
+    store_configuration();
+    store_notes();
+    check(bsb_scope_end(engine));
+
+    bsb_engine_close(engine);
+    return 0;
+}
