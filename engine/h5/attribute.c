@@ -198,3 +198,27 @@ bool attributes_copy(hid_t from, hid_t to, const char *const *except)
     return H5Aiterate2(from, H5_INDEX_NAME, H5_ITER_NATIVE, NULL, copy_attribute, &copying) >= 0 ||
            fail_h5("cannot copy the attributes of %s", h5_path(from));
 }
+
+hid_t attributes_keep(hid_t parent, const char *path, const char *const *except)
+{
+    /* An object that is absent or damaged has nothing to pass on. */
+    HID_AUTO hid_t old =
+        H5Lexists(parent, path, H5P_DEFAULT) > 0 ? H5Oopen(parent, path, H5P_DEFAULT) : -1;
+    h5_object_info info;
+    if (old < 0 || h5_get_info(old, ".", &info, H5O_INFO_NUM_ATTRS, H5P_DEFAULT) < 0)
+        return 0;
+    for (const char *const *name = except; *name; name++)
+        info.num_attrs -= attribute_exists(old, *name);
+    if (info.num_attrs == 0)
+        return 0;
+    hid_t kept = H5Gcreate_anon(parent, H5P_DEFAULT, H5P_DEFAULT);
+    if (kept >= 0 ? attributes_copy(old, kept, except) : fail_h5("cannot replace %s", path))
+        return kept;
+    h5_cleanup(&kept);
+    return H5I_INVALID_HID;
+}
+
+bool attributes_restore(hid_t kept, hid_t to)
+{
+    return !kept || attributes_copy(kept, to, (const char *const[]){NULL});
+}

@@ -28,5 +28,10 @@ bool attribute_remove(hid_t object, const char *name);
 /* Copies every attribute but those in `except`, a list that ends in NULL. */
 bool attributes_copy(hid_t from, hid_t to, const char *const *except);
 
+/* For an object that is about to be replaced: the same attributes, on a nameless group that the
+ * caller closes. It is 0 if there are none, and negative on failure. */
+hid_t attributes_keep(hid_t parent, const char *path, const char *const *except);
+bool attributes_restore(hid_t kept, hid_t to);
+
 /* The strings of an open attribute or dataset, of fixed or variable length. */
 bool strings_read(void *owner, hid_t item, bsb_names *strings);

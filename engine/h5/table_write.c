@@ -1,6 +1,6 @@
 #include "base/pool.h"
 #include "base/util.h"
-#include "h5/group.h"
+#include "h5/attribute.h"
 #include "h5/table.h"
 
 enum {
@@ -44,7 +44,7 @@ static hid_t create_dataset(hid_t parent, const char *path, const struct table *
 }
 
 static bool create_empty(struct h5 *h5, struct table *table, enum number number, bsb_shape shape,
-                         uint64_t planned_rows)
+                         uint64_t planned_rows, hid_t kept)
 {
     uint64_t width = shape_width(&shape);
     pool_free(table->tiles);
@@ -59,7 +59,7 @@ static bool create_empty(struct h5 *h5, struct table *table, enum number number,
                             .plain = true,
                             .tiles = pool_raw(table, 0, sizeof *table->tiles)};
     HID_AUTO hid_t dataset = create_dataset(h5->id, table->path, table);
-    return dataset >= 0 && table->tiles;
+    return dataset >= 0 && table->tiles && attributes_restore(kept, dataset);
 }
 
 struct table *table_create(struct h5 *h5, const char *path, enum number number,
@@ -69,11 +69,14 @@ struct table *table_create(struct h5 *h5, const char *path, enum number number,
     if (!table)
         return NULL;
     table->path = map_key(h5->tables, table);
+    HID_AUTO hid_t kept = table->exists ? attributes_keep(h5->id, path, (const char *[]){NULL}) : 0;
+    if (kept < 0)
+        return NULL;
     if (table->exists && H5Ldelete(h5->id, path, H5P_DEFAULT) < 0) {
         h5_error("cannot replace %s", path);
         return NULL;
     }
-    return create_empty(h5, table, number, *shape, planned_rows) ? table : NULL;
+    return create_empty(h5, table, number, *shape, planned_rows, kept) ? table : NULL;
 }
 
 hid_t table_store(hid_t group, const char *name, enum number number, uint64_t rows, uint64_t width,
@@ -133,13 +136,6 @@ static bool extend(struct h5 *h5, struct table *table, uint64_t rows)
     return !table->plain || allocate_tiles(h5, table, dataset, old_tiles);
 }
 
-static bool has_attributes(const struct h5 *h5, const struct table *table)
-{
-    h5_object_info info;
-    return h5_get_info(h5->id, table->path, &info, H5O_INFO_NUM_ATTRS, H5P_DEFAULT) < 0 ||
-           info.num_attrs > 0;
-}
-
 /* A table that cannot grow has to be replaced, and one with small tiles is cheap to replace. */
 static bool retile(struct h5 *h5, struct table *table, uint64_t rows)
 {
@@ -157,9 +153,7 @@ bool table_grow(struct h5 *h5, struct table *table, uint64_t rows)
     bool outgrown = rows / table->tile_rows >= RETILE_AT &&
                     table->tile_rows < rows_in(MAX_TILE_BYTES / RETILE_AT, table->width) &&
                     table->rows <= rows_in(COPY_BYTES, table->width);
-    if ((outgrown || !table->growable) && !has_attributes(h5, table))
-        return retile(h5, table, rows);
-    return extend(h5, table, rows);
+    return outgrown || !table->growable ? retile(h5, table, rows) : extend(h5, table, rows);
 }
 
 bool table_write(struct h5 *h5, struct table *table, enum number number, uint64_t first,

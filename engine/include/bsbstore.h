@@ -699,6 +699,12 @@ bsb_status bsb_file_describe(bsb_engine *engine, bsb_handle *handle, const char 
 bsb_status bsb_file_read(bsb_engine *engine, bsb_handle *handle, const char *id, uint64_t offset,
                          size_t size, void *bytes);
 
+/* For splice and the like: a descriptor, and the offset at which the file's bytes lie in it. The
+ * descriptor is the read handle's own, and is valid until that is closed or promoted. It is -1
+ * without a read handle, and where the bytes do not lie in one piece. */
+bsb_status bsb_file_locate(bsb_engine *engine, bsb_handle *handle, const char *id, int *fd,
+                           uint64_t *offset);
+
 /* The id of the active configuration, or BSB_ENOENT. */
 bsb_status bsb_config_id(bsb_engine *engine, bsb_handle *handle, char **id);
 
@@ -726,6 +732,7 @@ typedef struct bsb_file_attributes {
     bool has_mtime, has_mode;
     int64_t mtime; /* new content is from now, unless this is given */
     int32_t mode;
+    bool has_active, active; /* sets or removes "active_config", whatever `meta` says */
 } bsb_file_attributes;
 
 /* Without an `id` one is made. `attributes` and `stored_id` may be NULL. A file whose meta says

@@ -139,6 +139,21 @@ bsb_status bsb_file_read(bsb_engine *engine, bsb_handle *handle, const char *id,
     return call_end(&call, file && read_bytes(&call, file, offset, size, bytes));
 }
 
+bsb_status bsb_file_locate(bsb_engine *engine, bsb_handle *handle, const char *id, int *fd,
+                           uint64_t *offset)
+{
+    struct call call = CALL(engine, handle);
+    const struct stored_file *file = call_read(&call) ? file_get(&call, id) : NULL;
+    bool ok = file && given(fd, "the descriptor pointer") && given(offset, "the offset pointer");
+    if (ok) {
+        bool bare = !call.owns_handle && !call.h5->writable && !file->blob.bytes &&
+                    call.store->journal == JOURNAL_NONE;
+        *fd = bare ? call.store->pager->fd : -1;
+        *offset = bare ? file->blob.address : 0;
+    }
+    return call_end(&call, ok);
+}
+
 bsb_status bsb_config_id(bsb_engine *engine, bsb_handle *handle, char **id)
 {
     struct call call = CALL_FOR(engine, handle, id);

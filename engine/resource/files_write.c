@@ -28,6 +28,12 @@ static bool merge(struct call *call, const struct stored_file *old,
         return false;
     if (change->has_mode && change->mode & ~07777)
         return fail(BSB_EINVAL, "0%o is not a set of permission bits", (unsigned)change->mode);
+    if (change->has_active) {
+        meta = json_with(call->scratch, json, "active_config", change->active ? "true" : NULL);
+        if (!meta)
+            return false;
+        json = json_of(meta);
+    }
     info->mode = change->has_mode ? change->mode : old ? old->info.mode : -1;
     info->mtime = change->has_mtime ? change->mtime : info->mtime;
     info->active = json_truth(json_member(json, "active_config"));
@@ -65,8 +71,7 @@ static bool deactivate_others(struct call *call, const char *id)
             continue;
         const struct stored_file *file = file_get(call, active.names[i]);
         bsb_file_info info = {.mtime = file ? file->info.mtime : 0};
-        ok = file && merge(call, file, NULL, &info) &&
-             (info.meta = json_with(call->scratch, json_of(info.meta), "active_config", NULL)) &&
+        ok = file && merge(call, file, &(bsb_file_attributes){.has_active = true}, &info) &&
              update_attributes(call, active.names[i], &info);
     }
     return ok;
@@ -127,21 +132,6 @@ static bool write_content(struct call *call, const struct blob *blob, const bsb_
     return true;
 }
 
-/* Removes a file that is being replaced, so that the new one can take its space. Its foreign
- * attributes wait on the nameless group that comes back. */
-static hid_t remove_old(struct call *call, const char *id, const char *path)
-{
-    hid_t holder = H5Gcreate_anon(call->h5->id, H5P_DEFAULT, H5P_DEFAULT);
-    hid_t old = H5Dopen2(call->h5->id, path, H5P_DEFAULT);
-    bool ok = holder >= 0 ? old < 0 || attributes_copy(old, holder, own_attributes)
-                          : fail_h5("cannot replace %s", path);
-    h5_cleanup(&old);
-    if (ok && member_remove(call, &stored_files, id))
-        return holder;
-    h5_cleanup(&holder);
-    return H5I_INVALID_HID;
-}
-
 static bool has_hash(const char *meta)
 {
     return json_member(json_of(meta), "content_sha256").start != NULL;
@@ -153,10 +143,12 @@ static bool write_file(struct call *call, const char *id, const bsb_content *con
     const char *path = member_path(call, &stored_files, id);
     if (!path || !member_prepare(call, &stored_files, id))
         return false;
-    HID_AUTO hid_t holder = link_exists(call->h5->id, path) ? remove_old(call, id, path) : 0;
+    /* The old file goes first, so that the new one can take its space. */
+    HID_AUTO hid_t kept = attributes_keep(call->h5->id, path, own_attributes);
+    if (kept < 0 || (link_exists(call->h5->id, path) && !link_remove(call->h5, path)))
+        return false;
     struct blob blob;
-    HID_AUTO hid_t dataset =
-        holder < 0 ? holder : blob_create(call->h5, path, max_u64(content->size, 1), &blob);
+    HID_AUTO hid_t dataset = blob_create(call->h5, path, max_u64(content->size, 1), &blob);
     if (dataset < 0 || !write_content(call, &blob, content))
         return false;
     if (hashed) {
@@ -168,7 +160,7 @@ static bool write_file(struct call *call, const char *id, const bsb_content *con
     catalog_drop(call->catalog, path);
     return info->meta && store_attributes(dataset, info) &&
            (content->size != 1 || attribute_set_integer(dataset, "size", 1)) &&
-           (!holder || attributes_copy(holder, dataset, own_attributes));
+           attributes_restore(kept, dataset);
 }
 
 static bool check_content(const bsb_content *content)
@@ -269,18 +261,16 @@ bsb_status bsb_file_remove(bsb_engine *engine, bsb_handle *handle, const char *i
 
 static bool store_config(struct call *call, const char *json, const char *meta)
 {
-    struct json given_meta;
     bsb_names active;
     call_subject(call, stored_files.path);
     if (!given(json, "the configuration") || !check_config(json, strlen(json)) ||
         !text_check(meta, "the metadata") ||
-        !json_parse_object(meta, "the metadata", BSB_EINVAL, &given_meta) ||
+        !json_parse_object(meta, "the metadata", BSB_EINVAL, &(struct json){0}) ||
         !files_find_active(call, &active))
         return false;
     bsb_content content = {strlen(json), .bytes = json};
-    bsb_file_attributes attributes = {json_with(call->scratch, given_meta, "active_config", "true"),
-                                      .encoding = "utf-8"};
-    bool ok = attributes.meta && config_buffer(call, content.size);
+    bsb_file_attributes attributes = {meta, "utf-8", .has_active = true, .active = true};
+    bool ok = config_buffer(call, content.size) != NULL;
     for (size_t i = 0; ok && i < active.count; i++)
         ok = member_remove(call, &stored_files, active.names[i]);
     return ok && store(call, NULL, &content, &attributes);

@@ -58,35 +58,51 @@ static bool check(struct call *call, const bsb_morphology *morphology)
            morphology_check(morphology, "the morphology", BSB_EINVAL) && check_order(morphology);
 }
 
-/* The group itself stays, with whatever others have put in it. */
-static hid_t empty_group(struct call *call, const char *path)
+struct part {
+    const char *name;
+    enum number number;
+    size_t rows, width;
+    const void *values;
+};
+
+/* Makes one of the two datasets, with the foreign attributes of the one that it `replaces`. */
+static hid_t store_part(hid_t group, bool replaces, struct part part)
 {
-    static const char *const corners_of_2022[] = {"ldc", "mdc", "meta:ldc", "meta:mdc"};
-    if (!link_exists(call->h5->id, path))
-        return group_create(call->h5->id, path);
-    const char *data = call_format(call, "%s/data", path);
-    const char *graph = call_format(call, "%s/graph", path);
-    HID_AUTO hid_t group = group_open(call->h5->id, path);
-    bool ok =
-        group >= 0 && data && graph && link_remove(call->h5, data) && link_remove(call->h5, graph);
-    for (size_t i = 0; ok && i < COUNT_OF(corners_of_2022); i++)
-        ok = attribute_remove(group, corners_of_2022[i]);
-    return ok ? group_open(call->h5->id, path) : H5I_INVALID_HID;
+    static const char *const own_attributes[] = {"labels", "properties", NULL};
+    HID_AUTO hid_t kept = replaces ? attributes_keep(group, part.name, own_attributes) : 0;
+    if (kept < 0 || (replaces && link_exists(group, part.name) &&
+                     !(H5Ldelete(group, part.name, H5P_DEFAULT) >= 0 ||
+                       fail_h5("cannot replace %s/%s", h5_path(group), part.name))))
+        return H5I_INVALID_HID;
+    hid_t dataset = table_store(group, part.name, part.number, part.rows, part.width, part.values);
+    if (dataset < 0 || attributes_restore(kept, dataset))
+        return dataset;
+    h5_cleanup(&dataset);
+    return H5I_INVALID_HID;
 }
 
+/* A group that exists stays, with whatever others have put in it. */
 static bool store(struct call *call, const char *path, const bsb_morphology *morphology)
 {
+    static const char *const corners_of_2022[] = {"ldc", "mdc", "meta:ldc", "meta:mdc"};
+    bool replaces = call->flags & BSB_OVERWRITE && link_exists(call->h5->id, path);
     const char *labels = labelsets_format(call->scratch, &morphology->labelsets);
-    HID_AUTO hid_t group = labels ? empty_group(call, path) : H5I_INVALID_HID;
-    if (group < 0)
+    HID_AUTO hid_t group = (replaces ? group_open : group_create)(call->h5->id, path);
+    bool ok = labels && group >= 0;
+    for (size_t i = 0; ok && replaces && i < COUNT_OF(corners_of_2022); i++)
+        ok = attribute_remove(group, corners_of_2022[i]);
+    if (!ok)
         return false;
-    HID_AUTO hid_t data = table_store(group, "data", NUMBER_FLOAT, morphology->point_count,
-                                      morphology_width(morphology), morphology->points);
+    HID_AUTO hid_t data =
+        store_part(group, replaces,
+                   (struct part){"data", NUMBER_FLOAT, morphology->point_count,
+                                 morphology_width(morphology), morphology->points});
     if (data < 0 || !attribute_set_text(data, "labels", labels) ||
         !attribute_set_names(data, "properties", &morphology->properties))
         return false;
-    HID_AUTO hid_t graph = table_store(group, "graph", NUMBER_INTEGER, morphology->branch_count, 2,
-                                       morphology->branches);
+    HID_AUTO hid_t graph = store_part(
+        group, replaces,
+        (struct part){"graph", NUMBER_INTEGER, morphology->branch_count, 2, morphology->branches});
     call->rows_added = morphology->point_count;
     return graph >= 0;
 }
