@@ -29,16 +29,8 @@ struct rank_lock {
 static int allocate_window(const struct ranks *ranks, int64_t **base, MPI_Win *window)
 {
     MPI_Aint bytes = ranks->rank == 0 ? (ranks->size + 1) * (MPI_Aint)sizeof **base : 0;
-    MPI_Comm node;
-    int neighbours = 0;
-    if (MPI_Comm_split_type(ranks->comm, MPI_COMM_TYPE_SHARED, 0, MPI_INFO_NULL, &node) ==
-        MPI_SUCCESS) {
-        MPI_Comm_size(node, &neighbours);
-        MPI_Comm_free(&node);
-    }
-    if (neighbours == ranks->size &&
-        MPI_Win_allocate_shared(bytes, sizeof **base, MPI_INFO_NULL, ranks->comm, base, window) ==
-            MPI_SUCCESS)
+    if (ranks->one_node && MPI_Win_allocate_shared(bytes, sizeof **base, MPI_INFO_NULL, ranks->comm,
+                                                   base, window) == MPI_SUCCESS)
         return MPI_SUCCESS;
     return MPI_Win_allocate(bytes, sizeof **base, MPI_INFO_NULL, ranks->comm, base, window);
 }

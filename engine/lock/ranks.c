@@ -120,7 +120,7 @@ bool ranks_receive(struct ranks *ranks, int from, void *bytes, size_t size)
     return transfer(ranks, from, false, bytes, size);
 }
 
-static bool mpi_is_running(void)
+bool mpi_is_running(void)
 {
     int started = false;
     int ended = false;
@@ -129,14 +129,36 @@ static bool mpi_is_running(void)
     return started && !ended;
 }
 
+static bool check_communicator(MPI_Comm comm)
+{
+    if (!mpi_is_running())
+        return fail(BSB_EINVAL, "MPI is not running");
+    int joins_groups = false;
+    mpi_enter();
+    bool ok = (comm != MPI_COMM_NULL || fail(BSB_EINVAL, "the communicator is null")) &&
+              mpi_check(MPI_Comm_test_inter(comm, &joins_groups));
+    mpi_leave();
+    return ok && (!joins_groups || fail(BSB_EINVAL, "an intercommunicator has no one rank 0"));
+}
+
+static bool is_one_node(const struct ranks *ranks)
+{
+    MPI_Comm node;
+    int neighbours = 0;
+    if (MPI_Comm_split_type(ranks->comm, MPI_COMM_TYPE_SHARED, 0, MPI_INFO_NULL, &node) ==
+        MPI_SUCCESS) {
+        MPI_Comm_size(node, &neighbours);
+        MPI_Comm_free(&node);
+    }
+    return neighbours == ranks->size;
+}
+
 struct ranks *ranks_open(MPI_Comm comm)
 {
     struct ranks local = {0};
     MPI_Request request;
-    if (!mpi_is_running() || comm == MPI_COMM_NULL) {
-        error_set(BSB_EINVAL, "MPI is not running, or the communicator is null");
+    if (!check_communicator(comm))
         return NULL;
-    }
     mpi_enter();
     if (!mpi_await(MPI_Comm_idup(comm, &local.comm, &request), &request))
         return NULL;
@@ -147,6 +169,7 @@ struct ranks *ranks_open(MPI_Comm comm)
     MPI_Comm_size(local.comm, &local.size);
     MPI_Comm_rank(MPI_COMM_WORLD, &local.world_rank);
     MPI_Comm_size(MPI_COMM_WORLD, &world_size);
+    local.one_node = is_one_node(&local);
     mpi_leave();
     if (world_size == 1)
         local.world_rank = -1;

@@ -10,6 +10,7 @@
 struct ranks {
     MPI_Comm comm;
     int rank, size;
+    bool one_node;
     int world_rank;         /* -1 in a job of one rank */
     struct rank_lock *lock; /* NULL for one rank, and where MPI offers no window */
 };
@@ -23,7 +24,10 @@ static inline bool is_main_rank(const struct ranks *ranks)
     return !ranks || ranks->rank == 0;
 }
 
-/* Surround every MPI call, which makes MPI_THREAD_SERIALIZED enough. */
+bool mpi_is_running(void);
+
+/* Surround every MPI call, which makes MPI_THREAD_SERIALIZED enough. The HDF5 mutex may be
+ * held at mpi_enter, but is never taken after it. */
 void mpi_enter(void);
 void mpi_leave(void);
 

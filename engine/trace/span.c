@@ -6,7 +6,6 @@
 #include "disk/io.h"
 #include "trace/otlp.h"
 
-#include <ctype.h>
 #include <errno.h>
 #include <fcntl.h>
 #include <stdlib.h>
@@ -24,35 +23,48 @@ struct parent {
 };
 
 static _Thread_local struct parent callers;
+static _Thread_local const struct span *enclosing;
 
 static bool parse_id(const char *hex, uint8_t *id, size_t size)
 {
     bool nonzero = false;
     for (size_t i = 0; i < size; i++, hex += 2) {
-        if (!isxdigit((unsigned char)hex[0]) || !isxdigit((unsigned char)hex[1]))
-            return false;
         id[i] = (uint8_t)strtoul((char[]){hex[0], hex[1], '\0'}, NULL, 16);
         nonzero |= id[i] != 0;
     }
     return nonzero;
 }
 
-/* VERSION-TRACEID-SPANID-FLAGS, of 2, 32, 16 and 2 hexadecimal digits. */
+/* Versions after 00 may add fields, and ff is no version. */
 static struct parent parse_parent(const char *text)
 {
+    static const char form[] = "vv-tttttttttttttttttttttttttttttttt-ssssssssssssssss-ff";
     struct parent parent = {0};
-    parent.known = text && strlen(text) >= 55 && text[2] == '-' && text[35] == '-' &&
-                   text[52] == '-' && parse_id(text + 3, parent.trace_id, 16) &&
-                   parse_id(text + 36, parent.span_id, 8);
+    for (size_t i = 0; form[i]; i++)
+        if (!text || !text[i] || !strchr(form[i] == '-' ? "-" : "0123456789abcdef", text[i]))
+            return parent;
+    char next = text[strlen(form)];
+    parent.known = (!next || (next == '-' && strncmp(text, "00", 2) != 0)) &&
+                   strncmp(text, "ff", 2) != 0 &&
+                   parse_id(text + strcspn(form, "t"), parent.trace_id, sizeof parent.trace_id) &&
+                   parse_id(text + strcspn(form, "s"), parent.span_id, sizeof parent.span_id);
     return parent;
 }
 
 bsb_status bsb_trace_set_parent(const char *traceparent)
 {
-    callers = parse_parent(traceparent);
-    return error_report(!traceparent || callers.known ||
-                            fail(BSB_EINVAL, "'%s' is not a W3C traceparent", traceparent),
-                        NULL);
+    struct parent parent = parse_parent(traceparent);
+    if (traceparent && !parent.known)
+        return error_report(fail(BSB_EINVAL, "'%s' is not a W3C traceparent", traceparent), NULL);
+    callers = parent;
+    return BSB_OK;
+}
+
+const struct span *span_enclose(const struct span *span)
+{
+    const struct span *outer = enclosing;
+    enclosing = span;
+    return outer;
 }
 
 bool tracer_open(struct tracer *tracer, int rank, int size, int world_rank)
@@ -86,6 +98,8 @@ static void choose_ids(bsb_span *span, const struct span *parent)
 {
     struct parent outer = callers;
     getentropy(span->span_id, sizeof span->span_id);
+    if (!parent || !parent->live)
+        parent = enclosing;
     if (parent && parent->live) {
         memcpy(span->trace_id, parent->live->data.trace_id, sizeof span->trace_id);
         memcpy(span->parent_id, parent->live->data.span_id, sizeof span->parent_id);

@@ -33,6 +33,10 @@ void span_add(struct span *span, bsb_span_attribute attribute);
 /* A span that is not `ok` carries the current error, which it leaves as it is. */
 void span_end(struct span *span, bool ok);
 
+/* Makes a span, or NULL, the parent of this thread's spans that have none. Returns the one before,
+ * which the caller puts back before its span ends. */
+const struct span *span_enclose(const struct span *span);
+
 static inline void span_text(struct span *span, const char *key, const char *text)
 {
     if (span->live)
