@@ -63,8 +63,7 @@ static void name_host(struct header *header)
     gethostname(header->host, sizeof header->host - 1);
 }
 
-/* Beside the real file, so that every symbolic link to it finds the same journal. */
-static char *journal_path(void *owner, const char *path)
+char *journal_path(void *owner, const char *path)
 {
     char *real = realpath(path, NULL);
     char *name = pool_format(owner, "%s-journal", real ? real : path);

@@ -6,6 +6,9 @@
 /* Where the HDF5 superblock is. Fails with BSB_ENOTHDF5 if there is none. */
 bool superblock_find(const struct pager *pager, uint64_t *offset);
 
+/* Beside the real file, so that every symbolic link to it finds the same journal. */
+char *journal_path(void *owner, const char *path);
+
 enum journal_state {
     JOURNAL_NONE,    /* the file is whole */
     JOURNAL_OURS,    /* a commit on this host was cut short */

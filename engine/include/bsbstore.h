@@ -790,7 +790,7 @@ typedef enum bsb_object_kind {
     BSB_OBJECT_DATASET = 1,
     BSB_OBJECT_SOFT_LINK = 2,
     BSB_OBJECT_EXTERNAL_LINK = 3,
-    BSB_OBJECT_CYCLE = 4, /* a hard link to a group that the path has passed through */
+    BSB_OBJECT_CYCLE = 4, /* a further hard link to a group; only the first is entered */
     BSB_OBJECT_OTHER = 5, /* a named type, or a link of an unknown class */
 } bsb_object_kind;
 

@@ -110,6 +110,12 @@ bool file_lock_take(struct file_lock *lock, const char *path, bool exclusive, st
     }
 }
 
+bool file_lock_share(const struct file_lock *lock)
+{
+    return !lock->locked || flock(lock->fd, LOCK_SH | LOCK_NB) == 0 ||
+           fail(BSB_EBUSY, "busy: locked by another program");
+}
+
 void file_lock_release(struct file_lock *lock)
 {
     /* Closing alone would leave the lock with a child that was forked meanwhile. */

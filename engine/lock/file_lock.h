@@ -13,6 +13,10 @@ struct file_lock {
 bool file_lock_take(struct file_lock *lock, const char *path, bool exclusive, struct wait *wait);
 void file_lock_release(struct file_lock *lock);
 
+/* Turns an exclusive lock into a shared one. Some systems let go in between, so the caller must
+ * then see whether the file has changed. */
+bool file_lock_share(const struct file_lock *lock);
+
 /* Whether another descriptor waits in file_lock_take for an exclusive lock. */
 bool file_lock_is_wanted(const struct file_lock *lock);
 
