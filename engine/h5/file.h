@@ -17,6 +17,7 @@ struct h5 {
     } open[OPEN_TABLES];
     unsigned next_open;
     struct patch *patches;
+    struct row_reader *row_reader; /* if set, table_read has it move the rows */
 };
 
 /* The structure must stay where it is until h5_close. For a writer this cuts off the tail that a

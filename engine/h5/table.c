@@ -285,6 +285,8 @@ bool table_read(struct h5 *h5, struct table *table, enum number number, uint64_t
         return true;
     if (first > table->rows || count > table->rows - first)
         return fail(BSB_ECORRUPT, "%s has only %ju rows", table->path, (uintmax_t)table->rows);
+    if (h5->row_reader)
+        return h5->row_reader->read(h5->row_reader, table, number, first, count, values);
     if (!table_find_tiles(h5, table))
         return false;
     bool plain = table->plain && table->number == number;

@@ -23,6 +23,12 @@ struct table {
     uint64_t first_tile;
 };
 
+/* Another way into the same file, such as MPI-IO. */
+struct row_reader {
+    bool (*read)(struct row_reader *self, const struct table *table, enum number number,
+                 uint64_t first, uint64_t count, void *values);
+};
+
 /* NULL on failure. The table is valid until the call ends, or any link is removed or moved. */
 struct table *table_open(struct h5 *h5, const char *path);
 void tables_forget(struct h5 *h5);

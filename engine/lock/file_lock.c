@@ -15,6 +15,8 @@
 
 /* A waiting writer holds a shared fcntl lock on this byte, far past the end of any file. */
 #define ANNOUNCEMENT ((off_t)1 << 62)
+/* And whoever writes into another process's transaction holds one on this. */
+#define FENCE (ANNOUNCEMENT + 2)
 #define ZFS_MAGIC 0x2fc12fc1
 
 enum policy { LOCK_NEVER, LOCK_IF_SUPPORTED, LOCK_ALWAYS };
@@ -29,7 +31,7 @@ static enum policy locking_policy(void)
     return LOCK_IF_SUPPORTED;
 }
 
-static bool is_on_local_disk(int fd)
+bool is_on_local_disk(int fd)
 {
     static const unsigned local[] = {EXT4_SUPER_MAGIC, XFS_SUPER_MAGIC,       BTRFS_SUPER_MAGIC,
                                      F2FS_SUPER_MAGIC, OVERLAYFS_SUPER_MAGIC, TMPFS_MAGIC,
@@ -56,11 +58,21 @@ static void announce(int fd, short type)
               &(struct flock){.l_type = type, .l_start = ANNOUNCEMENT, .l_len = 1});
 }
 
+static bool is_marked(int fd, off_t byte)
+{
+    struct flock probe = {.l_type = F_WRLCK, .l_start = byte, .l_len = 1};
+    return fcntl(fd, F_OFD_GETLK, &probe) == 0 && probe.l_type != F_UNLCK && probe.l_start == byte;
+}
+
 bool file_lock_is_wanted(const struct file_lock *lock)
 {
-    struct flock probe = {.l_type = F_WRLCK, .l_start = ANNOUNCEMENT, .l_len = 1};
-    return fcntl(lock->fd, F_OFD_GETLK, &probe) == 0 && probe.l_type != F_UNLCK &&
-           probe.l_start == ANNOUNCEMENT;
+    return is_marked(lock->fd, ANNOUNCEMENT);
+}
+
+void file_lock_fence(int fd, bool up)
+{
+    fcntl(fd, F_OFD_SETLK,
+          &(struct flock){.l_type = up ? F_RDLCK : F_UNLCK, .l_start = FENCE, .l_len = 1});
 }
 
 static bool lock_descriptor(struct file_lock *lock, bool exclusive, struct wait *wait)
@@ -84,6 +96,8 @@ static bool lock_descriptor(struct file_lock *lock, bool exclusive, struct wait 
     }
     if (announced)
         announce(lock->fd, F_UNLCK);
+    while (ok && exclusive && is_marked(lock->fd, FENCE))
+        ok = wait_pause(wait, "a rank that outlived its rank 0");
     return ok;
 }
 

@@ -22,3 +22,8 @@ bool file_lock_is_wanted(const struct file_lock *lock);
 
 /* Whether the lock is sure to keep out programs on other hosts too. */
 bool file_lock_is_global(const struct file_lock *lock);
+bool is_on_local_disk(int fd);
+
+/* For a rank that writes into rank 0's transaction. Should rank 0 die, the next writer waits until
+ * the fence is down, or it would reuse space that this rank is still filling. */
+void file_lock_fence(int fd, bool up);

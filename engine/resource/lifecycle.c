@@ -203,9 +203,9 @@ static bsb_status run(bsb_engine *engine, struct job job)
 {
     if (!given(engine, "the engine"))
         return BSB_EINVAL;
-    return is_collective(engine, job.flags)
-               ? bsb_on_main_until(engine, run_job, is_done, &job, NULL, 0)
-               : run_job(engine, &job);
+    return is_collective(engine, job.flags) ? collective_run_as("network_", job.name, engine, NULL,
+                                                                run_job, is_done, &job, NULL, 0)
+                                            : run_job(engine, &job);
 }
 
 bsb_status bsb_network_create(bsb_engine *engine, const double *chunk_size, unsigned flags)

@@ -61,8 +61,7 @@ static bsb_status open_engine(const char *path, unsigned flags, struct ranks *ra
     bsb_engine *engine = pool_new(NULL, bsb_engine);
     bool ready = engine && set_up(engine, flags, ranks) && given(result, "the engine pointer") &&
                  (absolute || !is_main_rank(ranks));
-    if (ranks_agree(ranks, ready) && ready &&
-        (path = ranks_share_text(ranks, engine, absolute))) {
+    if (ranks_agree(ranks, ready) && ready && (path = ranks_share_text(ranks, engine, absolute))) {
         engine->path = path;
         engine->ranks = ranks;
         *result = engine;
@@ -90,9 +89,8 @@ bsb_status bsb_engine_open_mpi(const char *path, unsigned flags, MPI_Comm comm, 
 
 bsb_status bsb_engine_open_fortran(const char *path, unsigned flags, int comm, bsb_engine **engine)
 {
-    int started = false;
-    MPI_Initialized(&started);
-    return bsb_engine_open_mpi(path, flags, started ? MPI_Comm_f2c(comm) : MPI_COMM_NULL, engine);
+    return bsb_engine_open_mpi(path, flags, mpi_is_running() ? MPI_Comm_f2c(comm) : MPI_COMM_NULL,
+                               engine);
 }
 
 void bsb_engine_close(bsb_engine *engine)

@@ -125,6 +125,19 @@ bsb_handle *handle_open(bsb_engine *engine, bool writes, bsb_handle *reader, uns
     return NULL;
 }
 
+bsb_handle *handle_borrow(bsb_engine *engine, const struct span *parent)
+{
+    bsb_handle *handle = pool_new(NULL, bsb_handle);
+    struct store *store = handle ? store_open(engine, STORE_BORROW, parent) : NULL;
+    if (!store) {
+        pool_free(handle);
+        return NULL;
+    }
+    *handle = (bsb_handle){.engine = engine, .store = store, .references = 1};
+    gate_init(&handle->calls);
+    return handle;
+}
+
 bool handle_close(bsb_handle *handle, bool commit)
 {
     gate_enter(&handle->calls, true, NULL);

@@ -45,6 +45,8 @@ bool engine_check_no_scope(const bsb_engine *engine, const char *action);
 /* Locks and opens. A `reader` is promoted: it gives up its lock until the new handle closes. */
 bsb_handle *handle_open(bsb_engine *engine, bool writes, bsb_handle *reader, unsigned flags,
                         const struct span *parent);
+/* A read handle that takes no lock, because rank 0 holds one for it. */
+bsb_handle *handle_borrow(bsb_engine *engine, const struct span *parent);
 /* Waits for calls in progress. Only a commit can fail. */
 bool handle_close(bsb_handle *handle, bool commit);
 void handle_release(bsb_handle *handle);

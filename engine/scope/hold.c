@@ -3,6 +3,9 @@
 #include "base/util.h"
 #include "lock/rank_lock.h"
 
+#include <errno.h>
+#include <fcntl.h>
+
 static struct rank_lock *rank_lock_of(const bsb_engine *engine)
 {
     return engine->ranks ? engine->ranks->lock : NULL;
@@ -44,9 +47,18 @@ bool hold_take(struct hold *hold, bsb_engine *engine, bool exclusive, const stru
     return true;
 }
 
+bool hold_borrow(struct hold *hold, bsb_engine *engine)
+{
+    *hold = (struct hold){.engine = engine, .path = engine->path, .borrowed = true};
+    hold->file.fd = open(hold->path, O_RDONLY | O_CLOEXEC | O_NONBLOCK);
+    return hold->file.fd >= 0 || fail_errno(errno, "cannot open");
+}
+
 void hold_release(struct hold *hold)
 {
     file_lock_release(&hold->file);
+    if (hold->borrowed)
+        return;
     rank_lock_release(rank_lock_of(hold->engine));
     gate_leave(&hold->engine->gate);
     span_end(&hold->span, true);

@@ -8,6 +8,7 @@ struct hold {
     bsb_engine *engine;
     const char *path;
     bool exclusive;
+    bool borrowed;
     struct file_lock file;
     int64_t waited_ns;
     struct span span;
@@ -15,4 +16,6 @@ struct hold {
 
 /* All or nothing. */
 bool hold_take(struct hold *hold, bsb_engine *engine, bool exclusive, const struct span *parent);
+/* Only opens the file, for reading under the locks that rank 0 holds. */
+bool hold_borrow(struct hold *hold, bsb_engine *engine);
 void hold_release(struct hold *hold);

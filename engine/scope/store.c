@@ -19,7 +19,7 @@ static bool open_pager(struct store *store, enum store_mode mode, struct stamp *
         return false;
     if (stamp->size < SMALLEST_SUPERBLOCK)
         return fail(BSB_ETRUNCATED, "truncated: only %ju bytes are left", (uintmax_t)stamp->size);
-    if (mode == STORE_READ || store->journal == JOURNAL_NONE)
+    if (!hold->exclusive || store->journal == JOURNAL_NONE)
         return true;
     if (store->journal == JOURNAL_FOREIGN && mode != STORE_RECOVER &&
         !file_lock_is_global(&hold->file))
@@ -76,10 +76,11 @@ static bool open_hdf5(struct store *store)
     return ok && store->catalog;
 }
 
-static void start_span(struct store *store)
+static void start_span(struct store *store, const struct span *parent)
 {
     const struct hold *hold = &store->hold;
-    span_start(&store->span, &hold->engine->tracer, &hold->span, "hdf5.", "file.open");
+    span_start(&store->span, &hold->engine->tracer, hold->borrowed ? parent : &hold->span, "hdf5.",
+               "file.open");
     span_text(&store->span, "hdf5.file.path", hold->path);
     span_text(&store->span, "hdf5.file.mode", hold->exclusive ? "a" : "r");
     span_add(&store->span, (bsb_span_attribute){"hdf5.file.wait_ms", BSB_VALUE_REAL,
@@ -100,12 +101,14 @@ static void release(struct store *store, bool ok)
 struct store *store_open(bsb_engine *engine, enum store_mode mode, const struct span *parent)
 {
     struct store *store = pool_new(NULL, struct store);
-    if (!store || !hold_take(&store->hold, engine, mode != STORE_READ, parent)) {
+    if (!store ||
+        !(mode == STORE_BORROW ? hold_borrow(&store->hold, engine)
+                               : hold_take(&store->hold, engine, mode != STORE_READ, parent))) {
         pool_free(store);
         return NULL;
     }
     engine->counters[BSB_COUNT_FILE_OPENS]++;
-    start_span(store);
+    start_span(store, parent);
     struct stamp stamp;
     if (open_pager(store, mode, &stamp)) {
         arrive(store, &stamp);

@@ -22,6 +22,7 @@ enum store_mode {
     STORE_READ,
     STORE_WRITE,
     STORE_RECOVER, /* also rolls back another host's journal */
+    STORE_BORROW,  /* reads under the locks that rank 0 holds */
 };
 
 struct store *store_open(bsb_engine *engine, enum store_mode mode, const struct span *parent);
