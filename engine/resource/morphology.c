@@ -57,6 +57,18 @@ static void *load_rows(struct call *call, void *owner, hid_t dataset, const char
                : NULL;
 }
 
+/* Early in 2022 the graph held the first row of each branch, not its end. */
+static void convert_starts(bsb_morphology *morphology, hid_t file)
+{
+    bsb_branch *branches = (bsb_branch *)morphology->branches;
+    size_t count = morphology->branch_count;
+    if (!count || branches[0].end || (uint64_t)branches[count - 1].end >= morphology->point_count ||
+        attribute_exists(file, "bsb_hdf5_version"))
+        return;
+    for (size_t i = 0; i < count; i++)
+        branches[i].end = i + 1 < count ? branches[i + 1].end : (int64_t)morphology->point_count;
+}
+
 static bool load_parts(struct call *call, bsb_morphology *morphology, const char *path)
 {
     const char *data_path = call_format(call, "%s/data", path);
@@ -69,14 +81,16 @@ static bool load_parts(struct call *call, bsb_morphology *morphology, const char
     HID_AUTO hid_t graph = H5Dopen2(call->h5->id, graph_path, H5P_DEFAULT);
     if (graph < 0)
         return fail_h5("cannot open %s", graph_path);
-    return labelsets_load(morphology, data, "labels", &morphology->labelsets) &&
-           attribute_names(morphology, data, "properties", &morphology->properties) &&
-           (morphology->points =
-                load_rows(call, morphology, data, data_path, NUMBER_FLOAT,
-                          morphology_width(morphology), &morphology->point_count)) &&
-           (morphology->branches = load_rows(call, morphology, graph, graph_path, NUMBER_INTEGER, 2,
-                                             &morphology->branch_count)) &&
-           morphology_check(morphology, path, BSB_ECORRUPT);
+    bool ok =
+        labelsets_load(morphology, data, "labels", &morphology->labelsets) &&
+        attribute_names(morphology, data, "properties", &morphology->properties) &&
+        (morphology->points = load_rows(call, morphology, data, data_path, NUMBER_FLOAT,
+                                        morphology_width(morphology), &morphology->point_count)) &&
+        (morphology->branches = load_rows(call, morphology, graph, graph_path, NUMBER_INTEGER, 2,
+                                          &morphology->branch_count));
+    if (ok)
+        convert_starts(morphology, call->h5->id);
+    return ok && morphology_check(morphology, path, BSB_ECORRUPT);
 }
 
 bsb_morphology *morphology_load(struct call *call, void *owner, const char *name)

@@ -104,12 +104,12 @@ def test_file_from_2022_is_read_and_indexed_by_the_first_write(engines, tmp_path
             group = file.create_group(f"morphologies/{name}")
             group["data"] = np.array([[0, 0, 0, 1, 0], [1, 2, 3, 1, 1.0]])
             group["data"].attrs.update(labels='{"0": [], "1": ["axon"]}', properties=[])
-            group["graph"] = np.array([[2.0, -1.0]])
+            group["graph"] = np.array([[1.0, -1], [2, 0]]) - [not prefix, 0]  # ends, or starts
             group.attrs.update({prefix + "ldc": [-1.0, 0, 0], prefix + "mdc": [1.0, 2, 4]})
     assert engine.network_describe()["bsb_version"] is None
     old = engine.dump()["morphologies"]
     for name in "ab":
-        assert old[name]["labels"] == [[], ["axon"]] and old[name]["parents"] == [-1]
+        assert old[name]["labels"] == [[], ["axon"]] and list(old[name]["lengths"]) == [1, 1]
         assert old[name]["meta"]["mdc"] == [1, 2, 4, "__ndarray__"]
     engine.morphology_save(name="c", **POINT)
     index = json.loads(raw(engine.path)["morphology_meta"])
