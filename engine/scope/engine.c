@@ -1,3 +1,6 @@
+/* First, or bsbstore.h would not declare bsb_engine_open_mpi, and it would stay hidden. */
+#include <mpi.h>
+
 #include "scope/engine.h"
 
 #include "base/pool.h"
