@@ -1,0 +1,123 @@
+/* One run of check or repair, which is a series of tasks, each about one object.
+ *
+ * 1. A task calls check_tick between its steps. A check may let go of the file there, so across a
+ *    tick a task keeps no HDF5 identifier and nothing from the catalog or from `call.scratch`.
+ * 2. If the file has changed meanwhile and the task's fingerprint with it, the tick fails, and the
+ *    task starts again without what it had found. So no finding mixes two states of an object.
+ * 3. A repair never lets go. What it has mended is told only after the commit.
+ * 4. Damage is a finding, and the run goes on. False means that the task must return at once. */
+#pragma once
+
+#include "resource/counters.h"
+#include "scope/call.h"
+
+#include <inttypes.h>
+
+struct task;
+
+struct check {
+    bsb_engine *engine;
+    const bsb_observer *observer;
+    bsb_report *report;
+    bool repairs;
+    struct span span;
+    struct store *store; /* NULL while the file is let go */
+    struct call call;
+    int64_t held_since_ns, asked_ns;
+
+    /* Of the task that is running: */
+    const struct task *task;
+    const char *name, *path;
+    void *pool;
+    uint64_t fingerprint, done, total;
+    unsigned restarts;
+    bool stale;
+
+    bsb_finding *findings; /* that the observer has yet to hear */
+    size_t finding_count, settled_count;
+    struct map *faulty;     /* the paths of objects with faults */
+    bool connections_doubt; /* some set's rows are not to be trusted over its counters */
+};
+
+struct task {
+    bool (*run)(struct check *check);
+    /* Sums up, cheaply, what a writer changes in the object. NULL if the task always goes on. */
+    uint64_t (*fingerprint)(struct check *check);
+};
+
+/* ---- checker.c ---- */
+
+bool check_hold(struct check *check);
+/* Tells the observer what has been found, unless the commit fails. */
+bool check_let_go(struct check *check, bool commit);
+bool check_run(struct check *check, const struct task *task, const char *path, const char *name);
+/* Adds `done` to the task's progress. */
+bool check_tick(struct check *check, uint64_t done);
+
+/* Chains the identity and the counters of a group, which may be absent or damaged. */
+uint64_t fingerprint_of(struct check *check, uint64_t hash, const char *path);
+
+/* Asks the observer, which may be NULL, from inside the HDF5 mutex. Fails with BSB_EINTR. */
+bool observer_allows(const bsb_observer *observer, const char *step, uint64_t done, uint64_t total);
+
+/* ---- findings.c ---- */
+
+/* Text for a finding. It is NULL when out of memory, which the functions below then report. */
+#define say(check, ...) call_format(&(check)->call, __VA_ARGS__)
+
+bool check_find(struct check *check, bsb_severity severity, const char *kind, const char *path,
+                const char *expected, const char *found);
+#define check_fault(check, ...) check_find(check, BSB_FAULT, __VA_ARGS__)
+#define check_note(check, ...) check_find(check, BSB_NOTE, __VA_ARGS__)
+
+/* Whether the current error is the object's doing, and not the system's or the observer's. */
+bool check_is_damage(const struct check *check);
+/* Makes a fault of the current error, if it is damage. */
+bool check_blame(struct check *check, const char *kind, const char *path, const char *expected);
+
+/* Whether a fault was found in this object or in a group above it, other than the root. */
+bool check_has_blamed(const struct check *check, const char *path);
+
+/* The severity of a fault that a repair mends if it `can`. Then `*mends` says to go ahead. */
+bsb_severity check_mend(struct check *check, bool can, bool *mends);
+
+/* Many rows with the same fault make one finding, which is about the first. */
+struct streak {
+    uint64_t count, row;
+    int64_t value;
+};
+
+static inline void streak_add(struct streak *streak, uint64_t row, int64_t value)
+{
+    if (streak->count++ == 0)
+        *streak = (struct streak){1, row, value};
+}
+
+/* "7 in row 3, and 12 more". */
+const char *streak_text(struct check *check, const struct streak *streak);
+
+void findings_settle(struct check *check);
+void findings_retract(struct check *check);
+void findings_tell(struct check *check);
+
+/* ---- totals.c ---- */
+
+/* The rows that are really there, by chunk. */
+struct tallies {
+    struct map *chunks;
+    bool known[COUNT_KINDS];   /* false where damage hides some */
+    bool trusted[COUNT_KINDS]; /* whether a repair may go by them */
+};
+
+bool tallies_start(struct check *check, struct tallies *tallies, enum counters_level level);
+bool tallies_add(struct tallies *tallies, bsb_chunk chunk, enum count kind, uint64_t rows);
+/* Compares them with the counters of the task's group. */
+bool tallies_compare(struct check *check, const struct tallies *tallies, enum counters_level level);
+
+/* ---- The tasks ---- */
+
+/* Reports the links of a group that are not named after a chunk. */
+bool check_chunk_names(struct check *check, const char *path);
+
+extern const struct task totals_task, placement_task, connectivity_task, morphology_task,
+    morphology_index_task, stored_file_task, configuration_task, space_task;

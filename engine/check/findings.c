@@ -1,0 +1,84 @@
+/* Findings wait here: until their task has ended, and then until the file is let go. */
+#include "check/checker.h"
+
+bool check_find(struct check *check, bsb_severity severity, const char *kind, const char *path,
+                const char *expected, const char *found)
+{
+    if (!path || !expected || !found ||
+        !pool_reserve(check, &check->findings, check->finding_count + 1, sizeof *check->findings))
+        return false;
+    /* The path owns the other texts. */
+    char *kept = pool_text(check, path);
+    bsb_finding finding = {severity, kind, kept, kept ? pool_text(kept, expected) : NULL,
+                           kept ? pool_text(kept, found) : NULL};
+    if (!finding.expected || !finding.found)
+        return false;
+    check->findings[check->finding_count++] = finding;
+    return severity != BSB_FAULT || map_require(check->faulty, path, strcspn(path, "@"));
+}
+
+bool check_is_damage(const struct check *check)
+{
+    bsb_status status = error_current()->status;
+    return check->store && (status == BSB_ECORRUPT || status == BSB_ETRUNCATED ||
+                            status == BSB_ELIMIT || status == BSB_ENOENT);
+}
+
+bool check_blame(struct check *check, const char *kind, const char *path, const char *expected)
+{
+    return check_is_damage(check) &&
+           check_fault(check, kind, path, expected, error_current()->message);
+}
+
+bool check_has_blamed(const struct check *check, const char *path)
+{
+    for (size_t length = strlen(path); length > 0; length--)
+        if ((!path[length] || path[length] == '/') && map_find(check->faulty, path, length))
+            return true;
+    return false;
+}
+
+bsb_severity check_mend(struct check *check, bool can, bool *mends)
+{
+    *mends = can && check->repairs;
+    return *mends ? BSB_REPAIRED : BSB_FAULT;
+}
+
+const char *streak_text(struct check *check, const struct streak *streak)
+{
+    const char *more =
+        streak->count > 1 ? say(check, ", and %" PRIu64 " more", streak->count - 1) : "";
+    return more ? say(check, "%" PRId64 " in row %" PRIu64 "%s", streak->value, streak->row, more)
+                : NULL;
+}
+
+void findings_settle(struct check *check)
+{
+    check->settled_count = check->finding_count;
+}
+
+void findings_retract(struct check *check)
+{
+    while (check->finding_count > check->settled_count)
+        pool_free((void *)check->findings[--check->finding_count].path);
+}
+
+void findings_tell(struct check *check)
+{
+    bsb_report *report = check->report;
+    if (!check->settled_count)
+        return;
+    for (size_t i = 0; i < check->settled_count; i++) {
+        const bsb_finding *finding = &check->findings[i];
+        report->faults += finding->severity == BSB_FAULT;
+        report->notes += finding->severity == BSB_NOTE;
+        report->repaired += finding->severity == BSB_REPAIRED;
+        if (check->observer && check->observer->finding)
+            check->observer->finding(finding, check->observer->user);
+        pool_free((void *)finding->path);
+    }
+    check->finding_count -= check->settled_count;
+    memmove(check->findings, check->findings + check->settled_count,
+            check->finding_count * sizeof *check->findings);
+    check->settled_count = 0;
+}

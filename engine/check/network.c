@@ -1,0 +1,139 @@
+/* The public calls that check and repair, the order of their tasks, and the root of the file. */
+#include "check/checker.h"
+
+#include "base/names.h"
+#include "resource/members.h"
+#include "resource/morphology.h"
+#include "resource/network.h"
+
+#include <math.h>
+#include <unistd.h>
+
+static bool check_journal(struct check *check)
+{
+    const char *path = check->store->hold.path;
+    const char *journal = journal_path(check->call.scratch, path);
+    if (!journal)
+        return false;
+    if (check->store->journal != JOURNAL_NONE)
+        return check_find(
+            check, check->repairs ? BSB_REPAIRED : BSB_FAULT, "journal", "/", "a finished commit",
+            say(check, "one that was cut short%s, which %s undoes",
+                check->store->journal == JOURNAL_FOREIGN ? " on another host" : "", journal));
+    if (access(journal, F_OK) != 0)
+        return true;
+    bool removed = check->repairs && journal_discard(path);
+    return check_find(check, removed ? BSB_REPAIRED : BSB_NOTE, "journal", "/", "no journal",
+                      say(check, "%s, which this file does not need", journal));
+}
+
+static bool check_chunk_size(struct check *check)
+{
+    const double *size = network_chunk_size(&check->call);
+    return (size && (isnan(size[0]) || chunk_size_check(size))) ||
+           ((size || check_is_damage(check)) &&
+            check_fault(check, "damaged", "/@chunk_size", "three positive numbers",
+                        error_current()->message));
+}
+
+static const struct {
+    const struct collection *collection;
+    const struct task *task;
+} parts[] = {{&stored_files, &stored_file_task},
+             {&morphologies, &morphology_task},
+             {&placement_sets, &placement_task},
+             {&connectivity_sets, &connectivity_task},
+             {NULL, NULL}};
+
+static bool check_root(struct check *check)
+{
+    hid_t file = check->call.h5->id;
+    bsb_names links;
+    bool ok = check_journal(check) && check_chunk_size(check);
+    if (ok && !group_list(check->pool, file, "/", &links))
+        return check_blame(check, "damaged", "/", "a group");
+    for (size_t i = 0; ok && i < links.count; i++) {
+        const char *path = say(check, "/%s", links.names[i]);
+        bool known = path && strcmp(path, MORPHOLOGY_INDEX) == 0;
+        for (size_t part = 0; path && parts[part].task; part++)
+            known |= strcmp(path, parts[part].collection->path) == 0;
+        ok = known || check_note(check, "stray", path, "only what BSB stores", "another object");
+    }
+    for (size_t part = 0; ok && parts[part].task; part++) {
+        const struct collection *collection = parts[part].collection;
+        ok = link_exists(file, collection->path)
+                 ? members_of(&check->call, collection) ||
+                       check_blame(check, "damaged", collection->path, "a group")
+                 : check_fault(check, "missing", collection->path, "a group", "none");
+    }
+    return ok;
+}
+
+static bool run_on_members(struct check *check, const struct collection *collection,
+                           const struct task *task)
+{
+    const bsb_names *listed = members_of(&check->call, collection);
+    if (!listed)
+        return check_is_damage(check);
+    POOL_AUTO bsb_names *names = names_clone(NULL, listed);
+    for (size_t i = 0; names && i < names->count; i++) {
+        const char *path = pool_format(names, "%s/%s", collection->path, names->names[i]);
+        if (!path || !check_run(check, task, path, names->names[i]))
+            return false;
+    }
+    return names != NULL;
+}
+
+static bool run_tasks(struct check *check)
+{
+    bool ok = check_run(check, &(struct task){.run = check_root}, "/", NULL) &&
+              check_run(check, &configuration_task, stored_files.path, NULL) &&
+              check_run(check, &morphology_index_task, MORPHOLOGY_INDEX, NULL);
+    for (size_t part = 0; ok && parts[part].task; part++)
+        ok = run_on_members(check, parts[part].collection, parts[part].task);
+    return ok && check_run(check, &totals_task, "/", NULL) &&
+           check_run(check, &space_task, "/", NULL);
+}
+
+static bool run(struct check *check, const char *name)
+{
+    span_start(&check->span, &check->engine->tracer, NULL, "hdf5.network_", name);
+    span_text(&check->span, "hdf5.path", "/");
+    span_text(&check->span, "hdf5.mode", check->repairs ? "a" : "r");
+    bool ok = engine_check_no_scope(check->engine, name) && check_hold(check) && run_tasks(check);
+    ok = check_let_go(check, ok && check->repairs) && ok;
+    span_end(&check->span, ok);
+    return ok;
+}
+
+static bsb_status examine(bsb_engine *engine, const bsb_observer *observer, bool repairs,
+                          bsb_report **report)
+{
+    if (report)
+        *report = NULL;
+    POOL_AUTO struct check *check =
+        given(engine, "the engine") && given(report, "the result pointer")
+            ? pool_new(NULL, struct check)
+            : NULL;
+    if (!check)
+        return engine_report(engine, false);
+    *check = (struct check){.engine = engine,
+                            .observer = observer,
+                            .repairs = repairs,
+                            .report = pool_new(check, bsb_report),
+                            .faulty = map_new(check, 1)};
+    bool ok = check->report && check->faulty && run(check, repairs ? "repair" : "check");
+    if (ok)
+        *report = pool_move(NULL, check->report);
+    return engine_report(engine, ok);
+}
+
+bsb_status bsb_network_check(bsb_engine *engine, const bsb_observer *observer, bsb_report **report)
+{
+    return examine(engine, observer, false, report);
+}
+
+bsb_status bsb_network_repair(bsb_engine *engine, const bsb_observer *observer, bsb_report **report)
+{
+    return examine(engine, observer, true, report);
+}

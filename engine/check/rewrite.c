@@ -1,0 +1,203 @@
+#include "check/rewrite.h"
+
+#include "base/util.h"
+#include "check/checker.h"
+#include "h5/attribute.h"
+#include "inspect/dataset.h"
+#include "inspect/walk.h"
+
+enum {
+    STEP_BYTES = 1 << 20,
+    MAX_TILE_BYTES = 96 << 10,
+    /* BSB keeps a table's tiles as they are when it appends, so they must not be tiny. */
+    MIN_TILE_BYTES = 512,
+};
+
+struct rewrite {
+    struct h5 *from, *to;
+    const bsb_observer *observer;
+    const char *path;
+    uint64_t done; /* bytes of the old file */
+    char *buffer;
+};
+
+static bool advance(struct rewrite *job, uint64_t bytes)
+{
+    job->done += bytes;
+    /* Past a failed write the pager keeps every byte in memory. */
+    return pager_is_sound(job->to->device.pager) &&
+           observer_allows(job->observer, job->path, job->done, job->from->device.end);
+}
+
+static bool check_no_reference(const struct rewrite *job, hid_t type)
+{
+    return H5Tdetect_class(type, H5T_REFERENCE) <= 0 ||
+           fail(BSB_ELIMIT, "%s holds HDF5 references, which a new file would break", job->path);
+}
+
+static herr_t find_reference(hid_t object, const char *name, const H5A_info_t *info, void *job)
+{
+    HID_AUTO hid_t attribute = H5Aopen(object, name, H5P_DEFAULT);
+    HID_AUTO hid_t type = H5Aget_type(attribute);
+    return !check_no_reference(job, type);
+}
+
+static bool copy_annotations(struct rewrite *job, hid_t from)
+{
+    HID_AUTO hid_t to = H5Oopen(job->to->id, job->path, H5P_DEFAULT);
+    if (to < 0)
+        return fail_h5("cannot copy %s", job->path);
+    if (H5Aiterate2(from, H5_INDEX_NAME, H5_ITER_NATIVE, NULL, find_reference, job) > 0 ||
+        !attributes_copy(from, to, (const char *[]){NULL}))
+        return false;
+    return H5Oget_comment(from, job->buffer, STEP_BYTES) <= 0 ||
+           H5Oset_comment(to, job->buffer) >= 0 ||
+           fail_h5("cannot copy the comment of %s", job->path);
+}
+
+/* For what has no padding to lose, or must keep its layout. Filtered chunks are not decoded. */
+static bool copy_as_it_is(const struct rewrite *job)
+{
+    HID_AUTO hid_t options = H5Pcreate(H5P_OBJECT_COPY);
+    H5Pset_copy_object(options, H5O_COPY_WITHOUT_ATTR_FLAG);
+    return H5Ocopy(job->from->id, job->path, job->to->id, job->path, options, H5P_DEFAULT) >= 0 ||
+           fail_h5("cannot copy %s", job->path);
+}
+
+static hid_t create_like(const struct rewrite *job, hid_t from, hid_t type, hid_t creation)
+{
+    HID_AUTO hid_t space = H5Dget_space(from);
+    H5Pset_obj_track_times(creation, false);
+    hid_t to = H5Dcreate2(job->to->id, job->path, type, space, H5P_DEFAULT, creation, H5P_DEFAULT);
+    if (to < 0)
+        h5_error("cannot copy %s", job->path);
+    return to;
+}
+
+/* In steps of bytes, since a stored file is a single element of up to 2 GiB. */
+static bool copy_contiguous(struct rewrite *job, const struct dataset *dataset, hid_t from,
+                            hid_t type, hid_t creation)
+{
+    H5Pset_alloc_time(creation, H5D_ALLOC_TIME_EARLY);
+    H5Pset_fill_time(creation, H5D_FILL_TIME_NEVER);
+    HID_AUTO hid_t to = create_like(job, from, type, creation);
+    haddr_t address = H5Dget_offset(to);
+    bool ok = to >= 0 && (address != HADDR_UNDEF || fail_h5("cannot copy %s", job->path));
+    for (uint64_t at = 0; ok && at < dataset->object.bytes_used; at += STEP_BYTES) {
+        size_t size = min_u64(STEP_BYTES, dataset->object.bytes_used - at);
+        if (!pager_read(job->from->device.pager, dataset->address + at, size, job->buffer))
+            return false;
+        pager_write(job->to->device.pager, address + at, size, job->buffer);
+        ok = advance(job, size);
+    }
+    return ok;
+}
+
+/* Gives it tiles of whole rows, of one size that the rows fill. */
+static bool copy_retiled(struct rewrite *job, const struct dataset *dataset, hid_t from, hid_t type,
+                         hid_t creation)
+{
+    const struct extent *extent = &dataset->extent;
+    hsize_t tile[H5S_MAX_RANK];
+    hsize_t limits[H5S_MAX_RANK];
+    HID_AUTO hid_t space = H5Dget_space(from);
+    H5Sget_simple_extent_dims(space, tile, limits);
+    uint64_t rows = extent->dims[0];
+    uint64_t row_bytes = dataset->object.bytes_used / rows;
+    tile[0] = divide_up(rows, divide_up(rows, max_u64(MAX_TILE_BYTES / row_bytes, 1)));
+    if (limits[0] == H5S_UNLIMITED)
+        tile[0] = max_u64(tile[0], MIN_TILE_BYTES / row_bytes);
+    H5Pset_chunk(creation, extent->rank, tile);
+
+    HID_AUTO hid_t to = create_like(job, from, type, creation);
+    uint64_t tile_elements = extent->count / rows * tile[0];
+    uint64_t step = STEP_BYTES / (tile[0] * row_bytes) * tile_elements;
+    bool ok = to >= 0;
+    for (uint64_t first = 0; ok && first < extent->count; first += step) {
+        uint64_t count = min_u64(step, extent->count - first);
+        memset(job->buffer, 0, count * dataset->element_bytes);
+        ok = elements_transfer(from, false, type, extent, first, count, job->buffer) &&
+             elements_transfer(to, true, type, extent, first, count, job->buffer) &&
+             advance(job, count * dataset->element_bytes);
+    }
+    return ok && advance(job, dataset->object.bytes_stored - dataset->object.bytes_used);
+}
+
+static bool copy_dataset(struct rewrite *job, hid_t from)
+{
+    POOL_AUTO void *pool = pool_raw(NULL, 0, 1);
+    const struct dataset *dataset =
+        pool ? dataset_describe(pool, job->from, job->path, from) : NULL;
+    HID_AUTO hid_t stored = H5Dget_type(from);
+    HID_AUTO hid_t type = H5Tcopy(stored);
+    HID_AUTO hid_t creation = H5Dget_create_plist(from);
+    if (!dataset || !check_no_reference(job, type))
+        return false;
+    const bsb_object *object = &dataset->object;
+    /* What stores less than it declares has holes, which stay holes. */
+    bool plain =
+        object->bytes_used && object->bytes_stored >= object->bytes_used && !object->filters.count;
+    if (plain && dataset->address)
+        return copy_contiguous(job, dataset, from, type, creation);
+    if (plain && object->chunk_dims && object->bytes_used / object->dims[0] <= STEP_BYTES)
+        return copy_retiled(job, dataset, from, type, creation);
+    return copy_as_it_is(job) && advance(job, object->bytes_stored);
+}
+
+static bool create_group(const struct rewrite *job, hid_t from)
+{
+    /* A group's own list still points into the old file, so only its settings are taken. */
+    HID_AUTO hid_t old = H5Gget_create_plist(from);
+    HID_AUTO hid_t creation = H5Pcreate(H5P_GROUP_CREATE);
+    unsigned order = 0;
+    H5Pget_attr_creation_order(old, &order);
+    H5Pset_attr_creation_order(creation, order);
+    H5Pset_obj_track_times(creation, false);
+    HID_AUTO hid_t to = H5Gcreate2(job->to->id, job->path, H5P_DEFAULT, creation, H5P_DEFAULT);
+    return to >= 0 || fail_h5("cannot copy %s", job->path);
+}
+
+static bool copy_object(struct rewrite *job, const struct node *node)
+{
+    HID_AUTO hid_t from = H5Oopen(job->from->id, job->path, H5P_DEFAULT);
+    if (from < 0)
+        return fail_h5("cannot open %s", job->path);
+    bool made = node->type == H5O_TYPE_DATASET ? copy_dataset(job, from)
+                : node->type == H5O_TYPE_GROUP
+                    ? strcmp(job->path, "/") == 0 || create_group(job, from)
+                    : copy_as_it_is(job);
+    return made && copy_annotations(job, from);
+}
+
+static bool copy_link(const struct rewrite *job, const struct node *node)
+{
+    POOL_AUTO void *pool = pool_raw(NULL, 0, 1);
+    hid_t to = job->to->id;
+    const char *file = NULL;
+    const char *target = node->first;
+    if (!target && node->link != H5L_TYPE_SOFT && node->link != H5L_TYPE_EXTERNAL)
+        return fail(BSB_ELIMIT, "%s is a link of an unknown class", job->path);
+    if (!target && !(pool && node_target(pool, job->from->id, node, &file, &target)))
+        return false;
+    return (node->first ? H5Lcreate_hard(to, target, to, job->path, H5P_DEFAULT, H5P_DEFAULT)
+            : file      ? H5Lcreate_external(file, target, to, job->path, H5P_DEFAULT, H5P_DEFAULT)
+                        : H5Lcreate_soft(target, to, job->path, H5P_DEFAULT, H5P_DEFAULT)) >= 0 ||
+           fail_h5("cannot copy the link %s", job->path);
+}
+
+bool rewrite(struct h5 *from, struct h5 *to, const bsb_observer *observer)
+{
+    POOL_AUTO struct walk *walk = walk_new(NULL);
+    struct rewrite job = {from, to, observer,
+                          .buffer = walk ? pool_raw(walk, STEP_BYTES, 1) : NULL};
+    bool ok = job.buffer != NULL;
+    while (ok && walk_waiting(walk)) {
+        struct node node;
+        ok = walk_next(walk, from->id, &node);
+        job.path = node.path;
+        ok = ok && advance(&job, 0) &&
+             (node.link == H5L_TYPE_HARD && !node.first ? copy_object(&job, &node)
+                                                        : copy_link(&job, &node));
+    }
+    return ok;
+}
