@@ -1,0 +1,160 @@
+#include "parallel/mpi_io.h"
+
+#include "base/pool.h"
+#include "base/util.h"
+#include "disk/io.h"
+#include "lock/file_lock.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <sys/stat.h>
+#include <sys/vfs.h>
+
+enum {
+    LUSTRE_MAGIC = 0x0bd00bd0,
+    GPFS_MAGIC = 0x47504653,
+    WRITE_STEP_BYTES = 64 << 20, /* other threads get to call MPI in between */
+    CHUNK_CACHE_BYTES = 64 << 20,
+    CHUNK_CACHE_SLOTS = 521,
+};
+
+/* Not NFS: clients write back whole pages, and MPI-IO's fcntl locks would wait for our flock. */
+bool mpi_io_suits(const struct ranks *ranks, int fd)
+{
+    const char *choice = getenv("BSB_MPI_IO");
+    struct statfs info;
+    if (!ranks)
+        return false;
+    if (choice && *choice)
+        return strcmp(choice, "0") != 0;
+    return (ranks->one_node && is_on_local_disk(fd)) ||
+           (fstatfs(fd, &info) == 0 && (info.f_type == LUSTRE_MAGIC || info.f_type == GPFS_MAGIC));
+}
+
+/* MPI gets the very file that we have checked, and not a user's path, in which it would take a
+ * colon for the name of a file system. */
+struct fd_name {
+    char text[32];
+};
+
+static struct fd_name name_of(int fd)
+{
+    struct fd_name name;
+    snprintf(name.text, sizeof name.text, "/proc/self/fd/%d", fd);
+    return name;
+}
+
+/* ---- Writing ---- */
+
+bool direct_open(struct direct_file *direct, const struct ranks *ranks, const char *path,
+                 uint64_t inode)
+{
+    struct stat info;
+    int fd = open(path, O_RDWR | O_CLOEXEC | O_NONBLOCK);
+    bool ok = fd >= 0 && fstat(fd, &info) == 0 && info.st_ino == inode && mpi_io_suits(ranks, fd);
+    mpi_enter();
+    ok = ok && MPI_File_open(MPI_COMM_SELF, name_of(fd).text, MPI_MODE_RDWR, MPI_INFO_NULL,
+                             &direct->file) == MPI_SUCCESS;
+    if (ok)
+        MPI_File_set_errhandler(direct->file, MPI_ERRORS_RETURN);
+    mpi_leave();
+    direct->fd = ok ? fd : -1;
+    if (ok)
+        file_lock_fence(fd, true);
+    else
+        io_cleanup(&fd);
+    return ok;
+}
+
+bool direct_write(struct direct_file *direct, uint64_t address, const void *bytes, uint64_t size)
+{
+    for (uint64_t done = 0; done < size;) {
+        MPI_Status status;
+        int written = 0;
+        mpi_enter();
+        errno = 0;
+        int code = MPI_File_write_at(
+            direct->file, (MPI_Offset)(address + done), (const char *)bytes + done,
+            (int)min_u64(size - done, WRITE_STEP_BYTES), MPI_BYTE, &status);
+        int cause = errno;
+        bool ok = mpi_check(code) && mpi_check(MPI_Get_count(&status, MPI_BYTE, &written));
+        mpi_leave();
+        /* Open MPI reports a full disk as a success that wrote nothing. */
+        if (!ok || written <= 0)
+            return (ok || cause) && fail_errno(cause ? cause : EIO, "cannot write by MPI-IO");
+        done += (uint64_t)written;
+    }
+    return true;
+}
+
+bool direct_close(struct direct_file *direct, bool sync)
+{
+    if (direct->fd < 0)
+        return true;
+    mpi_enter();
+    bool ok = !sync || mpi_check(MPI_File_sync(direct->file));
+    ok = mpi_check(MPI_File_close(&direct->file)) && ok;
+    mpi_leave();
+    file_lock_fence(direct->fd, false);
+    io_cleanup(&direct->fd);
+    direct->fd = -1;
+    return ok;
+}
+
+/* ---- Reading ---- */
+
+static bool open_file(struct mpi_reader *reader)
+{
+    HID_AUTO hid_t access = H5Pcreate(H5P_FILE_ACCESS);
+    if (H5Pset_fapl_mpio(access, MPI_COMM_SELF, MPI_INFO_NULL) >= 0)
+        reader->file = H5Fopen(name_of(reader->fd).text, H5F_ACC_RDONLY, access);
+    return reader->file > 0 || fail_h5("cannot open it by MPI-IO (BSB_MPI_IO=0 does without)");
+}
+
+static bool open_dataset(struct mpi_reader *reader, const struct table *table)
+{
+    if (reader->dataset_path && strcmp(reader->dataset_path, table->path) == 0)
+        return true;
+    pool_free(reader->dataset_path);
+    reader->dataset_path = NULL;
+    h5_cleanup(&reader->dataset);
+    /* Without a cache, whole rows go straight to the caller. Other tiles have to be taken apart. */
+    bool straight = table->plain && table->tile_width == table->width;
+    HID_AUTO hid_t access = H5Pcreate(H5P_DATASET_ACCESS);
+    H5Pset_chunk_cache(access, CHUNK_CACHE_SLOTS, straight ? 0 : CHUNK_CACHE_BYTES, 1);
+    reader->dataset = H5Dopen2(reader->file, table->path, access);
+    if (reader->dataset < 0)
+        return fail_h5("cannot open %s", table->path);
+    reader->dataset_path = pool_text(NULL, table->path);
+    return reader->dataset_path != NULL;
+}
+
+static bool read_rows(struct row_reader *base, const struct table *table, enum number number,
+                      uint64_t first, uint64_t count, void *values)
+{
+    struct mpi_reader *reader = (struct mpi_reader *)base;
+    mpi_enter();
+    bool ok = (reader->file > 0 || open_file(reader)) && open_dataset(reader, table) &&
+              table_transfer(table, reader->dataset, false, number, first, count, values);
+    mpi_leave();
+    reader->bytes += count * table->width * NUMBER_BYTES;
+    return ok;
+}
+
+struct mpi_reader mpi_reader_of(int fd)
+{
+    return (struct mpi_reader){{read_rows}, .fd = fd};
+}
+
+void mpi_reader_close(struct mpi_reader *reader)
+{
+    h5_enter();
+    mpi_enter();
+    h5_cleanup(&reader->dataset);
+    h5_cleanup(&reader->file);
+    mpi_leave();
+    h5_leave();
+    pool_free(reader->dataset_path);
+}

@@ -1,0 +1,155 @@
+/* Rank 0 takes the one shared lock, and keeps it until every rank has read and closed the file. A
+ * lock for each rank would let a writer queue up between two of them, and all three would wait. */
+#include "base/pool.h"
+#include "parallel/mpi_io.h"
+#include "resource/members.h"
+#include "scope/collective.h"
+#include "scope/handle.h"
+
+/* Makes one rank's result with the ordinary calls. The result may be set even if it fails. */
+typedef bsb_status fetch_fn(bsb_engine *engine, bsb_handle *handle, const void *selection,
+                            void **result);
+
+struct reading {
+    const char *call;
+    const struct collection *collection;
+    const char *name;
+    const void *selection;
+    fetch_fn *fetch;
+    void *result;
+    uint64_t mpi_io_bytes;
+};
+
+static bsb_status fetch_through(bsb_handle *handle, struct reading *reading)
+{
+    bsb_engine *engine = handle->engine;
+    struct store *store = handle->store;
+    struct mpi_reader reader = mpi_reader_of(store->pager->fd);
+    /* Only the pager can see through a commit that was cut short. */
+    if (store->journal == JOURNAL_NONE && mpi_io_suits(engine->ranks, reader.fd))
+        store->h5.row_reader = &reader.base;
+    bsb_status status = reading->fetch(engine, handle, reading->selection, &reading->result);
+    store->h5.row_reader = NULL;
+    mpi_reader_close(&reader);
+    reading->mpi_io_bytes = reader.bytes;
+    return status;
+}
+
+/* Other nodes number their devices, and some file systems their files, in their own way. */
+static bool check_same_file(const struct ranks *ranks, const bsb_state *own, const bsb_state *first)
+{
+    return (own->size == first->size && (!ranks->one_node || own->identity == first->identity)) ||
+           fail(BSB_EIO, "rank %d sees another file at this path than rank 0", ranks->rank);
+}
+
+static bsb_status read_together(bsb_engine *engine, struct reading *reading)
+{
+    struct ranks *ranks = engine->ranks;
+    bool leads = ranks->rank == 0;
+    bsb_handle *handle = leads ? handle_open(engine, false, NULL, 0, NULL) : NULL;
+    bsb_state first = handle ? handle->store->state : (bsb_state){0};
+    if (!ranks_agree(ranks, handle || !leads))
+        return engine_report(engine, false);
+    bool ok = ranks_share(ranks, &first, sizeof first);
+    if (ok && !leads)
+        handle = handle_borrow(engine, NULL);
+    bsb_status status = ok && handle && check_same_file(ranks, &handle->store->state, &first)
+                            ? fetch_through(handle, reading)
+                            : engine_report(engine, false);
+    if (handle && !leads)
+        handle_close(handle, false);
+    ok = ranks_agree(ranks, status == BSB_OK);
+    if (handle && leads)
+        handle_close(handle, false);
+    return error_report(ok, NULL);
+}
+
+static bsb_status read_alone(bsb_engine *engine, struct reading *reading)
+{
+    bsb_status status = bsb_scope_read(engine, NULL);
+    if (status != BSB_OK)
+        return status;
+    status = reading->fetch(engine, NULL, reading->selection, &reading->result);
+    bsb_scope_end(engine);
+    return status;
+}
+
+static bsb_status read_all(bsb_engine *engine, struct reading reading, void *slot)
+{
+    if (slot)
+        memcpy(slot, &reading.result, sizeof reading.result);
+    if (!given(engine, "the engine"))
+        return BSB_EINVAL;
+    struct span span;
+    const bsb_handle *scope = handle_resolve(engine, NULL);
+    span_start(&span, &engine->tracer, scope ? &scope->span : NULL, "hdf5.", reading.call);
+    const struct span *outer = span_enclose(&span);
+    bool ready = given(reading.selection, "the selection") && given(slot, "the result pointer");
+    bsb_status status = !collective_begin(engine, NULL, ready) ? engine_report(engine, false)
+                        : engine->ranks                        ? read_together(engine, &reading)
+                                                               : read_alone(engine, &reading);
+    span_enclose(outer);
+    if (status == BSB_OK && slot)
+        memcpy(slot, &reading.result, sizeof reading.result);
+    else
+        pool_free(reading.result);
+
+    POOL_AUTO char *path = span.live && reading.name
+                               ? pool_format(NULL, "%s/%s", reading.collection->path, reading.name)
+                               : NULL;
+    span_text(&span, "hdf5.path", path ? path : reading.collection->path);
+    span_text(&span, "hdf5.mode", "r");
+    span_integer(&span, "hdf5.mpi_io_bytes", (int64_t)reading.mpi_io_bytes);
+    span_end(&span, status == BSB_OK);
+    return status;
+}
+
+static bsb_status fetch_positions(bsb_engine *engine, bsb_handle *handle, const void *cells,
+                                  void **result)
+{
+    uint64_t count;
+    bsb_status status = bsb_placement_count(engine, handle, cells, &count);
+    if (status != BSB_OK)
+        return status;
+    bsb_floats *positions = *result = pool_new(NULL, bsb_floats);
+    double *xyz = positions ? pool_raw(positions, count, sizeof(double[3])) : NULL;
+    if (!xyz)
+        return engine_report(engine, false);
+    *positions = (bsb_floats){count, xyz};
+    return bsb_placement_read_positions(engine, handle, cells, 0, count, xyz);
+}
+
+bsb_status bsb_placement_read_all(bsb_engine *engine, const bsb_cells *cells,
+                                  bsb_floats **positions)
+{
+    return read_all(engine,
+                    (struct reading){"placement_read_all", &placement_sets,
+                                     cells ? cells->type : NULL, cells, .fetch = fetch_positions},
+                    positions);
+}
+
+static bsb_status fetch_connections(bsb_engine *engine, bsb_handle *handle, const void *connections,
+                                    void **result)
+{
+    uint64_t count;
+    bsb_status status = bsb_connectivity_count(engine, handle, connections, &count);
+    if (status != BSB_OK)
+        return status;
+    bsb_connection_rows *rows = *result = pool_new(NULL, bsb_connection_rows);
+    bsb_location *pre = rows ? pool_raw(rows, count, sizeof *pre) : NULL;
+    bsb_location *post = pre ? pool_raw(rows, count, sizeof *post) : NULL;
+    if (!post)
+        return engine_report(engine, false);
+    *rows = (bsb_connection_rows){{count, pre}, {count, post}};
+    return bsb_connectivity_read(engine, handle, connections, 0, count, pre, post);
+}
+
+bsb_status bsb_connectivity_read_all(bsb_engine *engine, const bsb_connections *connections,
+                                     bsb_connection_rows **rows)
+{
+    return read_all(engine,
+                    (struct reading){"connectivity_read_all", &connectivity_sets,
+                                     connections ? connections->tag : NULL, connections,
+                                     .fetch = fetch_connections},
+                    rows);
+}
