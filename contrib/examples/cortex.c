@@ -1,7 +1,13 @@
-/* Builds a small cortex-like network that BSB and bsbfs can open: cortex NETWORK
+/* Builds a small cortex-like network that BSB and bsbfs can open:
  *
- * Four layers lie on top of each other, along z. All of it is written in one scope, so the file
- * gets the whole network or none of it. */
+ *     cortex NETWORK
+ *     mpirun -n 4 cortex --mpi NETWORK
+ *
+ * Four layers lie on top of each other, along z. One process writes all of it in one scope, so the
+ * file gets the whole network or none of it. Ranks share out the chunks and the presynaptic cells,
+ * and build the same network in several commits. */
+#include <mpi.h>
+
 #include <bsbstore.h>
 
 #include <math.h>
@@ -35,6 +41,7 @@ static const struct pathway {
 };
 
 static bsb_engine *engine;
+static int rank = 0, ranks = 1;
 
 /* A process that ends inside a write scope leaves the file as it was. */
 static void check(bsb_status status)
@@ -76,24 +83,37 @@ static void save_morphology(const char *name, double trunk)
     check(bsb_morphology_save(engine, NULL, name, &morphology, NULL, 0));
 }
 
-static void place_chunk(const struct type *type, int x, int y, int z)
-{
-    size_t count = type->cells_per_chunk;
+struct chunk_cells {
     double positions[MAX_CELLS_PER_CHUNK][3];
-    double rotations[MAX_CELLS_PER_CHUNK][3] = {0};
-    int64_t morphologies[MAX_CELLS_PER_CHUNK] = {0};
+    double rotations[MAX_CELLS_PER_CHUNK][3];
+    int64_t morphologies[MAX_CELLS_PER_CHUNK];
+};
+
+/* Each piece of work has random numbers of its own, whichever rank does it. */
+static void seed(ptrdiff_t set, uint64_t piece)
+{
+    srand48((long)(((uint64_t)set << 24 | piece) * 0x9e3779b97f4a7c15 >> 32));
+}
+
+static bsb_batch fill_chunk(const struct type *type, int number, struct chunk_cells *cells)
+{
+    int x = number % CHUNKS_ACROSS;
+    int y = number / CHUNKS_ACROSS % CHUNKS_ACROSS;
+    int z = number / CHUNKS_ACROSS / CHUNKS_ACROSS + type->bottom;
+    size_t count = type->cells_per_chunk;
+    seed(type - types, (uint64_t)number);
     for (size_t i = 0; i < count; i++) {
-        positions[i][0] = (x + drand48()) * CHUNK_UM;
-        positions[i][1] = (y + drand48()) * CHUNK_UM;
-        positions[i][2] = (z + drand48()) * CHUNK_UM;
-        rotations[i][2] = drand48() * 360 - 180;
+        cells->positions[i][0] = (x + drand48()) * CHUNK_UM;
+        cells->positions[i][1] = (y + drand48()) * CHUNK_UM;
+        cells->positions[i][2] = (z + drand48()) * CHUNK_UM;
+        cells->rotations[i][2] = drand48() * 360 - 180;
     }
-    bsb_batch batch = {.positions = {count, *positions},
-                       .rotations = {count, *rotations},
-                       .morphologies = {count, morphologies},
+    bsb_batch batch = {.positions = {count, *cells->positions},
+                       .rotations = {count, *cells->rotations},
+                       .morphologies = {count, cells->morphologies},
                        .morphology_names = {1, &type->morphology}};
     check(bsb_chunk_from_coordinates(x, y, z, &batch.chunk));
-    check(bsb_placement_append(engine, NULL, type->name, &batch, 0));
+    return batch;
 }
 
 /* Row i is the cell with the network-wide id i. */
@@ -120,16 +140,24 @@ static void label_central_column(const char *type)
     free(xyz);
 }
 
+/* All ranks hand in their chunks at once. */
 static void place(const struct type *type)
 {
-    check(bsb_placement_create(engine, NULL, type->name, 0));
-    for (int z = type->bottom; z < type->top; z++)
-        for (int y = 0; y < CHUNKS_ACROSS; y++)
-            for (int x = 0; x < CHUNKS_ACROSS; x++)
-                place_chunk(type, x, y, z);
-    label_central_column(type->name);
+    int chunks = CHUNKS_ACROSS * CHUNKS_ACROSS * (type->top - type->bottom);
+    struct chunk_cells *cells = allocate((size_t)chunks, sizeof *cells);
+    bsb_batch *batches = allocate((size_t)chunks, sizeof *batches);
+    size_t count = 0;
+    for (int number = rank; number < chunks; number += ranks, count++)
+        batches[count] = fill_chunk(type, number, &cells[count]);
+    check(bsb_placement_require(engine, NULL, type->name, 0));
+    check(bsb_placement_append_all(engine, type->name, batches, count, 0));
+    free(batches);
+    free(cells);
+    if (rank == 0)
+        label_central_column(type->name);
 }
 
+/* The ranks take turns, with one write scope each. */
 static void wire(const struct pathway *pathway)
 {
     uint64_t senders;
@@ -138,9 +166,11 @@ static void wire(const struct pathway *pathway)
     double *to = read_positions(pathway->post, &receivers);
     bsb_location *pre = allocate(receivers, sizeof *pre);
     bsb_location *post = allocate(receivers, sizeof *post);
-    check(bsb_connectivity_create(engine, NULL, pathway->tag, pathway->pre, pathway->post, 0));
-    for (uint64_t i = 0; i < senders; i++) {
+    check(bsb_connectivity_require(engine, NULL, pathway->tag, pathway->pre, pathway->post, 0));
+    check(bsb_scope_write(engine, 0, NULL));
+    for (uint64_t i = (uint64_t)rank; i < senders; i += (uint64_t)ranks) {
         size_t count = 0;
+        seed((ptrdiff_t)COUNT(types) + (pathway - pathways), i);
         for (uint64_t k = 0; k < receivers; k++) {
             const double *a = &from[3 * i];
             const double *b = &to[3 * k];
@@ -154,6 +184,7 @@ static void wire(const struct pathway *pathway)
         check(bsb_connect(engine, NULL, pathway->tag, NULL, NULL, (bsb_locations){count, pre},
                           (bsb_locations){count, post}, 0));
     }
+    check(bsb_scope_end(engine));
     free(from);
     free(to);
     free(pre);
@@ -187,27 +218,45 @@ static void store_notes(void)
                          &(bsb_file_attributes){.encoding = "utf-8"}, 0, NULL));
 }
 
-int main(int argc, char **argv)
+static void build(void)
 {
-    if (argc != 2) {
-        fprintf(stderr, "usage: cortex NETWORK\n");
-        return 2;
+    if (rank == 0) {
+        save_morphology("pyramidal", 120);
+        save_morphology("stellate", 20);
+        store_notes();
     }
-    srand48(1);
-    check(bsb_engine_open(argv[1], 0, &engine));
-    check(bsb_network_create(engine, (double[]){CHUNK_UM, CHUNK_UM, CHUNK_UM}, 0));
-
-    check(bsb_scope_write(engine, 0, NULL));
-    save_morphology("pyramidal", 120);
-    save_morphology("stellate", 20);
     for (size_t i = 0; i < COUNT(types); i++)
         place(&types[i]);
     for (size_t i = 0; i < COUNT(pathways); i++)
         wire(&pathways[i]);
     store_configuration();
-    store_notes();
-    check(bsb_scope_end(engine));
+}
+
+int main(int argc, char **argv)
+{
+    bool mpi = argc > 1 && strcmp(argv[1], "--mpi") == 0;
+    if (argc != 2 + mpi) {
+        fprintf(stderr, "usage: cortex [--mpi] NETWORK\n");
+        return 2;
+    }
+    if (mpi) {
+        MPI_Init(NULL, NULL);
+        MPI_Comm_rank(MPI_COMM_WORLD, &rank);
+        MPI_Comm_size(MPI_COMM_WORLD, &ranks);
+    }
+    check(mpi ? bsb_engine_open_mpi(argv[2], 0, MPI_COMM_WORLD, &engine)
+              : bsb_engine_open(argv[1], 0, &engine));
+    check(bsb_network_create(engine, (double[]){CHUNK_UM, CHUNK_UM, CHUNK_UM}, 0));
+
+    /* A scope belongs to one rank, and would keep the others out. */
+    if (!mpi)
+        check(bsb_scope_write(engine, 0, NULL));
+    build();
+    if (!mpi)
+        check(bsb_scope_end(engine));
 
     bsb_engine_close(engine);
+    if (mpi)
+        MPI_Finalize();
     return 0;
 }
