@@ -57,24 +57,28 @@ static bool skip_number(const char **at)
     return skip_digits(at);
 }
 
+static bool skip_escape(const char **at)
+{
+    ++*at;
+    if (**at == '\0' || !strchr("\"\\/bfnrtu", **at))
+        return false;
+    for (int digits = **at == 'u' ? 4 : 0; digits; digits--)
+        if (!isxdigit((unsigned char)*++*at))
+            return false;
+    return true;
+}
+
 static bool skip_string(const char **at)
 {
     if (!skip_char(at, '"'))
         return false;
-    for (; **at != '"'; ++*at) {
-        if ((unsigned char)**at < ' ')
-            return false;
-        if (**at != '\\')
-            continue;
-        ++*at;
-        if (**at == '\0' || !strchr("\"\\/bfnrtu", **at))
-            return false;
-        for (int digits = **at == 'u' ? 4 : 0; digits; digits--)
-            if (!isxdigit((unsigned char)*++*at))
-                return false;
+    for (const char *c = *at;; c = *at + 1) {
+        while ((unsigned char)*c >= ' ' && *c != '"' && *c != '\\')
+            c++;
+        *at = c + (*c == '"');
+        if (*c != '\\' || !skip_escape(at))
+            return *c == '"';
     }
-    ++*at;
-    return true;
 }
 
 static _Thread_local bool too_deep;
@@ -106,7 +110,7 @@ static bool skip_value(const char **at, int depth)
     }
     if (**at == '"')
         return skip_string(at);
-    for (size_t i = 0; i < COUNT_OF(words); i++) {
+    for (size_t i = 0; !isdigit((unsigned char)**at) && i < COUNT_OF(words); i++) {
         if (**at == *words[i] && strncmp(*at, words[i], strlen(words[i])) == 0) {
             *at += strlen(words[i]);
             return true;

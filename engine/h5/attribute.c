@@ -22,6 +22,15 @@ bool attribute_exists(hid_t object, const char *name)
     return H5Aexists(object, name) != 0;
 }
 
+/* 0 if it is absent, and negative with HDF5's error if it is damaged. */
+static hid_t open_attribute(hid_t object, const char *name)
+{
+    hid_t attribute = H5Aopen(object, name, H5P_DEFAULT);
+    if (attribute >= 0)
+        return attribute;
+    return attribute_exists(object, name) ? H5Aopen(object, name, H5P_DEFAULT) : 0;
+}
+
 static bool read_item(hid_t item, hid_t type, void *values)
 {
     return (H5Iget_type(item) == H5I_ATTR
@@ -79,9 +88,9 @@ static bool blame(hid_t object, const char *name)
 bool attribute_names(void *owner, hid_t object, const char *name, bsb_names *names)
 {
     *names = (bsb_names){0};
-    if (!attribute_exists(object, name))
+    HID_AUTO hid_t attribute = open_attribute(object, name);
+    if (!attribute)
         return true;
-    HID_AUTO hid_t attribute = H5Aopen(object, name, H5P_DEFAULT);
     return ((attribute >= 0 || fail_h5("cannot open it")) &&
             strings_read(owner, attribute, names)) ||
            blame(object, name);
@@ -109,9 +118,9 @@ bool attribute_numbers(void *owner, hid_t object, const char *name, hid_t type, 
     void *values = NULL;
     *count = 0;
     memcpy(pointer, &values, sizeof values);
-    if (!attribute_exists(object, name))
+    HID_AUTO hid_t attribute = open_attribute(object, name);
+    if (!attribute)
         return true;
-    HID_AUTO hid_t attribute = H5Aopen(object, name, H5P_DEFAULT);
     hssize_t found = count_values(attribute);
     if (found < 0 || found > MAX_VALUES)
         return fail_h5("cannot open it") || blame(object, name);
@@ -124,9 +133,9 @@ bool attribute_numbers(void *owner, hid_t object, const char *name, hid_t type, 
 
 bool attribute_integer(hid_t object, const char *name, int64_t *value)
 {
-    if (!attribute_exists(object, name))
+    HID_AUTO hid_t attribute = open_attribute(object, name);
+    if (!attribute)
         return true;
-    HID_AUTO hid_t attribute = H5Aopen(object, name, H5P_DEFAULT);
     return (count_values(attribute) == 1 && H5Aread(attribute, H5T_NATIVE_INT64, value) >= 0) ||
            fail(BSB_ECORRUPT, "attribute %s of %s is not a number", name, h5_path(object));
 }

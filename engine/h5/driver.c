@@ -1,13 +1,13 @@
 #include "h5/driver.h"
 
-enum { METADATA_CACHE_BYTES = 2 << 20 };
+enum { METADATA_CACHE_BYTES = 256 << 10, MAX_METADATA_CACHE_BYTES = 32 << 20 };
 
 struct driver_file {
     H5FD_t base;
     struct device *device; /* NULL once it is closed, should HDF5 still hold on to the file */
 };
 
-static hid_t access_list;
+static hid_t create_list, open_list;
 static struct device *opening;
 
 static struct device *device_of(const H5FD_t *file)
@@ -17,7 +17,7 @@ static struct device *device_of(const H5FD_t *file)
 
 static herr_t on_terminate(void)
 {
-    access_list = 0;
+    open_list = 0;
     return 0;
 }
 
@@ -117,30 +117,37 @@ static const H5FD_class_t driver = {
     .fl_map = H5FD_FLMAP_DICHOTOMY,
 };
 
-/* The cache counts bytes on disk, and takes many times that in memory. So it must not grow. */
+/* The cache counts bytes on disk, and takes many times that in memory, which is slow to touch for
+ * the first time. So it grows only for a single large entry, such as the names of a large group. */
 static bool fix_metadata_cache(hid_t list)
 {
     H5AC_cache_config_t cache = {.version = H5AC__CURR_CACHE_CONFIG_VERSION};
     if (H5Pget_mdc_config(list, &cache) < 0)
         return false;
     cache.set_initial_size = true;
-    cache.initial_size = cache.min_size = cache.max_size = METADATA_CACHE_BYTES;
+    cache.initial_size = cache.min_size = METADATA_CACHE_BYTES;
+    cache.max_size = MAX_METADATA_CACHE_BYTES;
     cache.incr_mode = H5C_incr__off;
-    cache.flash_incr_mode = H5C_flash_incr__off;
+    cache.flash_incr_mode = H5C_flash_incr__add_space;
     cache.decr_mode = H5C_decr__off;
     return H5Pset_mdc_config(list, &cache) >= 0;
 }
 
+/* A new file gets the oldest superblock, which has no "open for writing" flag that a killed writer
+ * would leave set. New objects get the format of HDF5 1.8, whose groups are smaller, and whose
+ * attributes have an index. */
 static bool register_driver(void)
 {
-    if (access_list)
+    if (open_list)
         return true;
-    hid_t list = H5Pcreate(H5P_FILE_ACCESS);
-    if (list < 0 || H5Pset_driver(list, H5FDregister(&driver), NULL) < 0 ||
-        H5Pset_libver_bounds(list, H5F_LIBVER_EARLIEST, H5F_LIBVER_V110) < 0 ||
-        !fix_metadata_cache(list))
+    create_list = H5Pcreate(H5P_FILE_ACCESS);
+    bool ok = H5Pset_driver(create_list, H5FDregister(&driver), NULL) >= 0 &&
+              H5Pset_libver_bounds(create_list, H5F_LIBVER_EARLIEST, H5F_LIBVER_V110) >= 0 &&
+              fix_metadata_cache(create_list);
+    hid_t list = ok ? H5Pcopy(create_list) : H5I_INVALID_HID;
+    if (list < 0 || H5Pset_libver_bounds(list, H5F_LIBVER_V18, H5F_LIBVER_V110) < 0)
         return fail_h5("cannot set up HDF5");
-    access_list = list;
+    open_list = list;
     return true;
 }
 
@@ -152,8 +159,8 @@ hid_t device_open(struct device *device, enum access access)
     opening = device;
     hid_t file =
         access == ACCESS_CREATE
-            ? H5Fcreate(path, H5F_ACC_TRUNC, H5P_DEFAULT, access_list)
-            : H5Fopen(path, access == ACCESS_READ ? H5F_ACC_RDONLY : H5F_ACC_RDWR, access_list);
+            ? H5Fcreate(path, H5F_ACC_TRUNC, H5P_DEFAULT, create_list)
+            : H5Fopen(path, access == ACCESS_READ ? H5F_ACC_RDONLY : H5F_ACC_RDWR, open_list);
     opening = NULL;
     if (file >= 0)
         return file;

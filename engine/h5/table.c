@@ -34,10 +34,10 @@ bool shape_equal(const bsb_shape *a, const bsb_shape *b)
 bool dataset_check_storage(const struct h5 *h5, const char *path, hid_t creation, uint64_t count,
                            size_t item_bytes)
 {
-    if (H5Pget_layout(creation) == H5D_VIRTUAL || H5Pget_external_count(creation) != 0)
+    if (creation && (H5Pget_layout(creation) == H5D_VIRTUAL || H5Pget_external_count(creation) != 0))
         return fail(BSB_ECORRUPT, "%s keeps its data in other files, which are never read", path);
     uint64_t room = (h5->device.end + UNWRITTEN_BYTES) / max_u64(item_bytes, 1);
-    return count / (H5Pget_nfilters(creation) > 0 ? MAX_COMPRESSION : 1) <= room ||
+    return count / (creation && H5Pget_nfilters(creation) > 0 ? MAX_COMPRESSION : 1) <= room ||
            fail(BSB_ECORRUPT, "%s declares more data than the file can hold", path);
 }
 
@@ -115,8 +115,10 @@ static bool describe_tiles(struct h5 *h5, struct table *table, hid_t dataset, hi
 
 bool table_describe(struct h5 *h5, struct table *table, hid_t dataset)
 {
+    /* Data with an address lies in one piece in this file. That spares a slow copy of the list. */
+    haddr_t address = H5Dget_offset(dataset);
+    HID_AUTO hid_t creation = address <= h5->device.end ? H5P_DEFAULT : H5Dget_create_plist(dataset);
     HID_AUTO hid_t type = H5Dget_type(dataset);
-    HID_AUTO hid_t creation = H5Dget_create_plist(dataset);
     HID_AUTO hid_t space = H5Dget_space(dataset);
     hsize_t dims[H5S_MAX_RANK];
     hsize_t limits[H5S_MAX_RANK];
@@ -145,9 +147,9 @@ bool table_describe(struct h5 *h5, struct table *table, hid_t dataset)
         return false;
 
     table->plain = table->width && H5Tequal(type, number_type(table->number)) > 0;
-    if (H5Pget_layout(creation) == H5D_CHUNKED)
+    if (creation && H5Pget_layout(creation) == H5D_CHUNKED)
         return describe_tiles(h5, table, dataset, creation);
-    table->first_tile = H5Dget_offset(dataset);
+    table->first_tile = address;
     table->tile_rows = max_u64(table->rows, 1);
     table->tile_width = table->width;
     table->plain = table->plain && table->first_tile <= h5->device.end &&

@@ -41,9 +41,13 @@ bool table_expect(const struct table *table, enum number number, const bsb_shape
 bool table_read(struct h5 *h5, struct table *table, enum number number, uint64_t first,
                 uint64_t count, void *values);
 
-/* Makes an empty table that can grow, with tiles that suit `planned_rows`. */
-struct table *table_create(struct h5 *h5, const char *path, enum number number,
-                           const bsb_shape *shape, uint64_t planned_rows);
+/* Makes a table that can grow, in the open group where `path` ends, with tiles that suit
+ * `planned_rows`. The caller must then write its `rows`. */
+struct table *table_add(struct h5 *h5, hid_t group, const char *path, enum number number,
+                        const bsb_shape *shape, uint64_t rows, uint64_t planned_rows);
+/* The same in place of a table, which may be absent. Its attributes stay. */
+bool table_replace(struct h5 *h5, struct table *table, enum number number, const bsb_shape *shape,
+                   uint64_t rows);
 /* Makes a table that cannot grow, and fills it. The caller closes the result. */
 hid_t table_store(hid_t group, const char *name, enum number number, uint64_t rows, uint64_t width,
                   const void *values);
@@ -69,7 +73,8 @@ bool table_find_tiles(struct h5 *h5, struct table *table);
 bool table_transfer(const struct table *table, hid_t dataset, bool write, enum number number,
                     uint64_t first, uint64_t count, void *values);
 
-/* Fails with BSB_ECORRUPT if the data is in other files, or is more than this file could hold. */
+/* Fails with BSB_ECORRUPT if the data is in other files, or is more than this file could hold.
+ * `creation` may be H5P_DEFAULT. */
 bool dataset_check_storage(const struct h5 *h5, const char *path, hid_t creation, uint64_t count,
                            size_t item_bytes);
 uint64_t shape_width(const bsb_shape *shape);

@@ -32,51 +32,17 @@ static hid_t create_dataset(hid_t parent, const char *path, const struct table *
     for (int i = 1; i < rank; i++)
         dims[i] = limits[i] = tile[i] = table->shape.dims[i - 1];
     HID_AUTO hid_t space = H5Screate_simple(rank, dims, limits);
-    HID_AUTO hid_t creation = H5Pcreate(H5P_DATASET_CREATE);
-    H5Pset_obj_track_times(creation, false);
-    if (table->growable)
+    /* HDF5 is much quicker with its default list, which it need not copy. */
+    HID_AUTO hid_t creation = table->growable ? H5Pcreate(H5P_DATASET_CREATE) : H5P_DEFAULT;
+    if (table->growable) {
+        H5Pset_obj_track_times(creation, false);
         H5Pset_chunk(creation, rank, tile);
+    }
     hid_t dataset = H5Dcreate2(parent, path, number_type(table->number), space, H5P_DEFAULT,
                                creation, H5P_DEFAULT);
     if (dataset < 0)
-        h5_error("cannot create %s", path);
+        h5_error("cannot create %s in %s", path, h5_path(parent));
     return dataset;
-}
-
-static bool create_empty(struct h5 *h5, struct table *table, enum number number, bsb_shape shape,
-                         uint64_t planned_rows, hid_t kept)
-{
-    uint64_t width = shape_width(&shape);
-    pool_free(table->tiles);
-    *table = (struct table){.path = table->path,
-                            .exists = true,
-                            .number = number,
-                            .width = width,
-                            .shape = shape,
-                            .growable = true,
-                            .tile_rows = fit_tile(planned_rows, width),
-                            .tile_width = width,
-                            .plain = true,
-                            .tiles = pool_raw(table, 0, sizeof *table->tiles)};
-    HID_AUTO hid_t dataset = create_dataset(h5->id, table->path, table);
-    return dataset >= 0 && table->tiles && attributes_restore(kept, dataset);
-}
-
-struct table *table_create(struct h5 *h5, const char *path, enum number number,
-                           const bsb_shape *shape, uint64_t planned_rows)
-{
-    struct table *table = map_require_text(h5->tables, path);
-    if (!table)
-        return NULL;
-    table->path = map_key(h5->tables, table);
-    HID_AUTO hid_t kept = table->exists ? attributes_keep(h5->id, path, (const char *[]){NULL}) : 0;
-    if (kept < 0)
-        return NULL;
-    if (table->exists && H5Ldelete(h5->id, path, H5P_DEFAULT) < 0) {
-        h5_error("cannot replace %s", path);
-        return NULL;
-    }
-    return create_empty(h5, table, number, *shape, planned_rows, kept) ? table : NULL;
 }
 
 hid_t table_store(hid_t group, const char *name, enum number number, uint64_t rows, uint64_t width,
@@ -120,6 +86,45 @@ static bool allocate_tiles(struct h5 *h5, struct table *table, hid_t dataset, ui
     return zeros != NULL;
 }
 
+static struct table *create_table(struct h5 *h5, hid_t parent, const char *name, struct table plan,
+                                  hid_t kept)
+{
+    struct table *table = map_require_text(h5->tables, plan.path);
+    if (!table)
+        return NULL;
+    pool_free(table->tiles);
+    *table = plan;
+    table->path = map_key(h5->tables, table);
+    table->exists = table->growable = table->plain = true;
+    table->width = table->tile_width = shape_width(&plan.shape);
+    table->tile_rows = fit_tile(plan.tile_rows, table->width);
+    table->tiles = pool_raw(table, 0, sizeof *table->tiles);
+    HID_AUTO hid_t dataset = table->tiles ? create_dataset(parent, name, table) : H5I_INVALID_HID;
+    return dataset >= 0 && attributes_restore(kept, dataset) &&
+                   (!table->rows || allocate_tiles(h5, table, dataset, 0))
+               ? table
+               : NULL;
+}
+
+struct table *table_add(struct h5 *h5, hid_t group, const char *path, enum number number,
+                        const bsb_shape *shape, uint64_t rows, uint64_t planned_rows)
+{
+    struct table plan = {path, .number = number, .rows = rows, .shape = *shape, .tile_rows = planned_rows};
+    return create_table(h5, group, strrchr(path, '/') + 1, plan, 0);
+}
+
+bool table_replace(struct h5 *h5, struct table *table, enum number number, const bsb_shape *shape,
+                   uint64_t rows)
+{
+    const char *path = table->path;
+    struct table plan = {path, .number = number, .rows = rows, .shape = *shape, .tile_rows = rows};
+    HID_AUTO hid_t kept = table->exists ? attributes_keep(h5->id, path, (const char *[]){NULL}) : 0;
+    return kept >= 0 &&
+           (!table->exists || H5Ldelete(h5->id, path, H5P_DEFAULT) >= 0 ||
+            fail_h5("cannot replace %s", path)) &&
+           create_table(h5, h5->id, path, plan, kept);
+}
+
 static bool extend(struct h5 *h5, struct table *table, uint64_t rows)
 {
     hsize_t dims[BSB_MAX_RANK + 1] = {rows};
@@ -142,8 +147,7 @@ static bool retile(struct h5 *h5, struct table *table, uint64_t rows)
     uint64_t kept = table->rows;
     POOL_AUTO void *values = pool_raw(NULL, kept * table->width, NUMBER_BYTES);
     return values && table_read(h5, table, table->number, 0, kept, values) &&
-           table_create(h5, table->path, table->number, &table->shape, rows) &&
-           extend(h5, table, rows) && table_write(h5, table, table->number, 0, kept, values);
+           table_replace(h5, table, table->number, &table->shape, rows) && table_write(h5, table, table->number, 0, kept, values);
 }
 
 bool table_grow(struct h5 *h5, struct table *table, uint64_t rows)

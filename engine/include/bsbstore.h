@@ -754,6 +754,10 @@ bsb_status bsb_config_store(bsb_engine *engine, bsb_handle *handle, const char *
 
 /* ---- All ranks at once ----------------------------------------------------------------------- */
 
+/* A failure names the rank and its item, and leaves the file as it was. Without a communicator
+ * these work as well, also in a scope, which a write dooms if it is refused after its first item.
+ */
+
 /* Collective. Every rank hands in its own batches, or none. They are appended in rank order, under
  * one lock and in one commit. Heeds BSB_FORCE. */
 bsb_status bsb_placement_append_all(bsb_engine *engine, const char *type, const bsb_batch *batches,

@@ -180,15 +180,21 @@ static bool check_keys(struct storing *s)
 
 /* ---- The change ---- */
 
-static bool create_chunk(struct storing *s)
+static bool create_chunk(const struct storing *s)
 {
-    s->chunk = placement_note_chunk(s->set, s->batch->chunk);
-    HID_AUTO hid_t group = s->chunk ? group_create(s->call->h5->id, s->chunk->path) : -1;
+    const bsb_batch *batch = s->batch;
+    const bool filled[] = {
+        [BSB_POSITION] = batch->positions.values,
+        [BSB_ROTATION] = batch->rotations.values || batch->morphologies.values,
+        [BSB_MORPHOLOGY] = batch->morphologies.values,
+        [BSB_LABELS] = batch->labels.values,
+    };
+    HID_AUTO hid_t group = group_create(s->call->h5->id, s->chunk->path);
     HID_AUTO hid_t additional =
         group < 0 ? group : group_create(group, columns[BSB_ADDITIONAL].name);
     bool ok = additional >= 0;
     for (bsb_column kind = 0; ok && kind < BSB_ADDITIONAL; kind++)
-        ok = column_create(s->call, s->chunk, &columns[kind], s->count);
+        ok = column_add(s->call, s->chunk, group, &columns[kind], filled[kind]);
     return ok;
 }
 
@@ -288,11 +294,13 @@ static bool put_additional(const struct storing *s)
 
 static bool grow(struct storing *s)
 {
-    if (!network_adopt_chunk_size(s->call, s->batch->chunk_size) || (!s->chunk && !create_chunk(s)))
+    bool is_new = !s->chunk;
+    if (!network_adopt_chunk_size(s->call, s->batch->chunk_size) ||
+        (is_new && !(s->chunk = placement_note_chunk(s->set, s->batch->chunk))))
         return false;
     s->chunk->entities |= s->batch->entities > 0;
     s->call->rows_added += s->count;
-    return placement_recount(s->call, s->set, s->chunk, s->first + s->count);
+    return placement_recount(s->call, s->set, s->chunk, s->first + s->count) && (!is_new || create_chunk(s));
 }
 
 bool batch_store(struct call *call, struct placement *set, const bsb_batch *batch, bool appends)

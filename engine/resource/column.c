@@ -108,20 +108,25 @@ bool column_read(struct call *call, const struct placed_chunk *chunk, const stru
     return table_read(call->h5, table, column->number, first, stored, values);
 }
 
-bool column_create(struct call *call, const struct placed_chunk *chunk, const struct column *column,
-                   uint64_t planned_rows)
+bool column_add(struct call *call, const struct placed_chunk *chunk, hid_t group,
+                const struct column *column, bool filled)
 {
     POOL_AUTO char *path = pool_format(NULL, "%s/%s", chunk->path, column->name);
-    if (!path)
-        return false;
-    if (strchr(column->name, '/')) {
+    return path && table_add(call->h5, group, path, column->number, &column->shape,
+                             filled ? chunk->cells : 0, chunk->cells);
+}
+
+/* Gives a table without rows one for each cell. */
+static bool start_table(struct call *call, const struct placed_chunk *chunk, const struct column *column, struct table *table)
+{
+    if (!table->exists && strchr(column->name, '/')) {
         HID_AUTO hid_t group = group_open(call->h5->id, chunk->path);
         HID_AUTO hid_t additional =
             group < 0 ? group : group_require(group, columns[BSB_ADDITIONAL].name);
         if (additional < 0)
             return false;
     }
-    return table_create(call->h5, path, column->number, &column->shape, planned_rows);
+    return table_replace(call->h5, table, column->number, &column->shape, chunk->cells);
 }
 
 static bool pad(struct call *call, struct table *table, const struct column *column, uint64_t first,
@@ -149,8 +154,7 @@ struct table *column_reserve(struct call *call, const struct placed_chunk *chunk
     uint64_t stored = table->rows;
     bool suits = table->exists && table->number == column->number &&
                  shape_equal(&table->shape, &column->shape);
-    /* Creating a table fills in the entry that `table` points to. */
-    bool ok = (stored || suits || column_create(call, chunk, column, chunk->cells)) &&
+    bool ok = (stored || suits || start_table(call, chunk, column, table)) &&
               table_grow(call->h5, table, chunk->cells) &&
               pad(call, table, column, stored, first) &&
               pad(call, table, column, max_u64(stored, first + count), chunk->cells);

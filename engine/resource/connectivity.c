@@ -7,6 +7,7 @@
 #include <stdio.h>
 
 const char *const direction_names[] = {[BSB_OUT] = "out", [BSB_INC] = "inc"};
+const bsb_shape location_shape = {1, {3}};
 
 bool direction_check(bsb_direction direction)
 {
@@ -53,7 +54,7 @@ bool connectivity_list_locals(struct call *call, const struct connectivity *set,
 struct table *local_table(struct call *call, const struct local_chunk *local, enum end end)
 {
     struct table *table = table_open(call->h5, local->tables[end]);
-    return table && table_expect(table, NUMBER_INTEGER, &(bsb_shape){1, {3}}) ? table : NULL;
+    return table && table_expect(table, NUMBER_INTEGER, &location_shape) ? table : NULL;
 }
 
 static bool count_rows(struct call *call, struct local_chunk *local)

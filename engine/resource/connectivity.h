@@ -11,6 +11,7 @@
 enum { MAX_PARTNERS = 10900 };
 
 extern const char *const direction_names[2];
+extern const bsb_shape location_shape;
 
 enum end { END_PRE, END_POST };
 

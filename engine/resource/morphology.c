@@ -49,12 +49,13 @@ static void *load_rows(struct call *call, void *owner, hid_t dataset, const char
         return NULL;
     *rows = table->rows;
     void *values = pool_raw(owner, table->rows * width, NUMBER_BYTES);
-    return values && (!table->rows ||
-                      H5Dread(dataset, number_type(number), H5S_ALL, H5S_ALL, H5P_DEFAULT,
-                              values) >= 0 ||
-                      fail_h5("cannot read %s", path))
-               ? values
-               : NULL;
+    if (!values || !table->rows)
+        return values;
+    uint64_t address;
+    bool ok = table_extent(table, number, 0, table->rows, &address) == table->rows
+                  ? pager_read(call->h5->device.pager, address, table->rows * width * NUMBER_BYTES, values)
+                  : table_transfer(table, dataset, false, number, 0, table->rows, values);
+    return ok ? values : NULL;
 }
 
 /* Early in 2022 the graph held the first row of each branch, not its end. */
@@ -97,9 +98,13 @@ bsb_morphology *morphology_load(struct call *call, void *owner, const char *name
 {
     const char *path = member_path(call, &morphologies, name);
     bsb_morphology *morphology = path ? pool_new(owner, bsb_morphology) : NULL;
-    if (morphology && member_check_exists(call, &morphologies, name) &&
+    /* A plain name that loads is a morphology, so ask only when that is in doubt. */
+    bool plain = morphology && *name && *name != '.' && !strchr(name, '/');
+    if (morphology && (plain || member_check_exists(call, &morphologies, name)) &&
         load_parts(call, morphology, path))
         return morphology;
+    if (plain)
+        member_check_exists(call, &morphologies, name);
     pool_free(morphology);
     return NULL;
 }

@@ -36,26 +36,32 @@ bool pending_check(struct call *call, struct connectivity *set, const bsb_chunk 
     return added != NULL;
 }
 
-static bool create_local(struct call *call, struct local_chunk *local)
+/* Attributes lie in the group's header up to this many, which is quicker than an index. */
+enum { FEW_PARTNERS = 64 };
+
+static hid_t create_local(struct call *call, struct local_chunk *local, uint64_t rows)
 {
-    POOL_AUTO char *side = pool_text(NULL, local->path);
-    if (!side)
-        return false;
-    *strrchr(side, '/') = '\0';
-    HID_AUTO hid_t parent = group_require(call->h5->id, side);
-    HID_AUTO hid_t group = parent < 0 ? parent : group_create(call->h5->id, local->path);
+    HID_AUTO hid_t links = H5Pcreate(H5P_LINK_CREATE);
+    HID_AUTO hid_t creation = H5Pcreate(H5P_GROUP_CREATE);
+    H5Pset_create_intermediate_group(links, true);
+    H5Pset_attr_phase_change(creation, FEW_PARTNERS, FEW_PARTNERS / 2);
+    hid_t group = H5Gcreate2(call->h5->id, local->path, links, creation, H5P_DEFAULT);
+    bool ok = group >= 0 || fail_h5("cannot create the group %s", local->path);
+    for (enum end end = END_PRE; ok && end <= END_POST; end++)
+        ok = table_add(call->h5, group, local->tables[end], NUMBER_INTEGER, &location_shape, rows, rows);
     local->is_new = false;
-    return group >= 0;
+    if (ok)
+        return group;
+    h5_cleanup(&group);
+    return H5I_INVALID_HID;
 }
 
 static bool store_end(struct call *call, const struct local_chunk *local, enum end end,
                       struct stored_block *const *blocks, uint64_t rows)
 {
     struct table *table = local_table(call, local, end);
-    if (table && !table->rows)
-        table =
-            table_create(call->h5, local->tables[end], NUMBER_INTEGER, &(bsb_shape){1, {3}}, rows);
-    if (!table || !table_grow(call->h5, table, rows))
+    if (!table || !(table->rows ? table_grow(call->h5, table, rows)
+                                : table_replace(call->h5, table, NUMBER_INTEGER, &location_shape, rows)))
         return false;
     /* From the last block back, so that no row is overwritten before it has moved. */
     for (size_t i = map_count(local->blocks); i-- > 0;) {
@@ -74,12 +80,11 @@ static bool store_end(struct call *call, const struct local_chunk *local, enum e
     return true;
 }
 
-static bool store_index(struct call *call, struct local_chunk *local)
+static bool store_index(struct local_chunk *local, hid_t group)
 {
-    HID_AUTO hid_t group = group_open(call->h5->id, local->path);
     size_t count = map_count(local->blocks);
     POOL_AUTO int16_t *list = pool_raw(NULL, count, sizeof(int16_t[3]));
-    if (group < 0 || !list)
+    if (!list)
         return false;
     int16_t *next = list;
     bool grown = false;
@@ -115,9 +120,10 @@ static bool store_local(struct call *call, struct local_chunk *local)
         blocks[count++] = block;
         rows += block->pending ? block->pending->rows : 0;
     }
-    return (!local->is_new || create_local(call, local)) &&
+    HID_AUTO hid_t group = local->is_new ? create_local(call, local, rows) : group_open(call->h5->id, local->path);
+    return group >= 0 &&
            store_end(call, local, END_PRE, blocks, rows) &&
-           store_end(call, local, END_POST, blocks, rows) && store_index(call, local);
+           store_end(call, local, END_POST, blocks, rows) && store_index(local, group);
 }
 
 void pending_drop(struct call *call, struct connectivity *set)
