@@ -263,6 +263,4 @@ def test_each_kind_of_wrong_file_has_its_own_error(filled, spoil, status, words)
 def test_library_exports_the_header_and_nothing_else():
     symbols = run("nm", "--dynamic", "--defined-only", BUILD / "libbsbstore.so").stdout.decode()
     exported = {line.split()[-1] for line in symbols.splitlines()}
-    assert "bsb_version" in exported and exported <= set(
-        re.findall(r"^(?!typedef)\w[\w *]*\b(bsb_\w+)\(", HEADER, re.M)
-    )
+    assert exported == set(re.findall(r"^(?!typedef)\w[\w *]*\b(bsb_\w+)\(", HEADER, re.M))

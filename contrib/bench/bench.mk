@@ -1,0 +1,25 @@
+# `make bench` runs the benchmark. BENCH_FLAGS=--help lists its options.
+
+.PHONY: bench bench-programs
+
+bench-programs: all $(BUILD)/bench/workload $(BUILD)/bench/slow_open.so $(BUILD)/bench/python/installed
+test-programs: $(BUILD)/bench/workload
+
+$(BUILD)/bench/workload: contrib/bench/workload.c $(LIBRARY)
+	@mkdir -p $(@D)
+	$(CLIENT)
+
+$(BUILD)/bench/slow_open.so: contrib/bench/slow_open.c | $(AFTER_DEPS)
+	@mkdir -p $(@D)
+	$(CC) -std=gnu11 $(COMMON) $(CFLAGS) -shared -fPIC $< -o $@ -ldl
+
+# The plugin, around this build of the library and outside BSB's environments.
+$(BUILD)/bench/python/installed: engine/include/bsbstore.h $(shell find contrib/python -name '*.py') \
+		| have-venvs $(LIBRARY)
+	BSBSTORE_LIBRARY=$(abspath $(LIBRARY)) $(TOOLS)/pip install --quiet --no-deps --upgrade \
+		--target $(@D) contrib/python
+	ln -sf $(abspath $(LIBRARY)) $(@D)/bsbstore/libbsbstore.so
+	touch $@
+
+bench: bench-programs
+	$(TOOLS)/python contrib/bench/run.py --build $(BUILD) --venvs $(VENVS) --mpirun $(MPIRUN) $(BENCH_FLAGS)

@@ -1,0 +1,181 @@
+"""The engine against BSB and against plain system calls."""
+
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass, replace
+from functools import partial
+from pathlib import Path
+
+from harness import HERE, Bench, Case, Contender, Sample
+
+TITLE = "Engine"
+
+OURS, SYNCED, PLUGIN, BSB7, BSB8 = "ours", "ours, syncing", "plugin", "BSB 7.6.0", "BSB 8"
+ROW_BYTES = 24
+MAX_WARM_BYTES = 2 << 30
+
+
+@dataclass(frozen=True)
+class Content:
+    """What a file is filled with: the jobs that write and load it, and the bytes of each."""
+
+    write: str
+    load: str
+    count: int
+    loaded_bytes: int
+    written_bytes: int
+
+
+def positions(bench: Bench, chunks: int = 1000) -> Content:
+    size = bench.scaled(chunks) * 1000 * ROW_BYTES
+    return Content("place", "load_positions", bench.scaled(chunks), size, size)
+
+
+def connections(bench: Bench) -> Content:
+    chunks = bench.scaled(200)
+    size = chunks * min(chunks, 20) * 2500 * 2 * ROW_BYTES
+    return Content("connect", "load_connections", chunks, size, 2 * size)
+
+
+def morphologies(bench: Bench) -> Content:
+    size = bench.scaled(1000) * 500 * 40
+    return Content("save_morphologies", "load_morphologies", bench.scaled(1000), size, size)
+
+
+def run_job(
+    bench: Bench,
+    who: str,
+    job: str,
+    path: Path,
+    count: int,
+    ranks: int = 1,
+    slow: bool = False,
+    size: int = 0,
+) -> Sample:
+    env = {"WARM_BYTES": str(min(2 * size, MAX_WARM_BYTES)), **(bench.slow_opens if slow else {})}
+    command: list[object] = [bench.mpirun, "-n", ranks] if ranks > 1 else []
+    if who in (OURS, SYNCED):
+        command += [bench.build / "bench" / "workload", job, path, count]
+        return bench.self_timed(command + ["sync"] * (who == SYNCED), env)
+    command += [bench.python(8 if who == BSB8 else 7), HERE / "workload.py", job, path, count]
+    if who == PLUGIN:
+        env |= {"PYTHONPATH": str(bench.build / "bench" / "python"), "BSBSTORE_SYNC": "0"}
+    return bench.self_timed([*command, "bsbstore" if who == PLUGIN else "hdf5"], env)
+
+
+def path_of(bench: Bench, who: str, content: Content) -> Path:
+    return bench.folder / f"{who} {content.write} {content.count}.hdf5"
+
+
+def write(
+    bench: Bench, who: str, content: Content, variant: str = "", ranks: int = 1, slow: bool = False
+) -> Sample:
+    """The digest is of what the engine loads from the file afterwards."""
+    path = path_of(bench, who, content)
+    path.unlink(missing_ok=True)
+    sample = run_job(
+        bench, who, content.write + variant, path, content.count, ranks, slow, content.written_bytes
+    )
+    digest = run_job(bench, OURS, content.load, path, content.count).digest
+    if variant or who == SYNCED:
+        path.unlink()
+    return replace(sample, digest=digest)
+
+
+def network(bench: Bench, content: Content, who: str = OURS) -> Path:
+    """A file with this content. It has the cell type "cell" and the connectivity set "links"."""
+    if not path_of(bench, who, content).exists():
+        write(bench, who, content)
+    return path_of(bench, who, content)
+
+
+def load(bench: Bench, who: str, content: Content, writer: str | None = None) -> Sample:
+    return run_job(
+        bench,
+        who,
+        content.load,
+        network(bench, content, writer or who),
+        content.count,
+        size=content.loaded_bytes,
+    )
+
+
+def write_plainly(bench: Bench, content: Content) -> Sample:
+    path = bench.folder / "plain"
+    sample = run_job(
+        bench, OURS, "write_plainly", path, content.written_bytes, size=content.written_bytes
+    )
+    path.unlink()
+    return replace(sample, digest=None)
+
+
+def read_plainly(bench: Bench, content: Content) -> Sample:
+    sample = run_job(
+        bench,
+        OURS,
+        "read_plainly",
+        network(bench, content),
+        content.loaded_bytes,
+        size=content.loaded_bytes,
+    )
+    return replace(sample, digest=None)
+
+
+def against_bsb(
+    title: str,
+    run: Callable[[str], Sample],
+    target: float | None,
+    *more: Contender,
+    ours: str = OURS,
+) -> Case:
+    peers = [Contender(BSB7, partial(run, BSB7), target), Contender(BSB8, partial(run, BSB8))]
+    return Case(title, partial(run, ours), [*peers, *more])
+
+
+def write_case(
+    bench: Bench,
+    title: str,
+    content: Content,
+    target: float,
+    floor: float | None = None,
+    variant: str = "",
+    ranks: int = 1,
+) -> Case:
+    run = partial(write, bench, content=content, variant=variant, ranks=ranks)
+    plain = Contender("floor", partial(write_plainly, bench, content), floor)
+    return against_bsb(title, run, target, plain, Contender(SYNCED, partial(run, SYNCED)))
+
+
+def load_case(
+    bench: Bench, title: str, content: Content, target: float, floor: float | None = None
+) -> Case:
+    run = partial(load, bench, content=content)
+    plain = Contender("floor", partial(read_plainly, bench, content), floor)
+    foreign = Contender(f"ours, on the file of {BSB7}", partial(run, OURS, writer=BSB7))
+    return against_bsb(title, run, target, plain, foreign)
+
+
+def cases(bench: Bench) -> Iterator[Case]:
+    cells, links, shapes = positions(bench), connections(bench), morphologies(bench)
+    pairs = links.count * min(links.count, 20)
+    yield write_case(bench, f"Place {cells.count:,} chunks of 1,000 cells", cells, 20)
+    yield load_case(bench, "Load those positions", cells, 6)
+    yield write_case(bench, f"Connect {pairs:,} chunk pairs of 2,500 rows", links, 25, 1 / 4)
+    yield load_case(bench, "Load those connections", links, 20, 1 / 2)
+    for title, job in [("Connect through the plugin", write), ("Load through the plugin", load)]:
+        yield against_bsb(title, partial(job, bench, content=links), 10, ours=PLUGIN)
+    yield write_case(bench, f"Save {shapes.count:,} morphologies of 500 points", shapes, 40)
+    yield load_case(bench, "Load each morphology", shapes, 12)
+    yield write_case(bench, "Place with no scope", cells, 5, variant="_unscoped")
+    for ranks in (2, 4):
+        for verb, content in [("Place", cells), ("Connect", links)]:
+            yield write_case(
+                bench, f"{verb} from {ranks} ranks", content, 10, None, "_from_ranks", ranks
+            )
+
+    few = positions(bench, 100)
+    slowly = partial(write, bench, content=few, slow=True)
+    unscoped = [
+        Contender(f"{who}, no scope", partial(slowly, who, variant="_unscoped"))
+        for who in (OURS, BSB7)
+    ]
+    yield against_bsb(f"Place {few.count:,} chunks, opens take 20 ms", slowly, None, *unscoped)

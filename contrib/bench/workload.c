@@ -1,0 +1,389 @@
+/* The engine's side of the benchmark, and the floor: workload JOB NETWORK COUNT [sync]
+ *
+ * It prints the seconds that the job took, the peak memory in kB, and a digest of what it loaded.
+ * workload.py does the same jobs with the same numbers through BSB. */
+#include <mpi.h>
+
+#include <bsbstore.h>
+
+#include <fcntl.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/mman.h>
+#include <time.h>
+#include <unistd.h>
+
+enum { CELLS = 1000, PARTNERS = 20, PAIR_ROWS = 2500, POINTS = 500, BRANCHES = 10 };
+/* Every job takes its input from these rows, so that memory shows the contender's own. */
+enum { POOL_ROWS = 1 << 18 };
+enum { HUGE_ARRAY_BYTES = 4 << 20 };
+
+static double floats[POOL_ROWS][3];
+static bsb_location locations[POOL_ROWS];
+static const bsb_cells cells = {.type = "cell"};
+static const bsb_connections links = {.tag = "links"};
+
+static bsb_engine *engine;
+static const char *path;
+static size_t count;
+static bool syncs;
+static int rank, ranks = 1;
+static double started, seconds;
+static uint64_t digest;
+
+static void check(bsb_status status)
+{
+    if (status != BSB_OK) {
+        fprintf(stderr, "workload: %s\n", bsb_error_message());
+        exit(1);
+    }
+}
+
+static void require(bool holds, const char *failure)
+{
+    check(holds ? BSB_OK : bsb_error_set(BSB_EIO, failure));
+}
+
+/* With huge pages for a large array, which is what numpy asks for on BSB's side. */
+static void *allocate(size_t items, size_t size)
+{
+    size_t page = (size_t)sysconf(_SC_PAGESIZE);
+    void *memory = aligned_alloc(page, (items * size / page + 1) * page);
+    require(memory, "out of memory");
+    if (items * size >= HUGE_ARRAY_BYTES)
+        madvise(memory, items * size, MADV_HUGEPAGE);
+    return memory;
+}
+
+static double now(void)
+{
+    struct timespec time;
+    if (ranks > 1)
+        MPI_Barrier(MPI_COMM_WORLD);
+    clock_gettime(CLOCK_MONOTONIC, &time);
+    return (double)time.tv_sec + (double)time.tv_nsec / 1e9;
+}
+
+/* A virtual machine may hand free memory back to its host, and then its first use is several times
+ * slower, by chance. So touch as much as the job will need, and leave that out of the peak. */
+static void warm_memory(void)
+{
+    const char *bytes = getenv("WARM_BYTES");
+    size_t size = bytes && rank == 0 ? strtoul(bytes, NULL, 10) : 0;
+    if (size)
+        munmap(mmap(NULL, size, PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS | MAP_POPULATE, -1, 0),
+               size);
+    FILE *peak = fopen("/proc/self/clear_refs", "w");
+    require(peak && fputs("5", peak) >= 0 && fclose(peak) == 0, "cannot reset the peak memory");
+}
+
+static void start(void)
+{
+    warm_memory();
+    started = now();
+}
+
+static void stop(void)
+{
+    seconds = now() - started;
+}
+
+/* Word i of all that is loaded counts 2i + 1 times, so that the order matters. */
+static void add_to_digest(const void *bytes, size_t size)
+{
+    static uint64_t weight = 1;
+    for (size_t at = 0; at < size; at += sizeof digest, weight += 2) {
+        uint64_t word;
+        memcpy(&word, (const char *)bytes + at, sizeof word);
+        digest += word * weight;
+    }
+}
+
+static size_t pool_row(size_t number)
+{
+    return number * 2503 % (POOL_ROWS - PAIR_ROWS);
+}
+
+static bsb_chunk chunk_at(size_t number)
+{
+    bsb_chunk chunk;
+    check(bsb_chunk_from_coordinates((int64_t)number % 10, (int64_t)number / 10 % 10,
+                                     (int64_t)number / 100, &chunk));
+    return chunk;
+}
+
+static bsb_batch batch_at(size_t number)
+{
+    return (bsb_batch){chunk_at(number), .positions = {CELLS, floats[pool_row(number)]}};
+}
+
+static size_t partners(void)
+{
+    return count < PARTNERS ? count : PARTNERS;
+}
+
+/* Each chunk's partners are spread evenly over all chunks. */
+static bsb_chunk_pair pair_at(size_t number)
+{
+    size_t pre = number / partners();
+    size_t post = (pre + number % partners() * (count / partners())) % count;
+    return (bsb_chunk_pair){chunk_at(pre),
+                            chunk_at(post),
+                            {PAIR_ROWS, &locations[pool_row(2 * number)]},
+                            {PAIR_ROWS, &locations[pool_row(2 * number + 1)]}};
+}
+
+/* ---- Placement ---- */
+
+static void create(void)
+{
+    check(bsb_network_create(engine, (double[]){100, 100, 100}, 0));
+    check(bsb_placement_require(engine, NULL, cells.type, 0));
+}
+
+static void append_each(void)
+{
+    for (size_t i = 0; i < count; i++) {
+        bsb_batch batch = batch_at(i);
+        check(bsb_placement_append(engine, NULL, cells.type, &batch, 0));
+    }
+}
+
+static void place(void)
+{
+    create();
+    start();
+    check(bsb_scope_write(engine, 0, NULL));
+    append_each();
+    check(bsb_scope_end(engine));
+    stop();
+}
+
+static void place_unscoped(void)
+{
+    create();
+    start();
+    append_each();
+    stop();
+}
+
+static void place_from_ranks(void)
+{
+    bsb_batch *batches = allocate(count, sizeof *batches);
+    size_t own = 0;
+    for (size_t i = (size_t)rank; i < count; i += (size_t)ranks)
+        batches[own++] = batch_at(i);
+    create();
+    start();
+    check(bsb_placement_append_all(engine, cells.type, batches, own, 0));
+    stop();
+    free(batches);
+}
+
+static void load_positions(void)
+{
+    uint64_t rows;
+    start();
+    check(bsb_scope_read(engine, NULL));
+    check(bsb_placement_count(engine, NULL, &cells, &rows));
+    double *xyz = allocate(rows, sizeof *floats);
+    check(bsb_placement_read_positions(engine, NULL, &cells, 0, rows, xyz));
+    check(bsb_scope_end(engine));
+    stop();
+    add_to_digest(xyz, rows * sizeof *floats);
+    free(xyz);
+}
+
+/* ---- Connectivity ---- */
+
+static void connect_pairs(void)
+{
+    place();
+    check(bsb_connectivity_require(engine, NULL, links.tag, cells.type, cells.type, 0));
+    start();
+    check(bsb_scope_write(engine, 0, NULL));
+    for (size_t i = 0; i < count * partners(); i++) {
+        bsb_chunk_pair pair = pair_at(i);
+        check(bsb_connect_chunks(engine, NULL, links.tag, pair.pre_chunk, pair.post_chunk, pair.pre,
+                                 pair.post, 0));
+    }
+    check(bsb_scope_end(engine));
+    stop();
+}
+
+static void connect_from_ranks(void)
+{
+    bsb_chunk_pair *pairs = allocate(count * partners(), sizeof *pairs);
+    size_t own = 0;
+    for (size_t i = 0; i < count * partners(); i++)
+        if (i / partners() % (size_t)ranks == (size_t)rank)
+            pairs[own++] = pair_at(i);
+    place_from_ranks();
+    check(bsb_connectivity_require(engine, NULL, links.tag, cells.type, cells.type, 0));
+    start();
+    check(bsb_connect_chunks_all(engine, links.tag, pairs, own, 0));
+    stop();
+    free(pairs);
+}
+
+static void load_connections(void)
+{
+    uint64_t rows;
+    start();
+    check(bsb_scope_read(engine, NULL));
+    check(bsb_connectivity_count(engine, NULL, &links, &rows));
+    bsb_location *ends = allocate(2 * rows, sizeof *ends);
+    check(bsb_connectivity_read(engine, NULL, &links, 0, rows, ends, ends + rows));
+    check(bsb_scope_end(engine));
+    stop();
+    add_to_digest(ends, 2 * rows * sizeof *ends);
+    free(ends);
+}
+
+/* ---- Morphologies ---- */
+
+static void save_morphologies(void)
+{
+    double(*points)[POINTS][5] = allocate(count, sizeof *points);
+    bsb_branch branches[BRANCHES];
+    for (int64_t i = 0; i < BRANCHES; i++)
+        branches[i] = (bsb_branch){(i + 1) * (POINTS / BRANCHES), i ? 0 : -1};
+    for (size_t i = 0; i < count; i++) {
+        for (size_t k = 0; k < POINTS; k++) {
+            const double *xyz = floats[pool_row(i) + k];
+            memcpy(points[i][k], (double[]){xyz[0], xyz[1], xyz[2], 1, 0}, sizeof points[i][k]);
+        }
+    }
+    create();
+    start();
+    check(bsb_scope_write(engine, 0, NULL));
+    for (size_t i = 0; i < count; i++) {
+        char name[24];
+        snprintf(name, sizeof name, "m%zu", i);
+        check(bsb_morphology_save(
+            engine, NULL, name,
+            &(bsb_morphology){POINTS, *points[i], BRANCHES, .branches = branches}, NULL, 0));
+    }
+    check(bsb_scope_end(engine));
+    stop();
+    free(points);
+}
+
+static void load_morphologies(void)
+{
+    bsb_morphology **loaded = allocate(count, sizeof(void *));
+    size_t total = count;
+    start();
+    check(bsb_scope_read(engine, NULL));
+    for (size_t i = 0; i < total; i++) {
+        char name[24];
+        snprintf(name, sizeof name, "m%zu", i);
+        check(bsb_morphology_load(engine, NULL, name, &loaded[i]));
+    }
+    check(bsb_scope_end(engine));
+    stop();
+    for (size_t i = 0; i < total; i++) {
+        for (size_t k = 0; k < loaded[i]->point_count; k++)
+            add_to_digest(&loaded[i]->points[5 * k], sizeof *floats);
+        bsb_free(loaded[i]);
+    }
+    free(loaded);
+}
+
+/* ---- The floor: COUNT bytes ---- */
+
+static void write_plainly(void)
+{
+    start();
+    int fd = open(path, O_WRONLY | O_CREAT | O_EXCL, 0666);
+    for (size_t left = count; left;) {
+        ssize_t put = write(fd, locations, left < sizeof locations ? left : sizeof locations);
+        require(put > 0, "cannot write the floor's file");
+        left -= (size_t)put;
+    }
+    require(close(fd) == 0, "cannot close the floor's file");
+    stop();
+}
+
+static void read_plainly(void)
+{
+    start();
+    int fd = open(path, O_RDONLY);
+    char *bytes = allocate(count, 1);
+    for (size_t done = 0; done < count;) {
+        ssize_t got = pread(fd, bytes + done, count - done, (off_t)done);
+        require(got > 0, "cannot read the floor's file");
+        done += (size_t)got;
+    }
+    close(fd);
+    stop();
+    free(bytes);
+}
+
+static long peak_kb(void)
+{
+    char line[256];
+    long peak = 0;
+    FILE *status = fopen("/proc/self/status", "r");
+    require(status, "cannot read /proc/self/status");
+    while (fgets(line, sizeof line, status))
+        if (strncmp(line, "VmHWM:", 6) == 0)
+            peak = strtol(line + 6, NULL, 10);
+    fclose(status);
+    return peak;
+}
+
+static void run(void (*job)(void), bool parallel)
+{
+    unsigned flags = syncs ? 0 : BSB_NO_SYNC;
+    for (int64_t i = 0; i < POOL_ROWS; i++) {
+        for (int axis = 0; axis < 3; axis++)
+            floats[i][axis] = (double)((3 * i + axis) * 7919 % 100003) / 1000;
+        locations[i] = (bsb_location){i * 7919 % CELLS, i % 7, i % 13};
+    }
+    if (parallel) {
+        MPI_Init(NULL, NULL);
+        MPI_Comm_rank(MPI_COMM_WORLD, &rank);
+        MPI_Comm_size(MPI_COMM_WORLD, &ranks);
+    }
+    check(parallel ? bsb_engine_open_mpi(path, flags, MPI_COMM_WORLD, &engine)
+                   : bsb_engine_open(path, flags, &engine));
+    job();
+    bsb_engine_close(engine);
+    if (rank == 0)
+        printf("%.6f %ld %ju\n", seconds, peak_kb(), (uintmax_t)digest);
+    if (parallel)
+        MPI_Finalize();
+}
+
+int main(int argc, char **argv)
+{
+    static const struct {
+        const char *name;
+        void (*job)(void);
+    } jobs[] = {
+        {"place", place},
+        {"place_unscoped", place_unscoped},
+        {"place_from_ranks", place_from_ranks},
+        {"load_positions", load_positions},
+        {"connect", connect_pairs},
+        {"connect_from_ranks", connect_from_ranks},
+        {"load_connections", load_connections},
+        {"save_morphologies", save_morphologies},
+        {"load_morphologies", load_morphologies},
+        {"write_plainly", write_plainly},
+        {"read_plainly", read_plainly},
+    };
+    for (size_t i = 0; argc >= 4 && i < sizeof jobs / sizeof *jobs; i++) {
+        if (strcmp(argv[1], jobs[i].name) != 0)
+            continue;
+        path = argv[2];
+        count = strtoul(argv[3], NULL, 10);
+        syncs = argc > 4;
+        run(jobs[i].job, strstr(argv[1], "_from_ranks"));
+        return 0;
+    }
+    fprintf(stderr, "usage: workload JOB NETWORK COUNT [sync]\n");
+    return 2;
+}

@@ -1,0 +1,29 @@
+"""The benchmark runs, and its contenders agree. Its times mean nothing here."""
+
+import os
+import sys
+
+import pytest
+
+from support.process import BUILD, ROOT, SANITIZED, VENVS, run
+
+
+@pytest.mark.skipif(SANITIZED, reason="the plain run covers it, and BSB is slow to start")
+@pytest.mark.parametrize(
+    "cases, without, rows", [("Load (those|each)", "BSB 8", 12), ("Connect from 2", "BSB", 3)]
+)
+def test_contenders_give_equal_results(tmp_path, cases, without, rows):
+    options = {
+        "--only": f"^Engine: {cases}",
+        "--without": without,
+        "--scale": 0.01,
+        "--repeats": 1,
+        "--folder": tmp_path,
+        "--build": BUILD,
+        "--venvs": VENVS,
+        "--mpirun": os.environ.get("MPIRUN", "mpirun"),
+    }
+    words = [f"{name}={value}" for name, value in options.items()]
+    table = run(sys.executable, ROOT / "contrib/bench/run.py", *words, timeout=280).stdout.decode()
+    assert len(table.partition("---|\n")[2].splitlines()) == rows
+    assert not list(tmp_path.iterdir())
