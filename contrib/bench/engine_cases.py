@@ -161,8 +161,10 @@ def cases(bench: Bench) -> Iterator[Case]:
     yield load_case(bench, "Load those positions", cells, 6)
     yield write_case(bench, f"Connect {pairs:,} chunk pairs of 2,500 rows", links, 25, 1 / 4)
     yield load_case(bench, "Load those connections", links, 20, 1 / 2)
-    for title, job in [("Connect through the plugin", write), ("Load through the plugin", load)]:
-        yield against_bsb(title, partial(job, bench, content=links), 10, ours=PLUGIN)
+    for verb, run in [("Connect", partial(write, bench)), ("Load", partial(load, bench))]:
+        yield against_bsb(
+            f"{verb} through the plugin", partial(run, content=links), 10, ours=PLUGIN
+        )
     yield write_case(bench, f"Save {shapes.count:,} morphologies of 500 points", shapes, 40)
     yield load_case(bench, "Load each morphology", shapes, 12)
     yield write_case(bench, "Place with no scope", cells, 5, variant="_unscoped")

@@ -18,7 +18,7 @@ bool blob_describe(void *owner, struct h5 *h5, hid_t dataset, struct blob *blob)
     HID_AUTO hid_t type = H5Dget_type(dataset);
     HID_AUTO hid_t creation = H5Dget_create_plist(dataset);
     *blob = (struct blob){.size = H5Tget_size(type), .address = H5Dget_offset(dataset)};
-    if (!dataset_check_storage(h5, h5_path(dataset), creation, blob->size, 1))
+    if (!dataset_check_storage(h5, h5_path(dataset), dataset, creation, blob->size, 1))
         return false;
     HID_AUTO hid_t space = H5Dget_space(dataset);
     H5T_class_t class = H5Tget_class(type);

@@ -31,13 +31,16 @@ bool shape_equal(const bsb_shape *a, const bsb_shape *b)
     return a->rank == b->rank && memcmp(a->dims, b->dims, a->rank * sizeof *a->dims) == 0;
 }
 
-bool dataset_check_storage(const struct h5 *h5, const char *path, hid_t creation, uint64_t count,
-                           size_t item_bytes)
+bool dataset_check_storage(const struct h5 *h5, const char *path, hid_t dataset, hid_t creation,
+                           uint64_t count, size_t item_bytes)
 {
-    if (creation && (H5Pget_layout(creation) == H5D_VIRTUAL || H5Pget_external_count(creation) != 0))
+    if (creation &&
+        (H5Pget_layout(creation) == H5D_VIRTUAL || H5Pget_external_count(creation) != 0))
         return fail(BSB_ECORRUPT, "%s keeps its data in other files, which are never read", path);
-    uint64_t room = (h5->device.end + UNWRITTEN_BYTES) / max_u64(item_bytes, 1);
-    return count / (creation && H5Pget_nfilters(creation) > 0 ? MAX_COMPRESSION : 1) <= room ||
+    uint64_t room = h5->device.end + UNWRITTEN_BYTES;
+    if (count > room / max_u64(item_bytes, 1) && creation && H5Pget_nfilters(creation) > 0)
+        room += min_u64(H5Dget_storage_size(dataset), h5->device.end) * MAX_COMPRESSION;
+    return count <= room / max_u64(item_bytes, 1) ||
            fail(BSB_ECORRUPT, "%s declares more data than the file can hold", path);
 }
 
@@ -117,7 +120,8 @@ bool table_describe(struct h5 *h5, struct table *table, hid_t dataset)
 {
     /* Data with an address lies in one piece in this file. That spares a slow copy of the list. */
     haddr_t address = H5Dget_offset(dataset);
-    HID_AUTO hid_t creation = address <= h5->device.end ? H5P_DEFAULT : H5Dget_create_plist(dataset);
+    HID_AUTO hid_t creation =
+        address <= h5->device.end ? H5P_DEFAULT : H5Dget_create_plist(dataset);
     HID_AUTO hid_t type = H5Dget_type(dataset);
     HID_AUTO hid_t space = H5Dget_space(dataset);
     hsize_t dims[H5S_MAX_RANK];
@@ -143,7 +147,7 @@ bool table_describe(struct h5 *h5, struct table *table, hid_t dataset)
     uint64_t count;
     if (__builtin_mul_overflow(max_u64(table->rows, 1), max_u64(table->width, 1), &count))
         count = UINT64_MAX;
-    if (!dataset_check_storage(h5, table->path, creation, count, H5Tget_size(type)))
+    if (!dataset_check_storage(h5, table->path, dataset, creation, count, H5Tget_size(type)))
         return false;
 
     table->plain = table->width && H5Tequal(type, number_type(table->number)) > 0;

@@ -75,7 +75,7 @@ bool table_transfer(const struct table *table, hid_t dataset, bool write, enum n
 
 /* Fails with BSB_ECORRUPT if the data is in other files, or is more than this file could hold.
  * `creation` may be H5P_DEFAULT. */
-bool dataset_check_storage(const struct h5 *h5, const char *path, hid_t creation, uint64_t count,
-                           size_t item_bytes);
+bool dataset_check_storage(const struct h5 *h5, const char *path, hid_t dataset, hid_t creation,
+                           uint64_t count, size_t item_bytes);
 uint64_t shape_width(const bsb_shape *shape);
 bool shape_equal(const bsb_shape *a, const bsb_shape *b);

@@ -392,3 +392,15 @@ def test_damage_is_named_and_spares_other_objects(filled, name, attribute, value
         filled.dump()
     assert filled.placement_count(type="L2-3 básket") == 257
     filled.file_store(name="still", content=b"works")
+
+
+def test_declared_size_must_be_backed_by_stored_bytes(filled):
+    name, rows = "placement/pyramidal/0/position", 10**6
+    with h5py.File(filled.path, "a") as file:
+        del file[name]
+        file.create_dataset(name, (rows, 3), float, compression="gzip")
+    with refused("ECORRUPT", "declares more data"):
+        filled.placement_count(**CELL)
+    with h5py.File(filled.path, "a") as file:
+        file[name][:] = np.ones((rows, 3))
+    assert filled.placement_count(chunks=[0], **CELL) == rows
