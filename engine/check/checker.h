@@ -35,8 +35,8 @@ struct check {
 
     bsb_finding *findings; /* that the observer has yet to hear */
     size_t finding_count, settled_count;
-    struct map *faulty;     /* the paths of objects with faults */
-    bool connections_doubt; /* some set's rows are not to be trusted over its counters */
+    struct map *faulty;        /* the paths of objects with faults */
+    bool doubted[COUNT_KINDS]; /* some set's rows are not to be trusted over its counters */
 };
 
 struct task {
@@ -110,14 +110,18 @@ struct tallies {
 };
 
 bool tallies_start(struct check *check, struct tallies *tallies, enum counters_level level);
+/* Keeps a repair from going by these rows, in the root's counters too. */
+void tallies_doubt(struct check *check, struct tallies *tallies, enum count kind);
 bool tallies_add(struct tallies *tallies, bsb_chunk chunk, enum count kind, uint64_t rows);
 /* Compares them with the counters of the task's group. */
 bool tallies_compare(struct check *check, const struct tallies *tallies, enum counters_level level);
 
 /* ---- The tasks ---- */
 
-/* Reports the links of a group that are not named after a chunk. */
-bool check_chunk_names(struct check *check, const char *path);
+/* Reports the links of a group that are not named after a chunk, and sets `*found` if any is. */
+bool check_chunk_names(struct check *check, const char *path, bool *found);
+/* Comes before a repair of the task's set. */
+bool check_change_set(struct check *check, hid_t group);
 
 extern const struct task totals_task, placement_task, connectivity_task, morphology_task,
     morphology_index_task, stored_file_task, configuration_task, space_task;

@@ -7,6 +7,7 @@
 #include "check/rewrite.h"
 
 #include "base/pool.h"
+#include "check/checker.h"
 #include "disk/fresh.h"
 #include "disk/io.h"
 #include "scope/handle.h"
@@ -61,6 +62,16 @@ static bool write_fresh(struct store *store, const struct fresh *fresh,
     return ok;
 }
 
+/* Apart from the rename, which it may keep waiting for long enough that the user gives up. */
+static bool sync_fresh(const struct fresh *fresh, bool sync, const bsb_observer *observer)
+{
+    bool ok = !sync || io_sync(fresh->fd, fresh->target);
+    h5_enter();
+    ok = ok && observer_allows(observer, "/", 1, 1);
+    h5_leave();
+    return ok;
+}
+
 /* Catches a writer that takes no lock, or one that we cannot see. */
 static bool check_unchanged(const struct store *store, const struct stamp *before)
 {
@@ -80,6 +91,9 @@ static bool replace(struct store *store, const bsb_observer *observer)
     struct stamp before;
     struct fresh fresh;
     uint64_t user_block;
+    /* So every page is held back, and closing does not cut off what a writer without a lock adds.
+     */
+    store->pager->old_end = INT64_MAX;
     if (!superblock_find(store->pager, &user_block) ||
         (user_block && !fail(BSB_ELIMIT, "it begins with a user block, which would be lost")) ||
         !stamp_take(store->pager->fd, &before) || !file_lock_share(&store->hold.file))
@@ -87,7 +101,7 @@ static bool replace(struct store *store, const bsb_observer *observer)
     bool sync = store->hold.engine->sync;
     /* The sync comes first, so that little time passes between the last look and the rename. */
     bool ok = fresh_open(&fresh, store->hold.path) && copy_access(store->pager->fd, fresh.fd) &&
-              write_fresh(store, &fresh, observer) && (!sync || io_sync(fresh.fd, fresh.target)) &&
+              write_fresh(store, &fresh, observer) && sync_fresh(&fresh, sync, observer) &&
               check_unchanged(store, &before) && fresh_publish(&fresh, true, sync);
     fresh_close(&fresh);
     return ok;

@@ -189,7 +189,7 @@ static bool check_side(struct survey *survey, bsb_direction direction)
         return exists ? check_blame(check, "damaged", side, "a group")
                       : check_fault(check, "missing", side, "a group", "none");
     }
-    bool ok = check_chunk_names(check, side);
+    bool ok = check_chunk_names(check, side, &survey->damaged);
     for (size_t i = 0; ok && i < locals.count; i++)
         ok = check_local(survey, direction, side, locals.ids[i]) && check_tick(check, 0);
     return ok;
@@ -245,8 +245,8 @@ static bool check_set(struct check *check)
         return false;
     /* Where the copies differ, the counters may be all that tells which one is right. */
     if (survey.damaged || survey.mismatches) {
-        survey.tallies.trusted[COUNT_INC] = survey.tallies.trusted[COUNT_OUT] = false;
-        check->connections_doubt = true;
+        tallies_doubt(check, &survey.tallies, COUNT_INC);
+        tallies_doubt(check, &survey.tallies, COUNT_OUT);
     }
     return tallies_compare(check, &survey.tallies, COUNTERS_CONNECTIVITY);
 }

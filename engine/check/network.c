@@ -2,6 +2,7 @@
 #include "check/checker.h"
 
 #include "base/names.h"
+#include "h5/attribute.h"
 #include "resource/members.h"
 #include "resource/morphology.h"
 #include "resource/network.h"
@@ -36,6 +37,17 @@ static bool check_chunk_size(struct check *check)
                         error_current()->message));
 }
 
+static bool check_versions(struct check *check)
+{
+    const char *text;
+    for (const char *const *name = (const char *[]){"bsb_version", "bsb_hdf5_version", NULL}; *name;
+         name++)
+        if (!attribute_text(check->pool, check->call.h5->id, *name, &text) &&
+            !check_blame(check, "damaged", say(check, "/@%s", *name), "text"))
+            return false;
+    return true;
+}
+
 static const struct {
     const struct collection *collection;
     const struct task *task;
@@ -49,7 +61,7 @@ static bool check_root(struct check *check)
 {
     hid_t file = check->call.h5->id;
     bsb_names links;
-    bool ok = check_journal(check) && check_chunk_size(check);
+    bool ok = check_journal(check) && check_versions(check) && check_chunk_size(check);
     if (ok && !group_list(check->pool, file, "/", &links))
         return check_blame(check, "damaged", "/", "a group");
     for (size_t i = 0; ok && i < links.count; i++) {

@@ -25,6 +25,8 @@ struct survey {
     uint64_t filled_chunks;
     double chunk_size[3];
     bsb_labelsets labelsets; /* none if they are damaged */
+    bsb_names keys;          /* that the set lists, sorted */
+    bool keys_damaged;
     void *values;
     uint64_t outside, first_outside_row;
     bsb_chunk first_outside;
@@ -165,6 +167,10 @@ static bool check_additional(struct survey *survey, void *pool)
     if (!path || !collection_list(pool, survey->check->call.h5->id,
                                   &(struct collection){.path = path}, &keys))
         return path && check_blame(survey->check, "damaged", path, "a group");
+    for (size_t i = 0; i < survey->keys.count; i++)
+        if (!names_add(pool, &keys, survey->keys.names[i]))
+            return false;
+    names_sort(&keys);
     for (size_t i = 0; i < keys.count; i++)
         if (!check_column(survey, BSB_ADDITIONAL, pool_format(pool, "%s/%s", folder, keys.names[i]),
                           NULL))
@@ -199,25 +205,22 @@ static bool check_chunk(struct survey *survey, bsb_chunk id)
 static bool check_keys(struct survey *survey)
 {
     struct check *check = survey->check;
-    const char *path = say(check, "%s@additional_keys", check->path);
-    HID_AUTO hid_t group = group_open(check->call.h5->id, check->path);
-    bsb_names stored;
-    bsb_names sorted;
+    bsb_names all;
     bool mends = false;
-    if (group < 0 || !attribute_names(check->pool, group, "additional_keys", &stored) ||
-        !names_copy(check->pool, &stored, &sorted))
-        return check_blame(check, "damaged", path, "a list of names");
-    names_sort(&sorted);
+    if (!names_copy(check->pool, &survey->keys, &all))
+        return false;
     map_each (const struct coverage, coverage, survey->coverage) {
         const char *key = strchr(map_key(survey->coverage, coverage), '/');
-        if (key && !names_contain(&sorted, key + 1) &&
-            !(check_find(check, check_mend(check, true, &mends), "column", path,
+        if (key && !survey->keys_damaged && !names_contain(&survey->keys, key + 1) &&
+            !(check_find(check, check_mend(check, true, &mends), "column",
+                         say(check, "%s@additional_keys", check->path),
                          say(check, "'%s', which has data", key + 1), "no such key") &&
-              names_add(check->pool, &stored, key + 1)))
+              names_add(check->pool, &all, key + 1)))
             return false;
     }
+    HID_AUTO hid_t group = mends ? group_open(check->call.h5->id, check->path) : 0;
     return !mends ||
-           (change_begin(&check->call) && attribute_set_names(group, "additional_keys", &stored));
+           (check_change_set(check, group) && attribute_set_names(group, "additional_keys", &all));
 }
 
 static bool write_notes(struct survey *survey)
@@ -242,14 +245,17 @@ static bool write_notes(struct survey *survey)
                           survey->outside, survey->first_outside_row, survey->first_outside));
 }
 
-bool check_chunk_names(struct check *check, const char *path)
+bool check_chunk_names(struct check *check, const char *path, bool *found)
 {
     bsb_names names;
     bool ok = group_list(check->call.scratch, check->call.h5->id, path, &names);
-    for (size_t i = 0; ok && i < names.count; i++)
-        ok = chunk_parse(names.names[i], strlen(names.names[i]), &(bsb_chunk){0}) ||
-             check_fault(check, "stray", say(check, "%s/%s", path, names.names[i]),
+    for (size_t i = 0; ok && i < names.count; i++) {
+        if (chunk_parse(names.names[i], strlen(names.names[i]), &(bsb_chunk){0}))
+            continue;
+        *found = true;
+        ok = check_fault(check, "stray", say(check, "%s/%s", path, names.names[i]),
                          "the id of a chunk as its name", "another, on which BSB fails");
+    }
     return ok;
 }
 
@@ -265,7 +271,13 @@ static bool prepare(struct survey *survey, const bsb_chunks *order)
                      say(check, "the size of the chunks of '%s'", check->name), "none"))
         return false;
     HID_AUTO hid_t group = group_open(file, check->path);
-    if (group >= 0 && labelsets_load(check->pool, group, "labelsets", &survey->labelsets))
+    survey->keys_damaged = !attribute_names(check->pool, group, "additional_keys", &survey->keys);
+    if (survey->keys_damaged &&
+        !check_blame(check, "damaged", say(check, "%s@additional_keys", check->path),
+                     "a list of names"))
+        return false;
+    names_sort(&survey->keys);
+    if (labelsets_load(check->pool, group, "labelsets", &survey->labelsets))
         return true;
     survey->labelsets.count = 0;
     return check_blame(check, "label", say(check, "%s@labelsets", check->path),
@@ -276,12 +288,16 @@ static bool check_set(struct check *check)
 {
     struct survey survey = {check, .coverage = map_new(check->pool, sizeof(struct coverage))};
     bsb_chunks order;
+    bool strays = false;
     if (!member_exists(&check->call, &placement_sets, check->name))
         return true;
     if (!chunks_list(check->pool, check->call.h5->id, check->path, &order))
         return check_blame(check, "damaged", check->path, "a group");
     bool ok = survey.coverage && tallies_start(check, &survey.tallies, COUNTERS_PLACEMENT) &&
-              check_chunk_names(check, check->path) && prepare(&survey, &order);
+              check_chunk_names(check, check->path, &strays) && prepare(&survey, &order);
+    /* One may be a chunk that has lost its name. */
+    if (strays)
+        tallies_doubt(check, &survey.tallies, COUNT_CELLS);
     check->total = order.count;
     for (size_t i = 0; ok && i < order.count; i++)
         ok = check_chunk(&survey, order.ids[i]) && check_tick(check, 1);

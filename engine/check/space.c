@@ -67,7 +67,7 @@ static bool visit(struct check *check, const struct node *node)
     if (node->link != H5L_TYPE_HARD)
         return note_link(check, node);
     if (node->first)
-        return !node_is(node, H5O_TYPE_GROUP) ||
+        return !node_is(node, H5O_TYPE_GROUP) || node->links < 2 ||
                check_note(check, "link", node->path, "one path to each group",
                           say(check, "another link to %s", node->first));
     struct rendering attributes = {.text.owner = check->call.scratch};

@@ -26,9 +26,17 @@ static bool counts(enum counters_level level, enum count kind)
 
 bool tallies_start(struct check *check, struct tallies *tallies, enum counters_level level)
 {
-    for (enum count kind = 0; kind < COUNT_KINDS; kind++)
-        tallies->known[kind] = tallies->trusted[kind] = counts(level, kind);
+    for (enum count kind = 0; kind < COUNT_KINDS; kind++) {
+        tallies->known[kind] = counts(level, kind);
+        tallies->trusted[kind] = level != COUNTERS_NETWORK || !check->doubted[kind];
+    }
     return (tallies->chunks = map_new(check->pool, sizeof(struct tally))) != NULL;
+}
+
+void tallies_doubt(struct check *check, struct tallies *tallies, enum count kind)
+{
+    tallies->trusted[kind] = false;
+    check->doubted[kind] = true;
 }
 
 bool tallies_add(struct tallies *tallies, bsb_chunk chunk, enum count kind, uint64_t rows)
@@ -47,6 +55,11 @@ static bool is_certain(const struct tallies *tallies, enum counters_level level)
         if (counts(level, kind) && !(tallies->known[kind] && tallies->trusted[kind]))
             return false;
     return true;
+}
+
+bool check_change_set(struct check *check, hid_t group)
+{
+    return group >= 0 && change_begin(&check->call) && attribute_raise(group, "revision");
 }
 
 static bool store(struct check *check, struct counters *counters)
@@ -136,7 +149,8 @@ static bool compare_length(struct check *check, const struct tallies *tallies, e
                say(check, "%s@len", check->path),
                say(check, "%" PRId64 " %s", rows, kind == COUNT_CELLS ? "cells" : "connections"),
                readable ? say(check, "%" PRId64, stored) : "no number") &&
-           (!mends || (change_begin(&check->call) && attribute_set_integer(group, "len", rows)));
+           (!mends ||
+            (check_change_set(check, group) && attribute_set_integer(group, "len", rows)));
 }
 
 bool tallies_compare(struct check *check, const struct tallies *tallies, enum counters_level level)
@@ -160,13 +174,18 @@ bool tallies_compare(struct check *check, const struct tallies *tallies, enum co
 
 static bool add_cells(struct check *check, struct tallies *tallies, const char *type)
 {
-    struct call *call = &check->call;
-    struct placement *set = placement_get(call, type);
-    if (!set || !placement_number(call, set))
+    bsb_chunks order;
+    const char *path = member_path(&check->call, &placement_sets, type);
+    if (!path || !chunks_list(check->pool, check->call.h5->id, path, &order))
         return false;
-    map_each (const struct placed_chunk, chunk, set->chunks)
-        if (!tallies_add(tallies, chunk->id, COUNT_CELLS, chunk->cells))
+    for (size_t i = 0; i < order.count; i++) {
+        struct placement *set = placement_get(&check->call, type);
+        struct placed_chunk *chunk;
+        if (!set || !placement_chunk(&check->call, set, order.ids[i], &chunk) ||
+            (chunk && !tallies_add(tallies, chunk->id, COUNT_CELLS, chunk->cells)) ||
+            !check_tick(check, 0))
             return false;
+    }
     return true;
 }
 
@@ -215,7 +234,6 @@ static bool check_totals(struct check *check)
         return false;
     known[COUNT_INC] = known[COUNT_OUT] =
         add_sets(check, &tallies, &connectivity_sets, add_connections);
-    tallies.trusted[COUNT_INC] = tallies.trusted[COUNT_OUT] = !check->connections_doubt;
     return (known[COUNT_INC] || check_is_damage(check)) &&
            tallies_compare(check, &tallies, COUNTERS_NETWORK);
 }
