@@ -49,7 +49,11 @@ static bool write_fresh(struct store *store, const struct fresh *fresh,
     h5_enter();
     bool ok = pager && h5_open(&to, pager, ACCESS_CREATE);
     if (ok) {
-        ok = rewrite(&store->h5, &to, observer);
+        /* The superblock has been made, and stays the oldest. Objects get what any write gives
+         * them. */
+        ok = (H5Fset_libver_bounds(to.id, H5F_LIBVER_V18, H5F_LIBVER_V110) >= 0 ||
+              fail_h5("cannot set up HDF5")) &&
+             rewrite(&store->h5, &to, observer);
         struct error cause = *error_current();
         bool closed = h5_close(&to);
         if (!ok)
