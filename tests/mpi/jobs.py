@@ -1,0 +1,106 @@
+"""How the tests start the programs in this folder."""
+
+import contextlib
+import os
+import re
+import select
+import signal
+import subprocess
+from functools import cache
+from pathlib import Path
+
+import numpy as np
+import pytest
+
+from support.process import BUILD, mpirun, run, wait_until
+
+PROGRAMS = BUILD / "tests/mpi"
+MPIRUN = os.environ.get("MPIRUN", "mpirun")
+SIZES = [1, 2, 4, 16]
+NO_FILE_LOCK = {"HDF5_USE_FILE_LOCKING": "FALSE"}
+
+LOOPBACK = {"OMPI_MCA_btl": "tcp,self", "OMPI_MCA_btl_tcp_if_include": "lo"}
+TRANSPORTS = {
+    "shared memory": {},
+    "pt2pt over TCP": {**LOOPBACK, "OMPI_MCA_osc": "pt2pt"},
+    "TCP without a window": {**LOOPBACK, "OMPI_MCA_osc": "rdma"},
+    "ROMIO": {"OMPI_MCA_io": "^ompio"},
+}
+
+
+@cache
+def is_open_mpi():
+    return bool(re.search(rb"Open MPI|OpenRTE", run(MPIRUN, "--version").stdout))
+
+
+def transport(name):
+    if TRANSPORTS[name] and not is_open_mpi():
+        pytest.skip(f"'{name}' is a setting of Open MPI")
+    return TRANSPORTS[name]
+
+
+# mpirun's own limit also ends the ranks.
+LIMIT = {"MPIEXEC_TIMEOUT": "200"}
+
+
+def passes(ranks, program, scenarios, path, env=None, wrapper=()):
+    """Runs scenarios in one job, as starting ranks takes longer than most of them."""
+    command = [*wrapper, PROGRAMS / program, *scenarios.split(), path]
+    output = mpirun(ranks, *command, env={**LIMIT, **(env or {})}, timeout=220).stdout.decode()
+    assert re.findall(r"passed (\w+)", output) == scenarios.split()
+    return output
+
+
+class Writer:
+    """A running writer.c."""
+
+    def __init__(self, ranks, mode, path):
+        self.path = path
+        self.log = path.with_suffix(".log")
+        with self.log.open("w") as log:
+            self.process = subprocess.Popen(
+                [MPIRUN, "-n", str(ranks), PROGRAMS / "writer", mode, path],
+                env={**os.environ, **LIMIT, "LSAN_OPTIONS": "detect_leaks=0"},
+                stdin=subprocess.DEVNULL,
+                stdout=log,
+                stderr=log,
+            )
+        self.wait_for("child of", ranks)
+        found = re.findall(r"rank (\d+) is (\d+), child of (\d+)", self.log.read_text())
+        self.ranks = {int(rank): os.pidfd_open(int(pid)) for rank, pid, _ in found}
+        self.launcher = int(found[0][2])
+
+    def wait_for(self, words, times=1):
+        def is_there():
+            assert self.process.poll() is None, self.log.read_text()
+            return self.log.read_text().count(words) >= times
+
+        wait_until(is_there, 100)
+
+    def kill(self, *ranks):
+        for rank in ranks:
+            with contextlib.suppress(ProcessLookupError):
+                signal.pidfd_send_signal(self.ranks[rank], signal.SIGKILL)
+        for rank in ranks:
+            assert select.select([self.ranks[rank]], [], [], 60)[0]
+
+    def stop(self):
+        Path(f"{self.path}.stop").touch()
+        assert self.process.wait(100) == 0, self.log.read_text()
+
+    def __enter__(self):
+        return self
+
+    def __exit__(self, *exception):
+        self.kill(*self.ranks)
+        for descriptor in self.ranks.values():
+            os.close(descriptor)
+        self.process.wait(60)
+
+
+def commits_in(positions):
+    """The commits of writer.c that these cells are from, each of which must be whole."""
+    commits, first, counts = np.unique(positions[:, 0], return_index=True, return_counts=True)
+    assert (commits >= 0).all(), "an aborted scope shows"
+    assert (counts == positions[first, 1]).all(), "a part of a commit shows"
+    return set(commits)

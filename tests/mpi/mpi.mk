@@ -1,0 +1,1 @@
+$(BUILD)/tests/mpi/% $(BUILD)/tests/trace/%: private LINK_FLAGS += -Wl,-rpath,'$$ORIGIN/../..'

@@ -1,0 +1,88 @@
+"""Collective calls. agreeing.c and together.c have the scenarios."""
+
+import itertools
+import shutil
+
+import h5py
+import numpy as np
+import pytest
+from jobs import PROGRAMS, SIZES, passes, transport
+
+from support import networks
+from support.process import BUILD, run
+
+JOBS = [*((ranks, "shared memory") for ranks in SIZES), (4, "pt2pt over TCP")]
+
+
+@pytest.mark.parametrize("ranks, way", JOBS)
+def test_rank_0_acts_for_all_and_every_rank_learns_the_outcome(ranks, way, tmp_path):
+    scenarios = """require_and_read_at_once rank_0_does_it_once helpers_share_the_result
+        failures_reach_every_rank one_rank_fails_in_a_write half_the_ranks_open
+        messages_stay_apart list_while_saving"""
+    passes(ranks, "agreeing", scenarios, tmp_path / "network.hdf5", transport(way))
+
+
+def tables(path):
+    with h5py.File(path, "r") as file:
+        names = []
+        file.visit(names.append)
+        return {name: file[name][()] for name in names if isinstance(file[name], h5py.Dataset)}
+
+
+def assert_equals_taking_turns(judge, network, ranks, env):
+    turns = shutil.copyfile(network, f"{network}.turns")
+    before = judge(networks.load, network)["placement"]["pyramidal"]["count"]
+    passes(ranks, "together", "writes_equal_taking_turns reads_equal_reading_alone", network, env)
+    np.testing.assert_equal(tables(network), tables(turns))
+    found, expected = (judge(networks.load, path) for path in (network, turns))
+    assert found["placement"]["pyramidal"]["count"] > before + 70_000
+    for loaded in (found, expected):
+        cells = loaded["placement"]["pyramidal"]
+        cells["labels"], cells["morphology"] = repr(cells["labels"]), repr(cells["morphology"])
+    np.testing.assert_equal(found, expected)
+
+
+@pytest.mark.parametrize("ranks, way", JOBS)
+def test_all_at_once_equals_taking_turns(ranks, way, bsb7, network):
+    assert_equals_taking_turns(bsb7, network, ranks, transport(way))
+
+
+def test_without_mpi_io_everything_is_gathered(bsb8, network):
+    assert_equals_taking_turns(bsb8, network, 4, {"BSB_MPI_IO": "0"})
+
+
+def test_romio_takes_a_long_path_with_a_colon(bsb7, network):
+    folder = network.parent / ("nfs:" + "long" * 60)
+    folder.mkdir()
+    assert_equals_taking_turns(bsb7, network.rename(folder / "a:b.hdf5"), 2, transport("ROMIO"))
+
+
+@pytest.mark.parametrize("ranks", SIZES)
+def test_one_rank_failing_fails_all_and_leaves_the_file_as_it_was(ranks, network):
+    before = network.read_bytes()
+    passes(ranks, "together", "one_bad_rank_fails_all a_full_disk_fails_all", network)
+    assert network.read_bytes() == before
+    assert [path.name for path in network.parent.iterdir()] == [network.name]
+
+
+def test_what_ranks_write_themselves_is_synced_before_the_commit(network):
+    passes(3, "together", "ranks_sync_before_the_commit", network)
+
+
+def test_all_ranks_read_through_the_journal_of_a_killed_writer(network):
+    faults = {
+        "LD_PRELOAD": str(BUILD / "tests/engine/preload_faults.so"),
+        "FAULT_FOLDER": str(network.parent),
+        "FAULT_KIND": "kill",
+    }
+    for step in itertools.count(1):
+        run(
+            PROGRAMS / "writer", "once", network, env={**faults, "FAULT_STEP": str(step)}, status=-9
+        )
+        try:
+            h5py.File(network, "r").close()
+        except OSError:
+            break
+    before = network.read_bytes()
+    passes(2, "together", "reads_see_through_a_journal", network)
+    assert network.read_bytes() == before
