@@ -76,7 +76,7 @@ bool direct_write(struct direct_file *direct, uint64_t address, const void *byte
         mpi_enter();
         errno = 0;
         int code = MPI_File_write_at(
-            direct->file, (MPI_Offset)(address + done), (const char *)bytes + done,
+            direct->file, (MPI_Offset)address + (MPI_Offset)done, (const char *)bytes + done,
             (int)min_u64(size - done, WRITE_STEP_BYTES), MPI_BYTE, &status);
         int cause = errno;
         bool ok = mpi_check(code) && mpi_check(MPI_Get_count(&status, MPI_BYTE, &written));

@@ -1,6 +1,7 @@
 /* Makes a known series of calls, for the test to read their spans: traced SERIES NETWORK */
 #include "../mpi/job.h"
 
+#include <math.h>
 #include <pthread.h>
 
 static void print_span(const bsb_span *span, void *user)
@@ -67,6 +68,27 @@ static void parents(bsb_engine *engine)
     }
 }
 
+static void ignore_span(const bsb_span *span, void *user)
+{
+}
+
+/* Times one of the cheapest calls: as the engine was opened, and with a handler. */
+static void cost(bsb_engine *engine)
+{
+    enum { CALLS = 20000, ROUNDS = 25 };
+    double best[] = {1, 1};
+    for (int round = 0; round < 2 * ROUNDS; round++) {
+        bsb_engine_set_span_handler(engine, round % 2 ? ignore_span : NULL, NULL);
+        OK(bsb_scope_read(engine, NULL));
+        double started = now();
+        for (int i = 0; i < CALLS; i++)
+            count_cells(engine);
+        best[round % 2] = fmin(best[round % 2], (now() - started) / CALLS);
+        OK(bsb_scope_end(engine));
+    }
+    printf("%.0f ns for a call, %.0f ns with a handler\n", best[0] * 1e9, best[1] * 1e9);
+}
+
 static bool say_waiting(void *user)
 {
     fclose(fopen(beside(".waiting"), "w"));
@@ -117,8 +139,8 @@ int main(int argc, char **argv)
     static const struct {
         const char *name;
         void (*run)(bsb_engine *engine);
-    } series[] = {SCENARIO(scopes), SCENARIO(promotion), SCENARIO(failure), SCENARIO(parents),
-                  SCENARIO(all_alone)};
+    } series[] = {SCENARIO(scopes),  SCENARIO(promotion), SCENARIO(failure),
+                  SCENARIO(parents), SCENARIO(all_alone), SCENARIO(cost)};
     REQUIRE(argc == 3);
     if (strcmp(argv[1], "job") == 0)
         return job(argc, argv);
