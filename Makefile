@@ -34,15 +34,15 @@ ENGINE_FLAGS = -Iengine $(HDF5_CFLAGS) $(MPI_CFLAGS) $(call cflags_of,$(ENGINE_P
 ENGINE_LIBS = $(HDF5_LIBS) $(MPI_LIBS) $(call libs_of,$(ENGINE_PACKAGES)) -lunistring -lm
 ENGINE_OBJECTS := $(patsubst %.c,$(BUILD)/objects/%.o,$(wildcard engine/*/*.c))
 
-FS_PACKAGES := fuse3 libcjson libxxhash
-FS_FLAGS = -Ifs -DFUSE_USE_VERSION=35 $(call cflags_of,$(FS_PACKAGES))
-FS_LIBS = $(call libs_of,$(FS_PACKAGES)) -lcsv -lunistring -lstdc++ -lm
+FS_PACKAGES := fuse3 glib-2.0 libcjson libxxhash
+FS_FLAGS = -Ifs -DFUSE_USE_VERSION=312 $(call cflags_of,$(FS_PACKAGES))
+FS_LIBS = $(call libs_of,$(FS_PACKAGES)) -lcsv -lstdc++ -lm
 FS_SOURCES := $(wildcard fs/*/*.c fs/*/*.cc)
 FS_OBJECTS := $(patsubst %,$(BUILD)/objects/%.o,$(basename $(FS_SOURCES)))
 
-# A program of one source file that uses the library, and lands one folder below it.
+# A program of one source file that uses the library.
 CLIENT = $(COMPILE) $(MPI_CFLAGS) $< -o $@ $(LINK_FLAGS) -L$(BUILD) -lbsbstore $(MPI_LIBS) -lm \
-	-Wl,-rpath,'$$ORIGIN/..'
+	-Wl,-rpath,'$$ORIGIN/..:$$ORIGIN/../..'
 EXAMPLES := $(patsubst contrib/%.c,$(BUILD)/%,$(wildcard contrib/examples/*.c))
 
 # With `deps` among the goals, nothing is compiled before it has run.
@@ -51,7 +51,7 @@ AFTER_DEPS := $(filter deps,$(MAKECMDGOALS))
 .PHONY: all examples demo deps clean
 .DELETE_ON_ERROR:
 
-all: $(LIBRARY) $(if $(FS_SOURCES),$(PROGRAM))
+all: $(LIBRARY) $(PROGRAM)
 examples: $(EXAMPLES)
 
 $(BUILD)/objects/engine/%.o: engine/%.c | $(AFTER_DEPS)

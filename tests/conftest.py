@@ -4,7 +4,7 @@ import shutil
 
 import pytest
 
-from support import networks
+from support import mounts, networks
 from support.judge import Judge
 
 
@@ -40,3 +40,10 @@ def sample(bsb7, tmp_path_factory):
 def network(sample, tmp_path):
     """A copy of the sample."""
     return shutil.copyfile(sample, tmp_path / "network.hdf5")
+
+
+@pytest.fixture
+def mount(tmp_path):
+    """`mount(network, "rw")` gives a Mount. At the end its daemon must exit cleanly and quietly."""
+    with mounts.Mounts(tmp_path) as made:
+        yield made.add

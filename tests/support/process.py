@@ -17,6 +17,7 @@ os.environ.update(
     OMPI_MCA_rmaps_base_oversubscribe="1",
     # Tests preload fault injectors ahead of the sanitizer, and ask for sizes that malloc refuses.
     ASAN_OPTIONS="verify_asan_link_order=0:allocator_may_return_null=1:exitcode=99",
+    G_SLICE="always-malloc",
     UBSAN_OPTIONS="print_stacktrace=1:exitcode=99",
 )
 
@@ -42,7 +43,7 @@ def bsbfs(*arguments, **options):
 
 def mpirun(ranks, *command, env=None, **options):
     # MPI itself leaks at exit.
-    env = {"LSAN_OPTIONS": "detect_leaks=0", **(env or {})}
+    env = {"LSAN_OPTIONS": "detect_leaks=0", "MPIEXEC_TIMEOUT": "110", **(env or {})}
     return run(os.environ.get("MPIRUN", "mpirun"), "-n", ranks, *command, env=env, **options)
 
 

@@ -1,0 +1,48 @@
+/* A function returns false or NULL after it has recorded the cause here. */
+#pragma once
+
+#include <bsbstore.h>
+#include <errno.h>
+#include <glib.h>
+
+struct failure {
+    int code; /* an errno */
+    char message[1024];
+};
+
+/* This thread's latest failure. */
+struct failure *failure_current(void);
+
+/* The arguments may point into the current message. */
+void failure_set(int code, const char *format, ...) G_GNUC_PRINTF(2, 3);
+
+static inline bool failure_false(void)
+{
+    return false;
+}
+
+/* Expressions that are false, for `return fail(...)`. */
+#define fail(...) (failure_set(__VA_ARGS__), failure_false())
+#define fail_errno(action) fail(errno, "%s: %s", action, g_strerror(errno))
+
+/* A code that is an answer and not a fault, so it has no message. */
+#define answer(code) fail(code, "%s", "")
+
+static inline bool failed_with(int code)
+{
+    return failure_current()->code == code;
+}
+
+/* Records the engine's failure, without the network's path that its messages begin with. */
+void failure_from_engine(bsb_status status);
+void failure_set_network(const char *path);
+
+static inline bool engine_ok(bsb_status status)
+{
+    if (status != BSB_OK)
+        failure_from_engine(status);
+    return status == BSB_OK;
+}
+
+/* A copy of `text` that fits on one line: control characters become \xNN. */
+char *one_line(const char *text);

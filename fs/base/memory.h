@@ -1,0 +1,51 @@
+/* GLib ends the process when memory runs out, so a size that the network file dictates goes through
+ * allocate() instead. */
+#pragma once
+
+#include "base/failure.h"
+
+#include <string.h>
+
+static inline void result_cleanup(void *pointer)
+{
+    bsb_free(*(void **)pointer);
+}
+
+/* For a result of the engine. */
+#define AUTO_RESULT __attribute__((cleanup(result_cleanup)))
+
+/* Not zeroed. For g_free. */
+static inline void *allocate(size_t count, size_t size)
+{
+    void *block = g_try_malloc_n(MAX(count, 1), MAX(size, 1));
+    if (!block)
+        failure_set(ENOMEM, "out of memory for %zu items of %zu bytes", count, size);
+    return block;
+}
+
+/* Where `size` more bytes can be written. text_advance then says how far they came. */
+static inline char *text_room(GString *text, size_t size)
+{
+    size_t length = text->len;
+    if (length + size >= text->allocated_len) {
+        g_string_set_size(text, length + size);
+        text->len = length;
+    }
+    return text->str + length;
+}
+
+static inline void text_advance(GString *text, char *end)
+{
+    *end = '\0';
+    text->len = (size_t)(end - text->str);
+}
+
+static inline bool same(const char *a, const char *b)
+{
+    return strcmp(a, b) == 0;
+}
+
+static inline bsb_names names_of(const GPtrArray *texts)
+{
+    return (bsb_names){texts->len, (const char *const *)texts->pdata};
+}

@@ -1,0 +1,155 @@
+/* ls, cat and get: the tree without a mount. */
+#include "cli/command.h"
+#include "view/content.h"
+#include "view/listing.h"
+
+#include <fcntl.h>
+#include <stdio.h>
+#include <sys/stat.h>
+
+static void print_name(const char *name)
+{
+    g_autofree char *shown = isatty(STDOUT_FILENO) ? one_line(name) : g_strdup(name);
+    puts(shown);
+}
+
+int command_ls(const struct command *command)
+{
+    const char *path = command->operands[0] ? command->operands[0] : "";
+    g_autoptr(View) view = command_view(command, false, false);
+    if (!view)
+        return command_fail(command, NULL);
+    g_autoptr(Node) node = node_resolve(view, path, true);
+    g_autoptr(Listing) listing = node && node->row->children ? listing_get(view, node) : NULL;
+    if (!node || (node->row->children && !listing))
+        return command_fail(command, path);
+    if (!listing)
+        print_name(path);
+    for (unsigned i = 0; listing && i < listing->entries->len; i++)
+        print_name(((struct entry *)listing->entries->pdata[i])->name);
+    return EXIT_SUCCESS;
+}
+
+static struct content *content_of(struct view *view, const struct node *node)
+{
+    if (node->row->make)
+        return content_get(view, node);
+    failure_set(EISDIR, "is a directory");
+    return NULL;
+}
+
+int command_cat(const struct command *command)
+{
+    g_autoptr(View) view = command_view(command, false, false);
+    if (!view)
+        return command_fail(command, NULL);
+    int status = EXIT_SUCCESS;
+    for (char **path = command->operands; *path; path++) {
+        g_autoptr(Node) node = node_resolve(view, *path, true);
+        g_autoptr(Content) content = node ? content_of(view, node) : NULL;
+        if (!content || !content_stream(content, io_sink, &(int){STDOUT_FILENO}))
+            status = command_fail(command, *path);
+    }
+    return status;
+}
+
+struct copy {
+    const struct command *command;
+    struct view *view;
+    struct stat network;
+    int status;
+};
+
+static bool fail_at(const char *destination)
+{
+    return fail(errno, "cannot write %s: %s", destination, g_strerror(errno));
+}
+
+/* Inside a copied tree, a link that is in the way is not followed. */
+static bool copy_file(struct copy *copy, const struct node *node, const char *destination,
+                      int flags)
+{
+    g_autoptr(Content) content = content_of(copy->view, node);
+    if (!content)
+        return false;
+    int mode = content->source.mode;
+    FD_AUTO int fd =
+        open(destination, O_WRONLY | O_CREAT | O_CLOEXEC | flags, mode < 0 ? 0666 : (mode & 0777));
+    struct stat info;
+    if (fd < 0 || fstat(fd, &info) != 0)
+        return fail_at(destination);
+    if (info.st_dev == copy->network.st_dev && info.st_ino == copy->network.st_ino)
+        return fail(EINVAL, "%s is the network itself", destination);
+    if (S_ISREG(info.st_mode) && ftruncate(fd, 0) != 0)
+        return fail_at(destination);
+    if (!content_stream(content, io_sink, &fd)) {
+        if (S_ISREG(info.st_mode))
+            unlink(destination);
+        return false;
+    }
+    struct timespec time = timespec_of(content->source.mtime_ns);
+    if (S_ISREG(info.st_mode))
+        futimens(fd, (struct timespec[]){time, time});
+    int written = fd;
+    fd = -1;
+    return close(written) == 0 || fail_at(destination);
+}
+
+static bool copy_link(struct copy *copy, const struct node *node, const char *destination)
+{
+    g_autofree char *target = node_target(copy->view, node);
+    return target &&
+           ((unlink(destination), symlink(target, destination) == 0) || fail_at(destination));
+}
+
+static void copy_node(struct copy *copy, const struct node *node, const char *destination,
+                      int flags);
+
+static bool copy_directory(struct copy *copy, const struct node *node, const char *destination,
+                           int flags)
+{
+    g_autoptr(Listing) listing = listing_get(copy->view, node);
+    if (!listing)
+        return false;
+    mkdir(destination, 0777);
+    FD_AUTO int made = open(destination, O_PATH | O_DIRECTORY | O_CLOEXEC | flags);
+    if (made < 0)
+        return fail_at(destination);
+    for (unsigned i = 0; i < listing->entries->len; i++) {
+        const struct entry *entry = listing->entries->pdata[i];
+        g_autoptr(Node) child = node_of_entry(node, entry);
+        g_autofree char *below = g_build_filename(destination, entry->name, NULL);
+        /* It is a second copy of everything, so it is copied only by name. */
+        if (!same(child->path, ".bsbfs"))
+            copy_node(copy, child, below, O_NOFOLLOW);
+    }
+    return true;
+}
+
+static void copy_node(struct copy *copy, const struct node *node, const char *destination,
+                      int flags)
+{
+    if (!(node->row->target
+              ? copy_link(copy, node, destination)
+              : (node->row->children ? copy_directory : copy_file)(copy, node, destination, flags)))
+        copy->status = command_fail(copy->command, node->path);
+}
+
+int command_get(const struct command *command)
+{
+    const char *path = command->operands[0];
+    const char *destination = command->operands[1];
+    g_autoptr(View) view = command_view(command, false, true);
+    if (!view)
+        return command_fail(command, NULL);
+    g_autoptr(Node) node = node_resolve(view, path, true);
+    if (!node)
+        return command_fail(command, path);
+    /* As with cp, what is copied to a directory that exists goes inside it. */
+    g_autofree char *name = g_path_get_basename(node->path);
+    g_autofree char *inside = g_build_filename(destination, name, NULL);
+    struct copy copy = {command, view, .status = EXIT_SUCCESS};
+    stat(command->network, &copy.network);
+    copy_node(&copy, node, g_file_test(destination, G_FILE_TEST_IS_DIR) ? inside : destination, 0);
+    return copy.status;
+}

@@ -1,0 +1,120 @@
+/* put, rm, add-set and create. */
+#include "cli/command.h"
+#include "edit/import.h"
+#include "edit/objects.h"
+#include "edit/stored.h"
+#include "format/number.h"
+
+#include <fcntl.h>
+#include <stdio.h>
+#include <sys/stat.h>
+
+/* What a mount leaves in errors.log are warnings here. */
+static int finish(const struct command *command, struct view *view, bool ok, const char *path)
+{
+    for (const GList *line = ok ? view->log.head : NULL; line; line = line->next)
+        fprintf(stderr, "bsbfs: %s:%s\n", command->network, strchr(line->data, ' '));
+    return ok ? EXIT_SUCCESS : command_fail(command, view ? path : NULL);
+}
+
+/* The node at `path`, or the one that making it would give. Of its directory, the same. */
+static struct node *find_or_plan(struct view *view, const char *path, bool is_directory,
+                                 struct node **missing)
+{
+    struct node *node = node_resolve(view, path, true);
+    if (node || !failed_with(ENOENT))
+        return node;
+    g_autofree char *above = g_path_get_dirname(path);
+    g_autofree char *name = g_path_get_basename(path);
+    g_autoptr(Node) directory =
+        is_directory ? node_resolve(view, above, true) : find_or_plan(view, above, true, missing);
+    node = directory ? node_to_be(directory, name, is_directory) : NULL;
+    if (node && is_directory)
+        *missing = node_ref(node);
+    return node;
+}
+
+struct staging {
+    int fd;
+    uint64_t size;
+};
+
+static bool stage(const char *bytes, size_t size, void *user)
+{
+    struct staging *staging = user;
+    staging->size += size;
+    return stored_check_size(staging->size) && io_sink(bytes, size, &staging->fd);
+}
+
+/* A pipe is staged first, so that no lock is held while its writer takes its time. */
+static bool put_stored(struct view *view, const struct node *node, int fd, bool append)
+{
+    struct stat info;
+    bool direct = fstat(fd, &info) == 0 && S_ISREG(info.st_mode) && info.st_size &&
+                  lseek(fd, 0, SEEK_CUR) == 0;
+    FD_AUTO int staged = direct ? -1 : io_stage(view->staging);
+    struct staging input = {direct ? fd : staged, direct ? (uint64_t)info.st_size : 0};
+    return input.fd >= 0 && (direct || io_drain(fd, IO_HERE, stage, &input)) &&
+           stored_save(view, node, &(struct save){input.fd, input.size, .appends = append}, NULL);
+}
+
+static bool put(struct view *view, const char *path, const char *file, bool append)
+{
+    FD_AUTO int fd = same(file, "-") ? dup(STDIN_FILENO) : open(file, O_RDONLY | O_CLOEXEC);
+    if (fd < 0)
+        return fail(errno, "cannot open %s: %s", file, g_strerror(errno));
+    g_autoptr(Node) missing = NULL;
+    g_autoptr(Node) node = find_or_plan(view, path, false, &missing);
+    if (!node)
+        return false;
+    if (node_role(node) == ROLE_STORED_FILE)
+        return put_stored(view, node, fd, append);
+    g_autoptr(Import) import = import_new(view, node, append, missing);
+    return import && io_drain(fd, IO_HERE, import_feed, import) && import_commit(import, true);
+}
+
+int command_put(const struct command *command)
+{
+    g_autoptr(View) view = command_view(command, true, false);
+    char **operands = command->operands;
+    return finish(command, view, view && put(view, operands[0], operands[1], command->append),
+                  operands[0]);
+}
+
+int command_rm(const struct command *command)
+{
+    g_autoptr(View) view = command_view(command, true, false);
+    g_autoptr(Node) node = view ? node_resolve(view, command->operands[0], false) : NULL;
+    return finish(command, view, node && object_remove(view, node, false), command->operands[0]);
+}
+
+int command_add_set(const struct command *command)
+{
+    g_autoptr(View) view = command_view(command, true, false);
+    char **operands = command->operands;
+    return finish(command, view,
+                  view && object_add_set(view, operands[0], operands[1], operands[2]), NULL);
+}
+
+/* One number stands for all three. */
+static bool parse_chunk_size(const char *text, double size[3])
+{
+    g_auto(GStrv) parts = g_strsplit(text, ",", 0);
+    unsigned count = g_strv_length(parts);
+    bool ok = count == 1 || count == 3;
+    for (unsigned k = 0; ok && k < 3; k++)
+        ok = real_parse(parts[k % count], strlen(parts[k % count]), &size[k]) && size[k] > 0 &&
+             size[k] <= DBL_MAX;
+    return ok;
+}
+
+int command_create(const struct command *command)
+{
+    double size[3];
+    if (command->chunk_size && !parse_chunk_size(command->chunk_size, size))
+        return command_misused("--chunk-size takes three positive numbers, as in 100,100,100");
+    bsb_engine *engine = command_open(command, true);
+    bool ok = engine && engine_ok(bsb_network_create(engine, command->chunk_size ? size : NULL, 0));
+    bsb_engine_close(engine);
+    return ok ? EXIT_SUCCESS : command_fail(command, NULL);
+}

@@ -1,0 +1,212 @@
+/* `bsbfs check` and `bsbfs compact`. */
+#include "cli/command.h"
+
+#include "format/json.h"
+
+#include <signal.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <sys/ioctl.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+enum { REDRAW_US = 100000, USUAL_COLUMNS = 80 };
+
+static const char *const severities[] = {
+    [BSB_NOTE] = "note", [BSB_FAULT] = "fault", [BSB_REPAIRED] = "repaired"};
+
+struct display {
+    const char *verb;
+    bool json;
+    bool terminal; /* stderr is one */
+    bool drawn;    /* and shows a line of progress */
+    int64_t drawn_us;
+    uint64_t findings;
+};
+
+/* ---- Ctrl-C ---- */
+
+static volatile sig_atomic_t caught;
+
+static void on_signal(int number)
+{
+    caught = number;
+}
+
+static bool is_interrupted(void *user)
+{
+    return caught != 0;
+}
+
+/* Once each, so that a second Ctrl-C ends the program wherever it is. */
+static void catch_signals(void)
+{
+    static const int numbers[] = {SIGINT, SIGTERM, SIGHUP};
+    struct sigaction action = {.sa_handler = on_signal,
+                               .sa_flags = (int)(SA_RESETHAND | SA_RESTART)};
+    struct sigaction old;
+    for (size_t i = 0; i < G_N_ELEMENTS(numbers); i++)
+        if (sigaction(numbers[i], NULL, &old) == 0 && old.sa_handler != SIG_IGN)
+            sigaction(numbers[i], &action, NULL);
+}
+
+/* ---- Progress ---- */
+
+static void erase_progress(struct display *display)
+{
+    if (display->drawn)
+        fputs("\r\033[K", stderr);
+    display->drawn = false;
+}
+
+static bool on_progress(const char *step, uint64_t done, uint64_t total, void *user)
+{
+    struct display *display = user;
+    if (!display->terminal || g_get_monotonic_time() - display->drawn_us < REDRAW_US)
+        return !caught;
+    struct winsize window = {0};
+    ioctl(STDERR_FILENO, TIOCGWINSZ, &window);
+    g_autofree char *path = one_line(step);
+    g_autofree char *share =
+        total ? g_strdup_printf(" %3.0f%%", 100.0 * (double)done / (double)total) : NULL;
+    g_autofree char *line = g_strdup_printf("%s%s %s", display->verb, share ? share : "", path);
+    /* A line that wraps could not be erased. No character is wider than it has bytes. */
+    g_autofree char *cut = g_utf8_make_valid(
+        line, (gssize)MIN(strlen(line), (window.ws_col ? window.ws_col : USUAL_COLUMNS) - 1u));
+    fprintf(stderr, "\r%s\033[K", cut);
+    display->drawn = true;
+    display->drawn_us = g_get_monotonic_time();
+    return !caught;
+}
+
+/* ---- Output ---- */
+
+static void print_json(const char *before, cJSON *value)
+{
+    g_autoptr(GString) text = g_string_new(before);
+    json_print(text, value);
+    cJSON_Delete(value);
+    fwrite(text->str, 1, text->len - 1, stdout);
+}
+
+static void on_finding(const bsb_finding *finding, void *user)
+{
+    struct display *display = user;
+    const char *fields[][2] = {{"severity", severities[finding->severity]},
+                               {"kind", finding->kind},
+                               {"path", finding->path},
+                               {"expected", finding->expected},
+                               {"found", finding->found}};
+    erase_progress(display);
+    if (display->json) {
+        fputs(display->findings++ ? ",\n  {" : "{\"findings\": [\n  {", stdout);
+        for (size_t i = 0; i < G_N_ELEMENTS(fields); i++) {
+            printf("%s\"%s\": ", i ? ", " : "", fields[i][0]);
+            print_json("", json_text(fields[i][1]));
+        }
+        fputs("}", stdout);
+        /* Progress would write over this line, which has no end yet. */
+        display->terminal &= !isatty(STDOUT_FILENO);
+        return;
+    }
+    g_autofree char *text =
+        g_strdup_printf("%s: %s: %s: expected %s, found %s", severities[finding->severity],
+                        finding->kind, finding->path, finding->expected, finding->found);
+    g_autofree char *line = one_line(text);
+    puts(line);
+}
+
+static void print_count(const char *before, uint64_t count, const char *noun)
+{
+    printf("%s%ju %s%s", before, (uintmax_t)count, noun, count == 1 ? "" : "s");
+}
+
+static void print_summary(const struct command *command, const bsb_report *report)
+{
+    const struct {
+        const char *key, *label;
+        uint64_t bytes;
+    } parts[] = {{"data", "data", report->data_bytes},
+                 {"padding", "chunk padding", report->padding_bytes},
+                 {"metadata", "metadata", report->metadata_bytes},
+                 {"leaked", "leaked space", report->leaked_bytes},
+                 {"file", "file", report->file_bytes}};
+    if (command->json) {
+        printf("\"faults\": %ju, \"notes\": %ju, \"repaired\": %ju, \"bytes\": ",
+               (uintmax_t)report->faults, (uintmax_t)report->notes, (uintmax_t)report->repaired);
+        for (size_t i = 0; i < G_N_ELEMENTS(parts); i++)
+            printf("%s\"%s\": %ju", i ? ", " : "{", parts[i].key, (uintmax_t)parts[i].bytes);
+        puts("}}");
+        return;
+    }
+    print_count("", report->faults, "fault");
+    print_count(", ", report->notes, "note");
+    printf(command->repair ? ", %ju repaired\n" : "\n", (uintmax_t)report->repaired);
+    for (size_t i = 0; i < G_N_ELEMENTS(parts); i++)
+        printf("%-13s %14ju bytes %5.1f%%\n", parts[i].label, (uintmax_t)parts[i].bytes,
+               100.0 * (double)parts[i].bytes / (double)report->file_bytes);
+}
+
+/* ---- The commands ---- */
+
+static bsb_engine *start(const struct command *command, bool writes, struct display *display)
+{
+    display->terminal = isatty(STDERR_FILENO) && g_strcmp0(getenv("TERM"), "dumb") != 0;
+    catch_signals();
+    bsb_engine *engine = command_open(command, writes);
+    if (engine)
+        bsb_engine_set_cancel_handler(engine, is_interrupted, NULL);
+    return engine;
+}
+
+static int finish(const struct command *command, bsb_engine *engine, bool ok, int status)
+{
+    bsb_engine_close(engine);
+    bool written = fflush(stdout) == 0 && !ferror(stdout);
+    if (ok && (written || fail_errno("cannot write the output")))
+        return status;
+    status = command_fail(command, NULL);
+    /* So that a shell loop stops too. */
+    if (caught)
+        raise(caught);
+    return status;
+}
+
+int command_check(const struct command *command)
+{
+    struct display display = {command->repair ? "repairing" : "checking", .json = command->json};
+    bsb_observer observer = {on_finding, on_progress, &display};
+    AUTO_RESULT bsb_report *report = NULL;
+    bsb_engine *engine = start(command, command->repair, &display);
+    bool ok = engine && engine_ok((command->repair ? bsb_network_repair : bsb_network_check)(
+                            engine, &observer, &report));
+    erase_progress(&display);
+    if (command->json)
+        fputs(display.findings ? "\n], " : "{\"findings\": [], ", stdout);
+    if (ok) {
+        print_summary(command, report);
+    } else if (command->json) {
+        print_json("\"error\": ", json_text(failure_current()->message));
+        puts("}");
+    }
+    return finish(command, engine, ok, ok && report->faults ? EXIT_FAILURE : EXIT_SUCCESS);
+}
+
+static intmax_t size_of(const char *path)
+{
+    struct stat info;
+    return stat(path, &info) == 0 ? info.st_size : 0;
+}
+
+int command_compact(const struct command *command)
+{
+    struct display display = {.verb = "compacting"};
+    bsb_observer observer = {.progress = on_progress, .user = &display};
+    bsb_engine *engine = start(command, true, &display);
+    intmax_t before = size_of(command->network);
+    bool ok = engine && engine_ok(bsb_network_compact(engine, &observer));
+    erase_progress(&display);
+    if (ok)
+        printf("%jd bytes, now %jd\n", before, size_of(command->network));
+    return finish(command, engine, ok, EXIT_SUCCESS);
+}

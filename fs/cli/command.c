@@ -1,0 +1,31 @@
+#include "cli/command.h"
+
+#include <stdio.h>
+
+bsb_engine *command_open(const struct command *command, bool writes)
+{
+    bsb_engine *engine;
+    unsigned flags = (writes ? 0 : BSB_READ_ONLY) | (command->nosync ? BSB_NO_SYNC : 0);
+    if (!engine_ok(bsb_engine_open(command->network, flags, &engine)))
+        return NULL;
+    bsb_engine_set_timeout(engine, command->timeout_ms);
+    failure_set_network(bsb_engine_path(engine));
+    return engine;
+}
+
+struct view *command_view(const struct command *command, bool writes, bool pinned)
+{
+    bsb_engine *engine = command_open(command, writes);
+    g_autoptr(View) view =
+        engine ? view_new(engine, command->staging, command->timeout_ms, pinned) : NULL;
+    return view && lease_try(view->lease) ? g_steal_pointer(&view) : NULL;
+}
+
+int command_fail(const struct command *command, const char *path)
+{
+    g_autofree char *text = g_strconcat(command->network, ": ", path ? path : "", path ? ": " : "",
+                                        failure_current()->message, NULL);
+    g_autofree char *line = one_line(text);
+    fprintf(stderr, "bsbfs: %s\n", line);
+    return EXIT_FAILURE;
+}

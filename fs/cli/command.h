@@ -1,0 +1,40 @@
+/* The commands of the bsbfs program. Each returns its exit status. */
+#pragma once
+
+#include "view/view.h"
+
+enum { EXIT_USAGE = 2 };
+
+struct command {
+    const char *network; /* as the user wrote it */
+    char **operands;     /* those after it, then NULL */
+    bool append, repair, json, foreground;
+    char *chunk_size;
+    GPtrArray *fuse_options;
+    bool writable, nosync, direct_io;
+    unsigned timeout_ms;
+    char *staging;
+};
+
+/* An engine for the network, with the user's options. NULL on failure. */
+bsb_engine *command_open(const struct command *command, bool writes);
+
+/* The same as a view, of a file that has been recognised. */
+struct view *command_view(const struct command *command, bool writes, bool pinned);
+
+/* Prints one line, and returns EXIT_USAGE. */
+int command_misused(const char *format, ...) G_GNUC_PRINTF(1, 2);
+
+/* Prints the current failure as one line, and returns EXIT_FAILURE. `path` may be NULL. */
+int command_fail(const struct command *command, const char *path);
+
+int command_mount(const struct command *command);
+int command_ls(const struct command *command);
+int command_cat(const struct command *command);
+int command_get(const struct command *command);
+int command_put(const struct command *command);
+int command_rm(const struct command *command);
+int command_add_set(const struct command *command);
+int command_create(const struct command *command);
+int command_check(const struct command *command);
+int command_compact(const struct command *command);

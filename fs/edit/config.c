@@ -1,0 +1,58 @@
+/* config.json. */
+#include "edit/importer.h"
+#include "format/json.h"
+#include "view/content.h"
+
+static const char *without_mark(const GString *text)
+{
+    return text->str + (strncmp(text->str, BYTE_ORDER_MARK, strlen(BYTE_ORDER_MARK))
+                            ? 0
+                            : strlen(BYTE_ORDER_MARK));
+}
+
+/* A shell ignores a failed close, so what cannot become a configuration fails the write. */
+static bool feed(const char *bytes, size_t size, void *user)
+{
+    struct import *import = user;
+    GString *text = import->text;
+    bool begun = text->len > 4096;
+    if (text->len + size > BSB_MAX_CONFIG_BYTES)
+        return fail(EFBIG, "a configuration has at most %d MiB", BSB_MAX_CONFIG_BYTES >> 20);
+    if (memchr(bytes, '\0', size))
+        return fail(EINVAL, "the configuration is not UTF-8 text; save it as UTF-8");
+    g_string_append_len(text, bytes, (gssize)size);
+    if (begun || g_str_has_prefix(BYTE_ORDER_MARK, text->str))
+        return true;
+    const char *start = without_mark(text);
+    char first = start[strspn(start, " \t\r\n")];
+    return !first || first == '{' || fail(EINVAL, "the configuration is not a JSON object");
+}
+
+static bool store(struct import *import, struct visit *visit)
+{
+    const char *text = without_mark(import->text);
+    AUTO_RESULT char *id = NULL;
+    if (!ASK(visit, bsb_config_id, &id))
+        return failed_with(ENOENT) && ASK(visit, bsb_config_store, text, NULL, 0, NULL);
+    visit_overwrites(visit, "files", id);
+    return ASK(visit, bsb_file_store, id, &(bsb_content){strlen(text), .bytes = text},
+               &(bsb_file_attributes){.encoding = "utf-8"}, BSB_OVERWRITE, NULL);
+}
+
+const struct importer config_importer = {.feed = feed, .store = store};
+
+bool config_peek(struct visit *visit, cJSON **config)
+{
+    AUTO_RESULT char *id = NULL;
+    AUTO_RESULT bsb_file_info *info = NULL;
+    *config = NULL;
+    if (!ASK(visit, bsb_config_id, &id))
+        return failed_with(ENOENT);
+    g_autofree char *text =
+        ASK(visit, bsb_file_describe, id, &info) ? allocate(info->size + 1, 1) : NULL;
+    if (!text || !ASK(visit, bsb_file_read, id, 0, info->size, text))
+        return false;
+    text[info->size] = '\0';
+    *config = json_peek(text);
+    return true;
+}

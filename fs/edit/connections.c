@@ -1,0 +1,73 @@
+/* connections.csv. */
+#include "edit/importer.h"
+
+#include <inttypes.h>
+#include <math.h>
+
+enum { BATCH_ROWS = 1 << 18 };
+
+static const char *const end_names[] = {"pre", "post"};
+
+static bool count_cells(struct import *import, struct visit *visit)
+{
+    AUTO_RESULT bsb_connectivity_info *info = NULL;
+    return ASK(visit, bsb_connectivity_describe, import->node->object, &info) &&
+           ASK(visit, bsb_placement_count, &(bsb_cells){.type = info->pre},
+               &import->cell_counts[0]) &&
+           ASK(visit, bsb_placement_count, &(bsb_cells){.type = info->post},
+               &import->cell_counts[1]);
+}
+
+static bool check_cells(const struct import *import, const double *row)
+{
+    for (size_t end = 0; end < 2; end++)
+        if (row[3 * end] < 0 || row[3 * end] >= (double)import->cell_counts[end])
+            return fail(EINVAL, "%s is %.0f, but that type has %" PRIu64 " cells, from 0",
+                        end_names[end], row[3 * end], import->cell_counts[end]);
+    return true;
+}
+
+static bool check_row(struct import *import, double *row)
+{
+    for (size_t k = 0; k < CONNECTION_COLUMNS; k++) {
+        if (k % 3 == 0 && isnan(row[k]))
+            return fail(EINVAL, "%s is empty", end_names[k / 3]);
+        row[k] = isnan(row[k]) ? -1 : row[k];
+        if (k % 3 && row[k] < -1)
+            return fail(EINVAL, "a branch or point is at least -1");
+    }
+    /* Cells may have been added since they were counted. */
+    VISIT(visit);
+    return check_cells(import, row) || (!import->missing && visit_begin(&visit, import->view) &&
+                                        count_cells(import, &visit) && check_cells(import, row));
+}
+
+static bool store(struct import *import, struct visit *visit)
+{
+    struct spool *spool = &import->spool;
+    const char *tag = import->node->object;
+    if (!count_cells(import, visit) ||
+        (!import->append && !ASK(visit, bsb_connectivity_clear, tag, 0)))
+        return false;
+    if (!import->append)
+        visit_overwrites(visit, "connectivity", tag);
+    size_t room = MIN(spool->rows - import->stored_rows, BATCH_ROWS);
+    g_autofree bsb_location *ends = g_new(bsb_location, 2 * room);
+    for (uint64_t first = import->stored_rows; first < spool->rows; first += room) {
+        size_t count = MIN(room, spool->rows - first);
+        for (size_t i = 0; i < count; i++) {
+            const double *row = spool_row(spool, first + i);
+            if (!check_cells(import, row))
+                return fail_at_line(spool_line(spool, row));
+            ends[i] = (bsb_location){(int64_t)row[0], (int64_t)row[1], (int64_t)row[2]};
+            ends[room + i] = (bsb_location){(int64_t)row[3], (int64_t)row[4], (int64_t)row[5]};
+        }
+        if (!ASK(visit, bsb_connect, tag, NULL, NULL, (bsb_locations){count, ends},
+                 (bsb_locations){count, ends + room}, 0))
+            return false;
+    }
+    return true;
+}
+
+const struct importer connections_importer = {&connection_columns, count_cells, check_row,
+                                              .store = store};

@@ -1,0 +1,106 @@
+/* NAME.swc and points.csv. */
+#include "edit/importer.h"
+
+#include <math.h>
+
+static bool check_unused(struct import *import, struct visit *visit)
+{
+    return ASK(visit, bsb_morphology_check_unused, import->node->object) || failed_with(ENOENT);
+}
+
+struct target {
+    struct import *import;
+    struct visit *visit;
+};
+
+static bool save(const bsb_morphology *morphology, void *user)
+{
+    const struct target *target = user;
+    struct import *import = target->import;
+    const char *name = import->node->object;
+    AUTO_RESULT char *old = NULL;
+    bsb_morphology_meta(target->visit->engine, target->visit->handle, name, &old);
+    const char *meta = old ? old : import->legacy ? import->legacy->meta : NULL;
+    return check_unused(import, target->visit) &&
+           ASK(target->visit, bsb_morphology_save, name, morphology, meta, BSB_OVERWRITE);
+}
+
+static bool store_swc(struct import *import, struct visit *visit)
+{
+    return swc_reader_build(&import->swc, save, &(struct target){import, visit});
+}
+
+const struct importer swc_importer = {.start = check_unused, .store = store_swc};
+
+/* A row with no point and no place stands for a branch that has no points. */
+static bool is_point(const double *row)
+{
+    return !isnan(row[POINT_NUMBER]) || !isnan(row[POINT_X]) || !isnan(row[POINT_X + 1]) ||
+           !isnan(row[POINT_X + 2]);
+}
+
+static bool check_row(struct import *import, double *row)
+{
+    if (import->spool.rows == MAX_MORPHOLOGY_POINTS)
+        return fail(EINVAL, "a morphology has at most %d points", MAX_MORPHOLOGY_POINTS);
+    if (isnan(row[POINT_BRANCH]) || isnan(row[POINT_PARENT]))
+        return fail(EINVAL, "a point needs a branch and a parent_branch, which is -1 for a root");
+    if (row[POINT_PARENT] < -1 || row[POINT_PARENT] >= row[POINT_BRANCH])
+        return fail(EINVAL, "the parent_branch must be an earlier branch, or -1");
+    return !is_point(row) ||
+           !(isnan(row[POINT_X]) || isnan(row[POINT_X + 1]) || isnan(row[POINT_X + 2])) ||
+           fail(EINVAL, "a point needs x, y and z");
+}
+
+static bool place_on_branch(const double *row, GArray *branches, int64_t *start)
+{
+    bsb_branch *branch =
+        branches->len ? &g_array_index(branches, bsb_branch, branches->len - 1) : NULL;
+    if (row[POINT_BRANCH] == branches->len) {
+        *start = branch ? branch->end : 0;
+        g_array_append_vals(branches, &(bsb_branch){*start, (int64_t)row[POINT_PARENT]}, 1);
+        branch = &g_array_index(branches, bsb_branch, branches->len - 1);
+    } else if (!branch || row[POINT_BRANCH] != branches->len - 1) {
+        return fail(EINVAL, "branches must count up from 0, and %u is next", branches->len);
+    }
+    if (branch->parent != (int64_t)row[POINT_PARENT])
+        return fail(EINVAL, "the branch has another parent_branch on an earlier line");
+    if (!isnan(row[POINT_NUMBER]) && (int64_t)row[POINT_NUMBER] != branch->end - *start)
+        return fail(EINVAL,
+                    "a branch's points must count up from 0, and %" G_GINT64_FORMAT " is next",
+                    branch->end - *start);
+    branch->end += is_point(row);
+    return true;
+}
+
+static bool store_points(struct import *import, struct visit *visit)
+{
+    struct spool *spool = &import->spool;
+    g_autoptr(GPtrArray) properties = g_ptr_array_new();
+    for (size_t i = POINT_KEYS; i < sheet_width(import->sheet); i++)
+        g_ptr_array_add(properties, sheet_column(import->sheet, i)->name);
+    size_t width = BSB_POINT_PROPERTIES + properties->len;
+    g_autofree double *points = allocate(spool->rows, width * sizeof *points);
+    g_autoptr(GArray) branches = g_array_new(false, false, sizeof(bsb_branch));
+    struct text_numbers labels;
+    text_numbers_init(&labels, sheet_column(import->sheet, POINT_LABELS));
+    size_t count = 0;
+    int64_t start = 0;
+    bool ok = points;
+    for (uint64_t i = 0; ok && i < spool->rows; i++) {
+        const double *row = spool_row(spool, i);
+        ok = place_on_branch(row, branches, &start) || fail_at_line(spool_line(spool, row));
+        memcpy(points + count * width, row + POINT_X, width * sizeof *points);
+        points[count * width + BSB_POINT_LABELS] = (double)text_number(&labels, row[POINT_LABELS]);
+        count += is_point(row);
+    }
+    ok = ok &&
+         save(&(bsb_morphology){count, points, branches->len, (const bsb_branch *)branches->data,
+                                text_numbers_labelsets(&labels), names_of(properties)},
+              &(struct target){import, visit});
+    text_numbers_clear(&labels);
+    return ok;
+}
+
+const struct importer points_importer = {&point_columns, check_unused, check_row,
+                                         .store = store_points};

@@ -1,0 +1,15 @@
+/* Making, renaming and removing whole sets and morphologies. Each is one write scope. */
+#pragma once
+
+#include "view/node.h"
+
+/* What mkdir does. */
+bool object_make(struct view *view, const struct node *node);
+bool object_make_in(struct visit *visit, const struct node *node);
+bool object_add_set(struct view *view, const char *tag, const char *pre, const char *post);
+
+/* Also of a stored file. */
+bool object_remove(struct view *view, const struct node *node, bool only_if_empty);
+
+bool object_rename_morphology(struct view *view, const struct node *from, const struct node *to,
+                              bool replace);

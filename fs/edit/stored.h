@@ -1,0 +1,27 @@
+/* Writes to files/. Each is one write scope. `stored` may be NULL, or gets the new version. */
+#pragma once
+
+#include "edit/legacy.h"
+#include "view/content.h"
+
+struct save {
+    int fd;
+    uint64_t size;
+    bool appends; /* the bytes from `tail` on go after whatever is stored by then */
+    uint64_t tail;
+    bool patches; /* the bytes are a changed copy of `base`, which must still be what is stored */
+    uint64_t base;
+    const struct legacy *legacy; /* for a file that is new, or NULL */
+    bsb_file_attributes attributes;
+};
+
+/* Fails with EFBIG past the limit. */
+bool stored_check_size(uint64_t size);
+
+bool stored_save(struct view *view, const struct node *node, const struct save *save,
+                 struct content **stored);
+bool stored_update(struct view *view, const struct node *node, bsb_file_attributes attributes,
+                   struct content **stored);
+bool stored_rename(struct view *view, const struct node *from, const struct node *to, bool replace,
+                   struct content **stored);
+bool stored_remove(struct view *view, const struct node *node);

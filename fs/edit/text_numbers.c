@@ -1,0 +1,45 @@
+#include "edit/importer.h"
+#include "format/csv.h"
+
+#include <math.h>
+
+void text_numbers_init(struct text_numbers *numbers, const struct column *column)
+{
+    *numbers = (struct text_numbers){column, g_hash_table_new(NULL, NULL), g_ptr_array_new(),
+                                     g_ptr_array_new_with_free_func((GDestroyNotify)g_strfreev),
+                                     g_array_new(false, true, sizeof(bsb_labelset))};
+}
+
+void text_numbers_clear(struct text_numbers *numbers)
+{
+    g_hash_table_unref(numbers->numbers);
+    g_ptr_array_unref(numbers->texts);
+    g_ptr_array_unref(numbers->labels);
+    g_array_unref(numbers->labelsets);
+}
+
+int64_t text_number(struct text_numbers *numbers, double value)
+{
+    if (isnan(value))
+        return 0;
+    char *text = numbers->column->texts->pdata[(size_t)value];
+    unsigned number = GPOINTER_TO_UINT(g_hash_table_lookup(numbers->numbers, text));
+    if (!number) {
+        g_ptr_array_add(numbers->texts, text);
+        number = numbers->texts->len;
+        g_hash_table_insert(numbers->numbers, text, GUINT_TO_POINTER(number));
+    }
+    return number;
+}
+
+bsb_labelsets text_numbers_labelsets(struct text_numbers *numbers)
+{
+    g_array_set_size(numbers->labelsets, 1);
+    for (unsigned i = 0; i < numbers->texts->len; i++) {
+        GStrv labels = labels_split(numbers->texts->pdata[i]);
+        bsb_labelset set = {i + 1, {g_strv_length(labels), (const char *const *)labels}};
+        g_ptr_array_add(numbers->labels, labels);
+        g_array_append_val(numbers->labelsets, set);
+    }
+    return (bsb_labelsets){numbers->labelsets->len, (const bsb_labelset *)numbers->labelsets->data};
+}

@@ -1,0 +1,117 @@
+#include "format/csv.h"
+
+static bool needs_guard(char first)
+{
+    return first && strchr("=+-@'\t\r", first);
+}
+
+void csv_put_text(GString *out, const char *stored, char after)
+{
+    g_autofree char *valid = g_utf8_make_valid(stored, -1);
+    const char *text = valid;
+    /* Readers trim bare spaces, and take a bare NA for a missing value. */
+    bool quoted = strpbrk(text, ",\"\r\n\t") || *text == ' ' || g_str_has_suffix(text, " ") ||
+                  same(text, "NA");
+    if (quoted)
+        g_string_append_c(out, '"');
+    if (needs_guard(*text))
+        g_string_append_c(out, '\'');
+    for (; *text; text++) {
+        if (*text == '"')
+            g_string_append_c(out, '"');
+        g_string_append_c(out, *text);
+    }
+    if (quoted)
+        g_string_append_c(out, '"');
+    g_string_append_c(out, after);
+}
+
+char *csv_field(const char *text)
+{
+    GString *field = g_string_new(NULL);
+    csv_put_text(field, text, '\0');
+    return g_string_free(field, false);
+}
+
+void csv_put_real(GString *out, double value, char after)
+{
+    char *end = real_print(text_room(out, NUMBER_BYTES), value);
+    *end = after;
+    text_advance(out, end + 1);
+}
+
+void csv_put_integer(GString *out, int64_t value, char after)
+{
+    char *end = integer_print(text_room(out, NUMBER_BYTES), value);
+    *end = after;
+    text_advance(out, end + 1);
+}
+
+const char *csv_unguard(const char *field)
+{
+    return field + (field[0] == '\'' && needs_guard(field[1]));
+}
+
+char *labels_join(bsb_names labels)
+{
+    GString *text = g_string_new(NULL);
+    for (size_t i = 0; i < labels.count; i++) {
+        bool last = i + 1 == labels.count;
+        for (const char *at = labels.names[i]; *at;) {
+            size_t run = strspn(at, "\\");
+            g_string_append_len(text, at, (gssize)run);
+            if (at[run] == ';' || (!at[run] && !last))
+                g_string_append_len(text, at, (gssize)run);
+            at += run;
+            if (*at == ';')
+                g_string_append_c(text, '\\');
+            if (*at)
+                g_string_append_c(text, *at++);
+        }
+        if (!last)
+            g_string_append_c(text, ';');
+    }
+    return g_string_free(text, false);
+}
+
+GStrv labels_split(const char *text)
+{
+    GPtrArray *labels = g_ptr_array_new();
+    g_autoptr(GString) label = g_string_new(NULL);
+    for (const char *at = text;; at++) {
+        size_t run = strspn(at, "\\");
+        g_string_append_len(label, at, (gssize)(at[run] == ';' ? run / 2 : run));
+        at += run;
+        if (*at && (*at != ';' || run % 2)) {
+            g_string_append_c(label, *at);
+            continue;
+        }
+        if (label->len)
+            g_ptr_array_add(labels, g_strdup(label->str));
+        g_string_truncate(label, 0);
+        if (!*at)
+            break;
+    }
+    g_ptr_array_add(labels, NULL);
+    return (GStrv)g_ptr_array_free(labels, false);
+}
+
+bool csv_is_unnamed(const char *heading)
+{
+    return !*heading || g_str_has_prefix(heading, "Unnamed: ") || same(heading, "...1");
+}
+
+void label_fields_init(struct label_fields *labels, const bsb_labelsets *sets)
+{
+    *labels = (struct label_fields){sets, g_new0(char *, sets->count + 1)};
+    for (size_t i = 0; i < sets->count; i++) {
+        g_autofree char *joined = labels_join(sets->sets[i].labels);
+        labels->fields[i] = csv_field(joined);
+    }
+}
+
+const char *label_fields_find(const struct label_fields *labels, int64_t key)
+{
+    const bsb_labelset *set = bsb_labelsets_find(labels->sets, key);
+    return set ? labels->fields[set - labels->sets->sets] : NULL;
+}

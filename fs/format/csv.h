@@ -1,0 +1,34 @@
+/* How values stand in the CSV that we write, and the way back. */
+#pragma once
+
+#include "base/memory.h"
+#include "format/number.h"
+
+/* Each appends one field, and then the character `after`. */
+void csv_put_text(GString *out, const char *stored, char after);
+void csv_put_real(GString *out, double value, char after);
+void csv_put_integer(GString *out, int64_t value, char after);
+
+/* Text as a field, to append many times. */
+char *csv_field(const char *text);
+
+/* A field's text without the apostrophe that keeps a spreadsheet from running it. */
+const char *csv_unguard(const char *field);
+
+/* Labels are joined with semicolons. One inside a label gets a backslash, and backslashes are
+ * doubled where a semicolon follows them. */
+char *labels_join(bsb_names labels);
+GStrv labels_split(const char *text);
+
+/* What pandas and R call the column of row numbers. */
+bool csv_is_unnamed(const char *heading);
+
+/* The fields of a set's labels, ready to append, by key. */
+struct label_fields {
+    const bsb_labelsets *sets;
+    GStrv fields;
+};
+
+void label_fields_init(struct label_fields *labels, const bsb_labelsets *sets);
+/* NULL for an unknown key. */
+const char *label_fields_find(const struct label_fields *labels, int64_t key);

@@ -1,0 +1,85 @@
+#include "format/lines.h"
+
+#include <inttypes.h>
+
+bool fail_at_line(uint64_t line)
+{
+    const struct failure *failure = failure_current();
+    return fail(failure->code, "line %" PRIu64 ": %s", line, failure->message);
+}
+
+static bool take_partial(struct lines *lines, const char *ending)
+{
+    GString *line = lines->partial;
+    lines->number++;
+    lines->ending = ending;
+    /* Files that are joined with cat keep their marks. */
+    if (strncmp(line->str, BYTE_ORDER_MARK, strlen(BYTE_ORDER_MARK)) == 0)
+        g_string_erase(line, 0, strlen(BYTE_ORDER_MARK));
+    bool text = lines->ignore_encoding ? strlen(line->str) == line->len
+                                       : g_utf8_validate_len(line->str, line->len, NULL);
+    bool ok = (text || fail(EINVAL, "not UTF-8 text; save the file as UTF-8")) &&
+              lines->take(line->str, line->len, lines->user);
+    g_string_truncate(line, 0);
+    return ok || fail_at_line(lines->number);
+}
+
+static size_t line_length(const char *bytes, size_t size)
+{
+    size_t length = 0;
+    while (length < size && bytes[length] != '\n' && bytes[length] != '\r')
+        length++;
+    return length;
+}
+
+bool lines_feed(struct lines *lines, const char *bytes, size_t size)
+{
+    if (!lines->partial)
+        lines->partial = g_string_new(NULL);
+    for (const char *end = bytes + size; bytes < end;) {
+        bool skip = lines->after_cr && *bytes == '\n';
+        lines->after_cr = false;
+        if (skip) {
+            bytes++;
+            continue;
+        }
+        size_t length = line_length(bytes, (size_t)(end - bytes));
+        if (lines->cut_short && length)
+            return fail(EINVAL, "line %" PRIu64 " goes on, but a close has stored it already",
+                        lines->number);
+        if (lines->partial->len + length > MAX_LINE_BYTES)
+            return fail(EINVAL, "line %" PRIu64 " is longer than %d bytes", lines->number + 1,
+                        MAX_LINE_BYTES);
+        g_string_append_len(lines->partial, bytes, (gssize)length);
+        bytes += length;
+        if (bytes == end)
+            break;
+        lines->after_cr = *bytes++ == '\r';
+        bool both = lines->after_cr && bytes < end && *bytes == '\n';
+        if (!lines->cut_short && !take_partial(lines, both              ? "\r\n"
+                                                      : lines->after_cr ? "\r"
+                                                                        : "\n"))
+            return false;
+        lines->cut_short = false;
+    }
+    return true;
+}
+
+bool lines_are_open(const struct lines *lines)
+{
+    return lines->partial && lines->partial->len;
+}
+
+bool lines_finish(struct lines *lines)
+{
+    if (!lines_are_open(lines))
+        return true;
+    lines->cut_short = true;
+    return take_partial(lines, "\n");
+}
+
+void lines_clear(struct lines *lines)
+{
+    if (lines->partial)
+        g_string_free(g_steal_pointer(&lines->partial), true);
+}

@@ -1,0 +1,21 @@
+#include "format/number.h"
+
+#include <charconv>
+#include <cmath>
+
+char *real_print(char *out, double value)
+{
+    return std::to_chars(out, out + NUMBER_BYTES, std::isnan(value) ? NAN : value).ptr;
+}
+
+char *integer_print(char *out, int64_t value)
+{
+    return std::to_chars(out, out + NUMBER_BYTES, value).ptr;
+}
+
+bool real_parse(const char *text, size_t length, double *value)
+{
+    bool plus = length > 1 && text[0] == '+' && text[1] != '-';
+    auto result = std::from_chars(text + plus, text + length, *value);
+    return result.ec == std::errc() && result.ptr == text + length;
+}

@@ -1,0 +1,151 @@
+#include "format/csv.h"
+#include "format/sheet_internal.h"
+
+enum { MAX_TITLE_LINES = 100, MAX_COLUMNS = 2000 };
+
+/* How a line reads with one delimiter. */
+struct reading {
+    char delimiter;
+    size_t fields, filled, headings, numbers;
+    bool starts_with_number;
+};
+
+/* By the exact name if there is one, so that a key may differ from another in case only. */
+static int find_column(const struct sheet *sheet, const char *heading)
+{
+    const char *prefix = sheet->spec.layout->key_prefix;
+    bool key = prefix && g_str_has_prefix(heading, prefix);
+    const char *name = key ? heading + strlen(prefix) : heading;
+    int loose = -1;
+    for (size_t i = key ? sheet->own_columns : 0; i < sheet->columns->len; i++) {
+        const struct column *column = column_at(sheet, i);
+        bool own = i < sheet->own_columns;
+        if (!own && same(column->name, name))
+            return (int)i;
+        if (g_ascii_strcasecmp(column->name, name) != 0)
+            continue;
+        if (own)
+            return (int)i;
+        if (i < sheet->own_columns + sheet->spec.keys.count && !column->given)
+            loose = (int)i;
+    }
+    return loose;
+}
+
+static struct reading read_with(const struct sheet *sheet, char delimiter, const char *line,
+                                size_t length)
+{
+    struct reading reading = {.delimiter = delimiter};
+    struct record record;
+    record_init(&record, delimiter);
+    if (record_feed(&record, line, length, "\n") && record.complete)
+        reading.fields = record.starts->len;
+    for (size_t i = 0; i < MIN(reading.fields, MAX_COLUMNS); i++) {
+        char *field = g_strdelimit(record_field(&record, i), ",", '.');
+        double value;
+        bool number = real_parse(field, strlen(field), &value);
+        reading.starts_with_number |= number && !reading.filled;
+        reading.filled += *field != '\0';
+        reading.numbers += number;
+        reading.headings += find_column(sheet, csv_unguard(field)) >= 0;
+    }
+    record_clear(&record);
+    return reading;
+}
+
+static bool target_heading(struct sheet *sheet, const char *heading, size_t field, int *target)
+{
+    const char *prefix = sheet->spec.layout->key_prefix;
+    *target = find_column(sheet, heading);
+    if (csv_is_unnamed(heading)) {
+        /* Each pass through pandas adds an index at the left. */
+        bool index = field == 0 || g_array_index(sheet->targets, int, field - 1) == IGNORED;
+        *target = index ? IGNORED : MUST_BE_EMPTY;
+        return true;
+    }
+    if (*target < 0 && !prefix)
+        return fail(EINVAL, "the column '%.80s' is unknown", heading);
+    if (*target < 0) {
+        *target = (int)sheet->columns->len;
+        heading += g_str_has_prefix(heading, prefix) ? strlen(prefix) : 0;
+        sheet_add_column(sheet, (struct column_spec){heading, FIELD_REAL, false});
+    }
+    struct column *column = column_at(sheet, (size_t)*target);
+    if (column->given)
+        return fail(EINVAL, "two columns are named '%.80s'", column->name);
+    column->given = true;
+    return true;
+}
+
+static bool take_header(struct sheet *sheet, const char *line, size_t length)
+{
+    struct record *record = &sheet->record;
+    sheet->header = g_strdup(line);
+    record_feed(record, line, length, "\n");
+    if (record->starts->len > MAX_COLUMNS)
+        return fail(EINVAL, "a sheet has at most %d columns", MAX_COLUMNS);
+    for (size_t i = 0; i < record->starts->len; i++) {
+        int target;
+        if (!target_heading(sheet, csv_unguard(record_field(record, i)), i, &target))
+            return false;
+        g_array_append_val(sheet->targets, target);
+    }
+    return true;
+}
+
+static bool take_own_order(struct sheet *sheet, size_t fields)
+{
+    if (sheet->spec.needs_header)
+        return fail(EINVAL, "a header is needed to replace the content; use >> to add rows");
+    if (sheet->titles)
+        return sheet_fail_without_header(sheet);
+    for (int i = 0; (size_t)i < MIN(fields, sheet->columns->len); i++) {
+        column_at(sheet, (size_t)i)->given = true;
+        g_array_append_val(sheet->targets, i);
+    }
+    return true;
+}
+
+bool sheet_fail_without_header(const struct sheet *sheet)
+{
+    g_autoptr(GString) names = g_string_new(NULL);
+    for (size_t i = 0; i < sheet->own_columns; i++)
+        g_string_append_printf(names, "%s%s", i ? ", " : "", column_at(sheet, i)->name);
+    return fail(EINVAL, "there is text above the rows, but no header that names columns among %s",
+                names->str);
+}
+
+static bool check_required(const struct sheet *sheet)
+{
+    for (size_t i = 0; i < sheet->own_columns; i++) {
+        const struct column *column = column_at(sheet, i);
+        if (column->required && !column->given)
+            return fail(EINVAL, "the column '%s' is missing%s", column->name,
+                        sheet->header ? ""
+                                      : "; without a header, columns go by the file's own order");
+    }
+    return true;
+}
+
+bool sheet_start(struct sheet *sheet, const char *line, size_t length)
+{
+    struct reading header = {0};
+    struct reading row = {0};
+    /* Commas come last: beside another delimiter they are decimal marks. */
+    for (const char *delimiter = "\t;,"; *delimiter; delimiter++) {
+        struct reading reading = read_with(sheet, *delimiter, line, length);
+        if (reading.fields && !reading.filled)
+            return true;
+        if (reading.headings > header.headings)
+            header = reading;
+        if (!row.delimiter && reading.starts_with_number && reading.numbers > 1)
+            row = reading;
+    }
+    bool has_header = !row.delimiter && header.headings > 1;
+    if (!has_header && !row.delimiter)
+        return ++sheet->titles <= MAX_TITLE_LINES || sheet_fail_without_header(sheet);
+    sheet->delimiter = (has_header ? header : row).delimiter;
+    csv_set_delim(&sheet->record.parser, (unsigned char)sheet->delimiter);
+    return (has_header ? take_header(sheet, line, length) : take_own_order(sheet, row.fields)) &&
+           check_required(sheet);
+}

@@ -1,0 +1,38 @@
+/* SWC, with BSB's numbering of branches and points. */
+#pragma once
+
+#include "format/lines.h"
+
+void swc_print(GString *out, const bsb_morphology *morphology);
+
+enum { MAX_MORPHOLOGY_POINTS = 10000000 };
+
+struct swc_reader {
+    struct lines lines; /* feed these */
+    GArray *samples;
+};
+
+void swc_reader_init(struct swc_reader *reader);
+void swc_reader_clear(struct swc_reader *reader);
+
+/* Gives the samples so far to `use`, as a morphology. */
+typedef bool morphology_fn(const bsb_morphology *morphology, void *user);
+bool swc_reader_build(const struct swc_reader *reader, morphology_fn *use, void *user);
+
+static inline size_t morphology_width(const bsb_morphology *morphology)
+{
+    return BSB_POINT_PROPERTIES + morphology->properties.count;
+}
+
+static inline const double *morphology_point(const bsb_morphology *morphology, int64_t row)
+{
+    return morphology->points + (size_t)row * morphology_width(morphology);
+}
+
+static inline int64_t branch_start(const bsb_morphology *morphology, size_t branch)
+{
+    return branch ? morphology->branches[branch - 1].end : 0;
+}
+
+/* The labels of types 1, 2 and 3. */
+extern const char *const swc_type_labels[3];

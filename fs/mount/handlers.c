@@ -1,0 +1,410 @@
+/* Each handler replies exactly once, and leaves the work to a function that never replies. */
+#include "mount/handlers.h"
+
+#include "base/patience.h"
+#include "mount/names.h"
+
+#include <stdio.h>
+#include <sys/statvfs.h>
+
+/* How long the kernel may go on showing a name after another program has changed the network. */
+#define NAME_SECONDS 0.25
+
+static struct fuse_session *watched;
+
+void handlers_watch(struct fuse_session *session)
+{
+    watched = session;
+}
+
+static bool is_interrupted(void *req)
+{
+    return fuse_req_interrupted(req) || fuse_session_exited(watched);
+}
+
+static void *pointer_of(uint64_t number)
+{
+    return (void *)(uintptr_t)number; // NOLINT(performance-no-int-to-ptr)
+}
+
+static struct inode *inode_of(fuse_req_t req, fuse_ino_t ino)
+{
+    struct mount *mount = fuse_req_userdata(req);
+    return ino == FUSE_ROOT_ID ? mount->root : pointer_of(ino);
+}
+
+static struct inode *begin(fuse_req_t req, fuse_ino_t ino)
+{
+    struct inode *inode = inode_of(req, ino);
+    inode->mount->view->requests++;
+    patience_watch(is_interrupted, req);
+    return inode;
+}
+
+static int logged(struct inode *inode, const char *name)
+{
+    const struct failure *failure = failure_current();
+    if (*failure->message && failure->code != ENOENT && failure->code != EINTR) {
+        g_autofree char *own = inode_path(inode);
+        g_autofree char *path = g_build_filename(own, name, NULL);
+        view_log(inode->mount->view, path, failure->message);
+    }
+    return failure->code;
+}
+
+static void reply_status(fuse_req_t req, bool ok, struct inode *inode, const char *name)
+{
+    fuse_reply_err(req, ok ? 0 : logged(inode, name));
+}
+
+/* A write changes many other files at once, so a writable mount's names are not cached. */
+static struct fuse_entry_param entry_of(struct inode *inode)
+{
+    double seconds = inode->mount->writable || inode->is_live ? 0 : NAME_SECONDS;
+    return (struct fuse_entry_param){(uintptr_t)inode, .attr = inode_stat(inode),
+                                     .attr_timeout = inode->is_live ? 0 : NAME_SECONDS,
+                                     .entry_timeout = seconds};
+}
+
+static void reply_entry(fuse_req_t req, struct inode *inode, struct inode *directory,
+                        const char *name)
+{
+    struct fuse_entry_param entry = inode ? entry_of(inode) : (struct fuse_entry_param){0};
+    if (!inode)
+        reply_status(req, false, directory, name);
+    else if (fuse_reply_entry(req, &entry) != 0)
+        inode_unref(inode);
+}
+
+static void on_init(void *user, struct fuse_conn_info *connection)
+{
+    connection->want |= connection->capable & (FUSE_CAP_SPLICE_WRITE | FUSE_CAP_ATOMIC_O_TRUNC);
+    /* An inode's bytes change only through the kernel, and so do its set-id bits. */
+    connection->want &= ~(unsigned)(FUSE_CAP_AUTO_INVAL_DATA | FUSE_CAP_HANDLE_KILLPRIV);
+}
+
+static void on_lookup(fuse_req_t req, fuse_ino_t parent, const char *name)
+{
+    struct inode *directory = begin(req, parent);
+    reply_entry(req, name_lookup(directory, name), directory, name);
+}
+
+static void on_forget(fuse_req_t req, fuse_ino_t ino, uint64_t count)
+{
+    if (ino != FUSE_ROOT_ID)
+        inode_forget(inode_of(req, ino), count);
+    fuse_reply_none(req);
+}
+
+static void reply_attributes(fuse_req_t req, struct inode *inode, const struct fuse_file_info *fi)
+{
+    /* A directory's handle is its list of names. */
+    const struct descriptor *file =
+        fi && S_ISREG(inode_stat(inode).st_mode) ? pointer_of(fi->fh) : NULL;
+    struct stat attributes = file_stat(inode, file);
+    fuse_reply_attr(req, &attributes, inode->is_live || (file && file->form) ? 0 : NAME_SECONDS);
+}
+
+static void on_getattr(fuse_req_t req, fuse_ino_t ino, struct fuse_file_info *fi)
+{
+    reply_attributes(req, begin(req, ino), fi);
+}
+
+static void on_setattr(fuse_req_t req, fuse_ino_t ino, struct stat *wanted, int which,
+                       struct fuse_file_info *fi)
+{
+    struct inode *inode = begin(req, ino);
+    bool resizes = which & FUSE_SET_ATTR_SIZE;
+    bsb_file_attributes attributes = {
+        .has_mode = which & FUSE_SET_ATTR_MODE,
+        .mode = (int32_t)(wanted->st_mode & ALLPERMS),
+        .has_mtime = which & FUSE_SET_ATTR_MTIME && !resizes,
+        .mtime = which & FUSE_SET_ATTR_MTIME_NOW ? time(NULL) : wanted->st_mtime,
+    };
+    if ((!resizes ||
+         file_truncate(inode, fi ? pointer_of(fi->fh) : NULL, (uint64_t)wanted->st_size)) &&
+        (!(attributes.has_mode || attributes.has_mtime) || file_set_attributes(inode, &attributes)))
+        reply_attributes(req, inode, fi);
+    else
+        reply_status(req, false, inode, NULL);
+}
+
+static void on_readlink(fuse_req_t req, fuse_ino_t ino)
+{
+    struct inode *inode = begin(req, ino);
+    g_autofree char *target = node_target(inode->mount->view, inode->node);
+    if (target)
+        fuse_reply_readlink(req, target);
+    else
+        reply_status(req, false, inode, NULL);
+}
+
+static void on_opendir(fuse_req_t req, fuse_ino_t ino, struct fuse_file_info *fi)
+{
+    begin(req, ino);
+    GPtrArray **names = g_new0(GPtrArray *, 1);
+    fi->fh = (uintptr_t)names;
+    if (fuse_reply_open(req, fi) != 0)
+        g_free(names);
+}
+
+static void on_readdir(fuse_req_t req, fuse_ino_t ino, size_t size, off_t offset,
+                       struct fuse_file_info *fi)
+{
+    struct inode *directory = begin(req, ino);
+    GPtrArray **names = pointer_of(fi->fh);
+    if (offset == 0)
+        g_clear_pointer(names, g_ptr_array_unref);
+    if (!*names && !(*names = names_list(directory))) {
+        reply_status(req, false, directory, NULL);
+        return;
+    }
+    g_autofree char *buffer = g_malloc(size);
+    size_t used = 0;
+    for (; offset >= 0 && offset < (*names)->len; offset++) {
+        const struct name *name = (*names)->pdata[offset];
+        struct stat attributes = {.st_ino = name->number, .st_mode = name->type};
+        size_t length =
+            fuse_add_direntry(req, buffer + used, size - used, name->text, &attributes, offset + 1);
+        if (length > size - used)
+            break;
+        used += length;
+    }
+    fuse_reply_buf(req, buffer, used);
+}
+
+static void on_releasedir(fuse_req_t req, fuse_ino_t ino, struct fuse_file_info *fi)
+{
+    GPtrArray **names = pointer_of(fi->fh);
+    g_clear_pointer(names, g_ptr_array_unref);
+    g_free(names);
+    fuse_reply_err(req, 0);
+}
+
+static void release(struct descriptor *file)
+{
+    g_autoptr(Inode) inode = inode_ref(file->inode);
+    patience_watch(NULL, NULL);
+    if (!file_release(file))
+        logged(inode, NULL);
+}
+
+static struct fuse_file_info *with_file(struct fuse_file_info *fi, const struct descriptor *file)
+{
+    fi->fh = (uintptr_t)file;
+    fi->direct_io = file->direct_io;
+    fi->keep_cache = file->keep_cache;
+    return fi;
+}
+
+static void on_open(fuse_req_t req, fuse_ino_t ino, struct fuse_file_info *fi)
+{
+    struct inode *inode = begin(req, ino);
+    struct descriptor *file = file_open(inode, fi->flags, false);
+    if (!file)
+        reply_status(req, false, inode, NULL);
+    else if (fuse_reply_open(req, with_file(fi, file)) != 0)
+        release(file);
+}
+
+static void on_create(fuse_req_t req, fuse_ino_t parent, const char *name, mode_t mode,
+                      struct fuse_file_info *fi)
+{
+    struct inode *directory = begin(req, parent);
+    struct descriptor *file = name_create(directory, name, mode, fi->flags);
+    struct fuse_entry_param entry =
+        file ? entry_of(inode_ref(file->inode)) : (struct fuse_entry_param){0};
+    if (!file) {
+        reply_status(req, false, directory, name);
+    } else if (fuse_reply_create(req, &entry, with_file(fi, file)) != 0) {
+        inode_unref(file->inode);
+        release(file);
+    }
+}
+
+static void deliver(const char *bytes, int fd, uint64_t offset, size_t size, void *req)
+{
+    struct mount *mount = fuse_req_userdata(req);
+    struct fuse_bufvec vector = FUSE_BUFVEC_INIT(size);
+    vector.buf[0] = (struct fuse_buf){size, FUSE_BUF_IS_FD | FUSE_BUF_FD_SEEK | FUSE_BUF_FD_RETRY,
+                                      .fd = fd, .pos = (off_t)offset};
+    mount->view->bytes_read += size;
+    if (bytes)
+        fuse_reply_buf(req, bytes, size);
+    else
+        fuse_reply_data(req, &vector, 0);
+}
+
+static void on_read(fuse_req_t req, fuse_ino_t ino, size_t size, off_t offset,
+                    struct fuse_file_info *fi)
+{
+    /* Once the data is sent, the file can be released and forgotten under us. */
+    g_autoptr(Inode) inode = inode_ref(begin(req, ino));
+    if (!file_read(pointer_of(fi->fh), (uint64_t)offset, size, deliver, req))
+        reply_status(req, false, inode, NULL);
+}
+
+static void on_write(fuse_req_t req, fuse_ino_t ino, const char *bytes, size_t size, off_t offset,
+                     struct fuse_file_info *fi)
+{
+    struct inode *inode = begin(req, ino);
+    if (file_write(pointer_of(fi->fh), (uint64_t)offset, size, bytes, fi->writepage))
+        fuse_reply_write(req, size);
+    else
+        reply_status(req, false, inode, NULL);
+}
+
+static void on_flush(fuse_req_t req, fuse_ino_t ino, struct fuse_file_info *fi)
+{
+    struct inode *inode = begin(req, ino);
+    /* Told that there is no flush, the kernel saves every close the trip. */
+    if (inode->mount->writable)
+        reply_status(req, file_flush(pointer_of(fi->fh), fuse_req_ctx(req)->pid), inode, NULL);
+    else
+        fuse_reply_err(req, ENOSYS);
+}
+
+static void on_fsync(fuse_req_t req, fuse_ino_t ino, int data_only, struct fuse_file_info *fi)
+{
+    struct inode *inode = begin(req, ino);
+    reply_status(req, file_sync(pointer_of(fi->fh)), inode, NULL);
+}
+
+static void on_release(fuse_req_t req, fuse_ino_t ino, struct fuse_file_info *fi)
+{
+    begin(req, ino);
+    release(pointer_of(fi->fh));
+    fuse_reply_err(req, 0);
+}
+
+static void on_mkdir(fuse_req_t req, fuse_ino_t parent, const char *name, mode_t mode)
+{
+    struct inode *directory = begin(req, parent);
+    reply_entry(req, name_make_directory(directory, name), directory, name);
+}
+
+static void on_unlink(fuse_req_t req, fuse_ino_t parent, const char *name)
+{
+    struct inode *directory = begin(req, parent);
+    reply_status(req, name_remove(directory, name, false), directory, name);
+}
+
+static void on_rmdir(fuse_req_t req, fuse_ino_t parent, const char *name)
+{
+    struct inode *directory = begin(req, parent);
+    reply_status(req, name_remove(directory, name, true), directory, name);
+}
+
+static void on_rename(fuse_req_t req, fuse_ino_t parent, const char *name, fuse_ino_t new_parent,
+                      const char *new_name, unsigned flags)
+{
+    struct inode *directory = begin(req, parent);
+    struct inode *new_directory = inode_of(req, new_parent);
+    reply_status(
+        req,
+        (!(flags & ~(unsigned)RENAME_NOREPLACE) || fail(EINVAL, "two names cannot be exchanged")) &&
+            name_rename(directory, name, new_directory, new_name, !flags),
+        new_directory, new_name);
+}
+
+static void refuse_special(fuse_req_t req, fuse_ino_t parent, const char *name)
+{
+    reply_status(req, fail(EPERM, "the network holds no links and no special files"),
+                 begin(req, parent), name);
+}
+
+static void on_mknod(fuse_req_t req, fuse_ino_t parent, const char *name, mode_t mode, dev_t device)
+{
+    refuse_special(req, parent, name);
+}
+
+static void on_symlink(fuse_req_t req, const char *target, fuse_ino_t parent, const char *name)
+{
+    refuse_special(req, parent, name);
+}
+
+static void on_link(fuse_req_t req, fuse_ino_t ino, fuse_ino_t parent, const char *name)
+{
+    refuse_special(req, parent, name);
+}
+
+static void on_statfs(fuse_req_t req, fuse_ino_t ino)
+{
+    g_autofree char *folder =
+        g_path_get_dirname(bsb_engine_path(begin(req, ino)->mount->view->engine));
+    struct statvfs room;
+    int status = statvfs(folder, &room);
+    room.f_namemax = NAME_MAX;
+    if (status == 0)
+        fuse_reply_statfs(req, &room);
+    else
+        fuse_reply_err(req, errno);
+}
+
+static void reply_xattr(fuse_req_t req, bool ok, struct inode *inode, const GString *value,
+                        size_t size)
+{
+    if (!ok || (size && size < value->len))
+        fuse_reply_err(req, ok ? ERANGE : logged(inode, NULL));
+    else if (size)
+        fuse_reply_buf(req, value->str, value->len);
+    else
+        fuse_reply_xattr(req, value->len);
+}
+
+static void on_getxattr(fuse_req_t req, fuse_ino_t ino, const char *name, size_t size)
+{
+    struct inode *inode = begin(req, ino);
+    g_autoptr(GString) value = g_string_new(NULL);
+    reply_xattr(req, xattr_get(inode, name, value), inode, value, size);
+}
+
+static void on_listxattr(fuse_req_t req, fuse_ino_t ino, size_t size)
+{
+    struct inode *inode = begin(req, ino);
+    g_autoptr(GString) names = g_string_new(NULL);
+    reply_xattr(req, xattr_list(inode, names), inode, names, size);
+}
+
+static void on_setxattr(fuse_req_t req, fuse_ino_t ino, const char *name, const char *value,
+                        size_t size, int flags)
+{
+    struct inode *inode = begin(req, ino);
+    reply_status(req, xattr_set(inode, name, value, size, flags), inode, NULL);
+}
+
+static void on_removexattr(fuse_req_t req, fuse_ino_t ino, const char *name)
+{
+    on_setxattr(req, ino, name, NULL, 0, 0);
+}
+
+const struct fuse_lowlevel_ops mount_handlers = {
+    .init = on_init,
+    .lookup = on_lookup,
+    .forget = on_forget,
+    .getattr = on_getattr,
+    .setattr = on_setattr,
+    .readlink = on_readlink,
+    .opendir = on_opendir,
+    .readdir = on_readdir,
+    .releasedir = on_releasedir,
+    .open = on_open,
+    .create = on_create,
+    .read = on_read,
+    .write = on_write,
+    .flush = on_flush,
+    .fsync = on_fsync,
+    .release = on_release,
+    .mkdir = on_mkdir,
+    .unlink = on_unlink,
+    .rmdir = on_rmdir,
+    .rename = on_rename,
+    .mknod = on_mknod,
+    .symlink = on_symlink,
+    .link = on_link,
+    .statfs = on_statfs,
+    .getxattr = on_getxattr,
+    .listxattr = on_listxattr,
+    .setxattr = on_setxattr,
+    .removexattr = on_removexattr,
+};

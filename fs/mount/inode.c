@@ -1,0 +1,247 @@
+#include "mount/inode.h"
+
+#include "base/hash.h"
+#include "base/patience.h"
+
+#define LOCKED(mount) g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&(mount)->mutex)
+
+enum { BLOCK_BYTES = 512, BEST_READ_BYTES = 1 << 17 };
+
+void inode_drop_pending(struct inode *inode)
+{
+    g_free((char *)inode->pending.meta);
+    g_free((char *)inode->pending.encoding);
+    inode->pending = (bsb_file_attributes){0};
+    g_clear_pointer(&inode->legacy, legacy_unref);
+}
+
+void inode_drop_draft(struct inode *inode)
+{
+    g_clear_pointer(&inode->draft, draft_free);
+    inode->dirty = inode->has_new_data = inode->is_original = false;
+    inode->refusal = 0;
+    inode_drop_pending(inode);
+}
+
+static void inode_free(void *item)
+{
+    struct inode *inode = item;
+    inode_drop_draft(inode);
+    g_clear_pointer(&inode->content, content_unref);
+    g_clear_pointer(&inode->node, node_unref);
+    pthread_rwlock_destroy(&inode->lock);
+    g_free(inode->path);
+    g_free(inode);
+}
+
+void inodes_init(struct mount *mount)
+{
+    g_mutex_init(&mount->mutex);
+    mount->inodes = g_hash_table_new_full(NULL, NULL, inode_free, NULL);
+    mount->by_path = g_hash_table_new(g_str_hash, g_str_equal);
+    mount->unstored = g_hash_table_new(NULL, NULL);
+    g_autoptr(Node) root = node_root();
+    mount->root = inode_new(mount, "", root, 0755);
+}
+
+void inodes_clear(struct mount *mount)
+{
+    g_hash_table_unref(mount->unstored);
+    g_hash_table_unref(mount->by_path);
+    g_hash_table_unref(mount->inodes);
+    g_mutex_clear(&mount->mutex);
+}
+
+struct inode *inode_new(struct mount *mount, const char *path, struct node *node, unsigned mode)
+{
+    struct inode *inode = g_new(struct inode, 1);
+    *inode = (struct inode){mount, node && node->row->live, 1, g_strdup(path),
+                            .node = node ? node_ref(node) : NULL};
+    pthread_rwlockattr_t fair;
+    pthread_rwlockattr_init(&fair);
+    pthread_rwlockattr_setkind_np(&fair, PTHREAD_RWLOCK_PREFER_WRITER_NONRECURSIVE_NP);
+    pthread_rwlock_init(&inode->lock, &fair);
+    LOCKED(mount);
+    /* A number follows from the path, so that it outlasts the inode. But a file that was renamed
+     * keeps its number, so the next one at that path needs another. */
+    uint64_t seed = inode_is_generated(inode) ? 0 : mount->name_changes;
+    inode->attributes = (struct stat){
+        .st_ino = hash_text(seed, path) >> 1,
+        .st_mode = (node ? row_type(node->row) : S_IFREG) | mode,
+        .st_nlink = 1,
+        .st_uid = getuid(),
+        .st_gid = getgid(),
+        .st_blksize = BEST_READ_BYTES,
+        .st_mtim = timespec_of(g_get_real_time() * 1000),
+    };
+    g_hash_table_add(mount->inodes, inode);
+    return inode;
+}
+
+struct inode *inode_find(struct mount *mount, const char *path)
+{
+    LOCKED(mount);
+    struct inode *inode = g_hash_table_lookup(mount->by_path, path);
+    if (inode)
+        inode->references++;
+    return inode;
+}
+
+struct inode *inode_ref(struct inode *inode)
+{
+    LOCKED(inode->mount);
+    inode->references++;
+    return inode;
+}
+
+static void unname(struct inode *inode)
+{
+    if (g_hash_table_lookup(inode->mount->by_path, inode->path) == inode)
+        g_hash_table_remove(inode->mount->by_path, inode->path);
+}
+
+void inode_forget(struct inode *inode, uint64_t references)
+{
+    struct mount *mount = inode->mount;
+    g_mutex_lock(&mount->mutex);
+    inode->references -= references;
+    bool last = !inode->references;
+    if (last) {
+        unname(inode);
+        g_hash_table_steal(mount->inodes, inode);
+    }
+    g_mutex_unlock(&mount->mutex);
+    if (last)
+        inode_free(inode);
+}
+
+void inode_unref(struct inode *inode)
+{
+    inode_forget(inode, 1);
+}
+
+bool inode_publish(struct inode *inode, const struct inode *expected)
+{
+    LOCKED(inode->mount);
+    if (g_hash_table_lookup(inode->mount->by_path, inode->path) != expected)
+        return false;
+    g_hash_table_replace(inode->mount->by_path, inode->path, inode);
+    return true;
+}
+
+bool inode_is_current(struct inode *inode, const char *path)
+{
+    LOCKED(inode->mount);
+    return g_hash_table_lookup(inode->mount->by_path, path) == inode;
+}
+
+void inode_retire(struct inode *inode, bool removed)
+{
+    inode_set_unstored(inode, false);
+    LOCKED(inode->mount);
+    unname(inode);
+    inode->attributes.st_nlink = !removed;
+    inode->mount->name_changes += removed;
+}
+
+void inode_move(struct inode *inode, const char *path)
+{
+    LOCKED(inode->mount);
+    unname(inode);
+    g_free(inode->path);
+    inode->path = g_strdup(path);
+    inode->mount->name_changes++;
+    g_hash_table_replace(inode->mount->by_path, inode->path, inode);
+}
+
+bool inode_is_unstored(struct inode *inode)
+{
+    LOCKED(inode->mount);
+    return g_hash_table_contains(inode->mount->unstored, inode);
+}
+
+/* The caller has a reference, so this never drops the last one. */
+void inode_set_unstored(struct inode *inode, bool unstored)
+{
+    LOCKED(inode->mount);
+    if (unstored)
+        inode->references += (unsigned)g_hash_table_add(inode->mount->unstored, inode);
+    else
+        inode->references -= (unsigned)g_hash_table_remove(inode->mount->unstored, inode);
+}
+
+GPtrArray *inodes_unstored_in(struct mount *mount, const char *directory)
+{
+    GPtrArray *names = g_ptr_array_new_with_free_func(g_free);
+    LOCKED(mount);
+    GHashTableIter each;
+    g_hash_table_iter_init(&each, mount->unstored);
+    for (void *item; g_hash_table_iter_next(&each, &item, NULL);) {
+        const char *path = ((struct inode *)item)->path;
+        g_autofree char *parent = g_path_get_dirname(path);
+        if (same(parent, *directory ? directory : "."))
+            g_ptr_array_add(names, g_path_get_basename(path));
+    }
+    return names;
+}
+
+char *inode_path(struct inode *inode)
+{
+    LOCKED(inode->mount);
+    return g_strdup(inode->path);
+}
+
+uint64_t inode_number_of(struct mount *mount, const char *path)
+{
+    LOCKED(mount);
+    const struct inode *inode = g_hash_table_lookup(mount->by_path, path);
+    return inode ? inode->attributes.st_ino : hash_text(0, path) >> 1;
+}
+
+struct stat inode_stat(struct inode *inode)
+{
+    int64_t network_ns = lease_mtime_ns(inode->mount->view->lease);
+    LOCKED(inode->mount);
+    struct stat attributes = inode->attributes;
+    if (!S_ISREG(attributes.st_mode))
+        attributes.st_mtim = timespec_of(network_ns);
+    attributes.st_atim = attributes.st_ctim = attributes.st_mtim;
+    attributes.st_blocks = (attributes.st_size + BLOCK_BYTES - 1) / BLOCK_BYTES;
+    return attributes;
+}
+
+void inode_show_content(struct inode *inode, const struct content *content)
+{
+    LOCKED(inode->mount);
+    inode->attributes.st_size = (off_t)content->size;
+    inode->attributes.st_mtim = timespec_of(content->source.mtime_ns);
+    if (content->source.mode >= 0 && node_role(content->node) == ROLE_STORED_FILE)
+        inode->attributes.st_mode = S_IFREG | (unsigned)content->source.mode;
+}
+
+void inode_show_size(struct inode *inode, uint64_t size)
+{
+    LOCKED(inode->mount);
+    inode->attributes.st_size = (off_t)size;
+    inode->attributes.st_mtim = (struct timespec){.tv_sec = time(NULL)};
+}
+
+void inode_show_attributes(struct inode *inode, const bsb_file_attributes *attributes)
+{
+    LOCKED(inode->mount);
+    if (attributes->has_mode)
+        inode->attributes.st_mode = S_IFREG | (unsigned)attributes->mode;
+    if (attributes->has_mtime)
+        inode->attributes.st_mtim = (struct timespec){.tv_sec = attributes->mtime};
+}
+
+struct inode *inode_lock(struct inode *inode, bool exclusive)
+{
+    return inode && lock_patiently(&inode->lock, exclusive) ? inode : NULL;
+}
+
+void inode_unlock(struct inode **held)
+{
+    if (*held)
+        pthread_rwlock_unlock(&(*held)->lock);
+}

@@ -1,0 +1,29 @@
+/* The view as a FUSE file system. Only handlers.c and daemon.c know libfuse. */
+#pragma once
+
+#include "view/view.h"
+
+struct inode;
+
+struct mount {
+    struct view *view;
+    char *directory; /* absolute */
+    bool writable, direct_io;
+    GMutex mutex;         /* for what follows; nothing is waited for under it */
+    GHashTable *inodes;   /* every one */
+    GHashTable *by_path;  /* the current one for each name */
+    GHashTable *unstored; /* those with a name that the network lacks */
+    uint64_t name_changes;
+    struct inode *root;
+};
+
+struct mount_options {
+    const char *network; /* absolute */
+    bsb_names fuse_options;
+    bool foreground;
+};
+
+/* Fails with ENOPROTOOPT if libfuse refuses an option. Mounts, and serves until it is unmounted or
+ * signalled. Unless in the foreground, the calling process exits with 0 once the directory can be
+ * used. */
+bool mount_run(struct mount *mount, const struct mount_options *options);

@@ -1,0 +1,90 @@
+#include "mount/names.h"
+
+#include "view/listing.h"
+
+static unsigned mode_of(const struct node *node)
+{
+    return node->row->children            ? 0755
+           : node->row->target            ? 0777
+           : node_role(node) == ROLE_NONE ? 0444
+                                          : 0644;
+}
+
+/* `known` is locked. What comes back is that one, or a new one without a name. */
+static struct inode *inode_for(struct mount *mount, struct node *node, struct inode *known)
+{
+    g_autoptr(Content) content = node->row->make ? content_get_sized(mount->view, node) : NULL;
+    g_autofree char *target = node->row->target ? node_target(mount->view, node) : NULL;
+    if (!content && !target && !node->row->children)
+        return NULL;
+    uint64_t version = target                        ? g_str_hash(target)
+                       : content && !node->row->live ? content->version
+                                                     : 0;
+    bool unchanged = known && known->node && known->node->row == node->row &&
+                     known->version == version && g_strcmp0(known->node->object, node->object) == 0;
+    struct inode *inode =
+        unchanged ? inode_ref(known) : inode_new(mount, node->path, node, mode_of(node));
+    if (!unchanged)
+        inode->version = version;
+    if (content && (!unchanged || node->row->live))
+        inode_show_content(inode, content);
+    if (target)
+        inode_show_size(inode, strlen(target));
+    return inode;
+}
+
+struct inode *name_lookup(struct inode *directory, const char *name)
+{
+    struct mount *mount = directory->mount;
+    g_autofree char *path = node_child_path(directory->node, name);
+    if (strlen(name) > NAME_MAX) {
+        failure_set(ENAMETOOLONG, "a name has at most %d bytes", NAME_MAX);
+        return NULL;
+    }
+    /* Each further round follows a rename or a commit that got in between. */
+    for (;;) {
+        g_autoptr(Inode) known = inode_find(mount, path);
+        HELD held = inode_lock(known, false);
+        if (known && !held)
+            return NULL;
+        if (known && !inode_is_current(known, path))
+            continue;
+        if (known && (known->dirty || inode_is_unstored(known)))
+            return inode_ref(known);
+        g_autoptr(Node) node = node_lookup(mount->view, directory->node, name);
+        g_autoptr(Inode) inode = node ? inode_for(mount, node, known) : NULL;
+        if (!inode && known && failed_with(ENOENT))
+            inode_retire(known, false);
+        if (!inode || inode == known || inode_publish(inode, known))
+            return g_steal_pointer(&inode);
+    }
+}
+
+static void add_name(GPtrArray *names, struct inode *directory, const char *text, unsigned type)
+{
+    g_autofree char *path = node_child_path(directory->node, text);
+    struct name *name = g_malloc(sizeof *name + strlen(text) + 1);
+    *name = (struct name){inode_number_of(directory->mount, path), type};
+    memcpy(name->text, text, strlen(text) + 1);
+    g_ptr_array_add(names, name);
+}
+
+GPtrArray *names_list(struct inode *directory)
+{
+    /* In this order, a file that is stored meanwhile is in one of the two. */
+    g_autoptr(GPtrArray) unstored = inodes_unstored_in(directory->mount, directory->node->path);
+    g_autoptr(Listing) listing = listing_get(directory->mount->view, directory->node);
+    if (!listing)
+        return NULL;
+    GPtrArray *names = g_ptr_array_new_with_free_func(g_free);
+    add_name(names, directory, ".", S_IFDIR);
+    add_name(names, directory, "..", S_IFDIR);
+    for (unsigned i = 0; i < listing->entries->len; i++) {
+        const struct entry *entry = listing->entries->pdata[i];
+        add_name(names, directory, entry->name, row_type(entry->row));
+    }
+    for (unsigned i = 0; i < unstored->len; i++)
+        if (!listing_find(listing, unstored->pdata[i]))
+            add_name(names, directory, unstored->pdata[i], S_IFREG);
+    return names;
+}

@@ -1,0 +1,22 @@
+/* Operations on the names in a directory. An inode that comes back is a new reference. */
+#pragma once
+
+#include "mount/file.h"
+
+struct inode *name_lookup(struct inode *directory, const char *name);
+
+struct name {
+    uint64_t number;
+    unsigned type;
+    char text[];
+};
+
+/* What the directory holds now, dots included. */
+GPtrArray *names_list(struct inode *directory);
+
+/* name_changes.c */
+struct descriptor *name_create(struct inode *directory, const char *name, unsigned mode, int flags);
+struct inode *name_make_directory(struct inode *directory, const char *name);
+bool name_remove(struct inode *directory, const char *name, bool is_directory);
+bool name_rename(struct inode *directory, const char *name, struct inode *new_directory,
+                 const char *new_name, bool replace);

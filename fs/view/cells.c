@@ -1,0 +1,197 @@
+/* cells.csv. Rows are loaded a column at a time: positions, rotations, morphologies, labels, keys.
+ */
+#include "base/hash.h"
+#include "format/columns.h"
+#include "format/csv.h"
+#include "view/makers.h"
+
+#include <inttypes.h>
+#include <math.h>
+
+/* Where each column starts, in numbers per loaded row. */
+enum { POSITIONS = 0, ROTATIONS = 3, MORPHOLOGIES = 6, LABELS = 7, KEYS = 8 };
+enum { LABEL_STEP = 1 << 16 };
+
+struct cells {
+    bsb_placement_layout *layout;
+    bsb_labelsets *labelsets;
+    struct label_fields labels;
+    GPtrArray *morphologies; /* as fields */
+    GPtrArray *keys;
+};
+
+static void cells_free(void *state)
+{
+    struct cells *cells = state;
+    bsb_free(cells->layout);
+    bsb_free(cells->labelsets);
+    g_strfreev(cells->labels.fields);
+    g_ptr_array_unref(cells->morphologies);
+    g_ptr_array_unref(cells->keys);
+    g_free(cells);
+}
+
+static bool load(struct visit *visit, const struct node *node, const void *state, uint64_t first,
+                 size_t count, void *rows)
+{
+    const struct cells *cells = state;
+    bsb_cells selection = node_cells(node);
+    double *reals = rows;
+    int64_t *integers = rows;
+    bool ok =
+        ASK(visit, bsb_placement_read_positions, &selection, first, count,
+            reals + POSITIONS * count) &&
+        ASK(visit, bsb_placement_read_rotations, &selection, first, count,
+            reals + ROTATIONS * count) &&
+        ASK(visit, bsb_placement_read_morphologies, &selection, first, count,
+            integers + MORPHOLOGIES * count) &&
+        ASK(visit, bsb_placement_read_labels, &selection, first, count, integers + LABELS * count);
+    for (size_t k = 0; ok && k < cells->keys->len; k++)
+        ok = ASK(visit, bsb_placement_read_additional, &selection, cells->keys->pdata[k], first,
+                 count, reals + (KEYS + k) * count);
+    return ok;
+}
+
+static char *put_value(char *at, double value)
+{
+    *at++ = ',';
+    return isnan(value) ? at : real_print(at, value);
+}
+
+static char *put_field(char *at, const char *field)
+{
+    *at++ = ',';
+    return *field ? stpcpy(at, field) : at;
+}
+
+static const bsb_chunk_cells *chunk_of(const bsb_placement_layout *layout, uint64_t id)
+{
+    const bsb_chunk_cells *chunk = layout->chunks;
+    for (size_t count = layout->count, half; count > 1; count -= half) {
+        half = count / 2;
+        chunk += chunk[half].first_id <= id ? half : 0;
+    }
+    return chunk;
+}
+
+static bool print(const void *state, const void *rows, uint64_t first, size_t count, GString *out)
+{
+    const struct cells *cells = state;
+    const double *reals = rows;
+    const int64_t *integers = rows;
+    uint64_t id = cells->layout->chunks->first_id + first;
+    const bsb_chunk_cells *chunk = chunk_of(cells->layout, id);
+    for (size_t i = 0; i < count; i++, id++) {
+        while (id >= chunk->first_id + chunk->cells)
+            chunk++;
+        int64_t index = integers[MORPHOLOGIES * count + i];
+        const char *labels = label_fields_find(&cells->labels, integers[LABELS * count + i]);
+        if (!labels || index >= cells->morphologies->len)
+            return fail(EIO, "cell %" PRIu64 " has %s that the set does not define", id,
+                        labels ? "a morphology" : "labels");
+        const char *morphology = index < 0 ? "" : cells->morphologies->pdata[index];
+        char *at = text_room(out, ((size_t)CELL_KEYS + cells->keys->len) * NUMBER_BYTES +
+                                      strlen(morphology) + strlen(labels));
+        at = integer_print(at, (int64_t)id);
+        *at++ = ',';
+        at = integer_print(at, (int64_t)chunk->chunk);
+        for (size_t k = 0; k < 3; k++)
+            at = put_value(at, reals[POSITIONS * count + 3 * i + k]);
+        for (size_t k = 0; k < 3; k++)
+            at = put_value(at, reals[ROTATIONS * count + 3 * i + k]);
+        at = put_field(put_field(at, morphology), labels);
+        for (size_t k = 0; k < cells->keys->len; k++)
+            at = put_value(at, reals[(KEYS + k) * count + i]);
+        *at++ = '\n';
+        text_advance(out, at);
+    }
+    return true;
+}
+
+static bsb_column_info *describe(struct visit *visit, const bsb_cells *selection, bsb_column column,
+                                 const char *key, struct source *source)
+{
+    bsb_column_info *info = NULL;
+    if (ASK(visit, bsb_placement_describe, selection, column, key, &info) &&
+        (!key || !info->shape.rank))
+        source->fingerprint = hash_number(source->fingerprint, info->fingerprint);
+    return info;
+}
+
+/* BSB labels cells by overwriting, which no fingerprint shows. */
+static bool add_labels(struct visit *visit, const bsb_cells *selection, struct source *source)
+{
+    struct cells *cells = source->state;
+    AUTO_RESULT bsb_column_info *info = describe(visit, selection, BSB_LABELS, NULL, source);
+    if (!info || !ASK(visit, bsb_placement_labelsets, selection->type, &cells->labelsets))
+        return false;
+    label_fields_init(&cells->labels, cells->labelsets);
+    for (size_t i = 0; i < cells->labelsets->count; i++)
+        source->fingerprint = hash_text(source->fingerprint, cells->labels.fields[i]);
+    g_autofree int64_t *keys = g_new(int64_t, MIN(source->rows, LABEL_STEP));
+    for (uint64_t first = 0; info->stored_rows && first < source->rows; first += LABEL_STEP) {
+        size_t count = MIN(source->rows - first, LABEL_STEP);
+        if (!ASK(visit, bsb_placement_read_labels, selection, first, count, keys))
+            return false;
+        source->fingerprint = hash_bytes(source->fingerprint, keys, count * sizeof *keys);
+    }
+    return true;
+}
+
+static bool add_morphologies(struct visit *visit, const bsb_cells *selection, struct source *source)
+{
+    struct cells *cells = source->state;
+    AUTO_RESULT bsb_names *names = NULL;
+    AUTO_RESULT bsb_column_info *info = describe(visit, selection, BSB_MORPHOLOGY, NULL, source);
+    if (!info || !ASK(visit, bsb_placement_morphologies, selection, &names))
+        return false;
+    for (size_t i = 0; i < names->count; i++) {
+        g_ptr_array_add(cells->morphologies, csv_field(names->names[i]));
+        source->fingerprint = hash_text(source->fingerprint, names->names[i]);
+    }
+    return true;
+}
+
+static bool add_keys(struct visit *visit, const bsb_cells *selection, struct source *source)
+{
+    struct cells *cells = source->state;
+    AUTO_RESULT bsb_names *keys = NULL;
+    if (!ASK(visit, bsb_placement_keys, selection->type, &keys))
+        return false;
+    for (size_t i = 0; i < keys->count; i++) {
+        AUTO_RESULT bsb_column_info *info =
+            describe(visit, selection, BSB_ADDITIONAL, keys->names[i], source);
+        if (!info)
+            return false;
+        if (info->shape.rank == 0)
+            g_ptr_array_add(cells->keys, g_strdup(keys->names[i]));
+    }
+    return true;
+}
+
+bool make_cells(struct visit *visit, const struct node *node, struct source *source)
+{
+    bsb_cells selection = node_cells(node);
+    struct cells *cells = source->state = g_new0(struct cells, 1);
+    source->free_state = cells_free;
+    cells->morphologies = g_ptr_array_new_with_free_func(g_free);
+    cells->keys = g_ptr_array_new_with_free_func(g_free);
+    if (!ASK(visit, bsb_placement_count, &selection, &source->rows) ||
+        !ASK(visit, bsb_placement_locate, &selection, &cells->layout))
+        return false;
+    source->state_bytes = cells->layout->count * sizeof(bsb_chunk_cells);
+    source->fingerprint = hash_bytes(view_overwrites(visit->view, "placement", node->object),
+                                     cells->layout->chunks, source->state_bytes);
+    AUTO_RESULT bsb_column_info *positions =
+        describe(visit, &selection, BSB_POSITION, NULL, source);
+    AUTO_RESULT bsb_column_info *rotations =
+        positions ? describe(visit, &selection, BSB_ROTATION, NULL, source) : NULL;
+    if (!rotations || !add_morphologies(visit, &selection, source) ||
+        !add_labels(visit, &selection, source) || !add_keys(visit, &selection, source))
+        return false;
+    columns_put_header(source->head, &cell_columns, names_of(cells->keys));
+    source->row_bytes = (KEYS + cells->keys->len) * sizeof(double);
+    source->load = load;
+    source->print = print;
+    return true;
+}

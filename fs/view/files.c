@@ -1,0 +1,112 @@
+/* files/, sources/ and config.json: three ways to a stored file. */
+#include "base/hash.h"
+#include "view/makers.h"
+
+bool list_files(struct visit *visit, const struct node *directory, const struct row *row,
+                struct listing *listing)
+{
+    AUTO_RESULT bsb_names *ids = NULL;
+    return ASK(visit, bsb_file_list, &ids) && listing_add_names(listing, row, ids);
+}
+
+bool list_config(struct visit *visit, const struct node *directory, const struct row *row,
+                 struct listing *listing)
+{
+    AUTO_RESULT char *id = NULL;
+    /* If files/ is damaged, the rest of the root must still list. */
+    if (ASK(visit, bsb_config_id, &id) || !failed_with(ENOENT))
+        listing_add(listing, row, NULL, row->name);
+    return true;
+}
+
+static char *base_name(const char *source)
+{
+    bool is_url = strstr(source, "://");
+    g_autofree char *path = g_strndup(source, is_url ? strcspn(source, "?#") : strlen(source));
+    g_autofree char *name = g_path_get_basename(g_strdelimit(path, "\\", '/'));
+    char *decoded = is_url ? g_uri_unescape_string(name, NULL) : NULL;
+    return decoded ? decoded : g_steal_pointer(&name);
+}
+
+/* `taken` has every file's own name, and how many more have asked for it. */
+static char *number_name(GHashTable *taken, const char *name)
+{
+    const char *dot = strrchr(name, '.');
+    int stem = (int)(dot && dot != name ? (size_t)(dot - name) : strlen(name));
+    for (;;) {
+        unsigned number = GPOINTER_TO_UINT(g_hash_table_lookup(taken, name)) + 1;
+        g_hash_table_insert(taken, (char *)name, GUINT_TO_POINTER(number));
+        char *numbered = number == 1
+                             ? g_strdup(name)
+                             : g_strdup_printf("%.*s (%u)%s", stem, name, number, name + stem);
+        if (number == 1 || !g_hash_table_contains(taken, numbered))
+            return numbered;
+        g_free(numbered);
+    }
+}
+
+bool list_sources(struct visit *visit, const struct node *directory, const struct row *row,
+                  struct listing *listing)
+{
+    AUTO_RESULT bsb_names *ids = NULL;
+    if (!ASK(visit, bsb_file_list, &ids))
+        return false;
+    g_autoptr(GPtrArray) names = g_ptr_array_new_with_free_func(g_free);
+    g_autoptr(GHashTable) taken = g_hash_table_new(g_str_hash, g_str_equal);
+    for (size_t i = 0; i < ids->count; i++) {
+        AUTO_RESULT bsb_file_info *info = NULL;
+        if (!ASK(visit, bsb_file_describe, ids->names[i], &info))
+            view_log(visit->view, directory->path, failure_current()->message);
+        g_ptr_array_add(names, info && info->source ? base_name(info->source) : NULL);
+        if (names->pdata[i])
+            g_hash_table_insert(taken, names->pdata[i], NULL);
+    }
+    for (size_t i = 0; i < ids->count; i++) {
+        g_autofree char *name = names->pdata[i] ? number_name(taken, names->pdata[i]) : NULL;
+        if (name)
+            listing_add(listing, row, ids->names[i], name);
+    }
+    return true;
+}
+
+bsb_file_info *stored_file_describe(struct visit *visit, const struct node *node, char **id)
+{
+    AUTO_RESULT char *active = NULL;
+    bsb_file_info *info = NULL;
+    if (node->object || ASK(visit, bsb_config_id, &active))
+        ASK(visit, bsb_file_describe, active ? active : node->object, &info);
+    if (info && id)
+        *id = g_strdup(active ? active : node->object);
+    return info;
+}
+
+static bool load(struct visit *visit, const struct node *node, const void *state, uint64_t first,
+                 size_t count, void *rows)
+{
+    AUTO_RESULT char *active = NULL;
+    return (node->object || ASK(visit, bsb_config_id, &active)) &&
+           ASK(visit, bsb_file_read, active ? active : node->object, first, count, rows);
+}
+
+bool make_stored_file(struct visit *visit, const struct node *node, struct source *source)
+{
+    g_autofree char *id = NULL;
+    AUTO_RESULT bsb_file_info *info = stored_file_describe(visit, node, &id);
+    if (!info)
+        return false;
+    source->rows = info->size;
+    source->row_bytes = 1;
+    source->load = load;
+    source->locate = node->object ? bsb_file_locate : NULL;
+    source->mtime_ns = CLAMP(info->mtime, INT64_MIN / NS_PER_S, INT64_MAX / NS_PER_S) * NS_PER_S;
+    source->mode = info->mode;
+    uint64_t facts[] = {(uint64_t)info->mtime, (uint64_t)info->mode,
+                        view_overwrites(visit->view, "files", id)};
+    source->fingerprint = hash_text(hash_bytes(0, facts, sizeof facts), info->meta);
+    return true;
+}
+
+bool node_is_stored_file(const struct node *node)
+{
+    return node->row->make == make_stored_file;
+}

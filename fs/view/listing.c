@@ -1,0 +1,189 @@
+#include "view/listing.h"
+
+#include "base/hash.h"
+
+#include <inttypes.h>
+
+enum { ENTRY_BYTES = 200 };
+
+static bool is_dots(const char *name)
+{
+    return same(name, ".") || same(name, "..");
+}
+
+static bool is_plain(const char *name)
+{
+    return *name && !is_dots(name) && !strchr(name, '/');
+}
+
+static char *name_escape(const char *name)
+{
+    if (is_plain(name))
+        return g_strdup(name);
+    GString *escaped = g_string_new(*name ? "" : "%");
+    for (const char *at = name; *at; at++)
+        if (*at == '/' || *at == '%' || is_dots(name))
+            g_string_append_printf(escaped, "%%%02X", (unsigned)*at);
+        else
+            g_string_append_c(escaped, *at);
+    return g_string_free(escaped, false);
+}
+
+static bool is_free(const struct listing *listing, const char *name)
+{
+    return is_plain(name) && strlen(name) <= NAME_MAX && !listing_find(listing, name);
+}
+
+/* A hash of the stored name keeps the alias the same, whatever else comes and goes. */
+static char *make_alias(const struct listing *listing, const struct entry *entry)
+{
+    const char *suffix = entry->row->suffix;
+    char *alias = name_escape(entry->name);
+    g_autofree char *stem = g_strndup(alias, strlen(alias) - strlen(suffix));
+    size_t keep = MIN(strlen(stem), NAME_MAX - strlen(suffix) - strlen("%~01234567"));
+    while (keep && (stem[keep] & 0xc0) == 0x80)
+        keep--;
+    for (uint64_t hash = 0; !is_free(listing, alias);) {
+        hash = hash_text(hash, entry->stored);
+        g_free(alias);
+        alias = g_strdup_printf("%.*s%%~%08" PRIx32 "%s", (int)keep, stem, (uint32_t)hash, suffix);
+    }
+    return alias;
+}
+
+/* Names that can be shown come first, so that no alias takes one. */
+static void settle_names(struct listing *listing)
+{
+    for (unsigned i = 0; i < listing->entries->len; i++) {
+        struct entry *entry = listing->entries->pdata[i];
+        entry->is_alias = !is_free(listing, entry->name);
+        if (!entry->is_alias)
+            g_hash_table_insert(listing->by_name, entry->name, entry);
+    }
+    for (unsigned i = 0; i < listing->entries->len; i++) {
+        struct entry *entry = listing->entries->pdata[i];
+        if (!entry->is_alias)
+            continue;
+        char *alias = make_alias(listing, entry);
+        g_free(entry->name);
+        entry->name = alias;
+        g_hash_table_insert(listing->by_name, alias, entry);
+    }
+}
+
+void listing_add(struct listing *listing, const struct row *row, const char *stored,
+                 const char *name)
+{
+    struct entry *entry = g_new(struct entry, 1);
+    *entry = (struct entry){row, g_strconcat(name, row->suffix, NULL), g_strdup(stored), false};
+    g_ptr_array_add(listing->entries, entry);
+}
+
+bool listing_add_names(struct listing *listing, const struct row *row, const bsb_names *names)
+{
+    for (size_t i = 0; i < names->count; i++)
+        listing_add(listing, row, names->names[i], names->names[i]);
+    return true;
+}
+
+bool listing_add_chunks(struct listing *listing, const struct row *row, const bsb_chunks *chunks)
+{
+    for (size_t i = 0; i < chunks->count; i++) {
+        g_autofree char *id = g_strdup_printf("%" PRIu64, chunks->ids[i]);
+        listing_add(listing, row, id, id);
+    }
+    return true;
+}
+
+const struct entry *listing_find(const struct listing *listing, const char *name)
+{
+    return g_hash_table_lookup(listing->by_name, name);
+}
+
+static const struct entry *find_stored(const struct listing *listing, const char *stored)
+{
+    for (unsigned i = 0; i < listing->entries->len; i++) {
+        const struct entry *entry = listing->entries->pdata[i];
+        if (g_strcmp0(entry->stored, stored) == 0)
+            return entry;
+    }
+    return NULL;
+}
+
+static void entry_free(void *item)
+{
+    struct entry *entry = item;
+    g_free(entry->name);
+    g_free(entry->stored);
+    g_free(entry);
+}
+
+static void listing_clear(void *box)
+{
+    struct listing *listing = box;
+    g_hash_table_unref(listing->by_name);
+    g_ptr_array_unref(listing->entries);
+}
+
+void listing_unref(struct listing *listing)
+{
+    g_atomic_rc_box_release_full(listing, listing_clear);
+}
+
+static struct listing *build(struct visit *visit, const struct node *directory)
+{
+    g_autoptr(Listing) listing = g_atomic_rc_box_new(struct listing);
+    *listing = (struct listing){visit->state.generation, g_ptr_array_new_with_free_func(entry_free),
+                                g_hash_table_new(g_str_hash, g_str_equal)};
+    for (const struct row *row = directory->row->children; !row_is_end(row); row++)
+        if (row->list && !row->list(visit, directory, row, listing))
+            return NULL;
+        else if (row->name && !row->list)
+            listing_add(listing, row, NULL, row->name);
+    settle_names(listing);
+    return g_steal_pointer(&listing);
+}
+
+struct listing *listing_get(struct view *view, const struct node *directory)
+{
+    VISIT(visit);
+    const struct row *row = directory->row->children;
+    while (!row_is_end(row) && !row->list)
+        row++;
+    if (row_is_end(row))
+        return build(&visit, directory);
+    if (!visit_begin(&visit, view))
+        return NULL;
+    g_autofree char *key = g_strconcat(directory->path, "/", NULL);
+    g_autoptr(Listing) cached = cache_get(view->cache, key);
+    if (cached && cached->generation == visit.state.generation)
+        return g_steal_pointer(&cached);
+    struct listing *listing = build(&visit, directory);
+    if (listing && !visit.writes)
+        cache_put(view->cache, key, listing, (size_t)listing->entries->len * ENTRY_BYTES,
+                  (GDestroyNotify)listing_unref);
+    return listing;
+}
+
+char *listing_path_of(struct view *view, const char *start, const char *const *stored)
+{
+    g_autoptr(Node) node = node_resolve(view, start, false);
+    for (; node && *stored && node->row->children; stored++) {
+        g_autoptr(Listing) listing = listing_get(view, node);
+        if (!listing)
+            return NULL;
+        const struct entry *entry = find_stored(listing, *stored);
+        if (!entry)
+            break;
+        g_autoptr(Node) directory = node;
+        node = node_of_entry(directory, entry);
+    }
+    if (!node)
+        return NULL;
+    GString *path = g_string_new(node->path);
+    for (; *stored; stored++) {
+        g_autofree char *name = name_escape(*stored);
+        g_string_append_printf(path, "/%s", name);
+    }
+    return g_string_free(path, false);
+}

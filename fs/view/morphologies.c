@@ -1,0 +1,111 @@
+/* morphologies/. */
+#include "format/columns.h"
+#include "format/csv.h"
+#include "format/json.h"
+#include "format/npy.h"
+#include "format/plot.h"
+#include "format/swc.h"
+#include "view/makers.h"
+
+bool list_morphologies(struct visit *visit, const struct node *directory, const struct row *row,
+                       struct listing *listing)
+{
+    AUTO_RESULT bsb_names *names = NULL;
+    return ASK(visit, bsb_morphology_list, &names) && listing_add_names(listing, row, names);
+}
+
+bool make_morphology_meta(struct visit *visit, const struct node *node, struct source *source)
+{
+    AUTO_RESULT char *meta = NULL;
+    if (!ASK(visit, bsb_morphology_meta, node->object, &meta))
+        return false;
+    json_put_strict(source->head, meta);
+    g_string_append_c(source->head, '\n');
+    return true;
+}
+
+typedef void morphology_printer(GString *out, const bsb_morphology *morphology);
+
+static bool make(struct visit *visit, const struct node *node, struct source *source,
+                 morphology_printer *print)
+{
+    AUTO_RESULT bsb_morphology *morphology = NULL;
+    if (!ASK(visit, bsb_morphology_load, node->object, &morphology))
+        return false;
+    if (morphology->point_count * morphology_width(morphology) + morphology->branch_count >
+        (size_t)MAX_MORPHOLOGY_POINTS * 8)
+        return fail(EIO, "the morphology is too large to show");
+    print(source->head, morphology);
+    return true;
+}
+
+/* A branch without points gets a row without a point, or a copy would lose it. */
+static void print_points(GString *out, const bsb_morphology *morphology)
+{
+    struct label_fields labels;
+    label_fields_init(&labels, &morphology->labelsets);
+    columns_put_header(out, &point_columns, morphology->properties);
+    for (size_t i = 0; i < morphology->branch_count; i++) {
+        const bsb_branch *branch = &morphology->branches[i];
+        int64_t start = branch_start(morphology, i);
+        if (start == branch->end) {
+            g_autofree char *rest =
+                g_strnfill(POINT_KEYS - POINT_X + morphology->properties.count, ',');
+            g_string_append_printf(out, "%zu,,%" G_GINT64_FORMAT "%s\n", i, branch->parent, rest);
+        }
+        for (int64_t row = start; row < branch->end; row++) {
+            const double *point = morphology_point(morphology, row);
+            csv_put_integer(out, (int64_t)i, ',');
+            csv_put_integer(out, row - start, ',');
+            csv_put_integer(out, branch->parent, ',');
+            for (size_t k = 0; k < morphology_width(morphology); k++)
+                if (k == BSB_POINT_LABELS)
+                    g_string_append_c(
+                        g_string_append(out, label_fields_find(&labels, (int64_t)point[k])), ',');
+                else
+                    csv_put_real(out, point[k], ',');
+            out->str[out->len - 1] = '\n';
+        }
+    }
+    g_strfreev(labels.fields);
+}
+
+static void print_point_array(GString *out, const bsb_morphology *morphology)
+{
+    uint64_t dims[] = {morphology->point_count, morphology_width(morphology)};
+    npy_put_header(out, NPY_FLOAT64, 2, dims);
+    g_string_append_len(out, (const char *)morphology->points,
+                        (gssize)(dims[0] * dims[1] * sizeof(double)));
+}
+
+static void print_graph(GString *out, const bsb_morphology *morphology)
+{
+    npy_put_header(out, NPY_INT64, 2, (uint64_t[]){morphology->branch_count, 2});
+    g_string_append_len(out, (const char *)morphology->branches,
+                        (gssize)(morphology->branch_count * sizeof(bsb_branch)));
+}
+
+bool make_swc(struct visit *visit, const struct node *node, struct source *source)
+{
+    return make(visit, node, source, swc_print);
+}
+
+bool make_points(struct visit *visit, const struct node *node, struct source *source)
+{
+    return make(visit, node, source, print_points);
+}
+
+bool make_point_array(struct visit *visit, const struct node *node, struct source *source)
+{
+    return make(visit, node, source, print_point_array);
+}
+
+bool make_graph(struct visit *visit, const struct node *node, struct source *source)
+{
+    return make(visit, node, source, print_graph);
+}
+
+bool make_morphology_plot(struct visit *visit, const struct node *node, struct source *source)
+{
+    return make(visit, node, source, plot_morphology);
+}

@@ -1,0 +1,171 @@
+#include "view/listing.h"
+
+#include <sys/stat.h>
+
+enum { MAX_LINKS = 40 };
+
+static void node_clear(void *box)
+{
+    struct node *node = box;
+    g_free(node->path);
+    g_free(node->object);
+    g_free(node->key);
+}
+
+struct node *node_root(void)
+{
+    struct node *root = g_atomic_rc_box_new0(struct node);
+    *root = (struct node){&tree_root, .path = g_strdup("")};
+    return root;
+}
+
+struct node *node_ref(const struct node *node)
+{
+    return g_atomic_rc_box_acquire((struct node *)node);
+}
+
+void node_unref(struct node *node)
+{
+    g_atomic_rc_box_release_full(node, node_clear);
+}
+
+unsigned row_type(const struct row *row)
+{
+    return row->children ? S_IFDIR : row->target ? S_IFLNK : S_IFREG;
+}
+
+char *node_child_path(const struct node *directory, const char *name)
+{
+    return g_strconcat(directory->path, *directory->path ? "/" : "", name, NULL);
+}
+
+struct node *node_of_entry(const struct node *directory, const struct entry *entry)
+{
+    enum binding binds = entry->row->binds;
+    struct node *node = g_atomic_rc_box_dup(sizeof *directory, (void *)directory);
+    node->row = entry->row;
+    node->path = node_child_path(directory, entry->name);
+    node->aliased |= entry->is_alias;
+    node->object = binds == BINDS_HDF5_PATH
+                       ? g_strconcat(node->object ? node->object : "", "/", entry->stored, NULL)
+                       : g_strdup(binds == BINDS_OBJECT ? entry->stored : node->object);
+    node->key = g_strdup(binds == BINDS_KEY ? entry->stored : node->key);
+    if (binds == BINDS_CHUNK) {
+        node->has_chunk = true;
+        node->chunk = g_ascii_strtoull(entry->stored, NULL, 10);
+    }
+    if (binds == BINDS_INC)
+        node->direction = BSB_INC;
+    return node;
+}
+
+static struct node *child(const struct node *directory, const struct row *row, const char *name,
+                          const char *stored)
+{
+    return node_of_entry(directory, &(struct entry){row, (char *)name, (char *)stored, false});
+}
+
+static struct node *no_such_name(void)
+{
+    failure_set(ENOENT, "no such file or directory");
+    return NULL;
+}
+
+struct node *node_lookup(struct view *view, const struct node *directory, const char *name)
+{
+    bool listed = false;
+    const struct row *row = directory->row->children;
+    if (!row) {
+        failure_set(ENOTDIR, "not a directory");
+        return NULL;
+    }
+    for (; !row_is_end(row); row++) {
+        if (row->name && !same(row->name, name))
+            continue;
+        if (!row->list)
+            return row->name ? child(directory, row, name, NULL) : no_such_name();
+        listed = true;
+        break;
+    }
+    if (!listed)
+        return no_such_name();
+    VISIT(visit);
+    if (!visit_begin(&visit, view))
+        return NULL;
+    if (row->has) {
+        bool has;
+        if (!ASK(&visit, row->has, name, &has))
+            return NULL;
+        if (has || !name_may_be_alias(name))
+            return has ? child(directory, row, name, name) : no_such_name();
+    }
+    g_autoptr(Listing) listing = listing_get(view, directory);
+    const struct entry *entry = listing ? listing_find(listing, name) : NULL;
+    return entry ? node_of_entry(directory, entry) : listing ? no_such_name() : NULL;
+}
+
+char *node_target(struct view *view, const struct node *node)
+{
+    VISIT(visit);
+    return visit_begin(&visit, view) ? node->row->target(&visit, node) : NULL;
+}
+
+/* `trail` holds the nodes from the root to where the walk stands. */
+static bool walk(struct view *view, GPtrArray *trail, const char *path, bool follow,
+                 unsigned *links)
+{
+    g_auto(GStrv) names = g_strsplit(path, "/", 0);
+    for (char **name = names; *name; name++) {
+        if (same(*name, "..") && trail->len > 1)
+            g_ptr_array_set_size(trail, (int)trail->len - 1);
+        if (!**name || same(*name, ".") || same(*name, ".."))
+            continue;
+        g_autoptr(Node) node = node_lookup(view, trail->pdata[trail->len - 1], *name);
+        if (!node)
+            return false;
+        if (!node->row->target || !(follow || name[1])) {
+            g_ptr_array_add(trail, g_steal_pointer(&node));
+            continue;
+        }
+        if (++*links > MAX_LINKS)
+            return fail(ELOOP, "too many levels of links");
+        g_autofree char *target = node_target(view, node);
+        if (!target || !walk(view, trail, target, true, links))
+            return false;
+    }
+    return true;
+}
+
+struct node *node_resolve(struct view *view, const char *path, bool follow)
+{
+    g_autoptr(GPtrArray) trail = g_ptr_array_new_with_free_func((GDestroyNotify)node_unref);
+    unsigned links = 0;
+    g_ptr_array_add(trail, node_root());
+    return walk(view, trail, path, follow, &links) ? node_ref(trail->pdata[trail->len - 1]) : NULL;
+}
+
+struct node *node_to_be(const struct node *directory, const char *name, bool is_directory)
+{
+    if (!g_utf8_validate(name, -1, NULL)) {
+        failure_set(EINVAL, "the name is not UTF-8");
+        return NULL;
+    }
+    if (strlen(name) > NAME_MAX) {
+        failure_set(ENAMETOOLONG, "a name has at most %d bytes", NAME_MAX);
+        return NULL;
+    }
+    const struct row *row = directory->row->children;
+    for (; row && !row_is_end(row) && !directory->aliased; row++) {
+        if (row->role == ROLE_NONE || is_directory != (row->children != NULL))
+            continue;
+        if (row->name && same(row->name, name))
+            return child(directory, row, name, NULL);
+        if (row->suffix && g_str_has_suffix(name, row->suffix) && !same(name, row->suffix)) {
+            g_autofree char *stored = g_strndup(name, strlen(name) - strlen(row->suffix));
+            return child(directory, row, name, stored);
+        }
+    }
+    failure_set(EPERM, "the network has no place for a %s of this name",
+                is_directory ? "directory" : "file");
+    return NULL;
+}

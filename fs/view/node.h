@@ -1,0 +1,104 @@
+/* A node is a place in the tree: a row of tree.c's table, and the names met on the way there. */
+#pragma once
+
+#include "view/view.h"
+
+struct node;
+struct row;
+struct listing;
+struct source;
+
+/* What writing to a node means. */
+enum role {
+    ROLE_NONE,
+    ROLE_STORED_FILE,
+    ROLE_CONFIG,
+    ROLE_CELLS,
+    ROLE_CONNECTIONS,
+    ROLE_SWC,
+    ROLE_POINTS,
+    ROLE_PLACEMENT_SET,
+    ROLE_CONNECTIVITY_SET,
+    ROLE_MORPHOLOGY,
+};
+
+enum binding { BINDS_NOTHING, BINDS_OBJECT, BINDS_KEY, BINDS_CHUNK, BINDS_HDF5_PATH, BINDS_INC };
+
+typedef bool list_fn(struct visit *visit, const struct node *directory, const struct row *row,
+                     struct listing *listing);
+typedef bool make_fn(struct visit *visit, const struct node *node, struct source *source);
+typedef char *target_fn(struct visit *visit, const struct node *node);
+typedef bsb_status has_fn(bsb_engine *engine, bsb_handle *handle, const char *name, bool *has);
+
+struct row {
+    /* One fixed name, or a name per listed item with this suffix. */
+    const char *name, *suffix;
+    list_fn *list; /* with a fixed name, it decides whether that is there */
+    has_fn *has;   /* spares a lookup the listing, where names cannot clash */
+    enum binding binds;
+
+    /* One of these makes it a directory, a file or a link. */
+    const struct row *children; /* ends in an empty row */
+    make_fn *make;
+    target_fn *target;
+
+    enum role role;
+    bool live; /* about the daemon: made anew for every reader, and without the network */
+};
+
+/* Immutable and counted. */
+struct node {
+    const struct row *row;
+    char *path;   /* from the root, which is "" */
+    char *object; /* a cell type, tag, morphology, file id or HDF5 path, as stored */
+    char *key;
+    bool has_chunk;
+    bsb_chunk chunk;
+    bsb_direction direction;
+    bool aliased; /* it, or a directory above it, is not shown under its own name */
+};
+
+struct node *node_root(void);
+struct node *node_ref(const struct node *node);
+void node_unref(struct node *node);
+
+typedef struct node Node;
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(Node, node_unref)
+
+char *node_child_path(const struct node *directory, const char *name);
+
+/* Fails with ENOENT if there is none. */
+struct node *node_lookup(struct view *view, const struct node *directory, const char *name);
+
+/* The same for a path, in which it follows links, but the last one only if asked to. */
+struct node *node_resolve(struct view *view, const char *path, bool follow);
+
+/* The node that making `name` would give, or NULL with EPERM. It need not exist. */
+struct node *node_to_be(const struct node *directory, const char *name, bool is_directory);
+
+char *node_target(struct view *view, const struct node *node);
+
+static inline enum role node_role(const struct node *node)
+{
+    return node->aliased ? ROLE_NONE : node->row->role;
+}
+
+/* The type bits of st_mode. */
+unsigned row_type(const struct row *row);
+
+static inline bsb_chunks node_chunks(const struct node *node)
+{
+    return (bsb_chunks){node->has_chunk, node->has_chunk ? &node->chunk : NULL};
+}
+
+static inline bsb_cells node_cells(const struct node *node)
+{
+    return (bsb_cells){node->object, .chunks = node_chunks(node)};
+}
+
+static inline bool row_is_end(const struct row *row)
+{
+    return !row->name && !row->suffix;
+}
+
+extern const struct row tree_root;

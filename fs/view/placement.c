@@ -1,0 +1,142 @@
+/* placement/, but for cells.csv and the plot. */
+#include "base/hash.h"
+#include "format/json.h"
+#include "format/npy.h"
+#include "view/makers.h"
+
+bool list_types(struct visit *visit, const struct node *directory, const struct row *row,
+                struct listing *listing)
+{
+    AUTO_RESULT bsb_names *types = NULL;
+    return ASK(visit, bsb_placement_list, &types) && listing_add_names(listing, row, types);
+}
+
+bool list_placed_chunks(struct visit *visit, const struct node *directory, const struct row *row,
+                        struct listing *listing)
+{
+    AUTO_RESULT bsb_chunks *chunks = NULL;
+    return ASK(visit, bsb_placement_chunks, directory->object, &chunks) &&
+           listing_add_chunks(listing, row, chunks);
+}
+
+bool list_keys(struct visit *visit, const struct node *directory, const struct row *row,
+               struct listing *listing)
+{
+    AUTO_RESULT bsb_names *keys = NULL;
+    return ASK(visit, bsb_placement_keys, directory->object, &keys) &&
+           listing_add_names(listing, row, keys);
+}
+
+static void add_names(cJSON *json, const char *key, const bsb_names *names)
+{
+    cJSON *list = cJSON_AddArrayToObject(json, key);
+    for (size_t i = 0; i < names->count; i++)
+        cJSON_AddItemToArray(list, json_text(names->names[i]));
+}
+
+static void add_labels(cJSON *json, const bsb_labelsets *sets)
+{
+    g_autoptr(GHashTable) seen = g_hash_table_new(g_str_hash, g_str_equal);
+    for (size_t i = 0; i < sets->count; i++)
+        for (size_t k = 0; k < sets->sets[i].labels.count; k++)
+            g_hash_table_add(seen, (char *)sets->sets[i].labels.names[k]);
+    cJSON *list = cJSON_AddArrayToObject(json, "labels");
+    g_autoptr(GList) labels = g_list_sort(g_hash_table_get_keys(seen), (GCompareFunc)strcmp);
+    for (const GList *label = labels; label; label = label->next)
+        cJSON_AddItemToArray(list, json_text(label->data));
+}
+
+static void add_chunk(cJSON *json, const bsb_chunk_cells *chunk)
+{
+    int16_t xyz[3];
+    bsb_chunk_coordinates(chunk->chunk, xyz);
+    cJSON_AddItemToObject(json, "chunk", json_integer((int64_t)chunk->chunk));
+    cJSON_AddItemToObject(json, "coordinates",
+                          cJSON_CreateIntArray((int[]){xyz[0], xyz[1], xyz[2]}, 3));
+    cJSON_AddItemToObject(json, "first_id", json_integer((int64_t)chunk->first_id));
+}
+
+bool make_placement_info(struct visit *visit, const struct node *node, struct source *source)
+{
+    bsb_cells cells = node_cells(node);
+    uint64_t count;
+    AUTO_RESULT bsb_placement_layout *layout = NULL;
+    AUTO_RESULT bsb_names *morphologies = NULL;
+    AUTO_RESULT bsb_names *keys = NULL;
+    AUTO_RESULT bsb_labelsets *sets = NULL;
+    if (!ASK(visit, bsb_placement_count, &cells, &count) ||
+        !ASK(visit, bsb_placement_locate, &cells, &layout) ||
+        !ASK(visit, bsb_placement_morphologies, &cells, &morphologies) ||
+        !ASK(visit, bsb_placement_keys, node->object, &keys) ||
+        !ASK(visit, bsb_placement_labelsets, node->object, &sets))
+        return false;
+    if (node->has_chunk && !layout->count)
+        return fail(ENOENT, "the set no longer has this chunk");
+    g_autoptr(cJSON) json = cJSON_CreateObject();
+    cJSON_AddItemToObject(json, "type", json_text(node->object));
+    cJSON_AddItemToObject(json, "cells", json_integer((int64_t)count));
+    if (node->has_chunk) {
+        add_chunk(json, layout->chunks);
+    } else {
+        cJSON_AddItemToObject(json, "chunks", json_integer((int64_t)layout->count));
+        add_labels(json, sets);
+    }
+    add_names(json, "morphologies", morphologies);
+    add_names(json, "additional", keys);
+    json_print(source->head, json);
+    return true;
+}
+
+static bool load_positions(struct visit *visit, const struct node *node, const void *state,
+                           uint64_t first, size_t count, void *rows)
+{
+    bsb_cells cells = node_cells(node);
+    return ASK(visit, bsb_placement_read_positions, &cells, first, count, rows);
+}
+
+static bool load_rotations(struct visit *visit, const struct node *node, const void *state,
+                           uint64_t first, size_t count, void *rows)
+{
+    bsb_cells cells = node_cells(node);
+    return ASK(visit, bsb_placement_read_rotations, &cells, first, count, rows);
+}
+
+static bool load_additional(struct visit *visit, const struct node *node, const void *state,
+                            uint64_t first, size_t count, void *rows)
+{
+    bsb_cells cells = node_cells(node);
+    return ASK(visit, bsb_placement_read_additional, &cells, node->key, first, count, rows);
+}
+
+static bool make_array(struct visit *visit, const struct node *node, struct source *source,
+                       bsb_column column, load_fn *load)
+{
+    bsb_cells cells = node_cells(node);
+    AUTO_RESULT bsb_column_info *info = NULL;
+    if (!ASK(visit, bsb_placement_count, &cells, &source->rows) ||
+        !ASK(visit, bsb_placement_describe, &cells, column, node->key, &info))
+        return false;
+    uint64_t dims[BSB_MAX_RANK + 1] = {source->rows};
+    memcpy(dims + 1, info->shape.dims, sizeof info->shape.dims);
+    npy_put_header(source->head, NPY_FLOAT64, info->shape.rank + 1, dims);
+    source->row_bytes = MIN(info->width, UINT32_MAX) * sizeof(double);
+    source->load = load;
+    source->fingerprint =
+        hash_number(info->fingerprint, view_overwrites(visit->view, "placement", node->object));
+    return true;
+}
+
+bool make_positions(struct visit *visit, const struct node *node, struct source *source)
+{
+    return make_array(visit, node, source, BSB_POSITION, load_positions);
+}
+
+bool make_rotations(struct visit *visit, const struct node *node, struct source *source)
+{
+    return make_array(visit, node, source, BSB_ROTATION, load_rotations);
+}
+
+bool make_additional(struct visit *visit, const struct node *node, struct source *source)
+{
+    return make_array(visit, node, source, BSB_ADDITIONAL, load_additional);
+}
