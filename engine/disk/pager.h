@@ -21,7 +21,7 @@ struct pager {
     struct map *pages;
     int side_fd;
     uint64_t side_size;
-    struct error failure; /* of the first write that failed */
+    struct error failure; /* of the first write, or read by HDF5, that failed */
 };
 
 /* `path` must outlive the pager. */

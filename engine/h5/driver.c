@@ -84,6 +84,9 @@ static herr_t on_read(H5FD_t *file, H5FD_mem_t type, hid_t list, haddr_t address
         return -1;
     if (is_probe(device, address, size, bytes) || pager_read(device->pager, address, size, bytes))
         return 0;
+    /* Some callers take a failure for an absent object, so the pager has to remember this one. */
+    if (device->pager->failure.status == BSB_OK)
+        device->pager->failure = *error_current();
     h5_blame_current_error();
     return -1;
 }

@@ -99,16 +99,16 @@ static void tidy_catalog(const struct call *call)
 
 static bool leave_store(struct call *call, bool ok)
 {
+    struct store *store = call->store;
     tidy_catalog(call);
+    bool sound = store->doom.status != BSB_OK || pager_is_sound(store->pager);
     h5_leave();
     frame_remove(&call->frame);
-    if (!call->changing)
-        return ok;
-    call->store->changed = true;
-    ok = pager_is_sound(call->store->pager) && ok;
-    if (!ok)
-        store_doom(call->store);
-    return ok;
+    if (call->changing)
+        store->changed = true;
+    if (call->h5->writable && (!sound || (call->changing && !ok)))
+        store_doom(store);
+    return ok && sound;
 }
 
 bsb_status call_end(struct call *call, bool ok)

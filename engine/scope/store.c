@@ -52,7 +52,7 @@ static void depart(struct store *store)
     pthread_mutex_lock(&engine->mutex);
     if (store->hold.exclusive) {
         stamp_forget(&engine->history);
-    } else if (store->catalog) {
+    } else if (store->catalog && store->pager->failure.status == BSB_OK) {
         stamp_leave(&engine->history, store->state.generation);
         struct catalog *other = engine->spare;
         engine->spare = store->catalog;
@@ -73,7 +73,11 @@ static bool open_hdf5(struct store *store)
     else if (ok)
         h5_close(&store->h5);
     h5_leave();
-    return ok && store->catalog;
+    if (ok && store->catalog)
+        return true;
+    /* A failed read is the root of whatever went wrong after it. */
+    pager_is_sound(store->pager);
+    return false;
 }
 
 static void start_span(struct store *store, const struct span *parent)

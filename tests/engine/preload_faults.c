@@ -3,6 +3,7 @@
  *   FAULT_FOLDER  the folder
  *   FAULT_STEP    the step that goes wrong, from 1
  *   FAULT_KIND    kill; torn, which first writes half; ENOSPC; EIO; or EIO-once
+ *   FAULT_READS   if set, the steps are the reads instead
  *   FAULT_LOG     gets a line for each step: its name, file, offset and bytes */
 #include <dlfcn.h>
 #include <errno.h>
@@ -55,7 +56,8 @@ static bool fails(const char *name, int fd, const char *path, off_t offset, cons
     const char *folder = getenv("FAULT_FOLDER");
     const char *step = getenv("FAULT_STEP");
     long chosen = step ? strtol(step, NULL, 10) : LONG_MAX;
-    if (!folder || strncmp(path, folder, strlen(folder)) != 0)
+    bool counts = (strcmp(name, "read") == 0) == (getenv("FAULT_READS") != NULL);
+    if (!counts || !folder || strncmp(path, folder, strlen(folder)) != 0)
         return false;
     record(name, path, offset, bytes, size);
     if (++steps < chosen)
@@ -73,6 +75,12 @@ ssize_t pwrite64(int fd, const void *bytes, size_t size, off_t offset)
     return fails("write", fd, path_of(fd), offset, bytes, size)
                ? -1
                : REAL(pwrite64)(fd, bytes, size, offset);
+}
+
+ssize_t pread64(int fd, void *bytes, size_t size, off_t offset)
+{
+    return fails("read", fd, path_of(fd), offset, NULL, 0) ? -1
+                                                           : REAL(pread64)(fd, bytes, size, offset);
 }
 
 int ftruncate64(int fd, off_t size)

@@ -84,10 +84,10 @@ class Scene:
         assert engine.close() == (-9 if outcome == "killed" else 0)
         return outcome
 
-    def trace(self, action):
+    def trace(self, action, **fault):
         log = self.folder.parent / "log"
         log.unlink(missing_ok=True)
-        assert self.run(action, log=log) == "OK"
+        assert self.run(action, log=log, **fault) == "OK"
         lines = (line.split("\t") for line in log.read_text().splitlines())
         return [(kind, Path(path), int(at), bytes.fromhex(data)) for kind, path, at, data in lines]
 
@@ -109,7 +109,7 @@ class Scene:
         assert_same(found, getattr(self, verdict))
         if self.is_marked():
             for mode in ("r", "a"):
-                with pytest.raises(OSError):
+                with pytest.raises(OSError, match="bad superblock version number"):
                     h5py.File(self.path, mode)
         else:
             assert_same(raw(self.path), expected)
@@ -169,6 +169,19 @@ def test_failed_write_leaves_what_the_status_says(scene, kind):
         if "may or may not" not in str(outcome):
             assert verdict == ("new" if outcome == "OK" else "old")
     assert verdicts == {"old", "new"}
+
+
+def test_failed_read_is_never_taken_for_an_absent_object(scene):
+    def read_and_grow(engine):
+        assert_same(engine.dump(), scene.old)
+        grow(engine)
+
+    reads = len(scene.trace(read_and_grow, reads=1))
+    for step in range(1, reads + 1):
+        scene.restore(scene.start)
+        outcome = scene.run(read_and_grow, kind="EIO-once", step=step, reads=1)
+        assert outcome == "OK" or "Input/output error" in str(outcome)
+        assert scene.verdict() == ("new" if outcome == "OK" else "old")
 
 
 def after_power_cut(scene, start, steps, lands):
