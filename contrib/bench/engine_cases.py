@@ -108,6 +108,13 @@ def write_plainly(bench: Bench, content: Content) -> Sample:
     return replace(sample, digest=None)
 
 
+def write_tenfold(bench: Bench, content: Content) -> Sample:
+    larger = replace(content, count=10 * content.count, written_bytes=10 * content.written_bytes)
+    sample = write(bench, OURS, larger)
+    path_of(bench, OURS, larger).unlink()
+    return replace(sample, digest=None)
+
+
 def read_plainly(bench: Bench, content: Content) -> Sample:
     sample = run_job(
         bench,
@@ -142,7 +149,10 @@ def write_case(
 ) -> Case:
     run = partial(write, bench, content=content, variant=variant, ranks=ranks)
     plain = Contender("floor", partial(write_plainly, bench, content), floor)
-    return against_bsb(title, run, target, plain, Contender(SYNCED, partial(run, SYNCED)))
+    more = [plain, Contender(SYNCED, partial(run, SYNCED))]
+    if not variant and content.write != "connect":
+        more.append(Contender("ours, ten times as many", partial(write_tenfold, bench, content)))
+    return against_bsb(title, run, target, *more)
 
 
 def load_case(

@@ -122,6 +122,20 @@ def test_engine_and_bsb_take_turns(judge, theirs, first):
     assert_bsb_agrees(judge, theirs)
 
 
+def test_bsb_carries_on_with_a_chunk_that_has_many_partners(judge, empty):
+    """HDF5 keeps the attributes of such a group in an index."""
+    with empty.writing():
+        empty.placement_create(type="pyramidal")
+        for chunk in range(71):
+            empty.placement_append(type="pyramidal", chunk=chunk, positions=[1, 2, 3])
+        empty.connectivity_create(tag="wide", pre="pyramidal", post="pyramidal")
+        empty.connect(
+            tag="wide", pre_locs=[[0, 0, 0]] * 70, post_locs=[[n, 0, 0] for n in range(70)]
+        )
+    judge(turns.connect_first_chunk, empty.path, [3, 70])
+    assert empty.connections(tag="wide")[:, 3].tolist() == sorted([3, *range(71)])
+
+
 def test_bsb_agrees_after_removals_and_renames(judge, theirs):
     theirs.connectivity_remove(tag="inhibition")
     theirs.connectivity_clear(tag="recurrent")

@@ -317,14 +317,14 @@ def test_first_placement_sets_the_chunk_size(empty):
         assert_same(decode(empty.network_describe()["chunk_size"], "f8", 3), expected)
 
 
-def test_chunk_names_4090_morphologies_and_no_more(empty):
-    names = [f"m{number}" for number in range(4091)]
-    batch = {"positions": ONE, "morphologies": [0], "flags": FORCE, **CELL}
-    empty.placement_create(**CELL)
-    empty.placement_append(morphology_names=names[:4090], **batch)
-    with unchanged(empty.path), refused("ELIMIT", "4091 morphologies"):
-        empty.placement_append(morphology_names=names[4090:], **batch)
-    assert list(raw(empty.path)["placement/pyramidal/0@morphology_loaders"]) == names[:4090]
+@pytest.mark.parametrize("chunk", [0, 5], ids=["made by BSB", "new"])
+def test_chunk_names_4090_morphologies_and_no_more(filled, chunk):
+    names = ["tall", "short", *(f"m{number}" for number in range(4089))]
+    batch = {"chunk": chunk, "positions": ONE, "morphologies": [0], "flags": FORCE, **CELL}
+    filled.placement_append(morphology_names=names[:4090], **batch)
+    with unchanged(filled.path), refused("ELIMIT", "4091 morphologies"):
+        filled.placement_append(morphology_names=names[4090:], **batch)
+    assert list(raw(filled.path)[f"placement/pyramidal/{chunk}@morphology_loaders"]) == names[:4090]
 
 
 def test_chunk_has_10900_partners_and_no_more(empty):

@@ -1,4 +1,7 @@
-"""What BSB does to a network, for a judge to run."""
+"""What BSB does to a network, for a judge to run.
+
+BSB cannot import `Chunk` before anything else, so each function opens its network first.
+"""
 
 import numpy as np
 
@@ -9,10 +12,10 @@ TYPES = ["pyramidal", "L2-3 básket", "unplaced"]
 
 def carry_on(path):
     """Adds to each resource, in chunks and blocks that exist and in new ones."""
-    from bsb import Chunk, MorphologySet, RotationSet
-
     random = np.random.default_rng(2)
     network = networks.scaffold(path, TYPES)
+    from bsb import Chunk, MorphologySet, RotationSet
+
     shape = network.morphologies.save(
         f"bsb{len(network.files.all())}", networks.morphology(random, 2)
     )
@@ -43,16 +46,16 @@ def clear(path):
 
 
 def add_entities(path, count):
+    cells = networks.scaffold(path, TYPES).get_placement_set("unplaced")
     from bsb import Chunk
 
-    cells = networks.scaffold(path, TYPES).get_placement_set("unplaced")
     cells.append_entities(Chunk((2, 0, 0), [networks.CHUNK_SIZE] * 3), count)
 
 
 def select(path, chunks, labels):
+    network = networks.scaffold(path, TYPES)
     from bsb import Chunk
 
-    network = networks.scaffold(path, TYPES)
     chunks = [Chunk.from_id(id, [networks.CHUNK_SIZE] * 3) for id in chunks]
     cells = network.get_placement_set("pyramidal", chunks=chunks)
     found = {"ids": cells.load_ids(), "positions": cells.load_positions()}
@@ -77,3 +80,12 @@ def open_stored(path):
 
     network = from_storage(str(path))
     return {cells.tag: len(cells) for cells in network.get_placement_sets()}
+
+
+def connect_first_chunk(path, partners):
+    links = networks.scaffold(path, TYPES).get_connectivity_set("wide")
+    from bsb import Chunk
+
+    for partner in partners:
+        pair = [Chunk.from_id(id, [networks.CHUNK_SIZE] * 3) for id in (0, partner)]
+        links.chunk_connect(*pair, np.array([[0, 1, 1]]), np.array([[0, 2, 2]]))
