@@ -1,0 +1,158 @@
+"""compact keeps everything, and drops what nothing uses."""
+
+import shutil
+
+import h5py
+import numpy as np
+import oddities
+import pytest
+from checking import check, inject, read_tree
+
+from support import networks
+from support.process import bsbfs, run
+
+
+def plain(value):
+    if isinstance(value, np.ndarray | np.void) and value.dtype.hasobject:
+        return [plain(inner) for inner in value]
+    if isinstance(value, np.ndarray | np.generic):
+        fields = value.dtype.names
+        return [plain(value[name]) for name in fields] if fields else repr(value.tolist())
+    return value
+
+
+def contents(path):
+    """All that h5py sees, but for the shape of chunks. A second path gives the first."""
+    found, first = {}, {}
+
+    def visit(path, one):
+        if first.setdefault(one.id, path) != path:
+            found[path] = first[one.id]
+            return
+        found[path] = {
+            name: (one.attrs.get_id(name).dtype, plain(value)) for name, value in one.attrs.items()
+        }
+        if isinstance(one, h5py.Dataset):
+            outside = one.external or one.is_virtual and [s[1:3] for s in one.virtual_sources()]
+            values = outside or (plain(one[()]) if (one.size or 0) < 10**7 else plain(one[:20]))
+            fill = None if one.dtype.kind in "OV" else repr(one.fillvalue)
+            found[path, "data"] = (one.dtype, one.maxshape, one.compression, fill, values)
+        for name in sorted(one) if isinstance(one, h5py.Group) else []:
+            link = one.get(name, getlink=True)
+            if isinstance(link, h5py.HardLink):
+                visit(f"{path}/{name}", one[name])
+            else:
+                found[f"{path}/{name}"] = repr(link)
+
+    with h5py.File(path) as file:
+        visit("", file["/"])
+    return found
+
+
+def test_the_four_directories_are_byte_for_byte_as_before(network, mount):
+    def four(directory):
+        tops = ("placement", "connectivity", "morphologies", "files")
+        return [read_tree(directory, top) for top in tops]
+
+    beside = mount(network)
+    before = four(beside)
+    assert {type(content) for top in before for content in top.values()} == {bytes, str}
+    bsbfs("compact", network)
+    assert four(mount(network)) == before
+    assert four(beside) == before
+
+
+def test_every_object_and_attribute_is_kept(network, tmp_path):
+    with h5py.File(network, "a") as file:
+        group = file.create_group("odd")
+        oddities.add_values(group)
+        oddities.add_links(group)
+        oddities.add_outside_data(group, tmp_path / "raw", tmp_path / "other.hdf5")
+        group.create_dataset("sparse", (10**12, 3), float, chunks=(10, 3))[11] = 1
+        group.create_dataset("lzf", data=np.arange(5000), compression="lzf")
+        group.create_dataset("limited", data=np.arange(3), chunks=(50,), maxshape=(50,))
+        group.create_group("ordered", track_order=True).attrs["long"] = np.arange(20_000)
+    before = contents(network)
+    bsbfs("compact", network)
+    assert contents(network) == before
+
+
+def test_it_leaves_less_than_h5repack_and_next_to_no_waste(network, tmp_path):
+    run("h5repack", network, tmp_path / "repacked.hdf5")
+    before = check(network)["bytes"]
+    output = bsbfs("compact", network).stdout.decode()
+    after = check(network)["bytes"]
+    assert output == f"{before['file']} bytes, now {after['file']}\n"
+    assert after["file"] < (tmp_path / "repacked.hdf5").stat().st_size
+    assert after["data"] == before["data"]
+    assert network.read_bytes()[8] == 0  # the superblock that survives a killed writer
+    assert after["padding"] + after["leaked"] < after["file"] / 100
+
+
+def append(path):
+    from bsb import Chunk
+
+    network = networks.scaffold(path, ["pyramidal", "L2-3 básket", "unplaced"])
+    basket = network.get_placement_set("L2-3 básket")
+    basket.append_data(Chunk((0, 0, 0), [50] * 3), np.full((3000, 3), 7.0))
+    basket.label(["new"], np.arange(5))
+    ends = np.c_[np.arange(700), np.full((700, 2), -1)]
+    pyramidal = network.get_placement_set("pyramidal")
+    network.get_connectivity_set("inhibition").connect(basket, pyramidal, ends, ends.copy())
+    network.morphologies.save("new", networks.morphology(np.random.default_rng(0), 1))
+    loaded = networks.load(path)
+    return {part: loaded[part] for part in ("placement", "connectivity", "morphologies", "chunks")}
+
+
+def test_bsb_can_still_append(judge, network, tmp_path):
+    untouched = shutil.copyfile(network, tmp_path / "untouched.hdf5")
+    bsbfs("compact", network)
+    np.testing.assert_equal(judge(append, network), judge(append, untouched))
+    assert check(network)["faults"] == 0
+
+
+def test_permissions_and_a_symbolic_link_stay(network, tmp_path):
+    network.chmod(0o640)
+    (link := tmp_path / "link").symlink_to(network)
+    before = network.stat()
+    bsbfs("compact", link)
+    after = network.stat()
+    assert link.is_symlink() and after.st_size < before.st_size
+    assert (after.st_mode, after.st_uid, after.st_gid) == (
+        before.st_mode,
+        before.st_uid,
+        before.st_gid,
+    )
+
+
+@pytest.mark.parametrize("kept", ["references", "reference"])
+def test_references_are_refused_and_not_broken(network, kept):
+    with h5py.File(network, "a") as file:
+        oddities.add_references(file)
+        if kept == "reference":
+            del file["references"]
+        else:
+            del file.attrs["reference"]
+    before = network.read_bytes()
+    assert "holds HDF5 references" in bsbfs("compact", network, status=1).stderr
+    assert network.read_bytes() == before
+    assert list(network.parent.iterdir()) == [network]
+
+
+@pytest.mark.parametrize("kind", ["kill", "ENOSPC"])
+def test_a_kill_or_a_full_disk_leaves_the_old_file_or_the_new(network, tmp_path, kind):
+    (folder := tmp_path / "victim").mkdir()
+    victim = shutil.copyfile(network, folder / "network.hdf5")
+    log = tmp_path / "log"
+    bsbfs("compact", victim, env={**inject(folder, kind, 10**9), "FAULT_LOG": str(log)})
+    steps = len(log.read_text().splitlines())
+    old, new = network.read_bytes(), victim.read_bytes()
+    outcomes = set()
+    for step in [*range(1, steps, steps // 6), *range(steps - 4, steps + 1)]:
+        shutil.copyfile(network, victim)
+        done = bsbfs("compact", victim, env=inject(folder, kind, step), status=None)
+        assert done.returncode == (-9 if kind == "kill" else 1)
+        outcomes.add({len(old): "old", len(new): "new"}[victim.stat().st_size])
+        assert victim.read_bytes() == old or check(victim)["findings"] == []
+        assert kind == "kill" or list(folder.iterdir()) == [victim]
+    assert outcomes == {"old", "new"}
