@@ -6,18 +6,23 @@
  * 3. Leaving and giving up are the same step: the slot is cleared. So a timeout harms nobody.
  * 4. Threads share their rank's slot. A reader joins the others only while no writer waits.
  *
- * Only fetch-and-op and accumulate are used: 64-bit compare-and-swap crashes Open MPI 4.1. */
+ * Across nodes only fetch-and-op and accumulate are used: 64-bit compare-and-swap crashes Open MPI
+ * 4.1. On one node the window is shared memory, and the processor's atomics do the same. MPI's
+ * would not do there: MPICH 4.0 has them wait until rank 0 calls MPI. */
 #include "lock/rank_lock.h"
 
 #include "base/pool.h"
 #include "base/util.h"
 
+#include <stdatomic.h>
 #include <string.h>
 
-enum { SLOT_FREE = 0, SLOT_ARRIVING = 1, FIRST_TICKET = 1 };
+enum { SLOT_FREE = 0, SLOT_ARRIVING = 1, FIRST_TICKET = 1, UNUSED_TAG = 1 };
 
 struct rank_lock {
+    MPI_Comm comm;
     MPI_Win window;
+    _Atomic int64_t *shared; /* the window's memory, where every rank can address it */
     int rank, size;
     int64_t *slots;  /* the latest look */
     int64_t posted;  /* in our slot: ticket * 2 + exclusive, or SLOT_FREE */
@@ -26,13 +31,13 @@ struct rank_lock {
 
 /* With MPI_Win_allocate, Open MPI 4.1 names its shared memory after the communicator's number, on
  * which two halves of a job collide. A shared window has no such fault, and needs no progress. */
-static int allocate_window(const struct ranks *ranks, int64_t **base, MPI_Win *window)
+static int allocate_window(const struct ranks *ranks, struct rank_lock *lock, int64_t **base)
 {
     MPI_Aint bytes = ranks->rank == 0 ? (ranks->size + 1) * (MPI_Aint)sizeof **base : 0;
     if (ranks->one_node && MPI_Win_allocate_shared(bytes, sizeof **base, MPI_INFO_NULL, ranks->comm,
-                                                   base, window) == MPI_SUCCESS)
-        return MPI_SUCCESS;
-    return MPI_Win_allocate(bytes, sizeof **base, MPI_INFO_NULL, ranks->comm, base, window);
+                                                   base, &lock->window) == MPI_SUCCESS)
+        return MPI_Win_shared_query(lock->window, 0, &bytes, &(int){0}, &lock->shared);
+    return MPI_Win_allocate(bytes, sizeof **base, MPI_INFO_NULL, ranks->comm, base, &lock->window);
 }
 
 bool rank_lock_open(struct ranks *ranks)
@@ -41,11 +46,12 @@ bool rank_lock_open(struct ranks *ranks)
     int64_t *slots = pool_array(ranks, (size_t)ranks->size, sizeof *slots);
     if (!ranks_agree(ranks, lock && slots) || !lock)
         return false;
-    *lock = (struct rank_lock){.rank = ranks->rank, .size = ranks->size, .slots = slots};
+    *lock = (struct rank_lock){
+        .comm = ranks->comm, .rank = ranks->rank, .size = ranks->size, .slots = slots};
 
     int64_t *base;
     mpi_enter();
-    bool made = mpi_check(allocate_window(ranks, &base, &lock->window));
+    bool made = mpi_check(allocate_window(ranks, lock, &base));
     if (made) {
         MPI_Win_set_errhandler(lock->window, MPI_ERRORS_RETURN);
         MPI_Win_lock_all(MPI_MODE_NOCHECK, lock->window);
@@ -78,6 +84,11 @@ bool rank_lock_check_cover(const struct ranks *ranks, bool file_is_locked)
 
 static bool apply(struct rank_lock *lock, int index, MPI_Op operation, int64_t value, int64_t *old)
 {
+    if (lock->shared) {
+        *old = operation == MPI_SUM ? atomic_fetch_add(&lock->shared[index], value)
+                                    : atomic_exchange(&lock->shared[index], value);
+        return true;
+    }
     return mpi_check(
                MPI_Fetch_and_op(&value, old, MPI_INT64_T, 0, index, operation, lock->window)) &&
            mpi_check(MPI_Win_flush(0, lock->window));
@@ -96,15 +107,26 @@ static bool queue_up(struct rank_lock *lock, bool exclusive)
            post(lock, ticket * 2 + exclusive);
 }
 
+static bool look(struct rank_lock *lock)
+{
+    if (lock->shared) {
+        for (int rank = 0; rank < lock->size; rank++)
+            lock->slots[rank] = lock->shared[rank];
+        return true;
+    }
+    /* Rank 0 reads its own memory, which would not serve the others' requests. No message has this
+     * tag, and a probe that finds none has to make progress. */
+    if (lock->rank == 0)
+        MPI_Iprobe(MPI_ANY_SOURCE, UNUSED_TAG, lock->comm, &(int){0}, MPI_STATUS_IGNORE);
+    return mpi_check(MPI_Get_accumulate(NULL, 0, MPI_INT64_T, lock->slots, lock->size, MPI_INT64_T,
+                                        0, 0, lock->size, MPI_INT64_T, MPI_NO_OP, lock->window)) &&
+           mpi_check(MPI_Win_flush(0, lock->window));
+}
+
 /* Finds a rank that this one must wait for, or -1. */
 static bool find_obstacle(struct rank_lock *lock, int *obstacle)
 {
-    /* Rank 0 reads its own memory, which would not serve the others' requests. */
-    if (lock->rank == 0)
-        MPI_Iprobe(MPI_ANY_SOURCE, MPI_ANY_TAG, MPI_COMM_SELF, &(int){0}, MPI_STATUS_IGNORE);
-    if (!mpi_check(MPI_Get_accumulate(NULL, 0, MPI_INT64_T, lock->slots, lock->size, MPI_INT64_T, 0,
-                                      0, lock->size, MPI_INT64_T, MPI_NO_OP, lock->window)) ||
-        !mpi_check(MPI_Win_flush(0, lock->window)))
+    if (!look(lock))
         return false;
     for (*obstacle = lock->size - 1; *obstacle >= 0; --*obstacle) {
         int64_t slot = lock->slots[*obstacle];
