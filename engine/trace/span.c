@@ -89,8 +89,8 @@ void tracer_close(struct tracer *tracer)
 
 void tracer_set_handler(struct tracer *tracer, bsb_span_handler *handler, void *user)
 {
-    tracer->handler = handler;
     tracer->user = user;
+    tracer->handler = handler;
     tracer->on = handler || tracer->fd >= 0;
 }
 
@@ -145,8 +145,9 @@ void span_end(struct span *span, bool ok)
     bsb_span *data = &span->live->data;
     data->end_ns = clock_ns(CLOCK_REALTIME);
     data->error = ok ? NULL : error.message;
-    if (data->name && span->tracer->handler)
-        span->tracer->handler(data, span->tracer->user);
+    bsb_span_handler *handler = span->tracer->handler;
+    if (data->name && handler)
+        handler(data, span->tracer->user);
     if (data->name && span->tracer->fd >= 0)
         otlp_write(span->tracer->fd, data);
     pool_free(span->live);

@@ -4,9 +4,12 @@
 
 #include "bsbstore.h"
 
+#include <stdatomic.h>
+
+/* A first handler may be set while other threads are in calls. */
 struct tracer {
-    bool on;
-    bsb_span_handler *handler;
+    atomic_bool on;
+    bsb_span_handler *_Atomic handler;
     void *user;
     int fd; /* of the BSB_TRACE file, or -1 */
     int rank, size;
