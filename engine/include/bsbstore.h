@@ -23,9 +23,9 @@
  * Ranks. On an engine with a communicator, every rank must make the calls marked "Collective", in
  * the same order and outside any scope. All ranks then get the same status and message.
  *
- * Threads. Calls are thread-safe, but for the bsb_engine_set_* functions and bsb_engine_close. The
- * library keeps its own HDF5 calls apart with a mutex that the program's HDF5 calls do not take.
- * Handles do not survive fork().
+ * Threads. Calls are thread-safe, but for bsb_engine_close and the bsb_engine_set_* functions. A
+ * first span handler may be set at any time. The library keeps its own HDF5 calls apart with a
+ * mutex that the program's HDF5 calls do not take. Handles do not survive fork().
  *
  * Compatibility. Structures that the library allocates may grow at their end. Text is UTF-8. JSON
  * is Python's: it may hold NaN, Infinity, -Infinity and integers of any size. */
@@ -647,6 +647,8 @@ typedef struct bsb_morphology {
 
 /* The morphologies that are really there, sorted, whatever the metadata index lists. */
 bsb_status bsb_morphology_list(bsb_engine *engine, bsb_handle *handle, bsb_names **names);
+/* The same in the order that BSB's distributors see: as first saved, unindexed ones last. */
+bsb_status bsb_morphology_list_as_saved(bsb_engine *engine, bsb_handle *handle, bsb_names **names);
 bsb_status bsb_morphology_has(bsb_engine *engine, bsb_handle *handle, const char *name, bool *has);
 
 /* A JSON object as stored, where an array ends in the element "__ndarray__". A morphology that the

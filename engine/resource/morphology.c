@@ -1,5 +1,6 @@
 #include "resource/morphology.h"
 
+#include "base/names.h"
 #include "h5/attribute.h"
 #include "h5/table.h"
 #include "resource/labels.h"
@@ -53,7 +54,8 @@ static void *load_rows(struct call *call, void *owner, hid_t dataset, const char
         return values;
     uint64_t address;
     bool ok = table_extent(table, number, 0, table->rows, &address) == table->rows
-                  ? pager_read(call->h5->device.pager, address, table->rows * width * NUMBER_BYTES, values)
+                  ? pager_read(call->h5->device.pager, address, table->rows * width * NUMBER_BYTES,
+                               values)
                   : table_transfer(table, dataset, false, number, 0, table->rows, values);
     return ok ? values : NULL;
 }
@@ -113,6 +115,31 @@ bsb_status bsb_morphology_list(bsb_engine *engine, bsb_handle *handle, bsb_names
 {
     struct call call = CALL_FOR(engine, handle, names);
     return call_end(&call, call_read(&call) && members_give(&call, &morphologies));
+}
+
+static bool list_as_saved(struct call *call)
+{
+    const struct morphology_index *index = morphology_index_get(call);
+    const bsb_names *present = index ? members_of(call, &morphologies) : NULL;
+    bsb_names *list = present ? call_result(call, bsb_names) : NULL;
+    if (!list)
+        return false;
+    map_each (const struct json, entry, index->entries) {
+        const char *name = map_key(index->entries, entry);
+        if (names_contain(present, name) && !names_add(list, list, name))
+            return false;
+    }
+    for (size_t i = 0; i < present->count; i++)
+        if (!map_find_text(index->entries, present->names[i]) &&
+            !names_add(list, list, present->names[i]))
+            return false;
+    return true;
+}
+
+bsb_status bsb_morphology_list_as_saved(bsb_engine *engine, bsb_handle *handle, bsb_names **names)
+{
+    struct call call = CALL_FOR(engine, handle, names);
+    return call_end(&call, call_read(&call) && list_as_saved(&call));
 }
 
 bsb_status bsb_morphology_has(bsb_engine *engine, bsb_handle *handle, const char *name, bool *has)
