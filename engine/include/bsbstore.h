@@ -90,12 +90,13 @@ typedef struct bsb_names {
 /* Fails with BSB_EINVAL, or BSB_ELIMIT past 200 levels, unless the bytes are one JSON value. */
 bsb_status bsb_json_check(const char *text, size_t length);
 
-/* Flags of the calls that write. Each call says which of the last three it heeds. */
+/* Flags of the calls that write. Each call says which of the last four it heeds. */
 enum {
     BSB_PROMOTE_FROM_READ = 1 << 8, /* a write in a read scope is meant, so do not warn */
     BSB_OVERWRITE = 1 << 9,         /* replace what has this name */
     BSB_FORCE = 1 << 10,            /* do not check references to or from other objects */
     BSB_ALONE = 1 << 11,            /* a collective call is made by this rank only, as any write */
+    BSB_META_LATER = 1 << 12,       /* bsb_morphology_set_meta will follow */
 };
 
 /* ---- Chunks ---------------------------------------------------------------------------------- */
@@ -663,7 +664,9 @@ bsb_status bsb_morphology_load(bsb_engine *engine, bsb_handle *handle, const cha
 /* ---- Morphologies: writing ------------------------------------------------------------------- */
 
 /* `meta` is a JSON object, or NULL. Its `name`, `ldc` and `mdc` are set for you. It may hold no
- * empty list, which BSB cannot load. Heeds BSB_OVERWRITE. */
+ * empty list, which BSB cannot load. Heeds BSB_OVERWRITE. With BSB_META_LATER a new name is left
+ * out of the index, which every commit that changes it rewrites whole, and BSB does not see it yet.
+ */
 bsb_status bsb_morphology_save(bsb_engine *engine, bsb_handle *handle, const char *name,
                                const bsb_morphology *morphology, const char *meta, unsigned flags);
 /* Replaces the metadata. Of `name`, `ldc` and `mdc`, those that it lacks are kept. */

@@ -115,6 +115,8 @@ static bool save(struct call *call, const char *name, const bsb_morphology *morp
         !parse_meta(text, &meta))
         return false;
     const char *path = member_path(call, &morphologies, name);
+    if (path && call->flags & BSB_META_LATER && !member_exists(call, &morphologies, name))
+        return member_prepare(call, &morphologies, name) && store(call, path, morphology);
     const char *entry = morphology_describe(call->scratch, meta, name, morphology);
     struct morphology_index *index = path && entry ? morphology_index_change(call) : NULL;
     return index && member_prepare(call, &morphologies, name) && store(call, path, morphology) &&

@@ -5,7 +5,7 @@
 enum {
     MAX_PLANS = 1024,
     MAX_TABLES = 1 << 16,
-    WRITE_FLAGS = BSB_PROMOTE_FROM_READ | BSB_OVERWRITE | BSB_FORCE | BSB_ALONE,
+    WRITE_FLAGS = BSB_PROMOTE_FROM_READ | BSB_OVERWRITE | BSB_FORCE | BSB_ALONE | BSB_META_LATER,
 };
 
 struct call call_on_store(struct store *store)
