@@ -1,0 +1,21 @@
+import pytest
+
+from support import mounts, networks
+
+
+@pytest.fixture(scope="session")
+def loaded(bsb7, sample):
+    return bsb7(networks.load, sample)
+
+
+@pytest.fixture(scope="module")
+def tree(sample, tmp_path_factory):
+    """One read-only mount of the sample."""
+    with mounts.Mounts(tmp_path_factory.mktemp("tree")) as made:
+        yield made.add(sample)
+
+
+@pytest.fixture
+def rw(mount, network):
+    """A writable mount of a copy of the sample."""
+    return mount(network, "rw", "nosync")

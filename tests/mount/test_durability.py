@@ -1,0 +1,111 @@
+"""Nothing is lost to other writers, a killed daemon or a full disk."""
+
+import errno
+import os
+import random
+import shutil
+import threading
+from concurrent.futures import ThreadPoolExecutor
+
+import pytest
+from shown import cat, contents, refused, table
+
+from support import mounts
+from support.process import BUILD, bsbfs, mpirun, run, wait_until
+
+LINKS = "connectivity/silent/connections.csv"
+
+
+def test_two_mounts_and_an_mpi_job_lose_nothing(mount, network):
+    def write(mounted, number):
+        rounds = 0
+        while rounds < 20 or not job.done():
+            (mounted / f"files/{number}-{rounds}").write_text(f"{number} {rounds}")
+            for path, row in [
+                (LINKS, f"{number},{rounds},0,0,0,0\n"),
+                ("files/log", f"{number} {rounds}\n"),
+            ]:
+                with open(mounted / path, "a") as file:
+                    file.write(row)
+            rounds += 1
+        return [(number, round) for round in range(rounds)]
+
+    both = [mount(network, "rw", "nosync", "timeout_ms=60000") for _ in range(2)]
+    with ThreadPoolExecutor() as pool:
+        job = pool.submit(mpirun, 2, BUILD / "tests/mount/append_job", network, 30)
+        written = sum(pool.map(write, both, range(2)), [])
+        job.result()
+    links = [(int(row["pre"]), int(row["pre_branch"])) for row in table(cat(network, LINKS))]
+    assert sorted(links) == sorted(
+        [*written, *((2 + rank, round) for rank in range(2) for round in range(30))]
+    )
+    assert (
+        sorted(tuple(map(int, line.split())) for line in cat(network, "files/log").splitlines())
+        == written
+    )
+    for number, round in written:
+        assert (both[0] / f"files/{number}-{round}").read_text() == f"{number} {round}"
+    bsbfs("check", network)
+
+
+def test_killed_daemon_keeps_every_closed_file(mount, network):
+    choose = random.Random(3)
+    closed = {}
+
+    def content(name):
+        return random.Random(name).randbytes(20_000)
+
+    def write(mounted, round):
+        try:
+            for number in range(10_000):
+                name = f"file-{round}-{number}"
+                (mounted / "files" / name).write_bytes(content(name))
+                closed[name] = content(name)
+        except OSError as error:
+            assert error.errno in (errno.ECONNABORTED, errno.ENOTCONN, errno.ENOENT)
+
+    with ThreadPoolExecutor() as pool:
+        for round in range(12):
+            mounted = mount(network, "rw")
+            writer = pool.submit(write, mounted, round)
+            wait_until(lambda round=round: f"file-{round}-1" in closed)
+            threading.Event().wait(choose.random() / 100)  # the moment of the kill
+            mounted.kill()
+            writer.result()
+    stored = {
+        name: data
+        for name, data in contents(mount(network) / "files").items()
+        if name.startswith("file-")
+    }
+    assert closed.keys() <= stored.keys()
+    assert stored == {name: content(name) for name in stored}
+
+
+@pytest.fixture
+def small_disk(tmp_path):
+    mounts.require_fuse()
+    if os.getuid() != 0:
+        pytest.skip("only root can mount a tmpfs")
+    (tmp_path / "disk").mkdir()
+    run("mount", "-t", "tmpfs", "-o", "size=4m", "none", tmp_path / "disk")
+    yield tmp_path / "disk"
+    run("umount", "-l", tmp_path / "disk")
+
+
+@pytest.mark.parametrize("full", ["network", "staging"])
+def test_full_disk_gives_enospc_and_an_unchanged_network(small_disk, mount, tree, network, full):
+    if full == "network":
+        network = shutil.copyfile(network, small_disk / network.name)
+    mounted = mount(
+        network, "rw", f"staging={small_disk if full == 'staging' else small_disk.parent}"
+    )
+    for path, data in [
+        ("files/new", bytes(5_000_000)),
+        ("files/blob.bin", bytes(5_000_000)),
+        (LINKS, b"pre,post\n" + b"1,2\n" * 200_000),
+    ]:
+        with refused(errno.ENOSPC):
+            (mounted / path).write_bytes(data)
+    assert contents(mounted) == contents(tree)
+    (mounted / "files/small").write_text("fits")
+    bsbfs("check", network)

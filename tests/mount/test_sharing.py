@@ -1,0 +1,242 @@
+"""The lease: a mount and other programs share one file."""
+
+import errno
+import fcntl
+import json
+import os
+import signal
+import subprocess
+import threading
+import time
+from contextlib import contextmanager
+from pathlib import Path
+
+import h5py
+import numpy as np
+import pytest
+from shown import cat, put, refused, strict_json
+
+from support.process import SANITIZED, bsbfs, run, wait_until
+
+MODEL = {
+    "storage": {"engine": "hdf5", "root": "network.hdf5"},
+    "network": {"x": 200, "y": 100, "z": 100, "chunk_size": 50},
+    "partitions": {"layer": {"thickness": 100}},
+    "cell_types": {"cell": {"spatial": {"radius": 1, "count": 160}}},
+    "placement": {
+        "place": {
+            "strategy": "bsb.placement.RandomPlacement",
+            "cell_types": ["cell"],
+            "partitions": ["layer"],
+        }
+    },
+    "connectivity": {},
+}
+
+
+def is_free(network):
+    with open(network) as file:
+        try:
+            fcntl.flock(file, fcntl.LOCK_EX | fcntl.LOCK_NB)
+        except BlockingIOError:
+            return False
+    return True
+
+
+@contextmanager
+def locked(network):
+    with open(network) as file:
+        fcntl.flock(file, fcntl.LOCK_EX)
+        yield
+
+
+@contextmanager
+def edited(network):
+    """Writes as another program would, at a moment when the mount has let go."""
+    wait_until(lambda: is_free(network))
+    with h5py.File(network, "a") as file:
+        yield file
+
+
+@contextmanager
+def tar_looping(mounted):
+    done = threading.Event()
+
+    def loop():
+        while not done.is_set():
+            run("tar", "c", "-C", mounted, ".", status=None)
+
+    thread = threading.Thread(target=loop)
+    thread.start()
+    try:
+        yield
+    finally:
+        done.set()
+        thread.join()
+
+
+def test_find_costs_a_handful_of_opens(mount, sample):
+    mounted = mount(sample)
+    began = time.monotonic()
+    entries = run("find", mounted).stdout.count(b"\n")
+    # A loaded machine stretches the walk over several terms of the lease.
+    allowance = 3 + (time.monotonic() - began) / 0.05
+    assert entries > 400
+    assert mounted.stats()["file_opens"] <= min(allowance, entries / 10)
+
+
+def test_mounting_and_listing_read_no_rows(mount, network):
+    put(network, "connectivity/recurrent/connections.csv", b"pre,post\n" + b"50,60\n" * 200_000)
+    mounted = mount(network)
+    run("find", mounted / "connectivity", mounted / "placement")
+    counts = Path(f"/proc/{mounted.process.pid}/io").read_text()
+    assert int(counts.split("rchar:")[1].split()[0]) < 2_000_000
+
+
+def test_idle_mount_holds_no_lock(mount, network):
+    mounted = mount(network)
+    with open(mounted / "connectivity/recurrent/connections.csv") as file, os.scandir(mounted):
+        file.readline()
+        wait_until(lambda: is_free(network))
+        opens = mounted.stats()["file_opens"]
+        with h5py.File(network, "a"):
+            assert mounted.stats()["file_opens"] == opens
+
+
+@pytest.mark.parametrize("afresh", ["--redo", "--clear"])
+def test_bsb_compiles_on_a_file_that_tar_is_reading(bsb7, mount, tmp_path, afresh):
+    def compile_model(count, flag):
+        model = json.loads(json.dumps(MODEL))
+        model["cell_types"]["cell"]["spatial"]["count"] = count
+        (tmp_path / "model.json").write_text(json.dumps(model))
+        run(
+            bsb7.bin / "bsb",
+            "compile",
+            "model.json",
+            flag,
+            cwd=tmp_path,
+            env={"BSB_IGNORE_PARALLEL": "1"},
+        )
+
+    compile_model(160, "--clear")
+    mounted = mount(tmp_path / "network.hdf5")
+    before = np.load(mounted / "placement/cell/position.npy")
+    assert len(before) == 160
+    with tar_looping(mounted):
+        compile_model(320, afresh)
+    stored = cat(tmp_path / "network.hdf5", "placement/cell/position.npy")
+    wait_until(lambda: (mounted / "placement/cell/position.npy").read_bytes() == stored)
+    assert not np.array_equal(np.load(mounted / "placement/cell/position.npy"), before)
+
+
+def test_changes_show(mount, network):
+    mounted = mount(network)
+    info = mounted / "placement/unplaced/info.json"
+    assert strict_json(info)["cells"] == 0
+    put(network, "placement/unplaced/cells.csv", "x,y,z\n1,2,3\n")
+    bsbfs("rm", network, "connectivity/silent")
+    # Opening checks the version, so only a bare stat can lag.
+    assert strict_json(info)["cells"] == 1
+    assert "silent" not in os.listdir(mounted / "connectivity")
+    wait_until(lambda: not (mounted / "connectivity/silent").exists())
+
+
+def test_mount_follows_the_path(mount, network, tmp_path):
+    mounted = mount(network)
+    assert os.listdir(mounted / "placement")
+    network.unlink()
+    wait_until(lambda: not (mounted / "info.json").exists())
+    bsbfs("create", network)
+    assert os.listdir(mounted / "placement") == []
+
+
+LONG = ["connectivity/recurrent/connections.csv", "connectivity/recurrent/pre_locs.npy"]
+
+
+@pytest.mark.parametrize("path", LONG)
+def test_open_file_outlasts_a_write_to_another_set(mount, network, path):
+    whole = cat(network, path)
+    with open(mount(network, "direct_io") / path, "rb", buffering=0) as file:
+        start = file.read(100)
+        put(network, "connectivity/inhibition/connections.csv", "pre,post\n0,0\n", "--append")
+        put(network, "files/new", "bytes")
+        assert start + file.read() == whole
+
+
+@pytest.mark.parametrize("path", LONG)
+def test_open_file_goes_stale_when_its_own_set_changes(mount, network, path):
+    mounted = mount(network, "direct_io")
+    with open(mounted / path, "rb", buffering=0) as file:
+        file.read(100)
+        put(network, "connectivity/recurrent/connections.csv", "pre,post\n0,0\n", "--append")
+        wait_until(lambda: is_free(network))
+        with refused(errno.ESTALE):
+            file.read()
+    assert (mounted / path).read_bytes() == cat(network, path)
+
+
+def test_values_that_are_overwritten_in_place_show(mount, network):
+    put(network, "connectivity/recurrent/connections.csv", b"pre,post\n" + b"50,60\n" * 60_000)
+    put(network, "files/large", b"a" * 1_000_000)
+    mounted = mount(network)
+    paths = [*LONG, "files/large", "placement/pyramidal/cells.csv"]
+    before = [(mounted / path).read_bytes() for path in paths]
+    with edited(network) as file:
+        file["connectivity/recurrent/out/1/local_locs"][10_000, 1] = 123456
+        file["files/large"][()] = b"a" * 100_000 + b"b" + b"a" * 899_999
+        file["placement/pyramidal/1/labels"][300] = 2
+
+    def shows(path):
+        try:
+            return (mounted / path).read_bytes() == cat(network, path)
+        except OSError as error:
+            assert error.errno == errno.ESTALE
+
+    for path, old in zip(paths, before, strict=True):
+        assert cat(network, path) != old
+        wait_until(lambda path=path: shows(path))
+
+
+def test_waiting_request_times_out_with_ebusy(mount, network):
+    mounted = mount(network, "timeout_ms=50")
+    with locked(network):
+        with refused(errno.EBUSY):
+            os.listdir(mounted / "placement")
+        assert "placement: busy" in mounted.errors()
+    assert os.listdir(mounted / "placement")
+
+
+@pytest.mark.parametrize("command", ["ls placement", "touch files/new"])
+def test_waiting_request_can_be_interrupted(mount, network, command):
+    mounted = mount(network, "rw", "timeout_ms=600000")
+    program, path = command.split()
+    with locked(network):
+        waiter = subprocess.Popen([program, mounted / path])
+        wait_until(lambda: "request_wait" in Path(f"/proc/{waiter.pid}/wchan").read_text())
+        waiter.send_signal(signal.SIGINT)
+        assert waiter.wait(20) == -signal.SIGINT
+
+
+def test_sigterm_ends_a_daemon_that_is_waiting(mount, network):
+    mounted = mount(network, "timeout_ms=600000")
+    with locked(network):
+        waiter = subprocess.Popen(["ls", mounted / "placement"], stderr=subprocess.DEVNULL)
+        wait_until(lambda: "request_wait" in Path(f"/proc/{waiter.pid}/wchan").read_text())
+        mounted.close()
+        assert waiter.wait(20) != 0
+
+
+@pytest.mark.skipif(SANITIZED, reason="the sanitizer holds on to freed memory")
+def test_streaming_ten_million_connections_stays_under_200_mb(mount, network):
+    rows = 10_000_000
+    with h5py.File(network, "a") as file:
+        for name in ("local_locs", "global_locs"):
+            table = file[f"connectivity/recurrent/out/1/{name}"]
+            table.resize(rows, axis=0)
+            for start in range(0, rows, 1_000_000):
+                table[start : start + 1_000_000] = np.full((1_000_000, 3), [7, 1234, 567])
+    mounted = mount(network)
+    lines = run("wc", "-l", mounted / "connectivity/recurrent/connections.csv").stdout
+    assert int(lines.split()[0]) > rows
+    assert mounted.peak_bytes() < 200e6
+    network.unlink()

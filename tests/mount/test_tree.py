@@ -1,0 +1,279 @@
+"""What the tree shows."""
+
+import errno
+import json
+import os
+import random
+from xml.etree import ElementTree
+
+import h5py
+import morphio
+import numpy as np
+import pandas as pd
+import pytest
+from numpy.testing import assert_allclose, assert_array_equal
+from shown import assert_network, cat, contents, put, refused, shell, strict_json, table
+
+from support import networks
+from support.process import bsbfs, run
+
+
+def test_every_value_is_what_bsb_loads(judge, mount, tmp_path):
+    path = tmp_path / "network.hdf5"
+    judge(networks.write_sample, path)
+    assert_network(mount(path), judge(networks.load, path))
+
+
+def test_root_info(tree):
+    assert strict_json(tree / "info.json") == {
+        "bsb_version": "7.6.0",
+        "bsb_hdf5_version": "7.6.0",
+        "chunk_size": [50, 50, 50],
+        "cells": {"L2-3 básket": 257, "pyramidal": 774, "unplaced": 0},
+        "connections": {"inhibition": 300, "recurrent": 9000, "silent": 0},
+    }
+    assert (
+        (tree / "chunks.csv").read_text().splitlines()[-1].startswith("281466386841599,-1,0,-2,12,")
+    )
+
+
+def test_compressed_copy_with_other_chunk_shapes_reads_the_same(tree, mount, network):
+    with h5py.File(network, "a") as file:
+        names = []
+        file.visititems(
+            lambda name, item: names.append(name) if getattr(item, "chunks", 0) else None
+        )
+        for name in names:
+            values = file[name][()]
+            del file[name]
+            shape = (7, *[1] * (values.ndim - 1))
+            limit = (None, *values.shape[1:])
+            file.create_dataset(name, data=values, chunks=shape, maxshape=limit, compression="gzip")
+    assert len(names) > 50
+    assert contents(mount(network)) == contents(tree)
+
+
+@pytest.mark.parametrize(
+    "command",
+    [
+        'tar c -C "$TREE" --exclude .bsbfs . | tar x',
+        'rsync -a --exclude .bsbfs "$TREE/" .',
+        'cp -r "$TREE"/* .',
+    ],
+)
+def test_copying_tools_give_the_same_bytes(mount, sample, tmp_path, command):
+    (tmp_path / "copy").mkdir()
+    shell(command, tmp_path / "copy", env={"TREE": str(mount(sample))})
+    bsbfs("get", sample, "/", tmp_path / "got")
+    assert contents(tmp_path / "copy") == contents(tmp_path / "got")
+
+
+def test_commands_serve_the_mounted_tree(tree, sample, tmp_path):
+    files = {
+        path: content for path, content in contents(tree).items() if isinstance(content, bytes)
+    }
+    assert bsbfs("cat", sample, *files).stdout == b"".join(files.values())
+    for path in (
+        "",
+        "placement/pyramidal",
+        "connectivity/inhibition/pre/chunks",
+        "files/../sources",
+    ):
+        names = bsbfs("ls", sample, path).stdout.decode().splitlines()
+        assert names == os.listdir(tree / path)
+    bsbfs("get", sample, "placement/pyramidal", tmp_path)
+    assert contents(tmp_path / "pyramidal") == contents(tree / "placement/pyramidal")
+
+
+@pytest.mark.parametrize("options", [(), ("direct_io",)])
+def test_any_range_can_be_read_first(mount, sample, options):
+    mounted = mount(sample, *options)
+    choose = random.Random(1)
+    for path in (
+        "connectivity/recurrent/connections.csv",
+        "connectivity/recurrent/post_locs.npy",
+        "placement/pyramidal/cells.csv",
+        "files/blob.bin",
+    ):
+        whole = cat(sample, path)
+        assert (mounted / path).stat().st_size == len(whole)
+        assert (
+            run("tail", "-n", 3, mounted / path).stdout == run("tail", "-n", 3, input=whole).stdout
+        )
+        with open(mounted / path, "rb", buffering=0) as file:
+            for _ in range(40):
+                offset, size = choose.randrange(len(whole) + 9), choose.randrange(1, 99999)
+                assert os.pread(file.fileno(), size, offset) == whole[offset : offset + size]
+
+
+def test_pandas_and_mapped_numpy(tree, loaded):
+    cells = loaded["placement"]["pyramidal"]
+    frame = pd.read_csv(tree / "placement/pyramidal/cells.csv", float_precision="round_trip")
+    assert list(frame) == ["id", "chunk", "x", "y", "z", "rot_x", "rot_y", "rot_z", "morphology", "labels", "depth"]
+    assert_array_equal(frame[["x", "y", "z"]], cells["position"])
+    assert frame["labels"][0] == '\'=1+1;deep;zone "A", upper'
+    mapped = np.load(tree / "connectivity/recurrent/pre_locs.npy", mmap_mode="r")
+    assert_array_equal(mapped, loaded["connectivity"]["recurrent"]["pre_locs"])
+
+
+def test_morphio_reads_swc_from_both_places(tree, loaded):
+    morphio.set_maximum_warnings(0)
+    assert_array_equal(morphio.Morphology(tree / "sources/cell.swc").points, [[0, 4, 0], [0, 8, 0]])
+    read = morphio.Morphology(tree / "morphologies/short.swc")
+    points = loaded["morphologies"]["short"]["points"]
+    assert_allclose(read.soma.points, points[:4], rtol=1e-6)
+    assert_allclose(read.points, points[[5, 6, 7, 9, 10, 11]], rtol=1e-6)
+
+
+def test_floats_are_shortest_and_exact(network):
+    values = [0.1, -0.0, 1e22, 5e-324, 1 / 3, 100.0, np.inf, -np.inf, np.nan]
+    with h5py.File(network, "a") as file:
+        file["morphologies/short/data"][:9, 3] = values
+    radii = [row["radius"] for row in table(cat(network, "morphologies/short/points.csv"))]
+    assert radii[:9] == ["0.1", "-0", "1e+22", "5e-324", "0.3333333333333333", "100", "inf", "-inf", "nan"]
+
+
+def test_sizes_are_exact_for_integers_of_every_length(mount, network):
+    edges = [
+        sign * (10**power - less) for power in range(19) for less in (0, 1) for sign in (1, -1)
+    ]
+    edges += [2**63 - 1, -(2**63)]
+    with h5py.File(network, "a") as file:
+        file["connectivity/recurrent/out/1/local_locs"][: len(edges), 1] = edges
+    path = mount(network) / "connectivity/recurrent/connections.csv"
+    assert path.stat().st_size == len(cat(network, "connectivity/recurrent/connections.csv"))
+    assert {int(row["pre_branch"]) for row in table(path)} >= set(edges)
+
+
+def add_entities(path):
+    from bsb import Chunk
+
+    cells = networks.scaffold(path, ["pyramidal", "L2-3 básket", "unplaced"]).get_placement_set(
+        "unplaced"
+    )
+    cells.append_entities(Chunk((0, 0, 0), [networks.CHUNK_SIZE] * 3), 2)
+
+
+def test_missing_values_are_empty_or_nan(bsb7, mount, network):
+    bsb7(add_entities, network)
+    with h5py.File(network, "a") as file:
+        file["placement/pyramidal/0/additional/depth"].resize(38, axis=0)
+    folder = mount(network) / "placement"
+    assert (folder / "unplaced/cells.csv").read_text().split()[1:] == ["0,0,,,,,,,,", "1,0,,,,,,,,"]
+    assert_array_equal(np.load(folder / "unplaced/position.npy"), np.full((2, 3), np.nan))
+    assert list(np.isnan(np.load(folder / "pyramidal/additional/depth.npy")).nonzero()[0]) == [
+        38,
+        39,
+    ]
+    assert [row["id"] for row in table(folder / "pyramidal/cells.csv") if not row["depth"]] == [
+        "38",
+        "39",
+    ]
+
+
+def store(file, name, content=b"x", **meta):
+    file["files"][name] = np.bytes_(content)
+    file["files"][name].attrs["meta"] = json.dumps(meta)
+
+
+def test_names_that_cannot_be_shown_get_aliases(mount, network):
+    with h5py.File(network, "a") as file:
+        for name in ("folder/file.txt", "..", "é" * 200, "é" * 201, "100%", "a/b", "a%2Fb"):
+            store(file, name, name.encode())
+        file.copy("morphologies/short", "morphologies/tall.swc")
+        file.move("placement/L2-3 básket", "placement/..")
+        file["connectivity/inhibition"].attrs["pre"] = ".."
+    mounted = mount(network, "rw")
+    shown = {
+        content.decode("latin-1"): name for name, content in contents(mounted / "files").items()
+    }
+    assert [shown[name] for name in ("folder/file.txt", "..", "100%", "a%2Fb")] == [
+        "folder%2Ffile.txt",
+        "%2E%2E",
+        "100%",
+        "a%2Fb",
+    ]
+    assert shown["a/b"].startswith("a%2Fb%~")
+    assert len([name for name in shown.values() if name.startswith("é" * 100)]) == 2
+    assert (mounted / "morphologies/tall.swc").is_file()
+    [alias] = (mounted / "morphologies").glob("tall.swc%~*")
+    assert contents(alias)["points.csv"] == (mounted / "morphologies/short/points.csv").read_bytes()
+    assert strict_json(mounted / "connectivity/inhibition/pre/info.json")["cells"] == 257
+    assert os.listdir(mount(network) / "files") == os.listdir(mounted / "files")
+    with refused(errno.EACCES):
+        (mounted / "files/folder%2Ffile.txt").write_text("new")
+    with refused(errno.EPERM):
+        (mounted / "files/folder%2Ffile.txt").unlink()
+
+
+def test_sources_go_by_base_name(mount, network):
+    sources = [
+        "/a/same.dat",
+        "file:///b/same.dat",
+        "/same (2).dat",
+        "https://example.org/my%20data.tar?v=2",
+        "C:\\data\\cell.txt",
+    ]
+    with h5py.File(network, "a") as file:
+        for number, source in enumerate(sources):
+            store(file, f"id{number}", str(number).encode(), source=source)
+    shown = contents(mount(network) / "sources")
+    del shown["cell.swc"]
+    assert shown == {
+        "same.dat": b"0",
+        "same (3).dat": b"1",
+        "same (2).dat": b"2",
+        "my data.tar": b"3",
+        "cell.txt": b"4",
+    }
+
+
+def test_attributes_are_strict_json(mount, network):
+    with h5py.File(network, "a") as file:
+        store(file, "odd", gain=float("nan"), low=-np.inf, big=2**70, word='NaN \\" Infinity')
+    files = mount(network) / "files"
+    meta = json.loads(os.getxattr(files / "odd", "user.bsb.meta"))
+    assert meta == {"gain": None, "low": None, "big": 2**70, "word": 'NaN \\" Infinity'}
+    assert os.listxattr(files / "odd") == ["user.bsb.meta"]
+    assert os.getxattr(files / "notes.txt", "user.bsb.encoding") == b"utf-8"
+
+
+def test_damaged_object_gives_eio_and_the_rest_reads(tree, mount, network):
+    with h5py.File(network, "a") as file:
+        del file["placement/pyramidal/1/rotation"]
+        file["placement/pyramidal/1/rotation"] = np.zeros((700, 2))
+    mounted = mount(network)
+    with refused(errno.EIO):
+        (mounted / "placement/pyramidal/cells.csv").read_bytes()
+    assert "placement/pyramidal/cells.csv: /placement/pyramidal/1/rotation" in mounted.errors()
+    for path in ("connectivity", "morphologies", "placement/pyramidal/chunks/0"):
+        assert contents(mounted / path) == contents(tree / path)
+
+
+SVG = "{http://www.w3.org/2000/svg}"
+
+
+def plot(network, path):
+    root = ElementTree.fromstring(cat(network, f"{path}/plot.svg"))
+    return root, [text.text for text in root.iter(f"{SVG}text")]
+
+
+def test_density_plot_counts_cells_in_bins(network):
+    name = '<b>&"\x01'
+    put(network, f"placement/{name}/cells.csv", "x,y,z\n0,0,0\n0,0,100\n0,0,100\n200,50,100\n")
+    root, texts = plot(network, f"placement/{name}")
+    assert texts[0] == '<b>&"\ufffd: 4 cells'
+    assert {"x (µm)", "y (µm)", "z (µm)", "200"} <= set(texts)
+    assert texts[1:4] == ["1 per bin", "2 per bin", "3 per bin"]
+    bins = [path.get("d").count("z") for path in root.iter(f"{SVG}path") if path.get("fill")]
+    assert bins == [5, 2, 1]
+
+
+def test_morphology_plot_has_a_colour_per_label(network):
+    root, texts = plot(network, "morphologies/tall")
+    assert {"soma", "axon", "dendrites", "7 branches, 28 points"} <= set(texts)
+    lines = [path for path in root.iter(f"{SVG}path") if path.get("fill") == "none"]
+    assert len({line.get("stroke") for line in lines}) == 3
+    assert sum(line.get("d").count("M") for line in lines) == 3 * 7
+    put(network, "morphologies/wild.swc", "1 1 0 0 0 nan -1\n2 3 inf 1e300 0 1 1\n")
+    assert b"nan" not in cat(network, "morphologies/wild/plot.svg")

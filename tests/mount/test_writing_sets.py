@@ -1,0 +1,240 @@
+"""Placement and connectivity sets on a writable mount."""
+
+import errno
+import json
+import os
+import signal
+import sys
+
+import numpy as np
+import pandas as pd
+import pytest
+from shown import assert_network, cat, contents, put, refused, shell, table
+
+from support import networks
+from support.process import bsbfs, run
+
+CELLS = "placement/pyramidal/cells.csv"
+LINKS = "connectivity/silent/connections.csv"
+
+
+def pairs(network):
+    return [(int(row["pre"]), int(row["post"])) for row in table(cat(network, LINKS))]
+
+
+def summary(path):
+    from bsb import from_storage
+
+    network = from_storage(str(path))
+    cells = network.get_placement_set("cell")
+    pre, post = network.get_connectivity_set("cell_to_cell").load_connections().all()
+    return (
+        cells.load_positions().tolist(),
+        cells.load_morphologies().names,
+        pre.tolist(),
+        post.tolist(),
+    )
+
+
+def test_network_built_from_nothing_loads_in_bsb(judge, mount, tmp_path):
+    network = tmp_path / "network.hdf5"
+    config = {
+        "storage": {"engine": "hdf5", "root": "network.hdf5"},
+        "network": {"x": 100, "y": 100, "z": 100, "chunk_size": 40},
+        "partitions": {},
+        "cell_types": {"cell": {"spatial": {"radius": 1, "count": 2}}},
+        "placement": {},
+        "connectivity": {},
+    }
+    (tmp_path / "model.json").write_text(json.dumps(config))
+    (tmp_path / "stick.swc").write_text("1 1 0 0 0 1 -1\n2 3 0 5 0 1 1\n")
+    bsbfs("create", network)
+    mounted = mount(network, "rw")
+    script = """
+        cp model.json $M/config.json
+        cp stick.swc $M/morphologies/
+        mkdir $M/placement/cell $M/connectivity/cell_to_cell
+        printf 'x,y,z,morphology\\n50,1,1,stick\\n1,2,3,stick\\n' | cat >> $M/placement/cell/cells.csv
+        echo 0,0,1,1,0,0 >> $M/connectivity/cell_to_cell/connections.csv
+    """
+    shell(script, tmp_path, env={"M": str(mounted)})
+    assert mounted.errors() == ""
+    assert os.listdir(mounted / "placement/cell/chunks") == ["0", "1"]
+    bsbfs("check", network)
+    assert judge(summary, network) == ([[1, 2, 3], [50, 1, 1]], ["stick"], [[0, 0, 1]], [[1, 0, 0]])
+
+
+def test_copying_the_csv_files_reproduces_a_network(bsb7, tree, mount, tmp_path):
+    bsbfs("create", tmp_path / "copy.hdf5")
+    copy = mount(tmp_path / "copy.hdf5", "rw", "nosync")
+    run("cp", tree / "config.json", copy)
+    for kind, name in [
+        ("morphologies", "points.csv"),
+        ("placement", "cells.csv"),
+        ("connectivity", "connections.csv"),
+    ]:
+        for path in (tree / kind).glob(f"*/{name}"):
+            if kind == "connectivity":
+                info = json.loads(path.with_name("info.json").read_text())
+                bsbfs("add-set", copy.network, info["tag"], info["pre"], info["post"])
+            (copy / kind / path.parent.name).mkdir(exist_ok=True)
+            run("cp", path, copy / kind / path.parent.name)
+        for path, content in contents(tree / kind).items():
+            if path.endswith((".csv", ".swc", "position.npy", "rotation.npy", "locs.npy")):
+                assert (copy / kind / path).read_bytes() == content, path
+    assert_network(copy, bsb7(networks.load, copy.network))
+
+
+@pytest.mark.parametrize(
+    "command",
+    [
+        "sed -i s/,deep,/,buried,/ $F",
+        "sed s/,deep,/,buried,/ $F > new; cp new $F",
+        "sed s/,deep,/,buried,/ $F > new; rsync -a new $F",
+        "sed s/,deep,/,buried,/ $F > new; cat new > $F",
+        "vim -u NONE -N -e -s -c 'set backupskip=' -c %s/,deep,/,buried,/ -c wq $F",
+        "vim -u NONE -N -e -s -c 'set backupskip= backupcopy=no' -c %s/,deep,/,buried,/ -c wq $F",
+    ],
+)
+def test_relabelling_keeps_connections_and_hidden_data(bsb7, rw, tmp_path, command):
+    expected = {
+        path: content.replace(b",deep,", b",buried,") if path.endswith("cells.csv") else content
+        for path, content in contents(rw).items()
+    }
+    shell(command, tmp_path, env={"F": str(rw / CELLS)})
+    found = contents(rw)
+    del found["placement/pyramidal/info.json"], expected["placement/pyramidal/info.json"]
+    assert found == expected
+    assert rw.stats()["commits"] == 1
+    assert bsb7(networks.load, rw.network)["placement"]["pyramidal"]["labels"][3] == ["buried"]
+
+
+def test_pandas_adds_a_column_and_moves_cells(judge, rw, loaded):
+    frame = pd.read_csv(rw / CELLS, float_precision="round_trip")
+    frame["score"] = frame["id"] / 2
+    frame["x"] += 0.001
+    frame.to_csv(rw / CELLS)
+    now = judge(networks.load, rw.network)
+    assert_network(rw, now)
+    cells, before = now["placement"]["pyramidal"], loaded["placement"]["pyramidal"]
+    assert np.array_equal(cells["additional"]["score"], np.arange(774) / 2)
+    assert np.array_equal(cells["additional"]["axis"], before["additional"]["axis"])
+    assert np.array_equal(cells["position"], before["position"] + [0.001, 0, 0])
+
+
+def test_appended_cells_shift_later_ids_and_connections_follow(bsb7, rw, loaded):
+    shell("echo 'x,y,z\n1,1,1' >> 'placement/L2-3 básket/cells.csv'", rw)
+    before = loaded["connectivity"]["inhibition"]["pre_locs"][:, 0]
+    now = bsb7(networks.load, rw.network)
+    assert np.array_equal(
+        now["connectivity"]["inhibition"]["pre_locs"][:, 0], before + (before >= 13)
+    )
+    assert now["placement"]["L2-3 básket"]["position"][13].tolist() == [1, 1, 1]
+
+
+def test_replacing_cells_is_busy_while_ids_would_lose_something(rw):
+    with refused(errno.EBUSY):
+        (rw / "placement/L2-3 básket/cells.csv").write_text("x,y,z\n1,2,3\n")
+    bsbfs("rm", rw.network, "connectivity/inhibition")
+    bsbfs("rm", rw.network, "connectivity/recurrent")
+    (rw / "placement/L2-3 básket/cells.csv").write_text("x,y,z\n1,2,3\n")
+    assert len(table(rw / "placement/L2-3 básket/cells.csv")) == 1
+    with refused(errno.EBUSY):
+        (rw / CELLS).write_text("x,y,z\n1,2,3\n")
+    assert "'axis', which the CSV does not show" in rw.errors()
+
+
+def test_entities_are_rows_with_only_a_chunk(rw):
+    path = rw / "placement/unplaced/cells.csv"
+    path.write_text("id,chunk\n0,0\n1,0\n")
+    path.write_text(path.read_text().replace("1,0,,,,,,,,", "1,0,,,,,,,,last"))
+    assert [row["labels"] for row in table(path)] == ["", "last"]
+    bsbfs("check", rw.network)
+
+
+def test_writing_nothing_changes_nothing(rw, sample):
+    shell(f": > {CELLS}; : >> {CELLS}; touch {CELLS}; truncate -s 0 {CELLS}; : > config.json", rw)
+    os.truncate(rw / CELLS, 0)
+    assert rw.network.read_bytes() == sample.read_bytes()
+    assert (rw / CELLS).read_bytes() == cat(sample, CELLS)
+
+
+def test_truncation_and_staged_rows_are_private(rw):
+    before = (rw / "connectivity/inhibition/connections.csv").read_bytes()
+    with open(rw / "connectivity/inhibition/connections.csv", "w+b", buffering=0) as file:
+        file.write(b"pre,post\n1,2\n")
+        assert os.pread(file.fileno(), 99, 0) == b"pre,post\n1,2\n"
+        assert (rw / "connectivity/inhibition/connections.csv").read_bytes() == before
+        os.pwrite(file.fileno(), b"3", 9)
+    assert (
+        (rw / "connectivity/inhibition/connections.csv")
+        .read_text()
+        .endswith("point\n3,-1,-1,2,-1,-1\n")
+    )
+
+
+def test_shell_block_stores_whole_rows_once(rw):
+    shell(
+        f"{{ /bin/echo pre,post; /bin/printf '1,2\\n3,1'; /bin/printf '0\\n'; /bin/printf 5,6; }} >> {LINKS}",
+        rw,
+    )
+    assert pairs(rw.network) == [(1, 2), (3, 10), (5, 6)]
+    shell(f"{{ /bin/echo pre,post; /bin/echo 7,8; /bin/echo 9,10; }} > {LINKS}", rw)
+    assert pairs(rw.network) == [(7, 8), (9, 10)]
+
+
+@pytest.mark.parametrize("mode, stored", [("ab", [(0, 0), (1, 2)]), ("wb", [(0, 0)])])
+def test_killed_writer_leaves_no_part_of_a_row(rw, mode, stored):
+    put(rw.network, LINKS, "pre,post\n0,0\n")
+    script = f"import os; f = open('{LINKS}', '{mode}', 0); f.write(b'pre,post\\n1,2\\n3,1'); os.kill(os.getpid(), 9)"
+    run(sys.executable, "-c", script, cwd=rw, status=-signal.SIGKILL)
+    assert "the writer was killed" in rw.errors()
+    rw.close()
+    assert pairs(rw.network) == stored
+
+
+def test_bad_row_fails_the_write_so_that_a_shell_sees_it(rw):
+    done = shell(f"echo 'pre,post\n1,2\n1,999' >> {LINKS}", rw, status=1)
+    assert "Invalid argument" in done.stderr
+    assert f"{LINKS}: line 3: post is 999" in rw.errors()
+    rw.close()
+    assert pairs(rw.network) == []
+
+
+def test_mkdir_and_rmdir(rw):
+    (rw / "placement/a_to").mkdir()
+    assert "placement/a_to: warning: the configuration has no cell type 'a_to'" in rw.errors()
+    (rw / "connectivity/a_to_to_pyramidal").mkdir()
+    assert os.readlink(rw / "connectivity/a_to_to_pyramidal/pre") == "../../placement/a_to"
+    for name in ("a", "to_pyramidal"):
+        (rw / "placement" / name).mkdir()
+    with refused(errno.EBUSY):
+        (rw / "placement/a_to").rmdir()
+    (rw / "connectivity/a_to_to_pyramidal").rmdir()
+    for name in ("a_to_to_pyramidal", "ghost_to_pyramidal", "links"):
+        with refused(errno.EINVAL):
+            (rw / "connectivity" / name).mkdir()
+    (rw / "placement/a_to").rmdir()
+    with refused(errno.ENOTEMPTY):
+        (rw / "connectivity/recurrent").rmdir()
+
+
+def test_rm_r_removes_no_set(rw, sample):
+    run("rm", "-rf", rw / "placement", rw / "connectivity", status=1)
+    assert rw.network.read_bytes() == sample.read_bytes()
+
+
+def test_only_temporary_names_can_be_made_beside_a_generated_file(rw, sample):
+    folder = rw / "placement/pyramidal"
+    (folder / ".cells.csv.swp").write_text("scratch")
+    assert (folder / ".cells.csv.swp").read_text() == "scratch"
+    assert ".cells.csv.swp" in os.listdir(folder)
+    with refused(errno.EINVAL):
+        (folder / ".cells.csv.swp").rename(folder / "cells.csv")
+    (folder / ".cells.csv.swp").unlink()
+    for path in (folder / "notes.txt", folder / "chunks/.hidden", rw / "sources/new"):
+        with refused(errno.EPERM):
+            path.touch()
+    with refused(errno.EACCES):
+        (folder / "position.npy").write_bytes(b"")
+    assert rw.network.read_bytes() == sample.read_bytes()
