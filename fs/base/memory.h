@@ -14,10 +14,14 @@ static inline void result_cleanup(void *pointer)
 /* For a result of the engine. */
 #define AUTO_RESULT __attribute__((cleanup(result_cleanup)))
 
-/* Not zeroed. For g_free. */
+/* Holds the `mutex` of a structure to the end of the block. */
+#define LOCKED(owner)                                                                              \
+    G_GNUC_UNUSED g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&(owner)->mutex)
+
+/* Zeroed. For g_free. */
 static inline void *allocate(size_t count, size_t size)
 {
-    void *block = g_try_malloc_n(MAX(count, 1), MAX(size, 1));
+    void *block = g_try_malloc0_n(MAX(count, 1), MAX(size, 1));
     if (!block)
         failure_set(ENOMEM, "out of memory for %zu items of %zu bytes", count, size);
     return block;

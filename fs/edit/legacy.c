@@ -28,7 +28,7 @@ static gboolean has_lapsed(void *path, void *legacy, void *user)
 
 void legacy_leave(struct view *view, const char *path, struct legacy *legacy)
 {
-    g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&view->mutex);
+    LOCKED(view);
     if (!view->legacies)
         view->legacies =
             g_hash_table_new_full(g_str_hash, g_str_equal, g_free, (GDestroyNotify)legacy_unref);
@@ -44,7 +44,7 @@ void legacy_leave(struct view *view, const char *path, struct legacy *legacy)
 
 struct legacy *legacy_find(struct view *view, const char *path)
 {
-    g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&view->mutex);
+    LOCKED(view);
     struct legacy *legacy = view->legacies ? g_hash_table_lookup(view->legacies, path) : NULL;
     return legacy && !has_lapsed(NULL, legacy, NULL) ? g_atomic_rc_box_acquire(legacy) : NULL;
 }

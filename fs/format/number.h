@@ -33,11 +33,26 @@ static inline bool real_is_whole(double value)
 /* The length of what integer_print writes. */
 static inline size_t integer_length(int64_t value)
 {
-    /* clang-format off */
-    static const uint64_t powers[] = {
-        0, 1e1, 1e2, 1e3, 1e4, 1e5, 1e6, 1e7, 1e8, 1e9, 1e10, 1e11, 1e12, 1e13, 1e14, 1e15, 1e16,
-        1e17, 1e18, 1e19};
-    /* clang-format on */
+    static const uint64_t powers[] = {0,
+                                      10,
+                                      100,
+                                      1000,
+                                      10000,
+                                      100000,
+                                      1000000,
+                                      10000000,
+                                      100000000,
+                                      1000000000,
+                                      10000000000,
+                                      100000000000,
+                                      1000000000000,
+                                      10000000000000,
+                                      100000000000000,
+                                      1000000000000000,
+                                      10000000000000000,
+                                      100000000000000000,
+                                      1000000000000000000,
+                                      10000000000000000000U};
     uint64_t magnitude = value < 0 ? -(uint64_t)value : (uint64_t)value;
     /* 1233 / 4096 is just under log10(2). */
     size_t digits = (size_t)(64 - __builtin_clzll(magnitude | 1)) * 1233 >> 12;

@@ -42,7 +42,7 @@ void density_count(struct density *density, const double xyz[3])
     if (!is_drawable(xyz))
         return;
     for (size_t k = 0; k < 3; k++) {
-        if (!density->widths[k]) {
+        if (density->widths[k] == 0) {
             density->widths[k] = bin_width(bounds, k);
             density->last_bins[k] = (double)bin_count(bounds, k) - 1;
         }

@@ -52,7 +52,7 @@ static void draw_branch(struct drawing *drawing, size_t side, size_t branch)
         if (radius > 1.5)
             g_string_append_printf(drawing->dots,
                                    "<circle cx=\"%.1f\" cy=\"%.1f\" r=\"%.1f\" fill=\"%s\"/>", x, y,
-                                   radius, colours[colour]);
+                                   radius, colours[MIN(colour, COLOURS - 1)]);
         pen = colour;
         started = true;
         last[0] = x;

@@ -162,7 +162,7 @@ struct sheet *sheet_new(const struct sheet_spec *spec)
 {
     struct sheet *sheet = g_new(struct sheet, 1);
     *sheet = (struct sheet){.spec = *spec,
-                            .lines = {take_line, sheet},
+                            .lines = {take_line, .user = sheet},
                             .columns = g_array_new(false, false, sizeof(struct column)),
                             .targets = g_array_new(false, false, sizeof(int)),
                             .raw = g_string_new(NULL)};

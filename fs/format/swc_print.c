@@ -31,7 +31,7 @@ void swc_print(GString *out, const bsb_morphology *morphology)
         int64_t id;
         const double *point;
     };
-    g_autofree struct tip *tips = g_new(struct tip, morphology->branch_count);
+    g_autofree struct tip *tips = g_new0(struct tip, morphology->branch_count);
     int64_t count = 0;
     g_string_append(out, "# id type x y z radius parent\n");
     for (size_t i = 0; i < morphology->branch_count; i++) {

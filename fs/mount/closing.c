@@ -56,21 +56,19 @@ static void *look(void *user)
     return NULL;
 }
 
-enum closing closing_of(pid_t pid, const char *absolute_path)
+struct closing closing_of(pid_t pid, const char *absolute_path)
 {
     g_autofree char *status = read_proc(pid, "status");
     const char *parent = status ? strstr(status, "\nPPid:") : NULL;
     if (!parent)
-        return CLOSING_LAST;
+        return (struct closing){0};
     bool exiting = !strstr(status, "\nVmSize:");
-    if (exiting && was_signalled(pid))
-        return CLOSING_KILLED;
     g_autoptr(GAsyncQueue) verdict = g_async_queue_new();
     struct question *question = g_new(struct question, 1);
     *question = (struct question){pid, (pid_t)g_ascii_strtoll(parent + strlen("\nPPid:"), NULL, 10),
                                   g_strdup(absolute_path), g_async_queue_ref(verdict)};
     g_thread_unref(g_thread_new("closing", look, question));
     /* No answer means execve. The release will come soon enough. */
-    return GPOINTER_TO_INT(g_async_queue_timeout_pop(verdict, PATIENCE_US)) == 1 ? CLOSING_LAST
-                                                                                 : CLOSING_SHARED;
+    bool shared = GPOINTER_TO_INT(g_async_queue_timeout_pop(verdict, PATIENCE_US)) != 1;
+    return (struct closing){shared, exiting && was_signalled(pid)};
 }

@@ -121,21 +121,23 @@ bool file_read(struct descriptor *file, uint64_t offset, size_t size, delivery_f
 }
 
 bool file_write(struct descriptor *file, uint64_t offset, size_t size, const char *bytes,
-                bool from_map)
+                pid_t writer)
 {
     struct inode *inode = file->inode;
     HELD held = inode_lock(inode, true);
     if (!held)
         return false;
+    file->writer = writer;
     if (!file->form)
-        return plain_write(inode, file->appends && !from_map ? IO_HERE : offset, size, bytes);
+        return plain_write(inode, file->appends && writer != FROM_MAP ? IO_HERE : offset, size,
+                           bytes);
     bool ok = form_write(file->form, offset, size, bytes);
     if (ok && file->form->draft && inode_is_unstored(inode))
         inode_show_size(inode, file->form->draft->size);
     return ok;
 }
 
-static bool commit(struct descriptor *file, enum closing closing)
+static bool commit(struct descriptor *file, struct closing closing)
 {
     struct inode *inode = file->inode;
     if (!file->form)
@@ -157,20 +159,22 @@ bool file_flush(struct descriptor *file, pid_t closer)
     HELD held = inode_lock(inode, true);
     if (!held)
         return false;
-    enum closing closing = CLOSING_LAST;
-    if (file->form ? form_is_pending(file->form) : inode->dirty && !inode->has_new_data) {
+    bool wrote = closer == file->writer && (file->form || inode->has_new_data);
+    struct closing closing = {0};
+    if (file->form ? form_is_pending(file->form) : inode->dirty && !wrote) {
         g_autofree char *path = inode_path(inode);
         g_autofree char *absolute = g_build_filename(inode->mount->directory, path, NULL);
         closing = closing_of(closer, absolute);
     }
-    /* A shell's > truncates, and closes a duplicate before the command has written anything. */
-    return (!file->form && closing == CLOSING_SHARED) || commit(file, closing);
+    /* A shell's > closes a duplicate before the command has written anything, and a child process
+     * closes what it has inherited while its parent is half way. */
+    return (closing.shared && !wrote) || commit(file, closing);
 }
 
 bool file_sync(struct descriptor *file)
 {
     HELD held = inode_lock(file->inode, true);
-    return held && commit(file, CLOSING_SHARED);
+    return held && commit(file, (struct closing){.shared = true});
 }
 
 static bool finish(struct descriptor *file)
@@ -178,7 +182,7 @@ static bool finish(struct descriptor *file)
     struct inode *inode = file->inode;
     HELD held = inode_lock(inode, true);
     bool last = inode->opens == 1;
-    bool ok = !(file->writes || last) || commit(file, CLOSING_LAST);
+    bool ok = !(file->writes || last) || commit(file, (struct closing){0});
     inode->opens--;
     if (last && inode->node && inode_is_unstored(inode))
         inode_retire(inode, false);

@@ -7,6 +7,7 @@
 struct descriptor {
     struct inode *inode;
     bool writes, appends;
+    pid_t writer;               /* the latest */
     bool direct_io, keep_cache; /* for the kernel */
     struct form *form;          /* under the inode's lock */
     struct content *snapshot;   /* of a live file */
@@ -20,9 +21,10 @@ typedef void delivery_fn(const char *bytes, int fd, uint64_t offset, size_t size
 bool file_read(struct descriptor *file, uint64_t offset, size_t size, delivery_fn *deliver,
                void *user);
 
-/* A page that is written back from a memory map is not appended. */
+/* The writer of a page that comes back from a memory map, which is never appended. */
+enum { FROM_MAP = -1 };
 bool file_write(struct descriptor *file, uint64_t offset, size_t size, const char *bytes,
-                bool from_map);
+                pid_t writer);
 
 bool file_flush(struct descriptor *file, pid_t closer);
 bool file_sync(struct descriptor *file);

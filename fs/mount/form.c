@@ -84,7 +84,7 @@ bool form_truncate(struct form *form, uint64_t size)
     return draft_truncate(form->draft, size);
 }
 
-bool form_commit(struct form *form, enum closing closing)
+bool form_commit(struct form *form, struct closing closing)
 {
     bool had_new_data = form->has_new_data;
     form->has_new_data = form->has_rest = false;
@@ -96,8 +96,8 @@ bool form_commit(struct form *form, enum closing closing)
     if (!form->import)
         return true;
     bool mid_line = import_is_mid_line(form->import);
-    form->torn |= closing == CLOSING_KILLED && had_new_data && (mid_line || form->draft);
-    bool ended = closing == CLOSING_LAST && !form->torn;
+    form->torn |= closing.killed && had_new_data && (mid_line || form->draft);
+    bool ended = !closing.shared && !form->torn;
     /* Half a replacement is worth less than what it would replace. */
     if (form->torn && form->draft) {
         if (had_new_data)

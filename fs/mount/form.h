@@ -30,4 +30,4 @@ static inline bool form_is_pending(const struct form *form)
     return form->has_new_data || form->has_rest;
 }
 
-bool form_commit(struct form *form, enum closing closing);
+bool form_commit(struct form *form, struct closing closing);

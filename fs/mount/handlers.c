@@ -248,7 +248,8 @@ static void on_write(fuse_req_t req, fuse_ino_t ino, const char *bytes, size_t s
                      struct fuse_file_info *fi)
 {
     struct inode *inode = begin(req, ino);
-    if (file_write(pointer_of(fi->fh), (uint64_t)offset, size, bytes, fi->writepage))
+    if (file_write(pointer_of(fi->fh), (uint64_t)offset, size, bytes,
+                   fi->writepage ? FROM_MAP : fuse_req_ctx(req)->pid))
         fuse_reply_write(req, size);
     else
         reply_status(req, false, inode, NULL);

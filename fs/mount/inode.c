@@ -3,8 +3,6 @@
 #include "base/hash.h"
 #include "base/patience.h"
 
-#define LOCKED(mount) g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&(mount)->mutex)
-
 enum { BLOCK_BYTES = 512, BEST_READ_BYTES = 1 << 17 };
 
 void inode_drop_pending(struct inode *inode)

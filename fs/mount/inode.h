@@ -84,4 +84,4 @@ static inline bool inode_is_generated(const struct inode *inode)
 /* Holds an inode's lock to the end of the block. It is NULL if the wait was interrupted. */
 struct inode *inode_lock(struct inode *inode, bool exclusive);
 void inode_unlock(struct inode **held);
-#define HELD __attribute__((cleanup(inode_unlock))) struct inode *
+#define HELD __attribute__((cleanup(inode_unlock), unused)) struct inode *

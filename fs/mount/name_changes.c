@@ -166,7 +166,7 @@ bool name_rename(struct inode *directory, const char *name, struct inode *new_di
     g_autoptr(Inode) replaced = inode_find(directory->mount, path);
     HELD held = inode_lock(inode, true);
     HELD held_too = held ? inode_lock(replaced, true) : NULL;
-    if (!held || (replaced && !held_too))
+    if (!inode || !held || (replaced && !held_too))
         return false;
     if (replaced && replaced->node && replaced->node->aliased)
         return fail(EACCES, "an alias is read-only");

@@ -1,6 +1,6 @@
 #include "view/cache.h"
 
-#include <string.h>
+#include "base/memory.h"
 
 /* What malloc and the table add to an item, roughly. */
 enum { OVERHEAD_BYTES = 256 };
@@ -50,7 +50,7 @@ void cache_free(struct cache *cache)
 
 void *cache_get(struct cache *cache, const char *key)
 {
-    g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&cache->mutex);
+    LOCKED(cache);
     struct item *item = g_hash_table_lookup(cache->items, key);
     if (!item)
         return NULL;
@@ -68,7 +68,7 @@ void cache_put(struct cache *cache, const char *key, void *box, size_t bytes,
                           g_atomic_rc_box_acquire(box),
                           bytes + strlen(key) + OVERHEAD_BYTES,
                           release};
-    g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&cache->mutex);
+    LOCKED(cache);
     struct item *old = g_hash_table_lookup(cache->items, key);
     if (old)
         drop(cache, old);
@@ -81,6 +81,6 @@ void cache_put(struct cache *cache, const char *key, void *box, size_t bytes,
 
 size_t cache_bytes(struct cache *cache)
 {
-    g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&cache->mutex);
+    LOCKED(cache);
     return cache->bytes;
 }

@@ -47,6 +47,7 @@ struct source {
 struct segment {
     uint64_t end; /* in the text after the head */
     uint64_t hash;
+    _Atomic uint64_t generation; /* at which the rows last had that hash */
 };
 
 /* Counted. */

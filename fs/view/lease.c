@@ -5,6 +5,7 @@
  * 4. One thread opens the file while the others wait. Each has its own deadline. */
 #include "view/lease.h"
 
+#include "base/memory.h"
 #include "base/patience.h"
 
 #define MS G_GINT64_CONSTANT(1000)
@@ -170,7 +171,7 @@ static bool obtain(struct lease *lease)
 
 bool lease_try(struct lease *lease)
 {
-    g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&lease->mutex);
+    LOCKED(lease);
     bool ok = try_to_open(lease);
     if (ok && !lease->pinned)
         bsb_handle_close(g_steal_pointer(&lease->handle));

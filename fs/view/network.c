@@ -95,7 +95,7 @@ bool make_stats(struct visit *visit, const struct node *node, struct source *sou
 bool make_error_log(struct visit *visit, const struct node *node, struct source *source)
 {
     source->mtime_ns = lease_mtime_ns(visit->view->lease);
-    g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&visit->view->mutex);
+    LOCKED(visit->view);
     for (const GList *line = visit->view->log.head; line; line = line->next)
         g_string_append_printf(source->head, "%s\n", (char *)line->data);
     return true;

@@ -64,6 +64,7 @@ bool segment_measure(struct content *content, uint64_t index, void *bytes)
 {
     struct segment *segment = &content->segments[index];
     struct rows rows = {.bytes = bytes};
+    segment->generation = content->generation;
     if (!load_segment(content, index, &rows))
         return false;
     segment->hash = hash_rows(content, &rows);
@@ -82,20 +83,25 @@ bool segment_measure(struct content *content, uint64_t index, void *bytes)
 static char *segment_text(struct content *content, uint64_t index)
 {
     const struct source *source = &content->source;
-    g_autofree char *key = text_key(content, index, content->segments[index].hash);
-    char *text = cache_get(content->view->texts, key);
+    struct segment *segment = &content->segments[index];
+    g_autofree char *key = text_key(content, index, segment->hash);
+    uint64_t generation = content->generation;
+    char *text = segment->generation == generation ? cache_get(content->view->texts, key) : NULL;
     if (text)
         return text;
     g_autofree void *bytes = allocate(segment_rows(source), source->row_bytes);
     struct rows rows = {.bytes = bytes};
     if (!bytes || !load_segment(content, index, &rows))
         return NULL;
-    if (hash_rows(content, &rows) == content->segments[index].hash)
-        return keep_text(content, index, &rows);
-    content->view->spoiled_count++;
-    content->spoiled = true;
-    failure_set(ESTALE, "it has changed since its size was found");
-    return NULL;
+    if (hash_rows(content, &rows) != segment->hash) {
+        content->view->spoiled_count++;
+        content->spoiled = true;
+        failure_set(ESTALE, "it has changed since its size was found");
+        return NULL;
+    }
+    segment->generation = generation;
+    text = cache_get(content->view->texts, key);
+    return text ? text : keep_text(content, index, &rows);
 }
 
 static bool read_text(struct content *content, uint64_t offset, size_t size, char *bytes)

@@ -38,7 +38,7 @@ void view_log(struct view *view, const char *path, const char *message)
     g_autofree char *raw = g_strdup_printf("%s %s: %s", time, *path ? path : ".", message);
     g_autofree char *valid = g_utf8_make_valid(raw, -1);
     g_autofree char *line = one_line(valid);
-    g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&view->mutex);
+    LOCKED(view);
     /* One refusal is often met by several requests. */
     if (g_strcmp0(line, g_queue_peek_tail(&view->log)) == 0)
         return;
@@ -49,7 +49,7 @@ void view_log(struct view *view, const char *path, const char *message)
 
 static void count_overwrite(struct view *view, const char *key, int change)
 {
-    g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&view->mutex);
+    LOCKED(view);
     int count = GPOINTER_TO_INT(g_hash_table_lookup(view->overwrites, key));
     g_hash_table_insert(view->overwrites, g_strdup(key), GINT_TO_POINTER(count + change));
 }
@@ -57,7 +57,7 @@ static void count_overwrite(struct view *view, const char *key, int change)
 uint64_t view_overwrites(struct view *view, const char *folder, const char *name)
 {
     g_autofree char *key = g_strconcat(folder, "/", name, NULL);
-    g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&view->mutex);
+    LOCKED(view);
     return GPOINTER_TO_UINT(g_hash_table_lookup(view->overwrites, key));
 }
 

@@ -14,6 +14,9 @@ from numpy.testing import assert_array_equal
 
 from support.process import bsbfs, run
 
+# Without the last part, vim makes no backup of a file under /tmp.
+VIM = "vim -u NONE -N -e -s -c 'set backupskip=' "
+
 
 def strict_json(path):
     def refuse(word):

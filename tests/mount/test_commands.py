@@ -36,7 +36,7 @@ def test_each_bad_file_has_its_own_error(sample, tmp_path):
         "truncated": "truncated",
         "text": "not an HDF5 file",
         "foreign": "not a BSB network",
-        "old": "BSB 3",
+        "old": "version 3",
         "locked": "busy",
     }
     (tmp_path / "mnt").mkdir()
@@ -84,7 +84,7 @@ def test_wrong_usage_exits_with_2(sample, tmp_path, arguments):
         ("rm NETWORK morphologies/tall.swc", "pyramidal"),
         ("rm NETWORK chunks.csv", "can be removed"),
         ("add-set NETWORK tag pyramidal ghost", "no cell type 'ghost'"),
-        ("add-set NETWORK silent pyramidal pyramidal", "exists"),
+        ("add-set NETWORK silent pyramidal pyramidal", "already"),
         ("create NETWORK", "exists"),
         ("get NETWORK files/blob.bin NETWORK", "is the network itself"),
         ("NETWORK .", "holds the network"),

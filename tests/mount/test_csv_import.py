@@ -21,12 +21,22 @@ SPELLINGS = {
     "case and order": 'LABELS, Z, Y, X, depth\n,3,2.25,60,\n"a, b;c", 3, 2, 1.5, .25\n',
     "pandas": ',id,x,y,z,labels,depth\n7,0.0,1.5,2.0,3.0,"a, b;c",0.25\n8,1.0,60.0,2.25,3.0,,\n',
     "pandas twice": ',Unnamed: 0,x,y,z,labels,depth\n0,7,1.5,2,3,"a, b;c",0.25\n1,8,60,2.25,3,,\n',
-    "write.csv": '"","x","y","z","morphology","labels","depth"\n"1",1.5,2,3,NA,"a, b;c",0.25\n"2",6e+01,2.25,3,NA,NA,NA\n',
-    "write.csv2": '"";"x";"y";"z";"labels";"depth"\n"1";1,5;2;3;"a, b;c";0,25\n"2";60;2,25;3;"";NA\n',
-    "write.table": '"x"\t"y"\t"z"\t"labels"\t"depth"\n"1"\t1.5\t2\t3\t"a, b;c"\t0.25\n"2"\t60\t2.25\t3\t""\tNA\n',
+    "write.csv": (
+        '"","x","y","z","morphology","labels","depth"\n"1",1.5,2,3,NA,"a, b;c",0.25\n'
+        '"2",6e+01,2.25,3,NA,NA,NA\n'
+    ),
+    "write.csv2": (
+        '"";"x";"y";"z";"labels";"depth"\n"1";1,5;2;3;"a, b;c";0,25\n"2";60;2,25;3;"";NA\n'
+    ),
+    "write.table": (
+        '"x"\t"y"\t"z"\t"labels"\t"depth"\n"1"\t1.5\t2\t3\t"a, b;c"\t0.25\n'
+        '"2"\t60\t2.25\t3\t""\tNA\n'
+    ),
     "tabs": "x\ty\tz\tlabels\tdepth\n1.5\t2\t3\ta, b;c\t0.25\n60\t2.25\t3\t\t\n",
     "semicolons": 'sep=;\nx;y;z;labels;depth;;\n1.5;2;3;"a, b;c";0.25;;\n60;2.25;3;;;;\n',
-    "joined with cat": '\ufeffx,y,z,labels,depth\n1.5,2,3,"c;a, b",0.25\n\ufeffx,y,z,labels,depth\n60,2.25,3,,\n',
+    "joined with cat": (
+        '\ufeffx,y,z,labels,depth\n1.5,2,3,"c;a, b",0.25\n\ufeffx,y,z,labels,depth\n60,2.25,3,,\n'
+    ),
 }
 
 

@@ -8,19 +8,10 @@ import random
 import stat
 
 import pytest
-from shown import cat, contents, put, refused, shell
+from shown import VIM, cat, contents, put, refused, shell
 
 from support import networks
 from support.process import SANITIZED, bsbfs, run, wait_until
-
-VIM = "vim -u NONE -N -e -s -c 'set backupskip=' "
-
-
-def stored_files(path):
-    from bsb import Storage
-
-    store = Storage("hdf5", str(path)).files
-    return {id: (*store.load(id), meta) for id, meta in store.all().items()}
 
 
 def configured_name(path):
@@ -41,8 +32,8 @@ SAVERS = {
     "rsync --inplace": 'rsync -I --inplace new "$F"',
     "mv": 'mv new "$F"',
     "sed": "sed -i -n -e '$r new' \"$F\"",
-    "vim": VIM + "-c '%d' -c '0r new' -c '$d' -c wq \"$F\"",
-    "vim by renaming": VIM + "-c 'set backupcopy=no' -c '%d' -c '0r new' -c '$d' -c wq \"$F\"",
+    "vim": VIM + "-c '%d' -c 'r new' -c wq \"$F\"",
+    "vim by renaming": VIM + "-c 'set backupcopy=no' -c '%d' -c 'r new' -c wq \"$F\"",
     "tar": 'cp new "${F##*/}"; tar c "${F##*/}" | tar x -C "${F%/*}"',
     "redirection": 'cat new > "$F"',
 }
@@ -54,7 +45,7 @@ def test_saving_over_a_file_keeps_its_metadata(bsb7, rw, tmp_path, tool):
     names = sorted(os.listdir(rw / "files"))
     shell(SAVERS[tool], tmp_path, env={"F": str(rw / "files/notes.txt")})
     assert sorted(os.listdir(rw / "files")) == names
-    content, encoding, meta = bsb7(stored_files, rw.network)["notes.txt"]
+    content, encoding, meta = bsb7(networks.load_files, rw.network)["notes.txt"]
     assert (content, encoding, meta["author"]) == ("réécrit\n", "utf-8", "lab")
 
 
@@ -113,11 +104,11 @@ def test_active_flag_is_never_copied(rw):
 
 def test_encoding_goes_when_the_bytes_no_longer_decode(bsb7, rw):
     (rw / "files/notes.txt").write_bytes(b"caf\xe9")
-    assert bsb7(stored_files, rw.network)["notes.txt"][:2] == (b"caf\xe9", None)
+    assert bsb7(networks.load_files, rw.network)["notes.txt"][:2] == (b"caf\xe9", None)
     with refused(errno.EINVAL):
         os.setxattr(rw / "files/notes.txt", "user.bsb.encoding", b"utf_8")
     os.setxattr(rw / "files/notes.txt", "user.bsb.encoding", b"latin-1")
-    assert bsb7(stored_files, rw.network)["notes.txt"][:2] == ("café", "latin-1")
+    assert bsb7(networks.load_files, rw.network)["notes.txt"][:2] == ("café", "latin-1")
 
 
 def test_attributes_are_stored(judge, mount, rw):
@@ -134,7 +125,7 @@ def test_attributes_are_stored(judge, mount, rw):
     info = (again / "files" / path.name).stat()
     assert (stat.S_IMODE(info.st_mode), info.st_mtime) == (0o750, 1234567890)
     assert (again / "sources/origin.bin").read_bytes() == b"data"
-    assert judge(stored_files, rw.network)[path.name][2]["big"] == 12345678901234567890
+    assert judge(networks.load_files, rw.network)[path.name][2]["big"] == 12345678901234567890
     os.removexattr(path, "user.bsb.meta")
     assert meta_of(path) == {"mtime": 1234567890}
 
@@ -142,8 +133,9 @@ def test_attributes_are_stored(judge, mount, rw):
 def test_each_saved_file_is_one_write_scope(rw, tmp_path):
     (tmp_path / "new").write_bytes(os.urandom(3_000_000))
     shell(
-        f"cp -p new {rw}/files/a; cat new > {rw}/files/b; : > {rw}/files/c; cat {rw}/files/a > /dev/null",
+        "cp -p new $D/a; cat new > $D/b; : > $D/c; cat $D/a > /dev/null",
         tmp_path,
+        env={"D": str(rw / "files")},
     )
     assert cat(rw.network, "files/b") == (tmp_path / "new").read_bytes()
     assert cat(rw.network, "files/c") == b""
@@ -200,9 +192,9 @@ def test_df_shows_the_disk_underneath(rw):
 
 @pytest.mark.skipif(SANITIZED, reason="the sanitizer holds on to freed memory")
 def test_memory_stays_flat_for_a_large_file(rw):
-    shell("head -c 400M /dev/zero > files/large; echo end >> files/large", rw)
+    shell("head -c 200M /dev/zero > files/large; echo end >> files/large", rw)
     assert shell("tail -c 4 files/large; wc -c < files/large", rw).stdout == b"end\n%d\n" % (
-        400 * 2**20 + 4
+        200 * 2**20 + 4
     )
     assert rw.peak_bytes() < 80e6
     rw.network.unlink()

@@ -6,7 +6,7 @@ import random
 
 import h5py
 import pytest
-from shown import assert_points, cat, contents, put, refused, shell, strict_json, table
+from shown import VIM, assert_points, cat, contents, put, refused, shell, strict_json, table
 
 from support import networks
 from support.process import bsbfs, run
@@ -132,7 +132,7 @@ def test_bad_swc_is_refused_with_line_and_cause(rw, text, cause):
 def test_deep_tree_imports(network):
     rows = [(1, 1, 0, 0, 0, 1, -1)]
     for id in range(2, 200_000, 2):
-        rows += [(id, 3, id, 0, 0, 1, id - 1), (id + 1, 3, id, 1, 0, 1, id - 1)]
+        rows += [(id, 3, id + 0.5, 0, 0, 1, id - 1), (id + 1, 3, id + 0.5, 1, 0, 1, id - 1)]
     put(network, "morphologies/comb.swc", swc(rows))
     assert cat(network, "morphologies/comb.swc").decode().splitlines()[1:] == swc(rows).splitlines()
 
@@ -146,7 +146,7 @@ def test_deep_tree_imports(network):
         "mv new.swc $D/spare.swc",
         "mv new.swc spare.swc; tar c spare.swc | tar x -C $D",
         "sed -i -n '$r new.swc' $D/spare.swc",
-        "vim -u NONE -N -e -s -c 'set backupskip= backupcopy=no' -c %d -c 'r new.swc' -c wq $D/spare.swc",
+        f"{VIM} -c 'set backupcopy=no' -c %d -c 'r new.swc' -c wq $D/spare.swc",
     ],
 )
 def test_saving_over_a_morphology_keeps_its_metadata(mount, network, tmp_path, command):

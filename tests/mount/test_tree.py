@@ -109,7 +109,19 @@ def test_any_range_can_be_read_first(mount, sample, options):
 def test_pandas_and_mapped_numpy(tree, loaded):
     cells = loaded["placement"]["pyramidal"]
     frame = pd.read_csv(tree / "placement/pyramidal/cells.csv", float_precision="round_trip")
-    assert list(frame) == ["id", "chunk", "x", "y", "z", "rot_x", "rot_y", "rot_z", "morphology", "labels", "depth"]
+    assert list(frame) == [
+        "id",
+        "chunk",
+        "x",
+        "y",
+        "z",
+        "rot_x",
+        "rot_y",
+        "rot_z",
+        "morphology",
+        "labels",
+        "depth",
+    ]
     assert_array_equal(frame[["x", "y", "z"]], cells["position"])
     assert frame["labels"][0] == '\'=1+1;deep;zone "A", upper'
     mapped = np.load(tree / "connectivity/recurrent/pre_locs.npy", mmap_mode="r")
@@ -130,7 +142,17 @@ def test_floats_are_shortest_and_exact(network):
     with h5py.File(network, "a") as file:
         file["morphologies/short/data"][:9, 3] = values
     radii = [row["radius"] for row in table(cat(network, "morphologies/short/points.csv"))]
-    assert radii[:9] == ["0.1", "-0", "1e+22", "5e-324", "0.3333333333333333", "100", "inf", "-inf", "nan"]
+    assert radii[:9] == [
+        "0.1",
+        "-0",
+        "1e+22",
+        "5e-324",
+        "0.3333333333333333",
+        "100",
+        "inf",
+        "-inf",
+        "nan",
+    ]
 
 
 def test_sizes_are_exact_for_integers_of_every_length(mount, network):

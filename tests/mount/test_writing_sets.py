@@ -9,7 +9,7 @@ import sys
 import numpy as np
 import pandas as pd
 import pytest
-from shown import assert_network, cat, contents, put, refused, shell, table
+from shown import VIM, assert_network, cat, contents, put, refused, shell, table
 
 from support import networks
 from support.process import bsbfs, run
@@ -48,13 +48,14 @@ def test_network_built_from_nothing_loads_in_bsb(judge, mount, tmp_path):
     }
     (tmp_path / "model.json").write_text(json.dumps(config))
     (tmp_path / "stick.swc").write_text("1 1 0 0 0 1 -1\n2 3 0 5 0 1 1\n")
+    (tmp_path / "cells.csv").write_text("x,y,z,morphology\n50,1,1,stick\n1,2,3,stick\n")
     bsbfs("create", network)
     mounted = mount(network, "rw")
     script = """
         cp model.json $M/config.json
         cp stick.swc $M/morphologies/
         mkdir $M/placement/cell $M/connectivity/cell_to_cell
-        printf 'x,y,z,morphology\\n50,1,1,stick\\n1,2,3,stick\\n' | cat >> $M/placement/cell/cells.csv
+        cat cells.csv >> $M/placement/cell/cells.csv
         echo 0,0,1,1,0,0 >> $M/connectivity/cell_to_cell/connections.csv
     """
     shell(script, tmp_path, env={"M": str(mounted)})
@@ -92,8 +93,8 @@ def test_copying_the_csv_files_reproduces_a_network(bsb7, tree, mount, tmp_path)
         "sed s/,deep,/,buried,/ $F > new; cp new $F",
         "sed s/,deep,/,buried,/ $F > new; rsync -a new $F",
         "sed s/,deep,/,buried,/ $F > new; cat new > $F",
-        "vim -u NONE -N -e -s -c 'set backupskip=' -c %s/,deep,/,buried,/ -c wq $F",
-        "vim -u NONE -N -e -s -c 'set backupskip= backupcopy=no' -c %s/,deep,/,buried,/ -c wq $F",
+        f"{VIM} -c %s/,deep,/,buried,/ -c wq $F",
+        f"{VIM} -c 'set backupcopy=no' -c %s/,deep,/,buried,/ -c wq $F",
     ],
 )
 def test_relabelling_keeps_connections_and_hidden_data(bsb7, rw, tmp_path, command):
@@ -175,7 +176,7 @@ def test_truncation_and_staged_rows_are_private(rw):
 
 def test_shell_block_stores_whole_rows_once(rw):
     shell(
-        f"{{ /bin/echo pre,post; /bin/printf '1,2\\n3,1'; /bin/printf '0\\n'; /bin/printf 5,6; }} >> {LINKS}",
+        f"for part in 'pre,post\n' '1,2\n3,1' '0\n' 5,6; do /bin/printf \"$part\"; done >> {LINKS}",
         rw,
     )
     assert pairs(rw.network) == [(1, 2), (3, 10), (5, 6)]
@@ -186,7 +187,10 @@ def test_shell_block_stores_whole_rows_once(rw):
 @pytest.mark.parametrize("mode, stored", [("ab", [(0, 0), (1, 2)]), ("wb", [(0, 0)])])
 def test_killed_writer_leaves_no_part_of_a_row(rw, mode, stored):
     put(rw.network, LINKS, "pre,post\n0,0\n")
-    script = f"import os; f = open('{LINKS}', '{mode}', 0); f.write(b'pre,post\\n1,2\\n3,1'); os.kill(os.getpid(), 9)"
+    script = (
+        f"import os; file = open('{LINKS}', '{mode}', 0)\n"
+        "file.write(b'pre,post\\n1,2\\n3,1'); os.kill(os.getpid(), 9)"
+    )
     run(sys.executable, "-c", script, cwd=rw, status=-signal.SIGKILL)
     assert "the writer was killed" in rw.errors()
     rw.close()

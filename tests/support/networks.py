@@ -94,10 +94,7 @@ def load(path):
         copy = shutil.copyfile(path, Path(folder, "network.hdf5"))
         with h5py.File(copy, "r") as file:
             types = list(file["placement"])
-        from bsb import Storage
-
-        store = Storage("hdf5", str(copy)).files
-        files = {id: (*store.load(id), meta) for id, meta in store.all().items()}
+        files = load_files(copy)
         network = scaffold(copy, types)
         return {
             "files": files,
@@ -110,6 +107,16 @@ def load(path):
             },
             "chunks": network.storage.get_chunk_stats(),
         }
+
+
+def load_files(path):
+    """Content, encoding and metadata by id."""
+    from bsb import Storage
+
+    store = Storage("hdf5", str(path)).files
+    return {
+        id: (store.load(id)[0], store.get_encoding(id), meta) for id, meta in store.all().items()
+    }
 
 
 def load_cells(cells):
