@@ -3,6 +3,7 @@
 import operator
 import os
 from collections.abc import Iterable, Mapping, Sequence
+from contextlib import suppress
 from typing import Any, TypeAlias
 
 import numpy as np
@@ -52,18 +53,18 @@ def integers(values: ArrayLike, what: str) -> Integers:
     given = np.asarray(values)
     if np.can_cast(given.dtype, np.int64):
         return np.ascontiguousarray(given, dtype=np.int64)
-    with np.errstate(invalid="ignore"):
+    with np.errstate(invalid="ignore"), suppress(OverflowError):
         cast = np.ascontiguousarray(given, dtype=np.int64)
-    if not np.all(cast == given):
-        raise InvalidError(f"the {what} must be whole numbers of at most 63 bits")
-    return cast
+        if np.all(cast == given):
+            return cast
+    raise InvalidError(f"the {what} must be whole numbers of at most 63 bits")
 
 
 def shaped(array: NDArray[Any], what: str, *row: int) -> NDArray[Any]:
     """Checks the shape of the rows, which the library cannot see. An empty list has no rows."""
     if array.shape[1:] == row:
         return array
-    if array.size == 0:
+    if len(array) == 0:
         return array.reshape(0, *row)
     expected = f"(N, {row[0]})" if row else "(N,)"
     raise InvalidError(f"the {what} must have the shape {expected}, not {array.shape}")

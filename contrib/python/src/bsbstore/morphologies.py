@@ -39,7 +39,8 @@ class Morphologies:
         self._engine = engine
 
     def names(self) -> list[str]:
-        return names_of(self._engine._result(lib.bsb_morphology_list, "bsb_names"))
+        """In the order in which they were first saved."""
+        return names_of(self._engine._result(lib.bsb_morphology_list_as_saved, "bsb_names"))
 
     def __contains__(self, name: str) -> bool:
         return bool(self._engine._value(lib.bsb_morphology_has, "bool", c_text(name)))
@@ -65,8 +66,13 @@ class Morphologies:
         meta: Mapping[str, Any] | None = None,
         *,
         overwrite: bool = False,
+        meta_later: bool = False,
     ) -> None:
-        """The `name`, `ldc` and `mdc` of the metadata are set for you."""
+        """The `name`, `ldc` and `mdc` of the metadata are set for you.
+
+        With `meta_later`, a new morphology stays out of BSB's index until `set_meta`. That saves
+        rewriting the index at every commit.
+        """
         arena = Arena()
         width = lib.BSB_POINT_PROPERTIES + len(morphology.properties)
         branches = shaped(integers(morphology.branches, "branches"), "branches", 2)
@@ -81,7 +87,7 @@ class Morphologies:
             c_text(name),
             ffi.new("bsb_morphology *", fields),
             c_text(_json.dumps(dict(meta or {}))),
-            c_flags(overwrite=overwrite),
+            c_flags(overwrite=overwrite) | (lib.BSB_META_LATER if meta_later else 0),
         )
 
     def set_meta(self, name: str, meta: Mapping[str, Any]) -> None:

@@ -35,12 +35,12 @@ def _filter(chunks: Any) -> list[int] | None:
     return ids_of([chunks] if isinstance(chunks, Chunk) else chunks)
 
 
-def _in_whole_morphologies(cells: PlacementSet, locations: ArrayLike) -> ArrayLike:
+def _in_whole_morphologies(cells: PlacementSet, locations: ArrayLike) -> Integers:
     """A rule that filters by morphology labels counts branches and points in what is left."""
-    if not np.size(locations) or not cells._requires_morpho_mapping():
-        return locations
-    mapped: Integers = cells._morpho_backmap(shaped(integers(locations, "locations"), "rows", 3))
-    return mapped
+    rows: Integers = shaped(integers(locations, "locations"), "locations", 3)
+    if len(rows) and cells._requires_morpho_mapping():
+        rows = cells._morpho_backmap(rows)
+    return rows
 
 
 def _tag(pre: CellType, post: CellType, tag: str | None) -> str:
@@ -120,11 +120,16 @@ class ConnectivitySet(interfaces.ConnectivitySet):
         src_locs: ArrayLike,
         dest_locs: ArrayLike,
     ) -> None:
-        self._engine.writable.connections(self.tag).connect(
-            _in_whole_morphologies(pre_set, src_locs),
-            _in_whole_morphologies(post_set, dest_locs),
-            pre_cells=pre_set.selection(),
-            post_cells=post_set.selection(),
+        connections = self._engine.writable.connections(self.tag)
+        pre = _in_whole_morphologies(pre_set, src_locs)
+        post = _in_whole_morphologies(post_set, dest_locs)
+        # The stock engine stores rows from a single chunk in this order, and others as they come.
+        # The same model should give the same rows in the same order with either engine.
+        if len(pre) == len(post) and len(pre_set.loaded_ids()) == 1:
+            order = np.lexsort((pre[:, 0], post[:, 0]))
+            pre, post = pre[order], post[order]
+        connections.connect(
+            pre, post, pre_cells=pre_set.selection(), post_cells=post_set.selection()
         )
 
     def chunk_connect(

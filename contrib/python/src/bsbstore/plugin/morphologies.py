@@ -84,14 +84,16 @@ class MorphologyRepository(interfaces.MorphologyRepository):
     def save(
         self, name: str, morphology: Morphology, overwrite: bool = False, update_meta: bool = True
     ) -> interfaces.StoredMorphology:
-        """Stores the metadata also without `update_meta`: no morphology is left half stored."""
+        """Without `update_meta`, hand the metadata of the result to `update_all_meta` later."""
         tables = _tables_of(morphology)
-        network = self._engine.writable
         with raising(MorphologyRepositoryError, ExistsError, InvalidError):
-            network.morphologies.save(name, tables, morphology.meta, overwrite=overwrite)
-        stored = self.preload(name)
-        morphology.meta.update(stored.get_meta())
-        return stored
+            self._engine.writable.morphologies.save(
+                name, tables, morphology.meta, overwrite=overwrite, meta_later=not update_meta
+            )
+        # To read these back would take the whole index.
+        ldc, mdc = morphology.bounds if len(tables.points) else (np.nan, np.nan)
+        morphology.meta.update(name=name, ldc=ldc, mdc=mdc)
+        return self.preload(name, dict(morphology.meta))
 
     def remove(self, name: str) -> None:
         with raising(MorphologyRepositoryError, NotFoundError, InUseError):

@@ -1,6 +1,6 @@
 """BSB's PlacementSet."""
 
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from contextlib import contextmanager
 from typing import Any
 
@@ -94,17 +94,20 @@ class PlacementSet(interfaces.PlacementSet):
 
     # Chunks
 
-    def _sized_chunks(self, ids: list[int] | None) -> list[Chunk]:
+    def loaded_ids(self) -> list[int]:
+        """The chunks of the filter, or else all."""
+        return self._chunks or self.selection().chunks()
+
+    def _sized_chunks(self, ids: Callable[[], list[int]]) -> list[Chunk]:
         with self._engine.network.snapshot():
-            size = self._engine.network.chunk_size()
-            ids = ids or self.selection().chunks()
-        return [chunk_of(id, size) for id in ids]
+            size, found = self._engine.network.chunk_size(), ids()
+        return [chunk_of(id, size) for id in found]
 
     def get_all_chunks(self) -> list[Chunk]:
-        return self._sized_chunks(None)
+        return self._sized_chunks(self.selection().chunks)
 
     def get_loaded_chunks(self) -> list[Chunk]:
-        return self._sized_chunks(self._chunks)
+        return self._sized_chunks(self.loaded_ids)
 
     def get_chunk_stats(self) -> dict[str, int]:
         counts = self._engine.network.cells(self.tag).cells_per_chunk()
@@ -187,7 +190,7 @@ class PlacementSet(interfaces.PlacementSet):
                 id_of(chunk),
                 positions,
                 chunk_size=size_of(chunk),
-                entities=count or 0,
+                entities=int(count or 0),
                 rotations=rotations,
                 morphologies=None if morphologies is None else morphologies.get_indices(copy=False),
                 morphology_names=() if morphologies is None else morphologies.names,
@@ -218,18 +221,19 @@ class PlacementSet(interfaces.PlacementSet):
     def remove_labels_by_mask(self, labels: list[str], mask: ArrayLike) -> None:
         self.remove_labels(labels, np.asarray(mask, dtype=bool))
 
+    # As with the stock engine, these three heed the chunk filter but not the label filter.
+
     def get_unique_labels(self) -> NDArray[np.object_]:
-        """The sets of labels in use in the chunks of the filter. The label filter plays no part."""
         cells = self._engine.network.cells(self.tag, self._chunks)
         with self._engine.network.snapshot():
             labelsets, keys = cells.labelsets(), np.unique(cells.labels())
         return np.array([set(labelsets[key]) for key in keys.tolist()], dtype=object)
 
     def get_label_mask(self, labels: list[str] | None = None) -> NDArray[np.bool_]:
-        labelled = self._engine.network.cells(self.tag, self._chunks, labels)
-        with self._engine.network.snapshot():
-            return labelled.find_rows(self.load_ids()) >= 0
+        network = self._engine.network
+        with network.snapshot():
+            ids = network.cells(self.tag, self._chunks).ids()
+            return network.cells(self.tag, self._chunks, labels).find_rows(ids) >= 0
 
     def get_labelled(self, labels: list[str] | None = None) -> Integers:
-        with self._engine.network.snapshot():
-            return self.load_ids()[self.get_label_mask(labels)]
+        return np.flatnonzero(self.get_label_mask(labels))

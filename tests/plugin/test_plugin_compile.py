@@ -1,0 +1,146 @@
+"""`bsb compile`, as a user runs it."""
+
+import json
+import shutil
+from pathlib import Path
+
+import numpy as np
+import pytest
+from hosting import bsb
+from numpy.testing import assert_equal
+
+from support import networks
+from support.process import VENVS, bsbfs, mpirun, run
+
+
+def end(type, **filters):
+    return {"cell_types": [type], **filters}
+
+
+def rule(strategy, presynaptic, postsynaptic, **options):
+    return dict(strategy=strategy, presynaptic=presynaptic, postsynaptic=postsynaptic, **options)
+
+
+def fixed_model(engine):
+    random = np.random.default_rng(7)
+
+    def placed(type, count, **options):
+        return {
+            "strategy": "bsb.placement.FixedPositions",
+            "partitions": [],
+            "cell_types": [type],
+            "positions": random.uniform([-50, 0, 0], [100, 50, 100], (count, 3)).tolist(),
+            **options,
+        }
+
+    in_turn = {"morphologies": {"strategy": "roundrobin"}}
+    return {
+        "components": ["rules.py"],
+        "storage": {"engine": engine, "root": "network.hdf5"},
+        "network": {"x": 100, "y": 100, "z": 100, "chunk_size": 50},
+        "morphologies": ["tall.swc", "bushy.swc"],
+        "partitions": {},
+        "cell_types": {
+            "pyramidal": {"spatial": {"radius": 2, "count": 1, "morphologies": [{"names": ["*"]}]}},
+            "basket": {"spatial": {"radius": 2, "count": 1}},
+        },
+        "placement": {
+            "pyramidal": placed("pyramidal", 40, distribute=in_turn),
+            "basket": placed("basket", 15),
+        },
+        "after_placement": {"depth": {"strategy": "rules.LabelByDepth"}},
+        "connectivity": {
+            "inhibition": rule("bsb.connectivity.AllToAll", end("basket"), end("pyramidal")),
+            "upward": rule(
+                "bsb.connectivity.AllToAll",
+                end("pyramidal", labels=["deep"]),
+                end("pyramidal", labels=["upper"]),
+            ),
+            "touch": rule(
+                "rules.NearestPoint",
+                end("pyramidal", morphology_labels=["axon"]),
+                end("pyramidal", morphology_labels=["dendrites"]),
+            ),
+        },
+    }
+
+
+def compile_in(folder, model, major, env, ranks=1, arguments=()):
+    shutil.copytree(Path(__file__).with_name("model"), folder, dirs_exist_ok=True)
+    (folder / "model.json").write_text(json.dumps(model))
+    command = VENVS / f"bsb{major}/bin/bsb", "compile", "model.json", *arguments
+    if ranks == 1:
+        run(*command, env=env, cwd=folder)
+    else:
+        mpirun(ranks, *command, env=env, cwd=folder)
+    return folder / "network.hdf5"
+
+
+def tables(mounted):
+    found = {
+        path.relative_to(mounted): path.read_text() for path in Path(mounted).glob("*/*/*.csv")
+    }
+    assert len(found) == 7  # two cell types, three connectivity sets and two morphologies
+    return found
+
+
+def open_as_a_colleague(network):
+    from contextlib import chdir
+
+    assert "bsbstore" not in bsb.get_engines()
+    with chdir(network.parent):
+        model = bsb.from_storage(network.name)
+        return {links.tag: len(links) for links in model.get_connectivity_sets()}
+
+
+@pytest.fixture(scope="module")
+def stock(judge, tmp_path_factory):
+    folder = tmp_path_factory.mktemp("stock")
+    return compile_in(folder, fixed_model("hdf5"), judge.major, {"BSB_QUIET": "1"})
+
+
+def test_a_compiled_network_is_sound_and_equals_the_stock_one(
+    judge, stock, plugged, mount, tmp_path
+):
+    expected = {**judge(networks.load, stock), "files": None}
+    counts = {tag: len(links["pre_locs"]) for tag, links in expected["connectivity"].items()}
+    assert len(counts) == 3 and min(counts.values()) > 100
+    stock_tables = tables(mount(stock))
+    # With one worker the morphologies are saved, and so dealt out, in the same order as serially.
+    for ranks in 1, 2:
+        folder = tmp_path / str(ranks)
+        network = compile_in(folder, fixed_model("bsbstore"), judge.major, plugged, ranks)
+        bsbfs("check", network)
+        loaded = {**judge(networks.load, network), "files": None}
+        for name, shape in loaded["morphologies"].items():
+            assert shape["meta"].keys() == expected["morphologies"][name]["meta"].keys()
+            shape["meta"] = expected["morphologies"][name]["meta"]  # it has the time of the source
+        assert_equal(loaded, expected)
+        assert judge(open_as_a_colleague, network) == counts
+        assert tables(mount(network)) == stock_tables
+
+
+def test_several_workers_compile_and_redo_a_random_model(bsb7, plugged, tmp_path):
+    model = fixed_model("bsbstore")
+    model["partitions"] = {"layer": {"thickness": 100}}
+    model["cell_types"]["pyramidal"]["spatial"]["count"] = 40
+    model["cell_types"]["drive"] = {"entity": True, "spatial": {"count": 5}}
+    within = {"partitions": ["layer"]}
+    model["placement"]["drive"] = {"strategy": "bsb.placement.Entities", **within, **end("drive")}
+    model["placement"]["pyramidal"] = {
+        "strategy": "bsb.placement.RandomPlacement",
+        "distribute": {"rotations": {"strategy": "random"}},
+        **within,
+        **end("pyramidal"),
+    }
+    model["connectivity"].update(
+        input=rule("bsb.connectivity.AllToAll", end("drive"), end("basket")),
+        voxels=rule("bsb.connectivity.VoxelIntersection", end("pyramidal"), end("pyramidal")),
+    )
+    for arguments in [], ["--redo"]:
+        network = compile_in(tmp_path, model, 7, plugged, 3, arguments)
+        bsbfs("check", network)
+    counts = bsb7(open_as_a_colleague, network)
+    cells = len(bsb7(networks.load, network)["placement"]["pyramidal"]["position"])
+    assert (counts["input"], counts["inhibition"]) == (5 * 15, 15 * cells)
+    assert counts["voxels"] > 0 and 30 < cells < 50

@@ -1,0 +1,18 @@
+import re
+from pathlib import Path
+
+import pytest
+
+from support.process import mpirun, run
+
+SUITE = Path(__file__).with_name("conformance.py")
+
+
+@pytest.mark.parametrize("ranks", [1, 2])
+def test_bsb_conformance_classes_pass(python, plugged, tmp_path, ranks):
+    options = {"env": plugged, "cwd": tmp_path, "timeout": 280}
+    done = run(python, SUITE, **options) if ranks == 1 else mpirun(2, python, SUITE, **options)
+    counts = [int(count) for count in re.findall(r"Ran (\d+) tests", done.stderr)]
+    assert len(counts) == ranks and min(counts) >= 40
+    assert ranks > 1 or "skipped" not in done.stderr
+    assert not list(tmp_path.iterdir())
