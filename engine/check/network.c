@@ -99,12 +99,12 @@ static bool run_on_members(struct check *check, const struct collection *collect
 static bool run_tasks(struct check *check)
 {
     bool ok = check_run(check, &(struct task){.run = check_root}, "/", NULL) &&
-              check_run(check, &configuration_task, stored_files.path, NULL) &&
               check_run(check, &morphology_index_task, MORPHOLOGY_INDEX, NULL);
     for (size_t part = 0; ok && parts[part].task; part++)
         ok = run_on_members(check, parts[part].collection, parts[part].task);
-    return ok && check_run(check, &totals_task, "/", NULL) &&
-           check_run(check, &space_task, "/", NULL);
+    /* This one cannot let go of the file, and is quick once the catalog knows every stored file. */
+    return ok && check_run(check, &configuration_task, stored_files.path, NULL) &&
+           check_run(check, &totals_task, "/", NULL) && check_run(check, &space_task, "/", NULL);
 }
 
 static bool run(struct check *check, const char *name)

@@ -288,14 +288,29 @@ def named(report, severity):
     return {f"{kind} {path}" for kind, path in findings(report, severity)}
 
 
-def test_what_bsb_writes_passes(judge, tmp_path):
-    judge(networks.write_sample, tmp_path / "new.hdf5")
-    assert check(tmp_path / "new.hdf5")["findings"] == []
+def test_what_bsb_writes_passes(sample, bsb8, tmp_path):
+    bsb8(networks.write_sample, tmp_path / "new.hdf5")
+    assert check(sample)["findings"] == check(tmp_path / "new.hdf5")["findings"] == []
 
 
 def test_what_the_engine_writes_passes(tmp_path):
     run(BUILD / "examples/cortex", tmp_path / "cortex.hdf5")
     assert check(tmp_path / "cortex.hdf5")["findings"] == []
+
+
+def test_what_the_commands_write_passes(network, tmp_path):
+    def put(path, text, *flags):
+        (tmp_path / "input").write_text(text)
+        bsbfs("put", *flags, network, path, tmp_path / "input")
+
+    put("morphologies/new.swc", "1 1 0 0 0 2 -1\n2 3 0 4 0 1 1\n")
+    put(f"{CELLS[1:]}/cells.csv", "x,y,z,labels\n1,1,1,new\n-70,1,1,\n", "--append")
+    put("placement/L2-3 básket/cells.csv", "x,y,z,morphology\n1,1,1,new\n", "--append")
+    put(f"{LINKS[1:]}/connections.csv", "pre,post\n0,775\n775,40\n", "--append")
+    put("files/empty", "")
+    bsbfs("rm", network, "morphologies/spare.swc")
+    bsbfs("rm", network, "connectivity/inhibition")
+    assert check(network)["faults"] == 0
 
 
 def counters(path):
@@ -425,7 +440,7 @@ def test_a_fault_is_one_line_whatever_the_name(network):
         file["placement"].create_group(name).attrs["len"] = 3
     lines = bsbfs("check", network, status=1).stdout.splitlines()
     shown = b'/placement/two\\x0alines "\\\\x1b[31m \xff'
-    assert lines[1] == b"fault: counter: " + shown + b"@len: expected 0 cells, found 3"
+    assert lines[0] == b"fault: counter: " + shown + b"@len: expected 0 cells, found 3"
     assert lines[2] == b"1 fault, 1 note"
     path = f"/placement/{name.decode(errors='replace')}@len"
     assert findings(check(network), "fault") == [("counter", path)]

@@ -115,25 +115,37 @@ def counts_right(file, group, rows):
     )
 
 
-def finding(path):
-    report = json.loads(bsbfs("check", path, "--json", status=None).stdout)
+def finding(path, *flags):
+    report = json.loads(bsbfs("check", path, "--json", *flags, status=None).stdout)
     kinds = {one["kind"] for one in report["findings"] if one["severity"] == "fault"}
     if "error" in report or kinds - {"counter"}:
         return "wrong rows"
     return "wrong counters" if kinds else "sound"
 
 
-@pytest.mark.parametrize("scoped", [False, True], ids=["call by call", "in a write scope"])
-def test_a_killed_bsb_job_is_flagged_exactly_when_its_content_is_wrong(tmp_path, scoped):
+@pytest.fixture(scope="module")
+def mortal_bsb():
     with pytest.MonkeyPatch.context() as patch:
         patch.setenv("LD_PRELOAD", str(FAULT_INJECTOR))
         judge = Judge(7)
-    try:
-        victims = judge(kill_at_each_write, tmp_path, scoped)
-    finally:
-        judge.close()
+    yield judge
+    judge.close()
+
+
+@pytest.mark.parametrize("scoped", [False, True], ids=["call by call", "in a write scope"])
+def test_a_killed_bsb_job_is_flagged_exactly_when_its_content_is_wrong(
+    mortal_bsb, tmp_path, scoped
+):
+    victims = mortal_bsb(kill_at_each_write, tmp_path, scoped)
     paths = [tmp_path / f"{step}.hdf5" for step in range(1, victims + 1)]
     verdicts = {path.name: verdict(path) for path in paths}
+    print(Counter(verdicts.values()))
     assert {path.name: finding(path) for path in paths} == verdicts
     assert {"sound", "wrong rows"} <= set(verdicts.values())
     assert verdicts[paths[-1].name] == "sound"
+
+    # A repair mends counters, and never makes wrong rows look right.
+    for path in paths:
+        if verdicts[path.name] != "sound":
+            left = "sound" if verdicts[path.name] == "wrong counters" else "wrong rows"
+            assert (finding(path, "--repair"), verdict(path)) == (left, left), path.name
