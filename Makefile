@@ -73,8 +73,10 @@ $(LIBRARY): $(LIBRARY).$(VERSION)
 	ln -sf $(<F) $(BUILD)/$(SONAME)
 	ln -sf $(SONAME) $@
 
+LINK_PROGRAM = $(CC) $(LINK_FLAGS) $(FS_OBJECTS) -L$(BUILD) -lbsbstore $(FS_LIBS)
+
 $(PROGRAM): $(FS_OBJECTS) $(LIBRARY)
-	$(CC) $(LINK_FLAGS) $(FS_OBJECTS) -o $@ -L$(BUILD) -lbsbstore $(FS_LIBS) -Wl,-rpath,'$$ORIGIN'
+	$(LINK_PROGRAM) -o $@ -Wl,-rpath,'$$ORIGIN'
 
 $(BUILD)/examples/%: contrib/examples/%.c $(LIBRARY)
 	@mkdir -p $(@D)

@@ -5,9 +5,7 @@
 
 static const char *without_mark(const GString *text)
 {
-    return text->str + (strncmp(text->str, BYTE_ORDER_MARK, strlen(BYTE_ORDER_MARK))
-                            ? 0
-                            : strlen(BYTE_ORDER_MARK));
+    return text->str + mark_length(text->str);
 }
 
 /* A shell ignores a failed close, so what cannot become a configuration fails the write. */

@@ -8,14 +8,11 @@ bool fail_at_line(uint64_t line)
     return fail(failure->code, "line %" PRIu64 ": %s", line, failure->message);
 }
 
-static bool take_partial(struct lines *lines, const char *ending)
+static bool take_partial(struct lines *lines, char ending)
 {
     GString *line = lines->partial;
-    lines->number++;
+    lines->number += !(lines->ending == '\r' && ending == '\n' && !line->len);
     lines->ending = ending;
-    /* Files that are joined with cat keep their marks. */
-    if (strncmp(line->str, BYTE_ORDER_MARK, strlen(BYTE_ORDER_MARK)) == 0)
-        g_string_erase(line, 0, strlen(BYTE_ORDER_MARK));
     bool text = lines->ignore_encoding ? strlen(line->str) == line->len
                                        : g_utf8_validate_len(line->str, line->len, NULL);
     bool ok = (text || fail(EINVAL, "not UTF-8 text; save the file as UTF-8")) &&
@@ -37,12 +34,6 @@ bool lines_feed(struct lines *lines, const char *bytes, size_t size)
     if (!lines->partial)
         lines->partial = g_string_new(NULL);
     for (const char *end = bytes + size; bytes < end;) {
-        bool skip = lines->after_cr && *bytes == '\n';
-        lines->after_cr = false;
-        if (skip) {
-            bytes++;
-            continue;
-        }
         size_t length = line_length(bytes, (size_t)(end - bytes));
         if (lines->cut_short && length)
             return fail(EINVAL, "line %" PRIu64 " goes on, but a close has stored it already",
@@ -54,12 +45,9 @@ bool lines_feed(struct lines *lines, const char *bytes, size_t size)
         bytes += length;
         if (bytes == end)
             break;
-        lines->after_cr = *bytes++ == '\r';
-        bool both = lines->after_cr && bytes < end && *bytes == '\n';
-        if (!lines->cut_short && !take_partial(lines, both              ? "\r\n"
-                                                      : lines->after_cr ? "\r"
-                                                                        : "\n"))
+        if (!lines->cut_short && !take_partial(lines, *bytes))
             return false;
+        lines->ending = *bytes++;
         lines->cut_short = false;
     }
     return true;
@@ -75,7 +63,7 @@ bool lines_finish(struct lines *lines)
     if (!lines_are_open(lines))
         return true;
     lines->cut_short = true;
-    return take_partial(lines, "\n");
+    return take_partial(lines, '\n');
 }
 
 void lines_clear(struct lines *lines)

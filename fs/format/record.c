@@ -36,15 +36,14 @@ void record_clear(struct record *record)
     g_array_unref(record->starts);
 }
 
-bool record_feed(struct record *record, const char *line, size_t length, const char *ending)
+bool record_feed(struct record *record, const char *line, size_t length, char ending)
 {
     if (record->complete) {
         g_string_truncate(record->bytes, 0);
         g_array_set_size(record->starts, 0);
         record->complete = false;
     }
-    size_t more = strlen(ending);
     return (csv_parse(&record->parser, line, length, end_field, end_record, record) == length &&
-            csv_parse(&record->parser, ending, more, end_field, end_record, record) == more) ||
+            csv_parse(&record->parser, &ending, 1, end_field, end_record, record) == 1) ||
            fail(EINVAL, "a quote is out of place");
 }

@@ -123,6 +123,8 @@ static bool take_line(char *line, size_t length, void *user)
 {
     struct sheet *sheet = user;
     if (sheet->record.complete) {
+        length -= mark_length(line);
+        line += mark_length(line);
         if (strspn(line, " ") == length)
             return true;
         g_string_truncate(sheet->raw, 0);

@@ -17,7 +17,7 @@ struct record {
 
 void record_init(struct record *record, char delimiter);
 void record_clear(struct record *record);
-bool record_feed(struct record *record, const char *line, size_t length, const char *ending);
+bool record_feed(struct record *record, const char *line, size_t length, char ending);
 
 static inline char *record_field(const struct record *record, size_t index)
 {

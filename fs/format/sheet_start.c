@@ -38,7 +38,7 @@ static struct reading read_with(const struct sheet *sheet, char delimiter, const
     struct reading reading = {.delimiter = delimiter};
     struct record record;
     record_init(&record, delimiter);
-    if (record_feed(&record, line, length, "\n") && record.complete)
+    if (record_feed(&record, line, length, '\n') && record.complete)
         reading.fields = record.starts->len;
     for (size_t i = 0; i < MIN(reading.fields, MAX_COLUMNS); i++) {
         char *field = g_strdelimit(record_field(&record, i), ",", '.');
@@ -81,7 +81,7 @@ static bool take_header(struct sheet *sheet, const char *line, size_t length)
 {
     struct record *record = &sheet->record;
     sheet->header = g_strdup(line);
-    record_feed(record, line, length, "\n");
+    record_feed(record, line, length, '\n');
     if (record->starts->len > MAX_COLUMNS)
         return fail(EINVAL, "a sheet has at most %d columns", MAX_COLUMNS);
     for (size_t i = 0; i < record->starts->len; i++) {

@@ -20,7 +20,7 @@ static bool take_line(char *line, size_t length, void *user)
     double values[FIELDS];
     size_t count = 0;
     line[strcspn(line, "#")] = '\0';
-    for (char *at = line; *(at += strspn(at, space)); count++) {
+    for (char *at = line + mark_length(line); *(at += strspn(at, space)); count++) {
         size_t size = strcspn(at, space);
         if (count == 0 && strchr("(;<", *at))
             return fail(EINVAL, "this is a Neurolucida file; convert it to SWC first");

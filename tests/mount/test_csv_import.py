@@ -54,7 +54,7 @@ def test_csv_reads_like_the_clean_file(network, spelling):
         (CELLS, 'x,y,z\n"1,234",2,3\n', "line 2: '1,234' in column 'x' has a comma"),
         (CELLS, "x;y;z\n1,5;2;3\n1.234;2;3\n", "line 3: '1.234' in column 'x' is ambiguous"),
         (CELLS, "x;y;z\n1.234,5;2;3\n", "thousands"),
-        (CELLS, "x,y,z\n1,2\n", "line 2: 2 fields"),
+        (CELLS, "x,y,z\r\n\r\n1,2\r\n", "line 3: 2 fields"),
         (CELLS, "x,y,z\n1,2,\n", "line 2: a position needs all"),
         (CELLS, "x,y,z\n1,2,3 um\n", "'3 um' in column 'z' is not a number"),
         (CELLS, "x,y,z\n1,2,1e9\n", "line 2:"),
@@ -110,6 +110,13 @@ def test_awkward_text_comes_back_as_it_went(network):
     assert cat(network, CELLS).decode() == text
     info = cat(network, "placement/unplaced/info.json").decode()
     assert '"=1+1"' in info and '"\'quoted"' in info and '["+key", "x"]' in info
+
+
+def test_line_ending_in_quotes_may_be_split_between_writes(rw):
+    with open(rw / CELLS, "wb", buffering=0) as file:
+        file.write(b'x,y,z,labels\r\n1,2,3,"a\r')
+        file.write('\n\ufeffb"\r\n'.encode())
+    assert table(rw / CELLS)[0]["labels"] == "a\r\n\ufeffb"
 
 
 def test_ids_as_numpy_and_r_write_them(network):

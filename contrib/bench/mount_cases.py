@@ -1,0 +1,213 @@
+"""The mount against HDF5's tools, Python programs, squashfuse and plain files."""
+
+import os
+import shutil
+import subprocess
+import time
+from collections.abc import Iterator, Mapping
+from contextlib import ExitStack, contextmanager
+from dataclasses import replace
+from functools import partial
+from pathlib import Path
+
+from engine_cases import BSB7, OURS, connections, load, network, positions, run_job
+from harness import HERE, Bench, Case, Command, Contender, Sample
+
+TITLE = "Mount"
+
+CELLS, LINKS = "placement/cell/cells.csv", "connectivity/links/connections.csv"
+
+
+def silently(bench: Bench, command: Command, env: Mapping[str, str] | None = None) -> Sample:
+    """Times a program whose output goes nowhere."""
+    started = time.perf_counter()
+    words = [str(word) for word in command]
+    subprocess.run(
+        words,
+        env={**os.environ, **(env or {})},
+        stdout=subprocess.DEVNULL,
+        check=True,
+        cwd=bench.folder,
+    )
+    return Sample(time.perf_counter() - started)
+
+
+@contextmanager
+def serving(bench: Bench, command: Command, env: Mapping[str, str] | None = None) -> Iterator[int]:
+    """Runs a daemon that mounts on mnt, and gives its process id."""
+    (bench.folder / "mnt").mkdir(exist_ok=True)
+    with bench.start([*command, "mnt", "-f"], env) as daemon:
+        try:
+            while not (bench.folder / "mnt").is_mount():
+                if daemon.poll() is not None:
+                    raise subprocess.CalledProcessError(daemon.returncode, daemon.args)
+                time.sleep(0.001)
+            yield daemon.pid
+        finally:
+            daemon.terminate()
+
+
+def mounted(
+    bench: Bench, path: Path, *commands: Command, options: str = "ro", slow: bool = False
+) -> Sample:
+    """Runs the commands on a fresh mount, and times the last."""
+    daemon = [bench.build / "bsbfs", path, "-o", options]
+    with serving(bench, daemon, bench.slow_opens if slow else None) as pid:
+        samples = [silently(bench, command) for command in commands]
+        peak_kb = Path(f"/proc/{pid}/status").read_text().split("VmHWM:")[1].split()[0]
+    return replace(samples[-1], peak_kb=int(peak_kb))
+
+
+def mount_and_list(bench: Bench, path: Path) -> Sample:
+    (bench.folder / "mnt").mkdir(exist_ok=True)
+    seconds = silently(bench, [bench.build / "bsbfs", path, "mnt"]).seconds
+    try:
+        return Sample(seconds + silently(bench, ["ls", "mnt"]).seconds)
+    finally:
+        silently(bench, ["fusermount3", "-u", "mnt"])
+
+
+def peer(bench: Bench, job: str, *arguments: object) -> Sample:
+    return bench.self_timed([bench.python(7), HERE / "mount_peers.py", job, *arguments])
+
+
+def our_csv(bench: Bench, path: Path, name: str) -> Sample:
+    """Like the peers, it writes a file, and the digest is of the values in that."""
+    sample = mounted(bench, path, ["sh", "-c", f"cat mnt/{name} > out.csv"])
+    return replace(sample, digest=peer(bench, "digest").digest)
+
+
+def csv_case(bench: Bench, name: str) -> Case:
+    kind = Path(name).stem
+
+    def source() -> Path:
+        return network(bench, positions(bench) if name == CELLS else connections(bench))
+
+    return Case(
+        f"cat {Path(name).name}, with the pass for its size",
+        lambda: our_csv(bench, source(), name),
+        [
+            Contender("BSB and pandas", lambda: peer(bench, f"{kind}_by_bsb", source()), 15),
+            Contender("h5py and polars", lambda: peer(bench, f"{kind}_by_h5py", source()), 1),
+        ],
+    )
+
+
+def large_file(bench: Bench, name: str) -> Path:
+    """The same bytes as "large", in "large.hdf5" and in "large.squashfs"."""
+    if not (bench.folder / "large").exists():
+        size = min(bench.scaled(1000), 2000)
+        bsbfs = bench.build / "bsbfs"
+        silently(bench, ["sh", "-c", f"head -c {size}MB /dev/urandom > large"])
+        silently(bench, [bsbfs, "create", "large.hdf5"])
+        silently(bench, [bsbfs, "put", "large.hdf5", "files/large", "large"])
+        silently(bench, ["mksquashfs", "large", "large.squashfs", "-noI", "-noD", "-noF", "-noX"])
+        mounted(bench, bench.folder / "large.hdf5", ["cmp", "large", "mnt/files/large"])
+        os.sync()
+    silently(bench, ["cat", name])
+    return bench.folder / name
+
+
+def squashfuse(bench: Bench) -> Sample:
+    with serving(bench, ["squashfuse_ll", large_file(bench, "large.squashfs")]):
+        return silently(bench, ["cat", "mnt/large"])
+
+
+def large_file_cases(bench: Bench) -> Iterator[Case]:
+    def ours(reads: int, options: str = "ro") -> Sample:
+        path = large_file(bench, "large.hdf5")
+        return mounted(bench, path, *[["cat", "mnt/files/large"]] * reads, options=options)
+
+    def plain() -> Sample:
+        return silently(bench, ["cat", large_file(bench, "large")])
+
+    title = "cat a stored file of 1 GB"
+    yield Case(
+        f"{title}, first read",
+        partial(ours, 1),
+        [Contender("squashfuse", partial(squashfuse, bench), 1)],
+    )
+    yield Case(f"{title}, cached", partial(ours, 3), [Contender("plain file", plain, 0.9)])
+    yield Case(
+        f"{title}, direct_io", partial(ours, 1, "direct_io"), [Contender("plain file", plain, 0.6)]
+    )
+
+
+def small_files(bench: Bench) -> list[Path]:
+    folder = bench.folder / "small"
+    if not folder.exists():
+        folder.mkdir()
+        for number in range(bench.scaled(1000)):
+            (folder / f"{number}.txt").write_text(f"file {number}\n" * 100)
+    (bench.folder / "small.hdf5").unlink(missing_ok=True)
+    return sorted(folder.iterdir())
+
+
+def copy_small_files(bench: Bench, options: str) -> Sample:
+    files = small_files(bench)
+    silently(bench, [bench.build / "bsbfs", "create", "small.hdf5"])
+    sample = mounted(
+        bench, bench.folder / "small.hdf5", ["cp", *files, "mnt/files"], options=options
+    )
+    return replace(sample, digest=peer(bench, "digest_files", "small.hdf5").digest)
+
+
+def job_beside(bench: Bench, beside: str) -> Sample:
+    path = bench.folder / "shared.hdf5"
+    shutil.copyfile(network(bench, positions(bench, 10)), path)
+    with ExitStack() as stack:
+        if beside:
+            stack.enter_context(serving(bench, [bench.build / "bsbfs", path]))
+        if beside == "tar":
+            tar = "tar c -C mnt --exclude .bsbfs . 2>/dev/null | cat > /dev/null"
+            loop = f"while [ ! -e stop ]; do {tar}; done; rm stop"
+            stack.enter_context(bench.start(["sh", "-c", loop]))
+            stack.callback((bench.folder / "stop").touch)
+        return run_job(bench, BSB7, "place_unscoped", path, bench.scaled(1000))
+
+
+def cases(bench: Bench) -> Iterator[Case]:
+    def links() -> Path:
+        return network(bench, connections(bench))
+
+    yield Case(
+        "Mount and first ls",
+        lambda: mount_and_list(bench, links()),
+        [Contender("h5ls", lambda: silently(bench, ["h5ls", links()]), 1 / 3)],
+    )
+    find = ["find", "mnt", "-name", ".bsbfs", "-prune", "-o", "-print"]
+    h5ls = Contender("h5ls -r", lambda: silently(bench, ["h5ls", "-r", links()]), 1)
+    yield Case("find, without .bsbfs", lambda: mounted(bench, links(), find), [h5ls])
+    yield Case("find, with .bsbfs", lambda: mounted(bench, links(), ["find", "mnt"]), [h5ls])
+    yield Case(
+        "find, with 20 ms added to each open",
+        lambda: mounted(bench, links(), find, slow=True),
+        [Contender("without", lambda: mounted(bench, links(), find))],
+    )
+    yield Case(
+        "First ls -l of the connectivity set",
+        lambda: mounted(bench, links(), ["ls", "-l", "mnt/connectivity/links"]),
+        [Contender("the engine's load", partial(load, bench, OURS, connections(bench)), 1 / 2)],
+    )
+    yield csv_case(bench, LINKS)
+    yield csv_case(bench, CELLS)
+    yield from large_file_cases(bench)
+    yield Case(
+        "cp 1,000 small files into files/",
+        partial(copy_small_files, bench, "rw,nosync"),
+        [
+            Contender(
+                "BSB's files.store",
+                lambda: peer(bench, "store_by_bsb", "small.hdf5", *small_files(bench)),
+                1,
+            ),
+            Contender("ours, syncing", partial(copy_small_files, bench, "rw")),
+        ],
+    )
+    for beside, title, slowdown in [("idle", "an idle mount", 1.02), ("tar", "tar in a loop", 1.3)]:
+        alone = Contender("alone", partial(job_beside, bench, ""), 1 / slowdown)
+        yield Case(
+            f"BSB job of 1,000 unscoped writes, beside {title}",
+            partial(job_beside, bench, beside),
+            [alone],
+        )

@@ -1,0 +1,44 @@
+# Bash completion for bsbfs. After the network, it completes the paths inside it.
+
+_bsbfs() {
+    local current=${COMP_WORDS[COMP_CWORD]} previous=${COMP_WORDS[COMP_CWORD - 1]}
+    local verbs='ls cat get put rm add-set create check compact' verb= operands=() word i
+    COMPREPLY=()
+    for ((i = 1; i < COMP_CWORD; i++)); do
+        word=${COMP_WORDS[i]}
+        case $word in
+            -o | --chunk-size) ((i++)) ;;
+            =) ((i++)) ;;
+            -*) ;;
+            *) if [[ -z $verb && ${#operands[@]} = 0 && " $verbs " = *" $word "* ]]; then
+                verb=$word
+            else
+                word=${word/#\~\//$HOME/}
+                operands+=("${word//\\/}")
+            fi ;;
+        esac
+    done
+
+    if [[ $previous = -o ]]; then
+        word=${current%"${current##*,}"}
+        mapfile -t COMPREPLY < <(compgen -P "$word" -W 'rw nosync timeout_ms= staging= direct_io allow_other' -- "${current##*,}")
+        compopt -o nospace 2>/dev/null
+    elif [[ $current = -* ]]; then
+        local -A flags=([mount]='-f --help --version' [put]=--append [create]=--chunk-size [check]='--repair --json')
+        mapfile -t COMPREPLY < <(compgen -W "-o ${flags[${verb:-mount}]-}" -- "$current")
+    elif [[ $verb:${#operands[@]} =~ ^((ls|get|put|rm):1|cat:[1-9].*)$ ]]; then
+        # Names come from the file, so the shell must never expand them.
+        current=${current//\\/}
+        local folder=${current%"${current##*/}"}
+        while IFS= read -r word; do
+            [[ $folder$word = "$current"* ]] && COMPREPLY+=("$folder$word")
+        done < <("$1" ls -o timeout_ms=200 -- "${operands[0]}" "$folder" 2>/dev/null)
+        compopt -o filenames -o nospace 2>/dev/null
+    elif [[ $COMP_CWORD = 1 ]]; then
+        mapfile -t COMPREPLY < <(compgen -W "$verbs" -- "$current"; compgen -f -- "$current")
+        compopt -o filenames 2>/dev/null
+    fi
+    return 0
+}
+
+complete -o default -F _bsbfs bsbfs
