@@ -50,7 +50,7 @@ static inline double now(void)
 static inline void idle(void)
 {
     if (calls_mpi_when_idle)
-        MPI_Iprobe(MPI_ANY_SOURCE, MPI_ANY_TAG, MPI_COMM_SELF, &(int){0}, MPI_STATUS_IGNORE);
+        MPI_Iprobe(MPI_ANY_SOURCE, MPI_ANY_TAG, MPI_COMM_WORLD, &(int){0}, MPI_STATUS_IGNORE);
     usleep(300);
 }
 

@@ -7,7 +7,6 @@ import select
 import signal
 import subprocess
 from functools import cache
-from pathlib import Path
 
 import numpy as np
 import pytest
@@ -55,7 +54,7 @@ class Writer:
     """A running writer.c."""
 
     def __init__(self, ranks, mode, path):
-        self.path = path
+        self.paused = path.with_name(f"{path.name}.paused")
         self.log = path.with_suffix(".log")
         with self.log.open("w") as log:
             self.process = subprocess.Popen(
@@ -77,16 +76,23 @@ class Writer:
 
         wait_until(is_there, 100)
 
+    def wait_for_pause(self):
+        wait_until(lambda: self.paused.exists() or self.process.poll() is not None, 100)
+        assert self.process.poll() is None, self.log.read_text()
+
+    def kill_in_next_round(self, path):
+        self.wait_for_pause()
+        before = path.stat().st_mtime_ns
+        self.paused.unlink()
+        wait_until(lambda: path.stat().st_mtime_ns != before or self.paused.exists())
+        self.kill(*self.ranks)
+
     def kill(self, *ranks):
         for rank in ranks:
             with contextlib.suppress(ProcessLookupError):
                 signal.pidfd_send_signal(self.ranks[rank], signal.SIGKILL)
         for rank in ranks:
             assert select.select([self.ranks[rank]], [], [], 60)[0]
-
-    def stop(self):
-        Path(f"{self.path}.stop").touch()
-        assert self.process.wait(100) == 0, self.log.read_text()
 
     def __enter__(self):
         return self

@@ -1,6 +1,7 @@
 """Collective calls. agreeing.c and together.c have the scenarios."""
 
 import itertools
+import json
 import shutil
 
 import h5py
@@ -22,24 +23,33 @@ def test_rank_0_acts_for_all_and_every_rank_learns_the_outcome(ranks, way, tmp_p
     passes(ranks, "agreeing", scenarios, tmp_path / "network.hdf5", transport(way))
 
 
-def tables(path):
+def attributes(item):
+    """The text of the counters depends on the number of commits."""
+    return {key: json.loads(text) if key == "chunks" else text for key, text in item.attrs.items()}
+
+
+def content(path):
     with h5py.File(path, "r") as file:
-        names = []
+        names = ["/"]
         file.visit(names.append)
-        return {name: file[name][()] for name in names if isinstance(file[name], h5py.Dataset)}
+        items = {name: file[name] for name in names}
+        rows = {name: item[()] for name, item in items.items() if isinstance(item, h5py.Dataset)}
+        return rows, {name: attributes(item) for name, item in items.items()}
+
+
+def load_rows(path):
+    scaffold = networks.scaffold(path, ["pyramidal", "L2-3 básket", "unplaced"])
+    links = networks.load_connections(scaffold.get_connectivity_set("recurrent"))
+    return scaffold.get_placement_set("pyramidal").load_positions(), links["pre_locs"]
 
 
 def assert_equals_taking_turns(judge, network, ranks, env):
     turns = shutil.copyfile(network, f"{network}.turns")
-    before = judge(networks.load, network)["placement"]["pyramidal"]["count"]
     passes(ranks, "together", "writes_equal_taking_turns reads_equal_reading_alone", network, env)
-    np.testing.assert_equal(tables(network), tables(turns))
-    found, expected = (judge(networks.load, path) for path in (network, turns))
-    assert found["placement"]["pyramidal"]["count"] > before + 70_000
-    for loaded in (found, expected):
-        cells = loaded["placement"]["pyramidal"]
-        cells["labels"], cells["morphology"] = repr(cells["labels"]), repr(cells["morphology"])
-    np.testing.assert_equal(found, expected)
+    np.testing.assert_equal(content(network), content(turns))
+    positions, connections = judge(load_rows, network)
+    assert len(positions) > 70_000 and len(connections) > 30_000
+    np.testing.assert_equal((positions, connections), judge(load_rows, turns))
 
 
 @pytest.mark.parametrize("ranks, way", JOBS)
@@ -47,8 +57,8 @@ def test_all_at_once_equals_taking_turns(ranks, way, bsb7, network):
     assert_equals_taking_turns(bsb7, network, ranks, transport(way))
 
 
-def test_without_mpi_io_everything_is_gathered(bsb8, network):
-    assert_equals_taking_turns(bsb8, network, 4, {"BSB_MPI_IO": "0"})
+def test_without_mpi_io_everything_is_gathered(bsb7, network):
+    assert_equals_taking_turns(bsb7, network, 4, {"BSB_MPI_IO": "0"})
 
 
 def test_romio_takes_a_long_path_with_a_colon(bsb7, network):

@@ -7,7 +7,7 @@ import pytest
 from jobs import PROGRAMS, SIZES, Writer, commits_in
 
 from support import networks
-from support.process import run, wait_until
+from support.process import run
 
 
 def commits_for_bsb(judge, path):
@@ -21,11 +21,8 @@ def commits_for_bsb(judge, path):
 def test_killing_the_job_leaves_a_whole_file(ranks, bsb7, tmp_path):
     path = tmp_path / "network.hdf5"
     with Writer(ranks, "loop", path) as job:
-        job.wait_for("round", 2)
-        changed = path.stat().st_mtime_ns
-        wait_until(lambda: path.stat().st_mtime_ns != changed)
-        job.kill(*range(ranks))
-    assert commits_for_bsb(bsb7, path) >= set(range(2 * (ranks + 1)))
+        job.kill_in_next_round(path)
+    assert commits_for_bsb(bsb7, path) >= set(range(ranks + 1))
 
 
 def test_a_rank_that_outlives_rank_0_keeps_the_next_writer_out(bsb7, tmp_path):

@@ -1,7 +1,7 @@
 /* A job to watch and to kill. A cell is (its commit, the cells in that commit, 0), and the cells
  * of an aborted scope have the commit -1.
  *
- *   writer loop NETWORK    writes until NETWORK.stop exists
+ *   writer loop NETWORK    after each round of commits, waits while NETWORK.paused exists
  *   writer stall NETWORK   the last rank stays in its first MPI-IO write
  *   writer once NETWORK    adds one cell to the set "spare", without MPI */
 #include "job.h"
@@ -42,12 +42,10 @@ static void write_scope(bsb_engine *engine, int commit)
     OK(commit < 0 ? bsb_scope_abort(engine) : bsb_scope_end(engine));
 }
 
-static bsb_status look_for_stop(bsb_engine *engine, void *stop)
+static bsb_status end_round(bsb_engine *engine, void *user)
 {
-    puts("round");
-    /* Like a job that computes between its writes. */
-    usleep(30000);
-    *(bool *)stop = access(beside(".stop"), F_OK) == 0;
+    fclose(fopen(beside(".paused"), "w"));
+    AWAIT(access(beside(".paused"), F_OK) != 0);
     return BSB_OK;
 }
 
@@ -76,15 +74,12 @@ int main(int argc, char **argv)
     stalls = strcmp(argv[1], "stall") == 0;
     bsb_engine *engine = create_on(MPI_COMM_WORLD, path);
     printf("rank %d is %d, child of %d\n", rank, getpid(), getppid());
-    bool stop = false;
-    for (int commit = 0; !stop; commit += ranks + 1) {
+    for (int commit = 0;; commit += ranks + 1) {
         write_scope(engine, commit + rank);
         write_scope(engine, -1);
         bsb_batch batch = cells_of(commit + ranks, LARGE + FEW * (size_t)(ranks - 1),
                                    rank == ranks - 1 ? LARGE : FEW, 2 + (bsb_chunk)rank % 2);
         OK(bsb_placement_append_all(engine, "cell", &batch, 1, 0));
-        OK(bsb_on_main(engine, look_for_stop, &stop, &stop, sizeof stop));
+        OK(bsb_on_main(engine, end_round, NULL, NULL, 0));
     }
-    bsb_engine_close(engine);
-    return job_end();
 }
