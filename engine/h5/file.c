@@ -38,6 +38,8 @@ void h5_close_tables(struct h5 *h5)
 bool h5_close(struct h5 *h5)
 {
     h5_close_tables(h5);
+    h5_cleanup(&h5->tiled_list);
+    h5->tiled_list = 0;
     bool ok = device_close(&h5->device, h5->id);
     h5->id = H5I_INVALID_HID;
     if (h5->writable)

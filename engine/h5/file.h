@@ -17,7 +17,9 @@ struct h5 {
     } open[OPEN_TABLES];
     unsigned next_open;
     struct patch *patches;
-    struct row_reader *row_reader; /* if set, table_read has it move the rows */
+    hid_t tiled_list; /* for every table that a writer makes; 0 until the first */
+    enum { USUAL_UNKNOWN, USUAL_YES, USUAL_NO } usual; /* whether table_peek can read the file */
+    struct row_reader *row_reader;                     /* if set, table_read has it move the rows */
 };
 
 /* The structure must stay where it is until h5_close. For a writer this cuts off the tail that a

@@ -3,6 +3,7 @@
 #include "base/pool.h"
 #include "base/util.h"
 #include "h5/group.h"
+#include "h5/peek.h"
 
 enum {
     TILES_FOUND_AT_ONCE = 16,
@@ -54,7 +55,9 @@ static uint64_t tile_bytes(const struct table *table)
     return table->tile_rows * table->tile_width * NUMBER_BYTES;
 }
 
-static bool probe_tile(struct h5 *h5, const struct table *table, hid_t dataset, uint64_t index,
+/* A tile that was never written has no address, and then HDF5 has to supply its fill value. One of
+ * the wrong size is damage, on which HDF5 would read past its buffer. */
+static bool probe_tile(struct h5 *h5, struct table *table, hid_t dataset, uint64_t index,
                        uint64_t *address)
 {
     struct device *device = &h5->device;
@@ -64,21 +67,27 @@ static bool probe_tile(struct h5 *h5, const struct table *table, hid_t dataset, 
     device->probed_size = 0;
 #if H5_VERSION_GE(2, 0, 0)
     H5Dread_chunk2(dataset, H5P_DEFAULT, corner, &skipped_filters, &device->probe,
-                   &(size_t){tile_bytes(table)});
+                   &(size_t){SIZE_MAX});
 #else
     H5Dread_chunk(dataset, H5P_DEFAULT, corner, &skipped_filters, &device->probe);
 #endif
     *address = device->probed_address;
-    return device->probed_size == tile_bytes(table);
+    table->plain = table->plain && device->probed_size;
+    return !device->probed_size ||
+           device->probed_size == table->tile_rows * table->tile_width * table->stored_bytes ||
+           fail(BSB_ECORRUPT, "%s has an HDF5 chunk of the wrong size", table->path);
 }
 
-/* A tile that was never written has no address, and then HDF5 has to supply its fill value. */
 static bool probe_tiles(struct h5 *h5, struct table *table, hid_t dataset)
 {
     uint64_t count = divide_up(table->rows, table->tile_rows) * tiles_across(table);
     uint64_t *tiles = pool_raw(table, count, sizeof *tiles);
-    for (uint64_t i = 0; tiles && table->plain && i < count; i++)
-        table->plain = probe_tile(h5, table, dataset, i, &tiles[i]);
+    for (uint64_t i = 0; tiles && table->plain && i < count; i++) {
+        if (!probe_tile(h5, table, dataset, i, &tiles[i])) {
+            pool_free(tiles);
+            return false;
+        }
+    }
     table->tiles = tiles;
     return tiles != NULL;
 }
@@ -105,18 +114,17 @@ static bool describe_tiles(struct h5 *h5, struct table *table, hid_t dataset, hi
                    (shape_equal(&across, &table->shape) ||
                     (across.rank == 1 && tile_bytes(table) <= MAX_SCATTERED_TILE_BYTES));
     if (!table->plain)
-        return true;
-    if (table->rows / table->tile_rows >= TILES_FOUND_AT_ONCE) {
-        table->plain = probe_tile(h5, table, dataset, 0, &table->first_tile);
-        return true;
-    }
+        return H5Pget_nfilters(creation) != 0 || !table->width || !table->tile_width ||
+               probe_tile(h5, table, dataset, 0, &(uint64_t){0});
+    if (table->rows / table->tile_rows >= TILES_FOUND_AT_ONCE)
+        return probe_tile(h5, table, dataset, 0, &table->first_tile);
     if (!probe_tiles(h5, table, dataset))
         return false;
     table->first_tile = table->rows && table->plain ? table->tiles[0] : 0;
     return true;
 }
 
-bool table_describe(struct h5 *h5, struct table *table, hid_t dataset)
+static bool table_describe(struct h5 *h5, struct table *table, hid_t dataset)
 {
     /* Data with an address lies in one piece in this file. That spares a slow copy of the list. */
     haddr_t address = H5Dget_offset(dataset);
@@ -139,7 +147,8 @@ bool table_describe(struct h5 *h5, struct table *table, hid_t dataset)
                             .number = class == H5T_FLOAT ? NUMBER_FLOAT : NUMBER_INTEGER,
                             .rows = dims[0],
                             .shape.rank = (unsigned)rank - 1,
-                            .growable = limits[0] == H5S_UNLIMITED};
+                            .growable = limits[0] == H5S_UNLIMITED,
+                            .stored_bytes = H5Tget_size(type)};
     for (int i = 1; i < rank; i++)
         table->shape.dims[i - 1] = dims[i];
     table->width = shape_width(&table->shape);
@@ -147,7 +156,7 @@ bool table_describe(struct h5 *h5, struct table *table, hid_t dataset)
     uint64_t count;
     if (__builtin_mul_overflow(max_u64(table->rows, 1), max_u64(table->width, 1), &count))
         count = UINT64_MAX;
-    if (!dataset_check_storage(h5, table->path, dataset, creation, count, H5Tget_size(type)))
+    if (!dataset_check_storage(h5, table->path, dataset, creation, count, table->stored_bytes))
         return false;
 
     table->plain = table->width && H5Tequal(type, number_type(table->number)) > 0;
@@ -162,7 +171,17 @@ bool table_describe(struct h5 *h5, struct table *table, hid_t dataset)
     return table->tiles != NULL;
 }
 
-struct table *table_open(struct h5 *h5, const char *path)
+static bool learn(struct h5 *h5, struct table *table)
+{
+    if (table_peek(h5, table))
+        return true;
+    HID_AUTO hid_t dataset = H5Dopen2(h5->id, table->path, H5P_DEFAULT);
+    return dataset >= 0
+               ? table_describe(h5, table, dataset)
+               : fail_h5("cannot open %s", table->path) || !link_exists(h5->id, table->path);
+}
+
+struct table *table_of(struct h5 *h5, const char *path, hid_t dataset)
 {
     struct table *table = map_find_text(h5->tables, path);
     if (table)
@@ -171,12 +190,15 @@ struct table *table_open(struct h5 *h5, const char *path)
     if (!table)
         return NULL;
     table->path = map_key(h5->tables, table);
-    HID_AUTO hid_t dataset = H5Dopen2(h5->id, path, H5P_DEFAULT);
-    if (dataset >= 0 ? table_describe(h5, table, dataset)
-                     : fail_h5("cannot open %s", path) || !link_exists(h5->id, path))
+    if (dataset >= 0 ? table_describe(h5, table, dataset) : learn(h5, table))
         return table;
     map_remove(h5->tables, table);
     return NULL;
+}
+
+struct table *table_open(struct h5 *h5, const char *path)
+{
+    return table_of(h5, path, H5I_INVALID_HID);
 }
 
 void tables_forget(struct h5 *h5)

@@ -17,6 +17,7 @@ struct table {
     uint64_t rows, width;
     bsb_shape shape; /* of one row */
     bool growable;
+    size_t stored_bytes; /* of one number */
     uint64_t tile_rows, tile_width;
     bool plain;
     uint64_t *tiles; /* the addresses of plain tiles, band by band; NULL until they are needed */
@@ -31,6 +32,8 @@ struct row_reader {
 
 /* NULL on failure. The table is valid until the call ends, or any link is removed or moved. */
 struct table *table_open(struct h5 *h5, const char *path);
+/* The same for a dataset that is open already. */
+struct table *table_of(struct h5 *h5, const char *path, hid_t dataset);
 void tables_forget(struct h5 *h5);
 
 /* Fails with BSB_ECORRUPT if the table has rows of another shape, or floats in place of integers.
@@ -67,7 +70,6 @@ uint64_t table_extent(const struct table *table, enum number number, uint64_t fi
 /* ---- Shared by the two halves of the implementation ---- */
 
 hid_t number_type(enum number number);
-bool table_describe(struct h5 *h5, struct table *table, hid_t dataset);
 bool table_find_tiles(struct h5 *h5, struct table *table);
 /* Has HDF5 move the rows. */
 bool table_transfer(const struct table *table, hid_t dataset, bool write, enum number number,

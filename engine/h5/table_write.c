@@ -23,7 +23,8 @@ static uint64_t fit_tile(uint64_t rows, uint64_t width)
     return max_u64(divide_up(rows, tiles), rows_in(MIN_TILE_BYTES, width));
 }
 
-static hid_t create_dataset(hid_t parent, const char *path, const struct table *table)
+static hid_t create_dataset(hid_t parent, const char *path, const struct table *table,
+                            hid_t creation)
 {
     hsize_t dims[BSB_MAX_RANK + 1] = {table->rows};
     hsize_t limits[BSB_MAX_RANK + 1] = {table->growable ? H5S_UNLIMITED : table->rows};
@@ -32,12 +33,8 @@ static hid_t create_dataset(hid_t parent, const char *path, const struct table *
     for (int i = 1; i < rank; i++)
         dims[i] = limits[i] = tile[i] = table->shape.dims[i - 1];
     HID_AUTO hid_t space = H5Screate_simple(rank, dims, limits);
-    /* HDF5 is much quicker with its default list, which it need not copy. */
-    HID_AUTO hid_t creation = table->growable ? H5Pcreate(H5P_DATASET_CREATE) : H5P_DEFAULT;
-    if (table->growable) {
-        H5Pset_obj_track_times(creation, false);
+    if (table->growable)
         H5Pset_chunk(creation, rank, tile);
-    }
     hid_t dataset = H5Dcreate2(parent, path, number_type(table->number), space, H5P_DEFAULT,
                                creation, H5P_DEFAULT);
     if (dataset < 0)
@@ -49,7 +46,7 @@ hid_t table_store(hid_t group, const char *name, enum number number, uint64_t ro
                   const void *values)
 {
     struct table table = {.number = number, .rows = rows, .shape = {1, {width}}};
-    hid_t dataset = create_dataset(group, name, &table);
+    hid_t dataset = create_dataset(group, name, &table, H5P_DEFAULT);
     if (dataset < 0 || !rows ||
         H5Dwrite(dataset, number_type(number), H5S_ALL, H5S_ALL, H5P_DEFAULT, values) >= 0)
         return dataset;
@@ -96,10 +93,16 @@ static struct table *create_table(struct h5 *h5, hid_t parent, const char *name,
     *table = plan;
     table->path = map_key(h5->tables, table);
     table->exists = table->growable = table->plain = true;
+    table->stored_bytes = NUMBER_BYTES;
     table->width = table->tile_width = shape_width(&plan.shape);
     table->tile_rows = fit_tile(plan.tile_rows, table->width);
     table->tiles = pool_raw(table, 0, sizeof *table->tiles);
-    HID_AUTO hid_t dataset = table->tiles ? create_dataset(parent, name, table) : H5I_INVALID_HID;
+    if (!h5->tiled_list) {
+        h5->tiled_list = H5Pcreate(H5P_DATASET_CREATE);
+        H5Pset_obj_track_times(h5->tiled_list, false);
+    }
+    HID_AUTO hid_t dataset =
+        table->tiles ? create_dataset(parent, name, table, h5->tiled_list) : H5I_INVALID_HID;
     return dataset >= 0 && attributes_restore(kept, dataset) &&
                    (!table->rows || allocate_tiles(h5, table, dataset, 0))
                ? table
@@ -109,7 +112,8 @@ static struct table *create_table(struct h5 *h5, hid_t parent, const char *name,
 struct table *table_add(struct h5 *h5, hid_t group, const char *path, enum number number,
                         const bsb_shape *shape, uint64_t rows, uint64_t planned_rows)
 {
-    struct table plan = {path, .number = number, .rows = rows, .shape = *shape, .tile_rows = planned_rows};
+    struct table plan = {path, .number = number, .rows = rows, .shape = *shape,
+                         .tile_rows = planned_rows};
     return create_table(h5, group, strrchr(path, '/') + 1, plan, 0);
 }
 
@@ -147,7 +151,8 @@ static bool retile(struct h5 *h5, struct table *table, uint64_t rows)
     uint64_t kept = table->rows;
     POOL_AUTO void *values = pool_raw(NULL, kept * table->width, NUMBER_BYTES);
     return values && table_read(h5, table, table->number, 0, kept, values) &&
-           table_replace(h5, table, table->number, &table->shape, rows) && table_write(h5, table, table->number, 0, kept, values);
+           table_replace(h5, table, table->number, &table->shape, rows) &&
+           table_write(h5, table, table->number, 0, kept, values);
 }
 
 bool table_grow(struct h5 *h5, struct table *table, uint64_t rows)

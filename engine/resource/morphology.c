@@ -38,26 +38,15 @@ bool morphology_check(const bsb_morphology *morphology, const char *what, bsb_st
 }
 
 /* Files from 2022 keep the graph in floats, so this asks only for the shape. */
-static void *load_rows(struct call *call, void *owner, hid_t dataset, const char *path,
-                       enum number number, uint64_t width, size_t *rows)
+static void *load_rows(struct call *call, void *owner, struct table *table, enum number number,
+                       uint64_t width, size_t *rows)
 {
-    POOL_AUTO struct table *table = pool_new(NULL, struct table);
-    if (!table)
-        return NULL;
-    table->path = path;
-    if (!table_describe(call->h5, table, dataset) ||
+    if (!table || !(table->exists || fail(BSB_ECORRUPT, "%s is missing", table->path)) ||
         !table_expect(table, NUMBER_FLOAT, &(bsb_shape){1, {width}}))
         return NULL;
     *rows = table->rows;
     void *values = pool_raw(owner, table->rows * width, NUMBER_BYTES);
-    if (!values || !table->rows)
-        return values;
-    uint64_t address;
-    bool ok = table_extent(table, number, 0, table->rows, &address) == table->rows
-                  ? pager_read(call->h5->device.pager, address, table->rows * width * NUMBER_BYTES,
-                               values)
-                  : table_transfer(table, dataset, false, number, 0, table->rows, values);
-    return ok ? values : NULL;
+    return values && table_read(call->h5, table, number, 0, table->rows, values) ? values : NULL;
 }
 
 /* Early in 2022 the graph held the first row of each branch, not its end. */
@@ -81,16 +70,13 @@ static bool load_parts(struct call *call, bsb_morphology *morphology, const char
     HID_AUTO hid_t data = H5Dopen2(call->h5->id, data_path, H5P_DEFAULT);
     if (data < 0)
         return fail_h5("cannot open %s", data_path);
-    HID_AUTO hid_t graph = H5Dopen2(call->h5->id, graph_path, H5P_DEFAULT);
-    if (graph < 0)
-        return fail_h5("cannot open %s", graph_path);
-    bool ok =
-        labelsets_load(morphology, data, "labels", &morphology->labelsets) &&
-        attribute_names(morphology, data, "properties", &morphology->properties) &&
-        (morphology->points = load_rows(call, morphology, data, data_path, NUMBER_FLOAT,
-                                        morphology_width(morphology), &morphology->point_count)) &&
-        (morphology->branches = load_rows(call, morphology, graph, graph_path, NUMBER_INTEGER, 2,
-                                          &morphology->branch_count));
+    bool ok = labelsets_load(morphology, data, "labels", &morphology->labelsets) &&
+              attribute_names(morphology, data, "properties", &morphology->properties) &&
+              (morphology->points =
+                   load_rows(call, morphology, table_of(call->h5, data_path, data), NUMBER_FLOAT,
+                             morphology_width(morphology), &morphology->point_count)) &&
+              (morphology->branches = load_rows(call, morphology, table_open(call->h5, graph_path),
+                                                NUMBER_INTEGER, 2, &morphology->branch_count));
     if (ok)
         convert_starts(morphology, call->h5->id);
     return ok && morphology_check(morphology, path, BSB_ECORRUPT);

@@ -86,6 +86,8 @@ static bool store(struct call *call, const char *path, const bsb_morphology *mor
 {
     static const char *const corners_of_2022[] = {"ldc", "mdc", "meta:ldc", "meta:mdc"};
     bool replaces = call->flags & BSB_OVERWRITE && link_exists(call->h5->id, path);
+    if (replaces)
+        tables_forget(call->h5);
     const char *labels = labelsets_format(call->scratch, &morphology->labelsets);
     HID_AUTO hid_t group = (replaces ? group_open : group_create)(call->h5->id, path);
     bool ok = labels && group >= 0;

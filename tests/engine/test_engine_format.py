@@ -2,13 +2,14 @@
 
 import io
 import json
+import os
 import tarfile
 
 import h5py
 import numpy as np
 import pytest
 from compare import assert_same, raw, refused, unchanged
-from driver import FORCE, OVERWRITE, chunk_id, decode
+from driver import FORCE, OVERWRITE, Refused, chunk_id, decode
 
 from support.process import run
 
@@ -404,3 +405,30 @@ def test_declared_size_must_be_backed_by_stored_bytes(filled):
     with h5py.File(filled.path, "a") as file:
         file[name][:] = np.ones((rows, 3))
     assert filled.placement_count(chunks=[0], **CELL) == rows
+
+
+def test_changed_header_byte_is_an_error_or_reads_as_in_hdf5(engines, network):
+    """Readers decode the headers of plain tables themselves, and writers leave that to HDF5."""
+    filled = engines(network, env={"LSAN_OPTIONS": "detect_leaks=0"})  # HDF5 leaks on damage
+    cells = {"type": "L2-3 básket", "chunks": [0]}
+    with h5py.File(filled.path) as file:
+        start = h5py.h5o.get_info(file["placement/L2-3 básket/0/position"].id).addr
+    original = filled.path.read_bytes()
+    index = original.index(b"TREE\x01", start)
+
+    def outcome(scope):
+        try:
+            with scope():
+                return filled.column("positions", **cells).tobytes()
+        except Refused:
+            return None
+
+    outcomes = set()
+    with open(filled.path, "r+b", buffering=0) as file:
+        for at in [*range(start, start + 160), *range(index, index + 104)]:
+            os.pwrite(file.fileno(), bytes([original[at] ^ 1]), at)
+            ours, theirs = outcome(filled.reading), outcome(filled.writing)
+            os.pwrite(file.fileno(), original[at : at + 1], at)
+            assert ours == theirs or not theirs, at - start
+            outcomes.add(ours)
+    assert None in outcomes and outcome(filled.reading) in outcomes
