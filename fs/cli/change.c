@@ -12,7 +12,8 @@
 /* What a mount leaves in errors.log are warnings here. */
 static int finish(const struct command *command, struct view *view, bool ok, const char *path)
 {
-    for (const GList *line = ok ? view->log.head : NULL; line; line = line->next)
+    bool changed = ok && bsb_engine_counter(view->engine, BSB_COUNT_COMMITS);
+    for (const GList *line = changed ? view->log.head : NULL; line; line = line->next)
         fprintf(stderr, "bsbfs: %s:%s\n", command->network, strchr(line->data, ' '));
     return ok ? EXIT_SUCCESS : command_fail(command, view ? path : NULL);
 }

@@ -50,7 +50,7 @@ const struct layout point_columns = {
 static bool needs_prefix(const struct layout *layout, const char *key)
 {
     for (const struct column_spec *column = layout->columns; column->name; column++)
-        if (g_ascii_strcasecmp(key, column->name) == 0)
+        if (heading_names(key, column->name))
             return true;
     return csv_is_unnamed(key) || g_str_has_prefix(key, layout->key_prefix);
 }

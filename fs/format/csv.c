@@ -96,6 +96,14 @@ GStrv labels_split(const char *text)
     return (GStrv)g_ptr_array_free(labels, false);
 }
 
+bool heading_names(const char *heading, const char *column)
+{
+    for (; *heading && *column; heading++, column++)
+        if (*column == '_' ? !strchr("_ -.", *heading) : g_ascii_tolower(*heading) != *column)
+            return false;
+    return *heading == *column;
+}
+
 bool csv_is_unnamed(const char *heading)
 {
     return !*heading || g_str_has_prefix(heading, "Unnamed: ") || same(heading, "...1");

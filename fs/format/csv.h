@@ -20,6 +20,9 @@ const char *csv_unguard(const char *field);
 char *labels_join(bsb_names labels);
 GStrv labels_split(const char *text);
 
+/* Whether a heading is one of our own columns, as "Rot X" is rot_x. */
+bool heading_names(const char *heading, const char *column);
+
 /* What pandas and R call the column of row numbers. */
 bool csv_is_unnamed(const char *heading);
 

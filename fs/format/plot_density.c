@@ -6,15 +6,17 @@
 static const char *const shades[] = {"#a8cbe8", "#5b9bd0", "#2166ac", "#0a2a5c"};
 enum { SHADES = G_N_ELEMENTS(shades) };
 
-/* Bins are square, and the longest side has at most BINS of them: fewer, for few cells. */
+/* So few are shown one by one, in the smallest bins. */
+enum { FEW_CELLS = 300 };
+
+/* Bins are square, and large enough to hold several cells each. */
 static double bin_size(const struct bounds *bounds)
 {
     double span = 1;
     for (size_t k = 0; k < 3; k++)
         span = MAX(span, bounds->high[k] - bounds->low[k]);
-    return span / (bounds->points < 2000
-                       ? BINS
-                       : CLAMP(floor(sqrt((double)bounds->points / 8)), 16, BINS));
+    double bins = CLAMP(floor(sqrt((double)bounds->points / 8)), 16, BINS);
+    return span / (bounds->points < FEW_CELLS ? BINS : bins);
 }
 
 static size_t bin_count(const struct bounds *bounds, size_t axis)

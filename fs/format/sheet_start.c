@@ -22,7 +22,7 @@ static int find_column(const struct sheet *sheet, const char *heading)
         bool own = i < sheet->own_columns;
         if (!own && same(column->name, name))
             return (int)i;
-        if (g_ascii_strcasecmp(column->name, name) != 0)
+        if (own ? !heading_names(name, column->name) : g_ascii_strcasecmp(column->name, name) != 0)
             continue;
         if (own)
             return (int)i;

@@ -39,9 +39,10 @@ void view_log(struct view *view, const char *path, const char *message)
     g_autofree char *valid = g_utf8_make_valid(raw, -1);
     g_autofree char *line = one_line(valid);
     LOCKED(view);
-    /* One refusal is often met by several requests. */
-    if (g_strcmp0(line, g_queue_peek_tail(&view->log)) == 0)
-        return;
+    /* One refusal is often met by several requests, and then only the latest stands. */
+    const char *last = g_queue_peek_tail(&view->log);
+    if (last && same(strchr(last, ' '), strchr(line, ' ')))
+        g_free(g_queue_pop_tail(&view->log));
     g_queue_push_tail(&view->log, g_steal_pointer(&line));
     if (view->log.length > LOG_LINES)
         g_free(g_queue_pop_head(&view->log));

@@ -119,6 +119,11 @@ def test_line_ending_in_quotes_may_be_split_between_writes(rw):
     assert table(rw / CELLS)[0]["labels"] == "a\r\n\ufeffb"
 
 
+def test_headings_may_be_words(network):
+    put(network, LINKS, "Pre,Pre Branch,post,post.point\n1,2,3,4\n")
+    assert cat(network, LINKS).split()[1:] == [b"1,2,-1,3,-1,4"]
+
+
 def test_ids_as_numpy_and_r_write_them(network):
     put(network, CELLS, "chunk,x,y,z\n1e+05,1,2,3\n2.814749767106550000e+14,-1,-1,-1\n")
     assert [row["chunk"] for row in table(cat(network, CELLS))] == ["100000", "281474976710655"]
