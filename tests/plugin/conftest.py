@@ -8,7 +8,7 @@ import pytest
 from hosting import run_test
 
 from support.judge import Judge
-from support.process import BUILD, ROOT, SANITIZED, VENVS, run
+from support.process import BUILD, ROOT, SANITIZED, run
 
 
 @pytest.fixture(scope="session")
@@ -35,11 +35,6 @@ def plugged(site):
         paths = [run("cc", f"-print-file-name={name}").stdout.decode().strip() for name in names]
         env.update(LD_PRELOAD=":".join(paths), LSAN_OPTIONS="detect_leaks=0")
     return env
-
-
-@pytest.fixture(scope="session", params=["bsb7", "bsb8"])
-def python(request):
-    return VENVS / request.param / "bin/python"
 
 
 @pytest.fixture(scope="session")

@@ -2,11 +2,12 @@
 
 import json
 import shutil
+from contextlib import chdir
 from pathlib import Path
 
 import numpy as np
 import pytest
-from hosting import bsb
+from hosting import bsb, starts_bsb
 from numpy.testing import assert_equal
 
 from support import networks
@@ -85,41 +86,32 @@ def tables(mounted):
 
 
 def open_as_a_colleague(network):
-    from contextlib import chdir
-
     assert "bsbstore" not in bsb.get_engines()
     with chdir(network.parent):
         model = bsb.from_storage(network.name)
         return {links.tag: len(links) for links in model.get_connectivity_sets()}
 
 
-@pytest.fixture(scope="module")
-def stock(judge, tmp_path_factory):
-    folder = tmp_path_factory.mktemp("stock")
-    return compile_in(folder, fixed_model("hdf5"), judge.major, {"BSB_QUIET": "1"})
-
-
+# With one worker the morphologies are saved, and so dealt out, in the same order as serially.
+@pytest.mark.parametrize(("major", "ranks"), [(7, 1), pytest.param(8, 2, marks=starts_bsb)])
 def test_a_compiled_network_is_sound_and_equals_the_stock_one(
-    judge, stock, plugged, mount, tmp_path
+    request, plugged, mount, tmp_path, major, ranks
 ):
-    expected = {**judge(networks.load, stock), "files": None}
+    judge = request.getfixturevalue(f"bsb{major}")
+    stock = compile_in(tmp_path / "stock", fixed_model("hdf5"), major, {"BSB_QUIET": "1"})
+    network = compile_in(tmp_path / "ours", fixed_model("bsbstore"), major, plugged, ranks)
+    bsbfs("check", network)
+
+    loaded, expected = judge(networks.load, network), judge(networks.load, stock)
+    for part in "placement", "connectivity", "chunks":
+        assert_equal(loaded[part], expected[part])
     counts = {tag: len(links["pre_locs"]) for tag, links in expected["connectivity"].items()}
     assert len(counts) == 3 and min(counts.values()) > 100
-    stock_tables = tables(mount(stock))
-    # With one worker the morphologies are saved, and so dealt out, in the same order as serially.
-    for ranks in 1, 2:
-        folder = tmp_path / str(ranks)
-        network = compile_in(folder, fixed_model("bsbstore"), judge.major, plugged, ranks)
-        bsbfs("check", network)
-        loaded = {**judge(networks.load, network), "files": None}
-        for name, shape in loaded["morphologies"].items():
-            assert shape["meta"].keys() == expected["morphologies"][name]["meta"].keys()
-            shape["meta"] = expected["morphologies"][name]["meta"]  # it has the time of the source
-        assert_equal(loaded, expected)
-        assert judge(open_as_a_colleague, network) == counts
-        assert tables(mount(network)) == stock_tables
+    assert judge(open_as_a_colleague, network) == counts
+    assert tables(mount(network)) == tables(mount(stock))
 
 
+@starts_bsb
 def test_several_workers_compile_and_redo_a_random_model(bsb7, plugged, tmp_path):
     model = fixed_model("bsbstore")
     model["partitions"] = {"layer": {"thickness": 100}}

@@ -2,14 +2,17 @@ import re
 from pathlib import Path
 
 import pytest
+from hosting import starts_bsb
 
-from support.process import mpirun, run
+from support.process import VENVS, mpirun, run
 
 SUITE = Path(__file__).with_name("conformance.py")
 
 
-@pytest.mark.parametrize("ranks", [1, 2])
-def test_bsb_conformance_classes_pass(python, plugged, tmp_path, ranks):
+@pytest.mark.parametrize("ranks", [pytest.param(1, marks=starts_bsb), 2])
+@pytest.mark.parametrize("venv", [pytest.param("bsb7", marks=starts_bsb), "bsb8"])
+def test_bsb_conformance_classes_pass(plugged, tmp_path, venv, ranks):
+    python = VENVS / venv / "bin/python"
     options = {"env": plugged, "cwd": tmp_path, "timeout": 280}
     done = run(python, SUITE, **options) if ranks == 1 else mpirun(2, python, SUITE, **options)
     counts = [int(count) for count in re.findall(r"Ran (\d+) tests", done.stderr)]

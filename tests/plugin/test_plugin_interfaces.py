@@ -277,8 +277,8 @@ def test_overwriting_a_file_replaces_its_metadata_and_encoding(network):
     files.store(b"\xff", "notes.txt", overwrite=True)
     assert files.load("notes.txt")[0] == b"\xff" and "author" not in files.get_meta("notes.txt")
     files.store("é", {"order": "stock"}, "notes.txt", "latin-1", True)
-    content, meta = networks.load(network)["files"]["notes.txt"][:2]
-    assert (content, meta["order"]) == ("é", "stock")
+    content, encoding, meta = networks.load_files(network)["notes.txt"]
+    assert (content, encoding, meta["order"]) == ("é", "latin-1", "stock")
 
 
 def test_the_stored_configuration_names_the_stock_engine(tmp_path):

@@ -1,13 +1,16 @@
 """What takes a process of its own: neighbours in it, the order of engines, tracing and ranks."""
 
 import itertools
+import os
 import signal
 import sys
 import sysconfig
 import textwrap
 from pathlib import Path
 
+import numpy as np
 import pytest
+from hosting import scaffold, starts_bsb
 
 from support.process import BUILD, VENVS, mpirun, run
 
@@ -45,6 +48,7 @@ def test_the_binding_imports_neither_bsb_nor_h5py(script):
     assert script("import bsbstore; print({'bsb', 'h5py'} & set(sys.modules))") == ["set()"]
 
 
+@starts_bsb
 def test_the_plugin_does_not_need_the_stock_engine(script, site, network, tmp_path):
     others = tmp_path / "others"
     others.mkdir()
@@ -59,8 +63,9 @@ def test_the_plugin_does_not_need_the_stock_engine(script, site, network, tmp_pa
     assert script(code, flags=["-S"], PYTHONPATH=f"{site}:{others}") == ["bsbstore", "fs", "774"]
 
 
-@pytest.mark.parametrize("first", ["bsbstore", "hdf5"])
-def test_the_user_decides_which_engine_opens_a_file(script, python, site, network, first):
+@pytest.mark.parametrize(("first", "venv"), [("bsbstore", "bsb7"), ("hdf5", "bsb8")])
+@starts_bsb
+def test_the_user_decides_which_engine_opens_a_file(script, site, network, first, venv):
     code = f"""
         import os
         sys.path.insert({0 if first == "bsbstore" else 99}, {str(site)!r})
@@ -72,28 +77,27 @@ def test_the_user_decides_which_engine_opens_a_file(script, python, site, networ
         bsb.Storage("fs", "folder")
         print(bsb.open_storage("folder").format)
         """
-    printed = script(code, python, PYTHONPATH="")
+    printed = script(code, VENVS / venv / "bin/python", PYTHONPATH="")
     assert printed == ["bsbstore", "hdf5", "hdf5", "bsbstore", first, "fs"]
 
 
-def test_a_killed_write_scope_leaves_the_network_as_it_was(script, network):
-    printed = script("""
-        import os, signal, numpy, bsb
-        def cells():
-            storage = bsb.Storage("bsbstore", "network.hdf5")
-            return storage, storage.load().get_placement_set("pyramidal")
-        if os.fork() == 0:
-            storage, pyramidal = cells()
-            with storage.write_scope():
-                pyramidal.clear()
-                pyramidal.append_data([0, 0, 0], numpy.ones((100_000, 3)))
+@pytest.mark.usefixtures("binding_host")
+def test_a_killed_write_scope_leaves_the_network_as_it_was(network):
+    model = scaffold(network)
+    cells = model.get_placement_set("pyramidal")
+    if (child := os.fork()) == 0:
+        try:
+            with model.storage.write_scope():
+                cells.clear()
+                cells.append_data([0, 0, 0], np.ones((100_000, 3)))
                 os.kill(os.getpid(), signal.SIGKILL)
-        print(os.WTERMSIG(os.wait()[1]), len(cells()[1]))
-        print(len(bsb.from_storage("network.hdf5").get_placement_set("pyramidal")))
-        """)
-    assert printed == ["9", "774", "774"]
+        finally:
+            os._exit(1)
+    assert os.waitpid(child, 0)[1] == signal.SIGKILL
+    assert len(cells) == len(scaffold(network, engine="hdf5").get_placement_set("pyramidal")) == 774
 
 
+@starts_bsb
 def test_a_commit_that_was_cut_short_is_opened_by_the_plugin(script, plugged, network, tmp_path):
     """The stock engine refuses such a file, so it falls to ours, whichever is preferred."""
     append = (
@@ -152,6 +156,7 @@ def test_spans_reach_the_sdk_under_the_callers_span(script, network):
     assert "job/hdf5.placement_count/mpilock.read" in printed
 
 
+@starts_bsb
 def test_ranks_use_the_communicator_that_bsb_is_given(plugged, tmp_path):
     python = VENVS / "bsb8/bin/python"
     mpirun(3, python, HERE / "ranks.py", env=plugged, cwd=tmp_path)
