@@ -5,11 +5,11 @@ import re
 import shlex
 import shutil
 
+import h5py
 import numpy as np
 import pytest
 from jobs import LIMIT, MPIRUN, PROGRAMS
 
-from support import networks
 from support.mounts import is_mounted, require_fuse
 from support.process import BSBFS, BUILD, ROOT, mpirun, run
 
@@ -38,13 +38,28 @@ def follow(tmp_path):
     return follow
 
 
-def load(judge, path):
-    found = judge(networks.load, path)
-    for tag, links in found["connectivity"].items():
-        rows = np.hstack([links["pre_locs"], links["post_locs"]])
-        found["connectivity"][tag] = rows[np.lexsort(rows.T)]
-    found["files"] = sorted(file[0] for file in found["files"].values())
+def rows_of(path):
+    """The cells as stored, and each chunk's connections in sorted order."""
+    found = {}
+
+    def visit(name, item):
+        if name.startswith("placement") and isinstance(item, h5py.Dataset):
+            found[name] = item[()]
+        elif name.endswith("local_locs"):
+            rows = np.hstack([item, item.parent["global_locs"]])
+            found[name] = rows[np.lexsort(rows.T)]
+
+    with h5py.File(path, "r") as file:
+        file.visititems(visit)
     return found
+
+
+def count_in_bsb(path):
+    from bsb import from_storage
+
+    network = from_storage(str(path))
+    links = network.get_connectivity_set("L5_to_L6").load_connections().all()[0]
+    return len(network.get_placement_set("basket").load_positions()), len(links)
 
 
 def test_ranks_build_the_same_cortex_as_one_process(follow, bsb7, tmp_path):
@@ -52,9 +67,9 @@ def test_ranks_build_the_same_cortex_as_one_process(follow, bsb7, tmp_path):
     counts = follow("tracing.md", "traced.hdf5")
     assert re.search(r'^ *1 "name":"hdf5.file.open"', counts, re.M)
     assert re.match(r" *\d{4,} ", counts)
-    found = load(bsb7, tmp_path / "cortex.hdf5")
-    assert len(found["connectivity"]["L4_to_L23"]) > 1000
-    np.testing.assert_equal(found, load(bsb7, tmp_path / "traced.hdf5"))
+    np.testing.assert_equal(rows_of(tmp_path / "cortex.hdf5"), rows_of(tmp_path / "traced.hdf5"))
+    cells, connections = bsb7(count_in_bsb, tmp_path / "cortex.hdf5")
+    assert cells == 4 * 16 * 7 and connections > 1000
 
 
 def test_a_traced_job_has_one_trace(follow, tmp_path):

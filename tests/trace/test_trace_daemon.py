@@ -11,6 +11,8 @@ def test_the_daemon_serves_many_calls_from_one_open(mount, network, tmp_path):
     mounted = mount(network, env={"BSB_TRACE": str(file)})
     for path in (mounted / "placement/pyramidal").rglob("*.npy"):
         assert path.read_bytes()
+    # The scope ends when the mount is idle.
+    wait_until(lambda: '"hdf5.scope_read"' in file.read_text().rpartition("placement_read")[2])
     mounted.close()
     spans = read_trace(file)
     scopes = named(spans, "hdf5.scope_read")
