@@ -190,14 +190,27 @@ static bool finish(struct descriptor *file)
     return ok;
 }
 
-bool file_release(struct descriptor *file)
+static void file_free(struct descriptor *file)
 {
-    bool ok = finish(file);
     g_clear_pointer(&file->form, form_free);
     g_clear_pointer(&file->snapshot, content_unref);
     inode_unref(file->inode);
     g_free(file);
+}
+
+bool file_release(struct descriptor *file)
+{
+    bool ok = finish(file);
+    file_free(file);
     return ok;
+}
+
+void file_abandon(void *descriptor)
+{
+    struct descriptor *file = descriptor;
+    if (file->writer == FROM_MAP)
+        file_sync(file);
+    file_free(file);
 }
 
 struct stat file_stat(struct inode *inode, const struct descriptor *file)

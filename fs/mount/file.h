@@ -30,6 +30,8 @@ bool file_flush(struct descriptor *file, pid_t closer);
 bool file_sync(struct descriptor *file);
 /* Frees it, also when what was left to store fails. */
 bool file_release(struct descriptor *file);
+/* The same when the mount ends first. It stores what a memory map wrote, but not half a copy. */
+void file_abandon(void *descriptor);
 
 /* `file` may be NULL. */
 struct stat file_stat(struct inode *inode, const struct descriptor *file);

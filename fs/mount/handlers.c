@@ -139,13 +139,26 @@ static void on_readlink(fuse_req_t req, fuse_ino_t ino)
         reply_status(req, false, inode, NULL);
 }
 
+static void free_names(void *handle)
+{
+    GPtrArray **names = handle;
+    g_clear_pointer(names, g_ptr_array_unref);
+    g_free(handle);
+}
+
+static void release_names(struct mount *mount, void *handle)
+{
+    handle_forget(mount, handle);
+    free_names(handle);
+}
+
 static void on_opendir(fuse_req_t req, fuse_ino_t ino, struct fuse_file_info *fi)
 {
-    begin(req, ino);
+    struct mount *mount = begin(req, ino)->mount;
     GPtrArray **names = g_new0(GPtrArray *, 1);
-    fi->fh = (uintptr_t)names;
+    fi->fh = handle_keep(mount, names, free_names);
     if (fuse_reply_open(req, fi) != 0)
-        g_free(names);
+        release_names(mount, names);
 }
 
 static void on_readdir(fuse_req_t req, fuse_ino_t ino, size_t size, off_t offset,
@@ -175,9 +188,7 @@ static void on_readdir(fuse_req_t req, fuse_ino_t ino, size_t size, off_t offset
 
 static void on_releasedir(fuse_req_t req, fuse_ino_t ino, struct fuse_file_info *fi)
 {
-    GPtrArray **names = pointer_of(fi->fh);
-    g_clear_pointer(names, g_ptr_array_unref);
-    g_free(names);
+    release_names(fuse_req_userdata(req), pointer_of(fi->fh));
     fuse_reply_err(req, 0);
 }
 
@@ -185,13 +196,14 @@ static void release(struct descriptor *file)
 {
     g_autoptr(Inode) inode = inode_ref(file->inode);
     patience_watch(NULL, NULL);
+    handle_forget(inode->mount, file);
     if (!file_release(file))
         logged(inode, NULL);
 }
 
-static struct fuse_file_info *with_file(struct fuse_file_info *fi, const struct descriptor *file)
+static struct fuse_file_info *with_file(struct fuse_file_info *fi, struct descriptor *file)
 {
-    fi->fh = (uintptr_t)file;
+    fi->fh = handle_keep(file->inode->mount, file, file_abandon);
     fi->direct_io = file->direct_io;
     fi->keep_cache = file->keep_cache;
     return fi;

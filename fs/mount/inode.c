@@ -38,12 +38,33 @@ void inodes_init(struct mount *mount)
     mount->inodes = g_hash_table_new_full(NULL, NULL, inode_free, NULL);
     mount->by_path = g_hash_table_new(g_str_hash, g_str_equal);
     mount->unstored = g_hash_table_new(NULL, NULL);
+    mount->handles = g_hash_table_new(NULL, NULL);
     g_autoptr(Node) root = node_root();
     mount->root = inode_new(mount, "", root, 0755);
 }
 
+uint64_t handle_keep(struct mount *mount, void *handle, GDestroyNotify abandon)
+{
+    LOCKED(mount);
+    g_hash_table_insert(mount->handles, handle, abandon);
+    return (uintptr_t)handle;
+}
+
+void handle_forget(struct mount *mount, void *handle)
+{
+    LOCKED(mount);
+    g_hash_table_remove(mount->handles, handle);
+}
+
+static void abandon_handle(void *handle, void *abandon, void *user)
+{
+    ((GDestroyNotify)abandon)(handle);
+}
+
 void inodes_clear(struct mount *mount)
 {
+    g_hash_table_foreach(mount->handles, abandon_handle, NULL);
+    g_hash_table_unref(mount->handles);
     g_hash_table_unref(mount->unstored);
     g_hash_table_unref(mount->by_path);
     g_hash_table_unref(mount->inodes);

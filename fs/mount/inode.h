@@ -42,6 +42,11 @@ struct inode {
 void inodes_init(struct mount *mount);
 void inodes_clear(struct mount *mount);
 
+/* An unmount does not wait for the releases that are on their way, so inodes_clear abandons the
+ * handles that are still kept. */
+uint64_t handle_keep(struct mount *mount, void *handle, GDestroyNotify abandon);
+void handle_forget(struct mount *mount, void *handle);
+
 /* These return a reference. A new inode has no name yet. */
 struct inode *inode_new(struct mount *mount, const char *path, struct node *node, unsigned mode);
 struct inode *inode_find(struct mount *mount, const char *path);

@@ -13,6 +13,7 @@ struct mount {
     GHashTable *inodes;   /* every one */
     GHashTable *by_path;  /* the current one for each name */
     GHashTable *unstored; /* those with a name that the network lacks */
+    GHashTable *handles;  /* what the kernel has open, each with the function that abandons it */
     uint64_t name_changes;
     struct inode *root;
 };

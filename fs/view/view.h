@@ -56,5 +56,12 @@ void visit_end(struct visit *visit);
 /* Declares a visit that ends with its block. */
 #define VISIT(name) __attribute__((cleanup(visit_end))) struct visit name = {0}
 
+/* A limit that a read runs into lies in the file, and is no fault of the caller's arguments. */
+static inline bool visit_ok(const struct visit *visit, bsb_status status)
+{
+    return engine_ok(status == BSB_ELIMIT && !visit->writes ? BSB_ECORRUPT : status);
+}
+
 /* Calls the engine within a visit. */
-#define ASK(visit, function, ...) engine_ok(function((visit)->engine, (visit)->handle, __VA_ARGS__))
+#define ASK(visit, function, ...)                                                                  \
+    visit_ok(visit, function((visit)->engine, (visit)->handle, __VA_ARGS__))

@@ -162,6 +162,15 @@ def test_memory_map_outlives_its_descriptor(rw):
     wait_until(lambda: cat(rw.network, "files/blob.bin")[200_000:200_005] == b"HELLO")
 
 
+def test_unmount_stores_no_half_written_file(rw):
+    fd = os.open(rw / "files/half", os.O_WRONLY | os.O_CREAT)
+    os.write(fd, b"half")
+    rw.close()
+    with refused(errno.ENOTCONN):
+        os.close(fd)
+    bsbfs("cat", rw.network, "files/half", status=1)
+
+
 def test_patch_to_a_file_that_changed_elsewhere_is_refused(rw):
     with refused(errno.ESTALE), open(rw / "files/notes.txt", "r+b", buffering=0) as file:
         file.write(b"N")

@@ -81,7 +81,8 @@ class Mount:
         try:
             self.process.send_signal(signal.SIGTERM)
             status = self.process.wait(30)
-            assert (status, self.complaints.read_text()) == (0, "")
+            said = self.complaints.read_text()
+            assert (status, said) == (0, ""), f"the daemon gave {status}: {said}"
             assert not is_mounted(self.path)
         finally:
             self.kill()
