@@ -87,7 +87,9 @@ static struct heap_reference find_reference(const struct h5 *h5, hid_t item, boo
 static char *padded(void *owner, const char *json, size_t length)
 {
     char *text = pool_array(owner, length + 1, 1);
-    return text ? memcpy(memset(text, ' ', length), json, strlen(json)) : NULL;
+    if (text)
+        memset(stpcpy(text, json), ' ', length - strlen(json));
+    return text;
 }
 
 /* Queues a patch, or gives the text that has to be stored anew in `*fresh`. */

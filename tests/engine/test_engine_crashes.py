@@ -73,6 +73,8 @@ class Scene:
         """Gives "OK", "killed" or the refusal."""
         env = {f"FAULT_{name.upper()}": value for name, value in fault.items()}
         env |= {"LD_PRELOAD": BUILD / "tests/engine/preload_faults.so", "FAULT_FOLDER": self.folder}
+        if "reads" in fault:
+            env["LSAN_OPTIONS"] = "detect_leaks=0"  # HDF5 leaks when it cannot load a header
         engine = Engine(env).open(self.path, flags)
         outcome = "OK"
         try:
