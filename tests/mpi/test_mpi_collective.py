@@ -75,8 +75,8 @@ def test_one_rank_failing_fails_all_and_leaves_the_file_as_it_was(ranks, network
     assert [path.name for path in network.parent.iterdir()] == [network.name]
 
 
-def test_what_ranks_write_themselves_is_synced_before_the_commit(network):
-    passes(3, "together", "ranks_sync_before_the_commit", network)
+def test_what_ranks_write_themselves_is_past_the_old_end_and_synced_before_the_commit(network):
+    passes(3, "together", "ranks_sync_before_the_commit ranks_write_only_past_the_old_end", network)
 
 
 def test_all_ranks_read_through_the_journal_of_a_killed_writer(network):

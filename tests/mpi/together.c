@@ -301,12 +301,49 @@ static void ranks_sync_before_the_commit(void)
     bsb_engine_close(engine);
 }
 
+static off_t old_end;
+
+int MPI_File_write_at(MPI_File file, MPI_Offset offset, const void *bytes, int count,
+                      MPI_Datatype type, MPI_Status *status)
+{
+    REQUIRE(offset / 4096 * 4096 >= old_end);
+    return PMPI_File_write_at(file, offset, bytes, count, type, status);
+}
+
+/* The second append leaves room in a tile, in which the third begins. */
+static void ranks_write_only_past_the_old_end(void)
+{
+    const size_t sizes[] = {LARGE, 1, LARGE};
+    bsb_cells cells = {"pyramidal", .chunks = {1, &(bsb_chunk){400}}};
+    bsb_engine *engine = open_noted(path);
+    size_t first = 0;
+    draw(0);
+    for (size_t i = 0; i < COUNT(sizes); first += sizes[i++]) {
+        struct stat file;
+        REQUIRE(stat(path, &file) == 0);
+        old_end = file.st_size;
+        bsb_batch batch = {400, .positions = {sizes[i], numbers + 3 * first}};
+        OK(bsb_placement_append_all(engine, "pyramidal", &batch, rank == 1, 0));
+    }
+    REQUIRE(rank != 1 || (mpi_io_bytes > 0 && mpi_io_bytes < LARGE * sizeof(double[3])));
+    bsb_floats *got;
+    REQUIRE(bsb_placement_read_all(engine, &cells, &got) == BSB_OK && got->rows == first);
+    for (size_t i = 0; i < 3 * first; i++)
+        REQUIRE(got->values[i] == numbers[i]);
+    bsb_free(got);
+    bsb_engine_close(engine);
+}
+
 int main(int argc, char **argv)
 {
     static const struct scenario scenarios[] = {
-        SCENARIO(writes_equal_taking_turns),   SCENARIO(reads_equal_reading_alone),
-        SCENARIO(reads_see_through_a_journal), SCENARIO(one_bad_rank_fails_all),
-        SCENARIO(a_full_disk_fails_all),       SCENARIO(ranks_sync_before_the_commit),
+        SCENARIO(writes_equal_taking_turns),
+        SCENARIO(reads_equal_reading_alone),
+        SCENARIO(reads_see_through_a_journal),
+        SCENARIO(one_bad_rank_fails_all),
+        SCENARIO(a_full_disk_fails_all),
+        SCENARIO(ranks_sync_before_the_commit),
+        SCENARIO(ranks_write_only_past_the_old_end),
     };
     return run_scenarios(argc, argv, scenarios, COUNT(scenarios));
 }
