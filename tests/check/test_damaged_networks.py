@@ -13,7 +13,9 @@ from damage import damage
 from support.mounts import Mounts
 from support.process import bsbfs
 
-SEEDS = range(*map(int, os.environ.get("DAMAGE_SEEDS", "0:30").split(":")))
+# Seeds 195 and 310 hide a huge size behind a filter.
+CHOSEN = os.environ.get("DAMAGE_SEEDS")
+SEEDS = range(*map(int, CHOSEN.split(":"))) if CHOSEN else [*range(24), 195, 310]
 MEGABYTES = 400
 SECONDS = 60
 TOPS = ("placement", "connectivity", "morphologies", "files")
