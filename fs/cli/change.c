@@ -6,8 +6,10 @@
 #include "format/number.h"
 
 #include <fcntl.h>
+#include <linux/magic.h>
 #include <stdio.h>
 #include <sys/stat.h>
+#include <sys/vfs.h>
 
 /* What a mount leaves in errors.log are warnings here. */
 static int finish(const struct command *command, struct view *view, bool ok, const char *path)
@@ -47,11 +49,14 @@ static bool stage(const char *bytes, size_t size, void *user)
     return stored_check_size(staging->size) && io_sink(bytes, size, &staging->fd);
 }
 
-/* A pipe is staged first, so that no lock is held while its writer takes its time. */
+/* No lock may be held while a pipe's writer takes its time, or while a mount of this very network
+ * is read, so those are staged first. */
 static bool put_stored(struct view *view, const struct node *node, int fd, bool append)
 {
     struct stat info;
-    bool direct = fstat(fd, &info) == 0 && S_ISREG(info.st_mode) && info.st_size &&
+    struct statfs disk;
+    bool direct = fstatfs(fd, &disk) == 0 && disk.f_type != FUSE_SUPER_MAGIC &&
+                  fstat(fd, &info) == 0 && S_ISREG(info.st_mode) && info.st_size &&
                   lseek(fd, 0, SEEK_CUR) == 0;
     FD_AUTO int staged = direct ? -1 : io_stage(view->staging);
     struct staging input = {direct ? fd : staged, direct ? (uint64_t)info.st_size : 0};

@@ -102,8 +102,7 @@ static bool take_record(struct sheet *sheet)
         return true;
     allow_row_names(sheet);
     /* Empty fields at the end of a long row may be values that a decimal comma has pushed out. */
-    if (fields < named_fields(sheet) ||
-        (sheet->header && sheet->delimiter == ',' && fields > sheet->targets->len))
+    if (fields < named_fields(sheet) || (sheet->delimiter == ',' && fields > sheet->targets->len))
         return fail(EINVAL, "%zu fields, but %s has %u%s", fields,
                     sheet->header ? "the header" : "the first row", sheet->targets->len,
                     fields > sheet->targets->len ? "; decimal commas need semicolons between fields"

@@ -99,7 +99,10 @@ static bool take_own_order(struct sheet *sheet, size_t fields)
         return fail(EINVAL, "a header is needed to replace the content; use >> to add rows");
     if (sheet->titles)
         return sheet_fail_without_header(sheet);
-    for (int i = 0; (size_t)i < MIN(fields, sheet->columns->len); i++) {
+    if (fields > sheet->columns->len)
+        return fail(EINVAL, "%zu fields and no header, but the file has %u columns", fields,
+                    sheet->columns->len);
+    for (int i = 0; (size_t)i < fields; i++) {
         column_at(sheet, (size_t)i)->given = true;
         g_array_append_val(sheet->targets, i);
     }

@@ -81,6 +81,7 @@ static void on_init(void *user, struct fuse_conn_info *connection)
     connection->want |= connection->capable & (FUSE_CAP_SPLICE_WRITE | FUSE_CAP_ATOMIC_O_TRUNC);
     /* An inode's bytes change only through the kernel, and so do its set-id bits. */
     connection->want &= ~(unsigned)(FUSE_CAP_AUTO_INVAL_DATA | FUSE_CAP_HANDLE_KILLPRIV);
+    connection->want &= ~(unsigned)FUSE_CAP_READDIRPLUS_AUTO;
 }
 
 static void on_lookup(fuse_req_t req, fuse_ino_t parent, const char *name)
@@ -161,8 +162,10 @@ static void on_opendir(fuse_req_t req, fuse_ino_t ino, struct fuse_file_info *fi
         release_names(mount, names);
 }
 
-static void on_readdir(fuse_req_t req, fuse_ino_t ino, size_t size, off_t offset,
-                       struct fuse_file_info *fi)
+/* A directory comes with its inode, which spares a walk its lookup. A file does not, as its size
+ * may cost a pass over its rows. */
+static void on_readdirplus(fuse_req_t req, fuse_ino_t ino, size_t size, off_t offset,
+                           struct fuse_file_info *fi)
 {
     struct inode *directory = begin(req, ino);
     GPtrArray **names = pointer_of(fi->fh);
@@ -174,14 +177,20 @@ static void on_readdir(fuse_req_t req, fuse_ino_t ino, size_t size, off_t offset
     }
     g_autofree char *buffer = g_malloc(size);
     size_t used = 0;
+    bool sends_inodes = !directory->mount->writable;
     for (; offset >= 0 && offset < (*names)->len; offset++) {
         const struct name *name = (*names)->pdata[offset];
-        struct stat attributes = {.st_ino = name->number, .st_mode = name->type};
-        size_t length =
-            fuse_add_direntry(req, buffer + used, size - used, name->text, &attributes, offset + 1);
-        if (length > size - used)
+        if (fuse_add_direntry_plus(req, NULL, 0, name->text, NULL, 0) > size - used)
             break;
-        used += length;
+        struct fuse_entry_param entry = {.attr = {.st_ino = name->number, .st_mode = name->type}};
+        if (sends_inodes && name->type == S_IFDIR && offset >= DOT_NAMES) {
+            struct inode *inode = name_lookup(directory, name->text);
+            entry = inode ? entry_of(inode) : entry;
+            /* A busy network must not be waited for once per name. */
+            sends_inodes = inode;
+        }
+        used +=
+            fuse_add_direntry_plus(req, buffer + used, size - used, name->text, &entry, offset + 1);
     }
     fuse_reply_buf(req, buffer, used);
 }
@@ -399,7 +408,7 @@ const struct fuse_lowlevel_ops mount_handlers = {
     .setattr = on_setattr,
     .readlink = on_readlink,
     .opendir = on_opendir,
-    .readdir = on_readdir,
+    .readdirplus = on_readdirplus,
     .releasedir = on_releasedir,
     .open = on_open,
     .create = on_create,

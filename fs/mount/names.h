@@ -11,7 +11,8 @@ struct name {
     char text[];
 };
 
-/* What the directory holds now, dots included. */
+/* What the directory holds now, after "." and "..". */
+enum { DOT_NAMES = 2 };
 GPtrArray *names_list(struct inode *directory);
 
 /* name_changes.c */

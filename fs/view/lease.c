@@ -21,6 +21,8 @@ static const struct manners busy = {20 * MS, 3 * MS, 6};
 #define MIN_PAUSE_US (5 * MS)
 #define MAX_PAUSE_US (500 * MS)
 #define POLL_US (2 * MS)
+/* An open can be slow with no lock in the way, which those who wait for it must outlast. */
+#define SLOW_OPEN_US (500 * MS)
 /* How long the file counts as busy after a change. */
 #define BUSY_US (1000 * MS)
 /* BSB starts afresh by removing the file and building it again, which takes a moment. */
@@ -44,16 +46,16 @@ struct lease {
 
 static _Thread_local int64_t deadline;
 
-static bool may_wait(void)
+static bool may_wait(int64_t until)
 {
     return patience_holds() &&
-           (!deadline || g_get_monotonic_time() < deadline ||
+           (g_get_monotonic_time() < until ||
             fail(EBUSY, "busy: another program held the file for longer than the timeout"));
 }
 
 static bool is_cancelled(void *user)
 {
-    return !may_wait();
+    return !may_wait(deadline);
 }
 
 static bool is_over(const struct lease *lease, int64_t now)
@@ -118,60 +120,76 @@ static void begin_term(struct lease *lease, bsb_handle *handle, const bsb_state 
     g_cond_signal(&lease->opened);
 }
 
-/* False if the caller must give up. Otherwise there is a handle, or a pause before the next try. */
-static bool try_to_open(struct lease *lease)
+/* Lets go of the mutex meanwhile. */
+static bsb_status open_handle(struct lease *lease, bsb_mode mode, bsb_handle **handle,
+                              bsb_state *state)
 {
-    bsb_handle *handle = NULL;
-    bsb_state state;
     lease->opening = true;
     g_mutex_unlock(&lease->mutex);
-    bsb_status status = bsb_handle_open(lease->engine, BSB_READ, &handle);
-    if (status == BSB_OK && (status = bsb_network_state(lease->engine, handle, &state)) != BSB_OK)
-        bsb_handle_abort(handle);
+    bsb_status status = bsb_handle_open(lease->engine, mode, handle);
+    if (status == BSB_OK && (status = bsb_network_state(lease->engine, *handle, state)) != BSB_OK)
+        bsb_handle_abort(g_steal_pointer(handle));
+    if (status != BSB_EINTR || may_wait(deadline))
+        engine_ok(status);
     g_mutex_lock(&lease->mutex);
     lease->opening = false;
     g_cond_broadcast(&lease->changed);
-    int64_t now = g_get_monotonic_time();
-    if (status == BSB_OK) {
-        begin_term(lease, handle, &state, now);
-        return true;
-    }
-    if (may_be_in_the_making(lease, status, now)) {
-        lease->pause_until = now + MIN_PAUSE_US;
-        return true;
-    }
-    return status == BSB_EINTR ? may_wait() : engine_ok(status);
+    return status;
 }
 
-static bool wait_a_moment(struct lease *lease, int64_t now)
+/* False if the caller must give up. Otherwise there is a handle, or a pause before the next try. */
+static bool try_to_open(struct lease *lease)
 {
-    g_cond_wait_until(&lease->changed, &lease->mutex, now + POLL_US);
-    return patience_holds();
+    bsb_handle *handle;
+    bsb_state state;
+    bsb_status status = open_handle(lease, BSB_READ, &handle, &state);
+    int64_t now = g_get_monotonic_time();
+    if (status == BSB_OK)
+        begin_term(lease, handle, &state, now);
+    else if (may_be_in_the_making(lease, status, now))
+        lease->pause_until = now + MIN_PAUSE_US;
+    else
+        return false;
+    return true;
+}
+
+static void start_clock(const struct lease *lease)
+{
+    deadline = g_get_monotonic_time() + lease->timeout_us;
+}
+
+/* The timeout is for other programs, so the clock runs only while somebody is opening the file. */
+static bool wait_a_moment(struct lease *lease)
+{
+    int64_t began = g_get_monotonic_time();
+    bool counts = lease->opening;
+    g_cond_wait_until(&lease->changed, &lease->mutex, began + POLL_US);
+    deadline += counts ? 0 : g_get_monotonic_time() - began;
+    return may_wait(lease->opening ? deadline + SLOW_OPEN_US : INT64_MAX);
 }
 
 static bool obtain(struct lease *lease)
 {
-    deadline = g_get_monotonic_time() + lease->timeout_us;
+    start_clock(lease);
     for (;;) {
         int64_t now = g_get_monotonic_time();
         if (lease->handle && !is_over(lease, now))
             return true;
         if (lease->handle && !lease->users)
             let_go(lease, now);
-        if (!lease->handle && !lease->opening && !lease->suspended && now >= lease->pause_until) {
-            if (!try_to_open(lease))
-                return false;
-            if (lease->handle)
-                return true;
-        } else if (!wait_a_moment(lease, now) || (lease->opening && !may_wait())) {
+        bool may_open =
+            !lease->handle && !lease->opening && !lease->suspended && now >= lease->pause_until;
+        if (!(may_open ? try_to_open(lease) : wait_a_moment(lease)))
             return false;
-        }
+        if (may_open && lease->handle)
+            return true;
     }
 }
 
 bool lease_try(struct lease *lease)
 {
     LOCKED(lease);
+    start_clock(lease);
     bool ok = try_to_open(lease);
     if (ok && !lease->pinned)
         bsb_handle_close(g_steal_pointer(&lease->handle));
@@ -184,7 +202,6 @@ bsb_handle *lease_enter(struct lease *lease, bsb_state *state)
     if (!lease->keeper && !lease->pinned)
         lease->keeper = g_thread_new("lease", keep, lease);
     bsb_handle *handle = obtain(lease) ? lease->handle : NULL;
-    deadline = 0;
     lease->users += handle != NULL;
     *state = lease->state;
     g_mutex_unlock(&lease->mutex);
@@ -200,32 +217,30 @@ void lease_leave(struct lease *lease)
     g_mutex_unlock(&lease->mutex);
 }
 
-bsb_handle *lease_suspend(struct lease *lease)
+bsb_handle *lease_suspend(struct lease *lease, bsb_state *state)
 {
-    bool ok = true;
     bsb_handle *handle = NULL;
-    g_mutex_lock(&lease->mutex);
-    while (ok && lease->suspended)
-        ok = wait_a_moment(lease, g_get_monotonic_time());
-    bool mine = ok;
-    lease->suspended |= mine;
+    LOCKED(lease);
+    start_clock(lease);
+    while (lease->suspended)
+        if (!wait_a_moment(lease))
+            return NULL;
+    lease->suspended = true;
+    bool ok = true;
     while (ok && (lease->opening || lease->users))
-        ok = wait_a_moment(lease, g_get_monotonic_time());
+        ok = wait_a_moment(lease);
     if (ok && lease->handle)
         let_go(lease, g_get_monotonic_time());
-    g_mutex_unlock(&lease->mutex);
-    if (mine && !(ok && engine_ok(bsb_handle_open(lease->engine, BSB_WRITE, &handle))))
-        lease_resume(lease);
+    lease->suspended = ok && open_handle(lease, BSB_WRITE, &handle, state) == BSB_OK;
     return handle;
 }
 
 void lease_resume(struct lease *lease)
 {
-    g_mutex_lock(&lease->mutex);
+    LOCKED(lease);
     lease->suspended = false;
     lease->own_change = true;
     g_cond_broadcast(&lease->changed);
-    g_mutex_unlock(&lease->mutex);
 }
 
 int64_t lease_mtime_ns(struct lease *lease)

@@ -17,7 +17,7 @@ bsb_handle *lease_enter(struct lease *lease, bsb_state *state);
 void lease_leave(struct lease *lease);
 
 /* For a write of our own: lets go of the file and opens a write handle. Close it, then resume. */
-bsb_handle *lease_suspend(struct lease *lease);
+bsb_handle *lease_suspend(struct lease *lease, bsb_state *state);
 void lease_resume(struct lease *lease);
 
 /* The network file's time when it was last held. */

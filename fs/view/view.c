@@ -79,14 +79,14 @@ bool visit_begin(struct visit *visit, struct view *view)
 bool visit_begin_write(struct visit *visit, struct view *view)
 {
     g_assert(!outermost);
-    bsb_handle *handle = lease_suspend(view->lease);
+    bsb_state state;
+    bsb_handle *handle = lease_suspend(view->lease, &state);
     if (!handle)
         return false;
-    *visit = (struct visit){view, view->engine, handle, .outermost = true, .writes = true};
+    state.generation = 0;
+    *visit = (struct visit){view, view->engine, handle, state, .outermost = true, .writes = true};
     outermost = visit;
-    bool ok = ASK(visit, bsb_network_state, &visit->state);
-    visit->state.generation = 0;
-    return ok;
+    return true;
 }
 
 void visit_overwrites(struct visit *visit, const char *folder, const char *name)

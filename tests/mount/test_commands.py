@@ -122,6 +122,11 @@ def test_put_and_rm(network):
     bsbfs("check", network)
 
 
+def test_put_reads_from_a_mount_of_the_same_network(mount, network):
+    bsbfs("put", network, "files/copy", mount(network) / "files/blob.bin")
+    assert cat(network, "files/copy") == cat(network, "files/blob.bin")
+
+
 def test_put_makes_a_missing_set_only_with_its_rows(network):
     put(network, "placement/new/cells.csv", "x,y,z\n1,2,oops\n", status=1)
     bsbfs("ls", network, "placement/new", status=1)

@@ -71,6 +71,7 @@ def test_csv_reads_like_the_clean_file(network, spelling):
         (CELLS, "id,x,y,z\n0,60,2,3\n1,1,2,3\n", "line 2: the id is 0, but this cell gets 1"),
         (CELLS, 'x,y,z,labels\n1,2,3,"' + "open\n" * 300_000, "a quote has been open"),
         (CELLS, "x,y," + ",".join(map("k{}".format, range(3000))) + "\n", "at most 2000 columns"),
+        (CELLS, "0,0,0,1,2,3,,,,,\n", "11 fields and no header, but the file has 10 columns"),
         (LINKS, "pre;post\n1.000;2\n", "may separate thousands"),
         (LINKS, "pre,post\n1.5,2\n", "not a whole number"),
         (LINKS, "pre,post\n1,257\n", "line 2: post is 257, but that type has 257 cells"),

@@ -206,6 +206,15 @@ def test_waiting_request_times_out_with_ebusy(mount, network):
     assert os.listdir(mounted / "placement")
 
 
+def test_write_times_out_with_ebusy_and_leaves_nothing(mount, network):
+    mounted = mount(network, "rw", "timeout_ms=50")
+    fd = os.open(mounted / "files/new", os.O_WRONLY | os.O_CREAT)
+    os.write(fd, b"late")
+    with locked(network), refused(errno.EBUSY):
+        os.close(fd)
+    assert "new" not in os.listdir(mounted / "files")
+
+
 @pytest.mark.parametrize("command", ["ls placement", "touch files/new"])
 def test_waiting_request_can_be_interrupted(mount, network, command):
     mounted = mount(network, "rw", "timeout_ms=600000")
