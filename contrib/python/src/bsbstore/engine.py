@@ -83,7 +83,7 @@ class Engine:
         self._engine: CData = engine
         self._no_scope = _capture(engine)
         self._innermost = _Innermost()
-        self._users: list[None] = []
+        self._users: list[None] = []  # one per call or scope; a list, as append is atomic
         self._traced = False
 
     def close(self) -> None:
