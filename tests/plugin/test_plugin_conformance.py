@@ -13,7 +13,9 @@ SUITE = Path(__file__).with_name("conformance.py")
 @pytest.mark.parametrize("venv", [pytest.param("bsb7", marks=starts_bsb), "bsb8"])
 def test_bsb_conformance_classes_pass(plugged, tmp_path, venv, ranks):
     python = VENVS / venv / "bin/python"
-    options = {"env": plugged, "cwd": tmp_path, "timeout": 280}
+    # The suite has thousands of barriers, and on a busy machine each can cost a time slice.
+    env = {**plugged, "MPIEXEC_TIMEOUT": "270", "OMPI_MCA_hwloc_base_binding_policy": "none"}
+    options = {"env": env, "cwd": tmp_path, "timeout": 280}
     done = run(python, SUITE, **options) if ranks == 1 else mpirun(2, python, SUITE, **options)
     counts = [int(count) for count in re.findall(r"Ran (\d+) tests", done.stderr)]
     assert len(counts) == ranks and min(counts) >= 40
