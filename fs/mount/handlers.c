@@ -9,6 +9,7 @@
 
 /* How long the kernel may go on showing a name after another program has changed the network. */
 #define NAME_SECONDS 0.25
+#define ABSENCE_SECONDS 0.004
 
 static struct fuse_session *watched;
 
@@ -87,7 +88,14 @@ static void on_init(void *user, struct fuse_conn_info *connection)
 static void on_lookup(fuse_req_t req, fuse_ino_t parent, const char *name)
 {
     struct inode *directory = begin(req, parent);
-    reply_entry(req, name_lookup(directory, name), directory, name);
+    struct inode *inode = name_lookup(directory, name);
+    /* cp asks three times before it makes a file. Only here does the kernel see every name that
+     * our own writes make. */
+    if (!inode && failed_with(ENOENT) && directory->mount->writable &&
+        directory->node->row->children->role == ROLE_STORED_FILE)
+        fuse_reply_entry(req, &(struct fuse_entry_param){.entry_timeout = ABSENCE_SECONDS});
+    else
+        reply_entry(req, inode, directory, name);
 }
 
 static void on_forget(fuse_req_t req, fuse_ino_t ino, uint64_t count)
