@@ -71,9 +71,12 @@ static void warm_memory(void)
 {
     const char *bytes = getenv("WARM_BYTES");
     size_t size = bytes && rank == 0 ? strtoul(bytes, NULL, 10) : 0;
-    if (size)
-        munmap(mmap(NULL, size, PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS | MAP_POPULATE, -1, 0),
-               size);
+    char *memory = mmap(NULL, size, PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+    if (memory != MAP_FAILED) {
+        madvise(memory, size, MADV_HUGEPAGE);
+        memset(memory, 1, size);
+        munmap(memory, size);
+    }
     FILE *peak = fopen("/proc/self/clear_refs", "w");
     require(peak && fputs("5", peak) >= 0 && fclose(peak) == 0, "cannot reset the peak memory");
 }

@@ -1,7 +1,6 @@
 """The jobs of workload.c, through BSB: workload.py JOB NETWORK COUNT ENGINE"""
 
 import contextlib
-import mmap
 import os
 import re
 import sys
@@ -34,7 +33,7 @@ def digest_of(arrays: Iterable[NDArray[Any]]) -> int:
 
 def warm_memory() -> None:
     if size := int(os.environ.get("WARM_BYTES", 0)):
-        mmap.mmap(-1, size, mmap.MAP_PRIVATE | mmap.MAP_POPULATE).close()
+        np.ones(size, np.uint8)
     Path("/proc/self/clear_refs").write_text("5")
 
 
