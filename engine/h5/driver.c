@@ -1,6 +1,10 @@
 #include "h5/driver.h"
 
-enum { METADATA_CACHE_BYTES = 256 << 10, MAX_METADATA_CACHE_BYTES = 32 << 20 };
+enum {
+    METADATA_CACHE_BYTES = 256 << 10,
+    WIDE_METADATA_CACHE_BYTES = 4 << 20,
+    MAX_METADATA_CACHE_BYTES = 32 << 20,
+};
 
 struct driver_file {
     H5FD_t base;
@@ -173,6 +177,16 @@ hid_t device_open(struct device *device, enum access access)
                   (uintmax_t)device->pager->size);
     device_close(device, file);
     return H5I_INVALID_HID;
+}
+
+void device_widen_cache(hid_t file)
+{
+    H5AC_cache_config_t cache = {.version = H5AC__CURR_CACHE_CONFIG_VERSION};
+    if (H5Fget_mdc_config(file, &cache) < 0 || cache.min_size >= WIDE_METADATA_CACHE_BYTES)
+        return;
+    cache.set_initial_size = false;
+    cache.min_size = WIDE_METADATA_CACHE_BYTES;
+    H5Fset_mdc_config(file, &cache);
 }
 
 bool device_close(struct device *device, hid_t file)

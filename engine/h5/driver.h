@@ -19,3 +19,6 @@ enum access { ACCESS_READ, ACCESS_WRITE, ACCESS_CREATE };
 /* The device must stay where it is until device_close. */
 hid_t device_open(struct device *device, enum access access);
 bool device_close(struct device *device, hid_t file);
+
+/* For work that comes back to the same hundreds of objects again and again. */
+void device_widen_cache(hid_t file);

@@ -12,7 +12,7 @@
 
 #include <stdio.h>
 
-enum { MAX_PENDING_ROWS = 1 << 20 };
+enum { MAX_PENDING_ROWS = 1 << 21 };
 
 bool pending_check(struct call *call, struct connectivity *set, const bsb_chunk (*pairs)[2],
                    size_t count)
@@ -152,6 +152,7 @@ static bool make_room(struct call *call, struct network *network, uint64_t rows)
 {
     if (network->pending_rows + rows <= MAX_PENDING_ROWS)
         return true;
+    device_widen_cache(call->h5->id);
     const bsb_names *tags = members_of(call, &connectivity_sets);
     for (size_t i = 0; tags && network->pending_rows && i < tags->count; i++) {
         const char *path = member_path(call, &connectivity_sets, tags->names[i]);
