@@ -300,7 +300,8 @@ static bool grow(struct storing *s)
         return false;
     s->chunk->entities |= s->batch->entities > 0;
     s->call->rows_added += s->count;
-    return placement_recount(s->call, s->set, s->chunk, s->first + s->count) && (!is_new || create_chunk(s));
+    return placement_recount(s->call, s->set, s->chunk, s->first + s->count) &&
+           (!is_new || create_chunk(s));
 }
 
 bool batch_store(struct call *call, struct placement *set, const bsb_batch *batch, bool appends)

@@ -117,7 +117,8 @@ bool column_add(struct call *call, const struct placed_chunk *chunk, hid_t group
 }
 
 /* Gives a table without rows one for each cell. */
-static bool start_table(struct call *call, const struct placed_chunk *chunk, const struct column *column, struct table *table)
+static bool start_table(struct call *call, const struct placed_chunk *chunk,
+                        const struct column *column, struct table *table)
 {
     if (!table->exists && strchr(column->name, '/')) {
         HID_AUTO hid_t group = group_open(call->h5->id, chunk->path);

@@ -48,7 +48,8 @@ static hid_t create_local(struct call *call, struct local_chunk *local, uint64_t
     hid_t group = H5Gcreate2(call->h5->id, local->path, links, creation, H5P_DEFAULT);
     bool ok = group >= 0 || fail_h5("cannot create the group %s", local->path);
     for (enum end end = END_PRE; ok && end <= END_POST; end++)
-        ok = table_add(call->h5, group, local->tables[end], NUMBER_INTEGER, &location_shape, rows, rows);
+        ok = table_add(call->h5, group, local->tables[end], NUMBER_INTEGER, &location_shape, rows,
+                       rows);
     local->is_new = false;
     if (ok)
         return group;
@@ -60,8 +61,9 @@ static bool store_end(struct call *call, const struct local_chunk *local, enum e
                       struct stored_block *const *blocks, uint64_t rows)
 {
     struct table *table = local_table(call, local, end);
-    if (!table || !(table->rows ? table_grow(call->h5, table, rows)
-                                : table_replace(call->h5, table, NUMBER_INTEGER, &location_shape, rows)))
+    if (!table ||
+        !(table->rows ? table_grow(call->h5, table, rows)
+                      : table_replace(call->h5, table, NUMBER_INTEGER, &location_shape, rows)))
         return false;
     /* From the last block back, so that no row is overwritten before it has moved. */
     for (size_t i = map_count(local->blocks); i-- > 0;) {
@@ -120,9 +122,9 @@ static bool store_local(struct call *call, struct local_chunk *local)
         blocks[count++] = block;
         rows += block->pending ? block->pending->rows : 0;
     }
-    HID_AUTO hid_t group = local->is_new ? create_local(call, local, rows) : group_open(call->h5->id, local->path);
-    return group >= 0 &&
-           store_end(call, local, END_PRE, blocks, rows) &&
+    HID_AUTO hid_t group =
+        local->is_new ? create_local(call, local, rows) : group_open(call->h5->id, local->path);
+    return group >= 0 && store_end(call, local, END_PRE, blocks, rows) &&
            store_end(call, local, END_POST, blocks, rows) && store_index(local, group);
 }
 
