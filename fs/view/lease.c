@@ -16,10 +16,10 @@ struct manners {
 };
 
 static const struct manners quiet = {250 * MS, 50 * MS, 0};
-static const struct manners busy = {20 * MS, 3 * MS, 6};
+static const struct manners busy = {20 * MS, 3 * MS, 8};
 
 #define MIN_PAUSE_US (5 * MS)
-#define MAX_PAUSE_US (500 * MS)
+#define MAX_PAUSE_US (700 * MS)
 #define POLL_US (2 * MS)
 /* An open can be slow with no lock in the way, which those who wait for it must outlast. */
 #define SLOW_OPEN_US (500 * MS)
