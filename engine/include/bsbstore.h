@@ -407,7 +407,7 @@ typedef struct bsb_column_info {
     bsb_shape shape;
     uint64_t width;       /* numbers per cell */
     uint64_t stored_rows; /* in the selected chunks; other cells have no value */
-    uint64_t fingerprint; /* changes when rows come or go, but not when one is overwritten */
+    uint64_t fingerprint; /* changes when rows come or go, and at bsb_placement_update */
 } bsb_column_info;
 
 bsb_status bsb_placement_describe(bsb_engine *engine, bsb_handle *handle, const bsb_cells *cells,
@@ -584,7 +584,8 @@ bsb_status bsb_connectivity_blocks(bsb_engine *engine, bsb_handle *handle,
 bsb_status bsb_connectivity_count(bsb_engine *engine, bsb_handle *handle,
                                   const bsb_connections *connections, uint64_t *count);
 
-/* Changes when selected rows come or go or their ids shift, but not when one is overwritten. */
+/* Changes when selected rows come or go or their ids shift, but not when another program overwrites
+ * one in place. */
 bsb_status bsb_connectivity_fingerprint(bsb_engine *engine, bsb_handle *handle,
                                         const bsb_connections *connections, uint64_t *fingerprint);
 
@@ -692,6 +693,7 @@ typedef struct bsb_file_info {
     const char *encoding; /* a Python codec, or NULL for bytes */
     const char *source;   /* the path or URL that it came from, or NULL */
     const char *meta;     /* a JSON object, as stored */
+    int64_t rewrites;     /* how often this library has overwritten it */
 } bsb_file_info;
 
 /* The ids of the stored files, sorted. */

@@ -117,9 +117,14 @@ bsb_status bsb_connectivity_count(bsb_engine *engine, bsb_handle *handle,
     return call_end(&call, ok);
 }
 
-static bool take_fingerprint(struct call *call, const struct connection_plan *plan, uint64_t *hash)
+static bool take_fingerprint(struct call *call, const char *tag, const struct connection_plan *plan,
+                             uint64_t *hash)
 {
-    *hash = 0;
+    const char *path = member_path(call, &connectivity_sets, tag);
+    int64_t rewrites;
+    if (!path || !member_rewrites(call, path, &rewrites))
+        return false;
+    *hash = (uint64_t)rewrites;
     for (size_t i = 0; i < plan->count; i++) {
         const struct planned_block *block = &plan->blocks[i];
         const struct table *table = local_table(call, block->local, END_PRE);
@@ -138,7 +143,7 @@ bsb_status bsb_connectivity_fingerprint(bsb_engine *engine, bsb_handle *handle,
     struct call call = CALL(engine, handle);
     const struct connection_plan *plan = read_plan(&call, connections);
     return call_end(&call, plan && given(fingerprint, "the fingerprint pointer") &&
-                               take_fingerprint(&call, plan, fingerprint));
+                               take_fingerprint(&call, connections->tag, plan, fingerprint));
 }
 
 static bool read_end(struct call *call, const struct connection_plan *plan, enum end end,

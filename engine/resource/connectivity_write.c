@@ -112,7 +112,8 @@ static bsb_status empty_set(struct call *call, const char *tag, unsigned flags, 
 {
     struct connectivity *set = call_write(call, flags) ? connectivity_get(call, tag) : NULL;
     return call_end(call, set && clear(call, set) &&
-                              (!remove || member_remove(call, &connectivity_sets, tag)));
+                              (remove ? member_remove(call, &connectivity_sets, tag)
+                                      : member_count_rewrite(call, set->path)));
 }
 
 bsb_status bsb_connectivity_clear(bsb_engine *engine, bsb_handle *handle, const char *tag,

@@ -53,7 +53,9 @@ static bool load(struct call *call, void *item, const char *path, const char *na
               load_meta(call, file, dataset) &&
               attribute_text(file, dataset, "encoding", &file->info.encoding) &&
               attribute_integer(dataset, "mtime", &file->info.mtime) &&
-              attribute_integer(dataset, "mode", &mode) && find_size(call, file, dataset);
+              attribute_integer(dataset, "mode", &mode) &&
+              attribute_integer(dataset, "rewrites", &file->info.rewrites) &&
+              find_size(call, file, dataset);
     file->info.mode = mode < 0 ? -1 : (int32_t)(mode & 07777);
     return ok;
 }

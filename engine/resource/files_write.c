@@ -145,7 +145,8 @@ static bool write_file(struct call *call, const char *id, const bsb_content *con
         return false;
     /* The old file goes first, so that the new one can take its space. */
     HID_AUTO hid_t kept = attributes_keep(call->h5->id, path, own_attributes);
-    if (kept < 0 || (link_exists(call->h5->id, path) && !link_remove(call->h5, path)))
+    bool replaces = kept >= 0 && link_exists(call->h5->id, path);
+    if (kept < 0 || (replaces && !link_remove(call->h5, path)))
         return false;
     struct blob blob;
     HID_AUTO hid_t dataset = blob_create(call->h5, path, max_u64(content->size, 1), &blob);
@@ -160,7 +161,7 @@ static bool write_file(struct call *call, const char *id, const bsb_content *con
     catalog_drop(call->catalog, path);
     return info->meta && store_attributes(dataset, info) &&
            (content->size != 1 || attribute_set_integer(dataset, "size", 1)) &&
-           attributes_restore(kept, dataset);
+           attributes_restore(kept, dataset) && (!replaces || member_count_rewrite(call, path));
 }
 
 static bool check_content(const bsb_content *content)

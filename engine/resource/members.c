@@ -1,6 +1,7 @@
 #include "resource/members.h"
 
 #include "base/names.h"
+#include "h5/attribute.h"
 #include "resource/chunk.h"
 #include "resource/network.h"
 
@@ -100,6 +101,23 @@ bool members_give(struct call *call, const struct collection *collection)
     call_subject(call, collection->path);
     const bsb_names *names = members_of(call, collection);
     return names && call_give(call, names_clone(call->scratch, names));
+}
+
+bool member_rewrites(struct call *call, const char *path, int64_t *count)
+{
+    HID_AUTO hid_t member = H5Oopen(call->h5->id, path, H5P_DEFAULT);
+    *count = 0;
+    return member >= 0 ? attribute_integer(member, "rewrites", count)
+                       : fail_h5("cannot open %s", path);
+}
+
+bool member_count_rewrite(struct call *call, const char *path)
+{
+    HID_AUTO hid_t member = H5Oopen(call->h5->id, path, H5P_DEFAULT);
+    int64_t count = 0;
+    attribute_integer(member, "rewrites", &count);
+    return member >= 0 ? attribute_set_integer(member, "rewrites", (int64_t)((uint64_t)count + 1))
+                       : fail_h5("cannot open %s", path);
 }
 
 bool member_prepare(struct call *call, const struct collection *collection, const char *name)

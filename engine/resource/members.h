@@ -23,6 +23,11 @@ bool member_check_exists(struct call *call, const struct collection *collection,
 bool member_check_new(struct call *call, const struct collection *collection, const char *name,
                       bool overwrite);
 
+/* Nothing else in the file shows that rows or bytes were replaced by as many others, so each member
+ * counts that in @rewrites. */
+bool member_rewrites(struct call *call, const char *path, int64_t *count);
+bool member_count_rewrite(struct call *call, const char *path);
+
 /* Sorted, and valid until the collection changes. */
 const bsb_names *members_of(struct call *call, const struct collection *collection);
 bool members_give(struct call *call, const struct collection *collection);

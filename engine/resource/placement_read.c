@@ -75,9 +75,13 @@ static bool describe(struct call *call, const struct selection *selection, bsb_c
 {
     struct column column;
     bsb_column_info *info = call_result(call, bsb_column_info);
-    if (!info || !column_find(call, selection->set, kind, key, &column))
+    int64_t rewrites;
+    if (!info || !column_find(call, selection->set, kind, key, &column) ||
+        !member_rewrites(call, selection->set->path, &rewrites))
         return false;
-    *info = (bsb_column_info){.shape = column.shape, .width = shape_width(&column.shape)};
+    *info = (bsb_column_info){.shape = column.shape,
+                              .width = shape_width(&column.shape),
+                              .fingerprint = (uint64_t)rewrites};
     for (size_t i = 0; i < selection->chunk_count; i++) {
         const struct placed_chunk *chunk = selection->chunks[i];
         const struct table *table = column_table(call, chunk, &column);

@@ -74,7 +74,8 @@ bsb_status bsb_placement_update(bsb_engine *engine, bsb_handle *handle, const ch
 {
     struct call call = CALL(engine, handle);
     struct placement *set = write_set(&call, type, flags);
-    return call_end(&call, set && batch_store(&call, set, batch, false));
+    return call_end(&call, set && batch_store(&call, set, batch, false) &&
+                               member_count_rewrite(&call, set->path));
 }
 
 /* With no chunk left, nothing refers to the set's labels and keys. */
@@ -117,7 +118,8 @@ bsb_status bsb_placement_clear(bsb_engine *engine, bsb_handle *handle, const cha
     bsb_chunks filter;
     return call_end(&call, set && chunks_normalize(call.scratch, chunks, &filter) &&
                                connectivity_check_unused(&call, type, &filter) &&
-                               clear(&call, set, &filter));
+                               clear(&call, set, &filter) &&
+                               member_count_rewrite(&call, set->path));
 }
 
 bsb_status bsb_placement_remove(bsb_engine *engine, bsb_handle *handle, const char *type,

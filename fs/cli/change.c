@@ -69,6 +69,8 @@ static bool put(struct view *view, const char *path, const char *file, bool appe
     FD_AUTO int fd = same(file, "-") ? dup(STDIN_FILENO) : open(file, O_RDONLY | O_CLOEXEC);
     if (fd < 0)
         return fail(errno, "cannot open %s: %s", file, g_strerror(errno));
+    if (g_file_test(file, G_FILE_TEST_IS_DIR))
+        return fail(EISDIR, "%s is a directory", file);
     g_autoptr(Node) missing = NULL;
     g_autoptr(Node) node = find_or_plan(view, path, false, &missing);
     if (!node)
@@ -76,7 +78,13 @@ static bool put(struct view *view, const char *path, const char *file, bool appe
     if (node_role(node) == ROLE_STORED_FILE)
         return put_stored(view, node, fd, append);
     g_autoptr(Import) import = import_new(view, node, append, missing);
-    return import && io_drain(fd, IO_HERE, import_feed, import) && import_commit(import, true);
+    if (!import || !io_drain(fd, IO_HERE, import_feed, import) ||
+        !import_commit(import, TEXT_ENDED, NULL))
+        return false;
+    g_autoptr(Node) made = bsb_engine_counter(view->engine, BSB_COUNT_COMMITS)
+                               ? node_ref(node)
+                               : node_resolve(view, path, true);
+    return made || fail(EINVAL, "%s has nothing to make it from", file);
 }
 
 int command_put(const struct command *command)
@@ -90,7 +98,9 @@ int command_put(const struct command *command)
 int command_rm(const struct command *command)
 {
     g_autoptr(View) view = command_view(command, true, false);
-    g_autoptr(Node) node = view ? node_resolve(view, command->operands[0], false) : NULL;
+    /* Without a last slash, which would lead through a link. */
+    g_autofree char *path = g_canonicalize_filename(command->operands[0], "/");
+    g_autoptr(Node) node = view ? node_resolve(view, path, false) : NULL;
     return finish(command, view, node && object_remove(view, node, false), command->operands[0]);
 }
 

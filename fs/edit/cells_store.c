@@ -18,7 +18,8 @@ struct plan {
     GHashTable *by_chunk;
     GPtrArray *groups;
     uint64_t *order; /* rows of the spool, by group */
-    bool in_place;   /* every id keeps its chunk */
+    uint64_t with_morphology;
+    bool in_place; /* every id keeps its chunk */
 };
 
 static struct group *group_of(struct plan *plan, bsb_chunk chunk)
@@ -87,6 +88,8 @@ static bool clear_set(struct plan *plan)
 {
     bsb_cells cells = node_cells(plan->import->node);
     AUTO_RESULT bsb_names *keys = NULL;
+    if (plan->import->progress == TEXT_GOES_ON)
+        return answer(EINPROGRESS);
     if (!ASK(plan->visit, bsb_placement_keys, cells.type, &keys))
         return false;
     for (size_t i = 0; i < keys->count; i++) {
@@ -117,17 +120,32 @@ static double *column_of(const struct block *block, size_t column)
     return block->values + column * block->group->count;
 }
 
+static bool has_old_values(const struct block *block, size_t column, bsb_column kind)
+{
+    const struct plan *plan = block->plan;
+    const char *key =
+        kind == BSB_ADDITIONAL ? sheet_column(plan->import->sheet, column)->name : NULL;
+    bsb_cells cells = {plan->import->node->object, .chunks = {1, &block->group->chunk}};
+    AUTO_RESULT bsb_column_info *info = NULL;
+    return plan->in_place && ASK(plan->visit, bsb_placement_describe, &cells, kind, key, &info) &&
+           info->stored_rows;
+}
+
+/* BSB needs a rotation wherever there is a morphology. */
 static void gather(struct block *block)
 {
+    bool keeps_rotations = !sheet_column(block->plan->import->sheet, CELL_ROTATION)->given &&
+                           has_old_values(block, CELL_ROTATION, BSB_ROTATION);
     struct spool *spool = &block->plan->import->spool;
     for (uint64_t i = 0; i < block->group->count; i++) {
         const double *row = spool_row(spool, block->plan->order[block->group->start + i]);
         bool unturned =
-            !block->plan->in_place && !isnan(row[CELL_MORPHOLOGY]) && isnan(row[CELL_ROTATION]);
+            !keeps_rotations && !isnan(row[CELL_MORPHOLOGY]) && isnan(row[CELL_ROTATION]);
         for (size_t k = 0; k < 3; k++) {
             column_of(block, CELL_X)[3 * i + k] = row[CELL_X + k];
             column_of(block, CELL_ROTATION)[3 * i + k] = unturned ? 0 : row[CELL_ROTATION + k];
         }
+        block->filled[CELL_ROTATION] += unturned;
         for (size_t k = CELL_X; k < spool->width - 1; k++) {
             block->filled[k] += isnan(row[k]) ? 0 : 1;
             if (k >= CELL_MORPHOLOGY)
@@ -139,15 +157,8 @@ static void gather(struct block *block)
 /* A column without values is left out, unless it is there to blank the old ones. */
 static bool is_wanted(const struct block *block, size_t column, bsb_column kind)
 {
-    const struct plan *plan = block->plan;
-    const struct column *heading = sheet_column(plan->import->sheet, column);
-    if (block->filled[column] || !plan->in_place || !heading->given)
-        return block->filled[column];
-    bsb_cells cells = {plan->import->node->object, .chunks = {1, &block->group->chunk}};
-    AUTO_RESULT bsb_column_info *info = NULL;
-    return ASK(plan->visit, bsb_placement_describe, &cells, kind,
-               kind == BSB_ADDITIONAL ? heading->name : NULL, &info) &&
-           info->stored_rows;
+    return block->filled[column] || (sheet_column(block->plan->import->sheet, column)->given &&
+                                     has_old_values(block, column, kind));
 }
 
 static bsb_floats floats_of(const struct block *block, size_t column, bsb_column kind)
@@ -184,6 +195,7 @@ static bool store_group(struct plan *plan, const struct group *group)
     if (!plan->in_place && filled[CELL_X] % group->count)
         return fail(EINVAL, "chunk %" PRIu64 " would have cells both with and without a position",
                     group->chunk);
+    plan->with_morphology += filled[CELL_MORPHOLOGY];
     struct text_numbers morphologies;
     struct text_numbers labels;
     bsb_batch batch = {
@@ -210,19 +222,56 @@ static bool store_group(struct plan *plan, const struct group *group)
     return ok;
 }
 
+static uint64_t rows_with(struct plan *plan, bsb_column kind, const char *key)
+{
+    bsb_cells cells = node_cells(plan->import->node);
+    AUTO_RESULT bsb_column_info *info = NULL;
+    return ASK(plan->visit, bsb_placement_describe, &cells, kind, key, &info) ? info->stored_rows
+                                                                              : 0;
+}
+
+static void warn_of_gap(struct plan *plan, const char *column)
+{
+    g_autofree char *warning = g_strdup_printf("warning: only some cells have '%s', and BSB gives "
+                                               "the values of such a column to the wrong cells",
+                                               column);
+    view_log(plan->visit->view, plan->import->node->path, warning);
+}
+
+/* `had` of the `old_count` cells had a row of morphologies before. */
+static void warn_of_gaps(struct plan *plan, uint64_t old_count, uint64_t had)
+{
+    struct import *import = plan->import;
+    uint64_t rows = import->spool.rows - import->stored_rows;
+    uint64_t count = rows + (import->append ? old_count : 0);
+    uint64_t shaped = plan->with_morphology + (import->append ? had : 0);
+    if (shaped && shaped < count)
+        warn_of_gap(plan, "morphology");
+    for (size_t k = CELL_ROTATION; k < sheet_width(import->sheet); k = MAX(k + 1, CELL_KEYS)) {
+        const char *name = sheet_column(import->sheet, k)->name;
+        uint64_t stored = k < CELL_KEYS ? rows_with(plan, BSB_ROTATION, NULL)
+                                        : rows_with(plan, BSB_ADDITIONAL, name);
+        if (stored && stored < count)
+            warn_of_gap(plan, name);
+    }
+}
+
 bool cells_store(struct import *import, struct visit *visit)
 {
     g_autoptr(GHashTable) by_chunk = g_hash_table_new(g_int64_hash, g_int64_equal);
     g_autoptr(GPtrArray) groups = g_ptr_array_new_with_free_func(g_free);
     g_autofree uint64_t *order = allocate(import->spool.rows - import->stored_rows, sizeof *order);
-    struct plan plan = {import, visit, by_chunk, groups, order, false};
+    struct plan plan = {import, visit, by_chunk, groups, .order = order};
+    uint64_t old_count = 0;
+    uint64_t had = rows_with(&plan, BSB_MORPHOLOGY, NULL);
     bool ok = order && count_groups(&plan) &&
               (import->append || plan.in_place || clear_set(&plan)) && order_rows(&plan);
-    if (ok && !import->append)
-        visit_overwrites(visit, "placement", import->node->object);
     for (unsigned i = 0; ok && i < groups->len; i++) {
         const struct group *group = groups->pdata[i];
+        old_count += group->old_count;
         ok = !group->count || store_group(&plan, group);
     }
+    if (ok)
+        warn_of_gaps(&plan, old_count, had);
     return ok;
 }

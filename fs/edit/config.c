@@ -32,7 +32,6 @@ static bool store(struct import *import, struct visit *visit)
     AUTO_RESULT char *id = NULL;
     if (!ASK(visit, bsb_config_id, &id))
         return failed_with(ENOENT) && ASK(visit, bsb_config_store, text, NULL, 0, NULL);
-    visit_overwrites(visit, "files", id);
     return ASK(visit, bsb_file_store, id, &(bsb_content){strlen(text), .bytes = text},
                &(bsb_file_attributes){.encoding = "utf-8"}, BSB_OVERWRITE, NULL);
 }

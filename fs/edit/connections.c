@@ -49,8 +49,6 @@ static bool store(struct import *import, struct visit *visit)
     if (!count_cells(import, visit) ||
         (!import->append && !ASK(visit, bsb_connectivity_clear, tag, 0)))
         return false;
-    if (!import->append)
-        visit_overwrites(visit, "connectivity", tag);
     size_t room = MIN(spool->rows - import->stored_rows, BATCH_ROWS);
     g_autofree bsb_location *ends = g_new(bsb_location, 2 * room);
     for (uint64_t first = import->stored_rows; first < spool->rows; first += room) {

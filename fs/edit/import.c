@@ -93,16 +93,19 @@ bool import_is_unfinished(const struct import *import)
     return import_is_mid_line(import) || (import->sheet && !sheet_has_begun(import->sheet));
 }
 
-bool import_commit(struct import *import, bool ended)
+bool import_commit(struct import *import, enum progress progress, const struct content *base)
 {
     const struct sheet *sheet = import->sheet;
-    if (ended && !(lines_finish(import->lines) && (!sheet || sheet_check_end(sheet))))
+    import->progress = progress;
+    if (progress == TEXT_ENDED &&
+        !(lines_finish(import->lines) && (!sheet || sheet_check_end(sheet))))
         return false;
     if (!import->has_text || (sheet && !sheet_has_begun(sheet)) ||
         (import->append && import->stored_rows == import->spool.rows))
         return true;
     VISIT(visit);
     if (!spool_map(&import->spool) || !begin_write(import, &visit) ||
+        (base && !content_check_base(base, import->node)) ||
         !import->importer->store(import, &visit) || !visit_commit(&visit))
         return false;
     import->stored_rows = import->append ? import->spool.rows : 0;

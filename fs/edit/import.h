@@ -3,7 +3,7 @@
 #pragma once
 
 #include "edit/legacy.h"
-#include "view/node.h"
+#include "view/content.h"
 
 struct import;
 
@@ -28,6 +28,12 @@ bool import_is_mid_line(const struct import *import);
 /* The same, or that it has no header and no row yet. */
 bool import_is_unfinished(const struct import *import);
 
-/* Stores the whole rows so far, and if `ended` also a last one that has no line ending. An append
+enum progress {
+    TEXT_GOES_ON, /* a replacement that would drop cells waits for the rest, with EINPROGRESS */
+    TEXT_SO_FAR,
+    TEXT_ENDED, /* so a last row needs no line ending */
+};
+
+/* Stores the whole rows so far. `base` is NULL, or the version that must still be stored. An append
  * leaves out those that it has stored before. Without any text, nothing changes. */
-bool import_commit(struct import *import, bool ended);
+bool import_commit(struct import *import, enum progress progress, const struct content *base);

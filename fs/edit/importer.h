@@ -11,6 +11,7 @@ struct import {
     struct view *view;
     struct node *node, *missing;
     bool append, has_text;
+    enum progress progress;
     struct legacy *legacy;
     struct lines *lines; /* of the sheet or of the SWC reader */
 

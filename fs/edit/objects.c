@@ -118,6 +118,8 @@ bool object_remove(struct view *view, const struct node *node, bool only_if_empt
     enum role role = node_role(node);
     if (role == ROLE_STORED_FILE)
         return stored_remove(view, node);
+    if (node->aliased)
+        return fail(EPERM, "a name that is shown under an alias is read-only");
     if (!removers[role])
         return fail(EPERM, "only a stored file, a morphology or a set can be removed");
     VISIT(visit);

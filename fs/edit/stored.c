@@ -7,7 +7,7 @@
 /* `*legacy` is NULL if there is no such file, or if it is damaged. */
 static bool find_stored(struct visit *visit, const struct node *node, struct legacy **legacy)
 {
-    AUTO_RESULT bsb_file_info *info = stored_file_describe(visit, node, NULL);
+    AUTO_RESULT bsb_file_info *info = stored_file_describe(visit, node);
     *legacy = info ? legacy_new(info->meta, info->encoding, info->active) : NULL;
     return info || failed_with(ENOENT) || failed_with(EIO);
 }
@@ -105,14 +105,6 @@ static bool join(struct view *view, const struct node *node, const struct save *
            io_drain(save->fd, save->tail, io_sink, &joined);
 }
 
-static bool check_base(struct view *view, const struct node *node, uint64_t base)
-{
-    g_autoptr(Content) content = content_get(view, node);
-    return content ? content->digest == base ||
-                         fail(ESTALE, "another program has changed the file since it was opened")
-                   : failed_with(ENOENT);
-}
-
 bool stored_save(struct view *view, const struct node *node, const struct save *save,
                  struct content **stored)
 {
@@ -124,12 +116,12 @@ bool stored_save(struct view *view, const struct node *node, const struct save *
     if (fd < 0 || !stored_check_size(size) || !visit_begin_write(&visit, view) ||
         !find_stored(&visit, node, &old) ||
         (save->appends && !join(view, node, save, joined, &size)) ||
-        (save->patches && !check_base(view, node, save->base)))
+        (save->base && !content_check_base(save->base, node)))
         return false;
+    if (old && save->must_be_new)
+        return fail(EEXIST, "another program has made the file meanwhile");
     const struct legacy *heritage = old ? old : save->legacy;
     bsb_file_attributes attributes = save->attributes;
-    if (old)
-        visit_overwrites(&visit, "files", node->object);
     return settle_meta(&visit, heritage, &attributes) &&
            settle_encoding(view, node, fd, heritage ? heritage->encoding : NULL, &attributes) &&
            ASK(&visit, bsb_file_store, node->object,
@@ -171,9 +163,7 @@ bool stored_rename(struct view *view, const struct node *from, const struct node
     if (!visit_begin_write(&visit, view) || !find_stored(&visit, from, &own) ||
         !find_stored(&visit, to, &old))
         return false;
-    if (old)
-        visit_overwrites(&visit, "files", to->object);
-    else
+    if (!old)
         old = legacy_find(view, to->path);
     if (!ASK(&visit, bsb_file_rename, from->object, to->object, replace ? BSB_OVERWRITE : 0) ||
         (own && old && !inherit(&visit, to, own, old)) || !finish(&visit, to, own ? stored : NULL))

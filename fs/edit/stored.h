@@ -9,8 +9,8 @@ struct save {
     uint64_t size;
     bool appends; /* the bytes from `tail` on go after whatever is stored by then */
     uint64_t tail;
-    bool patches; /* the bytes are a changed copy of `base`, which must still be what is stored */
-    uint64_t base;
+    const struct content *base; /* if the bytes are a changed copy: what must still be stored */
+    bool must_be_new;
     const struct legacy *legacy; /* for a file that is new, or NULL */
     bsb_file_attributes attributes;
 };

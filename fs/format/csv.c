@@ -106,7 +106,8 @@ bool heading_names(const char *heading, const char *column)
 
 bool csv_is_unnamed(const char *heading)
 {
-    return !*heading || g_str_has_prefix(heading, "Unnamed: ") || same(heading, "...1");
+    return !*heading || same(heading, "#") || g_str_has_prefix(heading, "Unnamed: ") ||
+           same(heading, "...1");
 }
 
 void label_fields_init(struct label_fields *labels, const bsb_labelsets *sets)

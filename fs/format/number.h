@@ -27,7 +27,7 @@ bool real_parse(const char *text, size_t length, double *value);
 /* Whether a double holds a whole number that is small enough to be exact. */
 static inline bool real_is_whole(double value)
 {
-    return value >= -0x1p53 && value <= 0x1p53 && value == (double)(int64_t)value;
+    return value > -0x1p53 && value < 0x1p53 && value == (double)(int64_t)value;
 }
 
 /* The length of what integer_print writes. */

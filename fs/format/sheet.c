@@ -15,6 +15,9 @@ static bool check_decimal_mark(struct sheet *sheet, char *field)
     if (sheet->decimal_mark && sheet->decimal_mark != *mark)
         return fail(EINVAL, "is ambiguous, as the file has both decimal commas and points");
     sheet->decimal_mark = *mark;
+    const char *digits = field + (*field == '-');
+    sheet->mark_is_sure |= *mark == ',' || sheet->delimiter != ';' || strlen(mark + 1) != 3 ||
+                           mark == digits || mark - digits > 3 || *digits == '0';
     *mark = '.';
     return true;
 }
@@ -202,6 +205,9 @@ bool sheet_check_end(const struct sheet *sheet)
 {
     bool ok = sheet->delimiter ? sheet->record.complete || fail(EINVAL, "a quote is never closed")
                                : !sheet->titles || sheet_fail_without_header(sheet);
+    if (ok && sheet->decimal_mark && !sheet->mark_is_sure)
+        ok = fail(EINVAL, "every point may separate thousands, as in 1.234; use decimal commas, or "
+                          "commas between fields");
     return ok || fail_at_line(sheet->lines.number);
 }
 

@@ -33,6 +33,7 @@ struct sheet {
     char *header;       /* as it was written, or NULL */
     char delimiter;     /* 0 until the rows begin */
     char decimal_mark;  /* 0 until one is seen */
+    bool mark_is_sure;  /* some number could not be read as having thousands */
     unsigned titles;
     uint64_t rows;
     struct record record;

@@ -7,7 +7,7 @@ enum { MAX_TITLE_LINES = 100, MAX_COLUMNS = 2000 };
 struct reading {
     char delimiter;
     size_t fields, filled, headings, numbers;
-    bool starts_with_number;
+    bool starts_with_number, starts_with_heading;
 };
 
 /* By the exact name if there is one, so that a key may differ from another in case only. */
@@ -41,13 +41,15 @@ static struct reading read_with(const struct sheet *sheet, char delimiter, const
     if (record_feed(&record, line, length, '\n') && record.complete)
         reading.fields = record.starts->len;
     for (size_t i = 0; i < MIN(reading.fields, MAX_COLUMNS); i++) {
+        bool heading = find_column(sheet, csv_unguard(record_field(&record, i))) >= 0;
         char *field = g_strdelimit(record_field(&record, i), ",", '.');
         double value;
         bool number = real_parse(field, strlen(field), &value);
         reading.starts_with_number |= number && !reading.filled;
+        reading.starts_with_heading |= heading && !reading.filled;
         reading.filled += *field != '\0';
         reading.numbers += number;
-        reading.headings += find_column(sheet, csv_unguard(field)) >= 0;
+        reading.headings += heading;
     }
     record_clear(&record);
     return reading;
@@ -134,6 +136,10 @@ bool sheet_start(struct sheet *sheet, const char *line, size_t length)
 {
     struct reading header = {0};
     struct reading row = {0};
+    /* numpy writes its header as a comment. */
+    size_t comment = *line == '#' && !strchr(",;\t", line[1]) ? 1 : 0;
+    line += comment;
+    length -= comment;
     /* Commas come last: beside another delimiter they are decimal marks. */
     for (const char *delimiter = "\t;,"; *delimiter; delimiter++) {
         struct reading reading = read_with(sheet, *delimiter, line, length);
@@ -141,10 +147,11 @@ bool sheet_start(struct sheet *sheet, const char *line, size_t length)
             return true;
         if (reading.headings > header.headings)
             header = reading;
-        if (!row.delimiter && reading.starts_with_number && reading.numbers > 1)
+        if (!comment && !row.delimiter && reading.starts_with_number && reading.numbers > 1)
             row = reading;
     }
-    bool has_header = !row.delimiter && header.headings > 1;
+    bool has_header = !row.delimiter && (comment ? header.headings > 1 && header.starts_with_heading
+                                                 : header.headings > 1 || header.filled == 1);
     if (!has_header && !row.delimiter)
         return ++sheet->titles <= MAX_TITLE_LINES || sheet_fail_without_header(sheet);
     sheet->delimiter = (has_header ? header : row).delimiter;

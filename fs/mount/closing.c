@@ -70,5 +70,5 @@ struct closing closing_of(pid_t pid, const char *absolute_path)
     g_thread_unref(g_thread_new("closing", look, question));
     /* No answer means execve. The release will come soon enough. */
     bool shared = GPOINTER_TO_INT(g_async_queue_timeout_pop(verdict, PATIENCE_US)) != 1;
-    return (struct closing){shared, exiting && was_signalled(pid)};
+    return (struct closing){shared, .killed = exiting && was_signalled(pid)};
 }

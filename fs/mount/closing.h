@@ -8,6 +8,7 @@
 
 struct closing {
     bool shared; /* the process or its parent still has the file open for writing */
+    bool synced; /* it is an fsync, and no close at all */
     bool killed; /* the process is dying of a signal */
 };
 

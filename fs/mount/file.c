@@ -7,16 +7,17 @@
 /* Below this, a copy is cheaper than a splice. */
 enum { SPLICE_BYTES = 32 << 10 };
 
-/* ESTALE makes the kernel look the name up again, and open the new inode. */
+/* ESTALE makes the kernel look the name up again, and open the inode that it gets then. */
 static bool hold_content(struct inode *inode, struct descriptor *file, int flags)
 {
     bool blind = (flags & O_ACCMODE) == O_WRONLY && flags & (O_APPEND | O_TRUNC);
-    if (!inode->node || inode->draft || inode_is_unstored(inode)) {
+    if (inode->draft || inode_is_unstored(inode)) {
         file->keep_cache = !inode_is_generated(inode);
         return true;
     }
-    g_autoptr(Content) content = blind ? content_get(inode->mount->view, inode->node)
-                                       : content_get_sized(inode->mount->view, inode->node);
+    if (!inode->node)
+        return answer(ESTALE);
+    g_autoptr(Content) content = content_get_sized(inode->mount->view, inode->node);
     if (!content)
         return false;
     if (content->version != inode->version && !blind) {
@@ -27,50 +28,58 @@ static bool hold_content(struct inode *inode, struct descriptor *file, int flags
      */
     file->keep_cache = !content->source.rows || content->generation == inode->cached_generation;
     inode->cached_generation = content->generation;
-    if (!inode->content && !(blind && inode_is_generated(inode)))
+    if (!inode->content)
         inode->content = g_steal_pointer(&content);
     return true;
 }
 
-static bool start_form(struct inode *inode, struct descriptor *file, int flags)
+static bool start_form(struct inode *inode, struct descriptor *file, int flags, pid_t opener)
 {
     struct view *view = inode->mount->view;
-    bool has_base = !(flags & O_TRUNC) && !inode_is_unstored(inode) &&
-                    !(flags & O_APPEND && import_can_append(inode->node));
-    g_autoptr(Content) base = has_base ? content_get_sized(view, inode->node) : NULL;
+    bool is_new = inode_is_unstored(inode);
+    if (node_role(inode->node) == ROLE_NONE)
+        return fail(EACCES, "this file cannot be written");
+    if (!is_new && !inode->is_private) {
+        inodes_reserve(inode->mount, opener, inode->node->path);
+        return answer(ESTALE);
+    }
+    bool appends_only =
+        flags & O_APPEND && (flags & O_ACCMODE) == O_WRONLY && import_can_append(inode->node);
+    if (!is_new && !(flags & O_TRUNC) && !appends_only &&
+        !(file->snapshot = content_get_sized(view, inode->node)))
+        return false;
     file->direct_io = true;
-    file->form = has_base && !base ? NULL : form_new(view, inode->node, base, flags);
+    file->form = form_new(view, inode->node, file->snapshot, flags);
     return file->form;
 }
 
-static bool start(struct inode *inode, struct descriptor *file, int flags)
+static bool start(struct inode *inode, struct descriptor *file, int flags, pid_t opener)
 {
-    bool generated = inode_is_generated(inode);
+    if (inode->is_private)
+        inodes_reserve(inode->mount, opener, NULL);
     if (file->writes && !inode->mount->writable)
         return fail(EROFS, "the mount is read-only");
-    if (file->writes && generated && node_role(inode->node) == ROLE_NONE)
-        return fail(EACCES, "this file cannot be written");
-    if (inode->is_live) {
+    if (file->writes && inode_is_generated(inode))
+        return start_form(inode, file, flags, opener);
+    if (inode->is_live || (inode->is_private && inode->node)) {
         file->direct_io = true;
-        return (file->snapshot = content_get(inode->mount->view, inode->node));
+        return (file->snapshot = content_get_sized(inode->mount->view, inode->node));
     }
-    if (!hold_content(inode, file, flags))
-        return false;
-    return generated ? !file->writes || start_form(inode, file, flags)
-                     : !(flags & O_TRUNC) || plain_truncate(inode, 0);
+    return hold_content(inode, file, flags) && (!(flags & O_TRUNC) || plain_truncate(inode, 0));
 }
 
-struct descriptor *file_open(struct inode *inode, int flags, bool created)
+struct descriptor *file_open(struct inode *inode, int flags, pid_t opener)
 {
     HELD held = inode_lock(inode, true);
     if (!held)
         return NULL;
     struct descriptor *file = g_new(struct descriptor, 1);
-    *file =
-        (struct descriptor){inode, created || (flags & O_ACCMODE) != O_RDONLY || flags & O_TRUNC,
-                            flags & O_APPEND, .direct_io = inode->mount->direct_io};
-    if (!start(inode, file, flags)) {
+    *file = (struct descriptor){
+        inode, opener == CREATOR || (flags & O_ACCMODE) != O_RDONLY || flags & O_TRUNC,
+        flags & O_APPEND, .direct_io = inode->mount->direct_io};
+    if (!start(inode, file, flags, opener)) {
         plain_rest(inode);
+        g_clear_pointer(&file->snapshot, content_unref);
         g_free(file);
         return NULL;
     }
@@ -174,7 +183,7 @@ bool file_flush(struct descriptor *file, pid_t closer)
 bool file_sync(struct descriptor *file)
 {
     HELD held = inode_lock(file->inode, true);
-    return held && commit(file, (struct closing){.shared = true});
+    return held && commit(file, (struct closing){.shared = true, .synced = true});
 }
 
 static bool finish(struct descriptor *file)
@@ -217,10 +226,10 @@ struct stat file_stat(struct inode *inode, const struct descriptor *file)
 {
     struct stat attributes = inode_stat(inode);
     HELD held = file && (file->form || file->snapshot) ? inode_lock(inode, false) : NULL;
-    if (held && file->snapshot)
-        attributes.st_size = (off_t)file->snapshot->size;
-    else if (held && file->form->draft)
+    if (held && file->form && file->form->draft)
         attributes.st_size = (off_t)file->form->draft->size;
+    else if (held && file->snapshot)
+        attributes.st_size = (off_t)file->snapshot->size;
     return attributes;
 }
 

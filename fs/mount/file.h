@@ -10,10 +10,12 @@ struct descriptor {
     pid_t writer;               /* the latest */
     bool direct_io, keep_cache; /* for the kernel */
     struct form *form;          /* under the inode's lock */
-    struct content *snapshot;   /* of a live file */
+    struct content *snapshot;   /* of a live file, or read through a private inode */
 };
 
-struct descriptor *file_open(struct inode *inode, int flags, bool created);
+/* The opener of a file that has just been made. */
+enum { CREATOR = -1 };
+struct descriptor *file_open(struct inode *inode, int flags, pid_t opener);
 
 /* Gets the bytes that were asked for, or fewer at the end: in memory, or else at `offset` of `fd`.
  */

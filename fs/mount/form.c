@@ -6,9 +6,10 @@ struct form *form_new(struct view *view, struct node *node, struct content *base
 {
     bool streams = (flags & (O_APPEND | O_TRUNC)) == O_APPEND && import_can_append(node);
     struct form *form = g_new(struct form, 1);
-    *form = (struct form){view, node_ref(node), .appends = flags & O_APPEND,
-                          .import = import_new(view, node, streams, NULL)};
-    if (form->import && (streams || (form->draft = draft_new(view, flags & O_TRUNC ? NULL : base))))
+    *form =
+        (struct form){view, node_ref(node), .base = streams ? NULL : base,
+                      .appends = flags & O_APPEND, .import = import_new(view, node, streams, NULL)};
+    if (form->import && (streams || (form->draft = draft_new(view, base))))
         return form;
     form_free(form);
     return NULL;
@@ -78,6 +79,7 @@ bool form_truncate(struct form *form, uint64_t size)
         start_over(form);
     form->has_new_data = size && (form->has_new_data || size != form->draft->size);
     if (!size) {
+        form->base = NULL;
         form->refusal.code = 0;
         form->has_rest = false;
     }
@@ -108,7 +110,15 @@ bool form_commit(struct form *form, struct closing closing)
         view_log(form->view, form->node->path,
                  "the writer was killed in the middle of a row, which is left out");
     form->has_rest = !ended && !form->torn && import_is_unfinished(form->import);
-    bool ok = import_commit(form->import, ended);
+    bool ok = import_commit(form->import,
+                            ended            ? TEXT_ENDED
+                            : closing.synced ? TEXT_SO_FAR
+                                             : TEXT_GOES_ON,
+                            form->base);
+    if (!ok && failed_with(EINPROGRESS))
+        return form->has_rest = true;
+    if (ok)
+        form->base = NULL;
     if (form->draft && (!ok || (ended && mid_line)))
         start_over(form);
     /* Rows whose close has failed must not turn up later. */

@@ -9,6 +9,7 @@ struct form {
     struct view *view;
     struct node *node;
     struct draft *draft;   /* NULL for a stream of rows to append */
+    struct content *base;  /* of which the draft is a changed copy, or NULL; borrowed */
     bool appends;          /* every write goes to the end */
     struct import *import; /* has been fed the draft's first `fed` bytes */
     uint64_t fed;
@@ -18,7 +19,7 @@ struct form {
     struct failure refusal; /* once the text is refused, it stays so */
 };
 
-/* `base` is what the file holds now, or NULL. */
+/* `base` is what the file holds now and must outlast the form, or NULL to start empty. */
 struct form *form_new(struct view *view, struct node *node, struct content *base, int flags);
 void form_free(struct form *form);
 

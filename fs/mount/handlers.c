@@ -45,7 +45,7 @@ static struct inode *begin(fuse_req_t req, fuse_ino_t ino)
 static int logged(struct inode *inode, const char *name)
 {
     const struct failure *failure = failure_current();
-    if (*failure->message && failure->code != ENOENT && failure->code != EINTR) {
+    if (*failure->message && failure->code != EINTR) {
         g_autofree char *own = inode_path(inode);
         g_autofree char *path = g_build_filename(own, name, NULL);
         view_log(inode->mount->view, path, failure->message);
@@ -88,12 +88,14 @@ static void on_init(void *user, struct fuse_conn_info *connection)
 static void on_lookup(fuse_req_t req, fuse_ino_t parent, const char *name)
 {
     struct inode *directory = begin(req, parent);
-    struct inode *inode = name_lookup(directory, name);
+    struct inode *inode = name_lookup_for(fuse_req_ctx(req)->pid, directory, name);
     /* cp asks three times before it makes a file. Only here does the kernel see every name that
      * our own writes make. */
     if (!inode && failed_with(ENOENT) && directory->mount->writable &&
         directory->node->row->children->role == ROLE_STORED_FILE)
         fuse_reply_entry(req, &(struct fuse_entry_param){.entry_timeout = ABSENCE_SECONDS});
+    else if (!inode && failed_with(ENOENT))
+        fuse_reply_err(req, ENOENT);
     else
         reply_entry(req, inode, directory, name);
 }
@@ -229,7 +231,7 @@ static struct fuse_file_info *with_file(struct fuse_file_info *fi, struct descri
 static void on_open(fuse_req_t req, fuse_ino_t ino, struct fuse_file_info *fi)
 {
     struct inode *inode = begin(req, ino);
-    struct descriptor *file = file_open(inode, fi->flags, false);
+    struct descriptor *file = file_open(inode, fi->flags, fuse_req_ctx(req)->pid);
     if (!file)
         reply_status(req, false, inode, NULL);
     else if (fuse_reply_open(req, with_file(fi, file)) != 0)

@@ -3,13 +3,14 @@
 #include "base/hash.h"
 #include "base/patience.h"
 
-enum { BLOCK_BYTES = 512, BEST_READ_BYTES = 1 << 17 };
+enum { BLOCK_BYTES = 512, BEST_READ_BYTES = 1 << 19 };
 
 void inode_drop_pending(struct inode *inode)
 {
     g_free((char *)inode->pending.meta);
     g_free((char *)inode->pending.encoding);
     inode->pending = (bsb_file_attributes){0};
+    inode->must_be_new = false;
     g_clear_pointer(&inode->legacy, legacy_unref);
 }
 
@@ -39,6 +40,7 @@ void inodes_init(struct mount *mount)
     mount->by_path = g_hash_table_new(g_str_hash, g_str_equal);
     mount->unstored = g_hash_table_new(NULL, NULL);
     mount->handles = g_hash_table_new(NULL, NULL);
+    mount->reserved = g_hash_table_new_full(NULL, NULL, NULL, g_free);
     g_autoptr(Node) root = node_root();
     mount->root = inode_new(mount, "", root, 0755);
 }
@@ -65,6 +67,7 @@ void inodes_clear(struct mount *mount)
 {
     g_hash_table_foreach(mount->handles, abandon_handle, NULL);
     g_hash_table_unref(mount->handles);
+    g_hash_table_unref(mount->reserved);
     g_hash_table_unref(mount->unstored);
     g_hash_table_unref(mount->by_path);
     g_hash_table_unref(mount->inodes);
@@ -74,7 +77,7 @@ void inodes_clear(struct mount *mount)
 struct inode *inode_new(struct mount *mount, const char *path, struct node *node, unsigned mode)
 {
     struct inode *inode = g_new(struct inode, 1);
-    *inode = (struct inode){mount, node && node->row->live, 1, g_strdup(path),
+    *inode = (struct inode){mount, node && node->row->live, .references = 1, .path = g_strdup(path),
                             .node = node ? node_ref(node) : NULL};
     pthread_rwlockattr_t fair;
     pthread_rwlockattr_init(&fair);
@@ -202,6 +205,21 @@ GPtrArray *inodes_unstored_in(struct mount *mount, const char *directory)
             g_ptr_array_add(names, g_path_get_basename(path));
     }
     return names;
+}
+
+void inodes_reserve(struct mount *mount, pid_t thread, const char *path)
+{
+    LOCKED(mount);
+    if (path)
+        g_hash_table_insert(mount->reserved, GINT_TO_POINTER(thread), g_strdup(path));
+    else
+        g_hash_table_remove(mount->reserved, GINT_TO_POINTER(thread));
+}
+
+bool inodes_are_reserved(struct mount *mount, pid_t thread, const char *path)
+{
+    LOCKED(mount);
+    return g_strcmp0(g_hash_table_lookup(mount->reserved, GINT_TO_POINTER(thread)), path) == 0;
 }
 
 char *inode_path(struct inode *inode)

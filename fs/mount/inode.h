@@ -2,8 +2,10 @@
  *    inode, and whoever has the old one open keeps that. So the kernel's caches are never wrong,
  *    and need no notification, which could deadlock.
  * 2. What this mount writes to a stored file changes its inode in place, as the kernel expects.
- * 3. Locks are taken in this order: an inode's, the lease, the mount's mutex.
- * 4. The kernel's lookups, open descriptors and an unstored name each hold a reference. */
+ * 3. The kernel also sets an inode's size at each truncation and write. What is written to a
+ *    generated file is private, so its writer gets an inode that has no name.
+ * 4. Locks are taken in this order: an inode's, the lease, the mount's mutex.
+ * 5. The kernel's lookups, open descriptors and an unstored name each hold a reference. */
 #pragma once
 
 #include "edit/legacy.h"
@@ -14,7 +16,8 @@
 
 struct inode {
     struct mount *mount;
-    bool is_live; /* as a row is */
+    bool is_live;    /* as a row is */
+    bool is_private; /* see rule 3 */
 
     /* Under the mount's mutex. */
     uint64_t references;
@@ -34,6 +37,7 @@ struct inode {
     bool dirty; /* the draft is not stored */
     bool has_new_data;
     int refusal;      /* the errno of a write that failed */
+    bool must_be_new; /* it was made with O_EXCL */
     bool is_original; /* the draft owes nothing to what was stored */
     struct legacy *legacy;
     bsb_file_attributes pending; /* owns its texts */
@@ -68,6 +72,10 @@ bool inode_is_unstored(struct inode *inode);
 void inode_set_unstored(struct inode *inode, bool unstored);
 /* The names of those in a directory. */
 GPtrArray *inodes_unstored_in(struct mount *mount, const char *directory);
+
+/* Whether a thread's lookups of this path are to give private inodes. NULL ends that. */
+void inodes_reserve(struct mount *mount, pid_t thread, const char *path);
+bool inodes_are_reserved(struct mount *mount, pid_t thread, const char *path);
 
 char *inode_path(struct inode *inode);
 uint64_t inode_number_of(struct mount *mount, const char *path);

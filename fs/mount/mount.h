@@ -14,6 +14,7 @@ struct mount {
     GHashTable *by_path;  /* the current one for each name */
     GHashTable *unstored; /* those with a name that the network lacks */
     GHashTable *handles;  /* what the kernel has open, each with the function that abandons it */
+    GHashTable *reserved; /* by thread, the path that it is about to write */
     uint64_t name_changes;
     struct inode *root;
 };

@@ -6,11 +6,12 @@
 
 #include <fcntl.h>
 
-/* The names that vim, emacs, nano, sed, rsync and atomic savers use beside the file they save. */
+/* The names that vim, emacs, nano, sed, perl, rsync and atomic savers use beside the file they
+ * save. */
 static bool is_temporary(const struct node *directory, const char *name)
 {
-    static const char *const patterns[] = {".*",     "*~",     "#*#",       "*.tmp",
-                                           "*.temp", "*.part", "sed??????", "tmp????????"};
+    static const char *const patterns[] = {
+        ".*", "*~", "#*#", "*.tmp", "*.temp", "*.part", "sed??????", "tmp????????", "XX??????"};
     bool has_place = false;
     for (const struct row *row = directory->row->children; !row_is_end(row); row++)
         has_place |= row->make && row->role != ROLE_NONE && row->role != ROLE_STORED_FILE;
@@ -43,9 +44,11 @@ struct descriptor *name_create(struct inode *directory, const char *name, unsign
         inode->draft = draft_new(mount->view, NULL);
         inode->dirty = node != NULL;
         inode->is_original = true;
+        inode->must_be_new = flags & O_EXCL;
     }
-    struct descriptor *file =
-        inode_is_generated(inode) || inode->draft ? file_open(inode, flags & ~O_TRUNC, true) : NULL;
+    struct descriptor *file = inode_is_generated(inode) || inode->draft
+                                  ? file_open(inode, flags & ~O_TRUNC, CREATOR)
+                                  : NULL;
     /* An append stays one, in case another mount makes the file meanwhile. */
     if (file && inode->draft)
         inode->draft->only_appended = (flags & (O_APPEND | O_TRUNC)) == O_APPEND;
@@ -129,7 +132,7 @@ static bool import_temporary(struct inode *inode, const struct node *to)
 {
     g_autoptr(Import) import = import_new(inode->mount->view, to, false, NULL);
     return import && io_drain(inode->draft->fd, 0, import_feed, import) &&
-           import_commit(import, true);
+           import_commit(import, TEXT_ENDED, NULL);
 }
 
 static bool rename_locked(struct inode *inode, struct node *to, const char *path,
@@ -142,7 +145,8 @@ static bool rename_locked(struct inode *inode, struct node *to, const char *path
     if (inode_is_generated(inode) && inode_is_unstored(inode))
         return fail(EBUSY, "it is still being written");
     if (!to)
-        return role == ROLE_STORED_FILE ? answer(EXDEV) : set_aside(inode, path);
+        return role == ROLE_STORED_FILE ? fail(EPERM, "this name is only for temporary files")
+                                        : set_aside(inode, path);
     if (role == ROLE_STORED_FILE && node_role(to) == role)
         return rename_stored(inode, to, replaced, replace);
     /* mv answers this by copying and removing. */

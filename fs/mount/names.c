@@ -60,6 +60,21 @@ struct inode *name_lookup(struct inode *directory, const char *name)
     }
 }
 
+struct inode *name_lookup_for(pid_t thread, struct inode *directory, const char *name)
+{
+    struct mount *mount = directory->mount;
+    g_autofree char *path = node_child_path(directory->node, name);
+    if (!inodes_are_reserved(mount, thread, path))
+        return name_lookup(directory, name);
+    g_autoptr(Node) node = node_lookup(mount->view, directory->node, name);
+    struct inode *inode = node ? inode_for(mount, node, NULL) : NULL;
+    if (inode)
+        inode->is_private = true;
+    else
+        inodes_reserve(mount, thread, NULL);
+    return inode;
+}
+
 static void add_name(GPtrArray *names, struct inode *directory, const char *text, unsigned type)
 {
     g_autofree char *path = node_child_path(directory->node, text);

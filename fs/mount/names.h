@@ -4,6 +4,8 @@
 #include "mount/file.h"
 
 struct inode *name_lookup(struct inode *directory, const char *name);
+/* The same, but private if the thread has reserved the name. */
+struct inode *name_lookup_for(pid_t thread, struct inode *directory, const char *name);
 
 struct name {
     uint64_t number;

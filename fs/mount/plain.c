@@ -106,8 +106,8 @@ bool plain_commit(struct inode *inode)
         .size = draft->size,
         .appends = draft->only_appended,
         .tail = draft->borrowed,
-        .patches = !draft->only_appended && !inode->is_original && inode->content,
-        .base = inode->content ? inode->content->digest : 0,
+        .base = draft->only_appended || inode->is_original ? NULL : inode->content,
+        .must_be_new = inode->must_be_new,
         .legacy = inode->legacy,
         .attributes = inode->pending,
     };

@@ -23,7 +23,7 @@ static bool get(struct inode *inode, const char *name, GString *value)
     if (!text && inode->node && node_is_stored_file(inode->node) && !inode_is_unstored(inode)) {
         VISIT(visit);
         if (!visit_begin(&visit, inode->mount->view) ||
-            !(info = stored_file_describe(&visit, inode->node, NULL)))
+            !(info = stored_file_describe(&visit, inode->node)))
             return false;
         text = meta ? info->meta : info->encoding;
     }

@@ -180,8 +180,7 @@ bool make_cells(struct visit *visit, const struct node *node, struct source *sou
         !ASK(visit, bsb_placement_locate, &selection, &cells->layout))
         return false;
     source->state_bytes = cells->layout->count * sizeof(bsb_chunk_cells);
-    source->fingerprint = hash_bytes(view_overwrites(visit->view, "placement", node->object),
-                                     cells->layout->chunks, source->state_bytes);
+    source->fingerprint = hash_bytes(0, cells->layout->chunks, source->state_bytes);
     AUTO_RESULT bsb_column_info *positions =
         describe(visit, &selection, BSB_POSITION, NULL, source);
     AUTO_RESULT bsb_column_info *rotations =

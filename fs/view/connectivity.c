@@ -1,6 +1,5 @@
 /* connectivity/. The rows of connections.csv are loaded as all the pre ends, then all the post
  * ends. */
-#include "base/hash.h"
 #include "format/columns.h"
 #include "format/json.h"
 #include "format/npy.h"
@@ -122,8 +121,7 @@ static bool make_rows(struct visit *visit, const struct node *node, struct sourc
     if (!ASK(visit, bsb_connectivity_count, &selection, &source->rows) ||
         !ASK(visit, bsb_connectivity_fingerprint, &selection, &source->fingerprint))
         return false;
-    source->fingerprint = hash_number(source->fingerprint,
-                                      view_overwrites(visit->view, "connectivity", node->object));
+
     if (load != load_both)
         npy_put_header(source->head, NPY_INT64, 2, (uint64_t[]){source->rows, 3});
     return true;

@@ -66,6 +66,9 @@ static struct content *build(struct view *view, struct visit *visit, const struc
         failure_set(EIO, "the stored shape is absurdly large");
         return NULL;
     }
+    /* What is rendered is never compared with its rows again, so any change must make it anew. */
+    if (source->render)
+        source->fingerprint = hash_number(visit->state.size, (uint64_t)visit->state.mtime_ns);
     uint64_t facts[] = {source->fingerprint, source->rows,
                         source->rows ? visit->state.identity : 0};
     content->digest =
@@ -141,6 +144,14 @@ bool content_visit(struct content *content, struct visit *visit)
         return fail(ESTALE, "it has changed since it was opened");
     content->generation = visit->state.generation;
     return true;
+}
+
+bool content_check_base(const struct content *base, const struct node *node)
+{
+    g_autoptr(Content) current = content_get(base->view, node);
+    return current ? current->digest == base->digest ||
+                         fail(ESTALE, "another program has changed the file since it was opened")
+                   : failed_with(ENOENT);
 }
 
 bool content_breathe(struct content *content, struct visit *visit)

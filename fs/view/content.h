@@ -78,6 +78,8 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(Content, content_unref)
 
 /* Begins a visit, or fails with ESTALE if the network no longer has this version. */
 bool content_visit(struct content *content, struct visit *visit);
+/* In a write scope: fails with ESTALE if the node now has other content than `base`. */
+bool content_check_base(const struct content *base, const struct node *node);
 /* For a render_fn: lets a writer in, if it is time to. */
 bool content_breathe(struct content *content, struct visit *visit);
 bool content_load(struct content *content, uint64_t first, size_t count, void *rows);
@@ -88,8 +90,8 @@ bool content_stream(struct content *content, sink_fn *sink, void *user);
 /* Bytes [offset, offset + size) of a sized content, which must have them. */
 bool content_read(struct content *content, uint64_t offset, size_t size, char *bytes);
 
-/* The stored file that a node in files/ or sources/, or config.json, shows. `id` may be NULL. */
-bsb_file_info *stored_file_describe(struct visit *visit, const struct node *node, char **id);
+/* The stored file that a node in files/ or sources/, or config.json, shows. */
+bsb_file_info *stored_file_describe(struct visit *visit, const struct node *node);
 bool node_is_stored_file(const struct node *node);
 
 /* ---- Within the view ---- */

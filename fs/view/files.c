@@ -69,14 +69,12 @@ bool list_sources(struct visit *visit, const struct node *directory, const struc
     return true;
 }
 
-bsb_file_info *stored_file_describe(struct visit *visit, const struct node *node, char **id)
+bsb_file_info *stored_file_describe(struct visit *visit, const struct node *node)
 {
     AUTO_RESULT char *active = NULL;
     bsb_file_info *info = NULL;
     if (node->object || ASK(visit, bsb_config_id, &active))
         ASK(visit, bsb_file_describe, active ? active : node->object, &info);
-    if (info && id)
-        *id = g_strdup(active ? active : node->object);
     return info;
 }
 
@@ -90,8 +88,7 @@ static bool load(struct visit *visit, const struct node *node, const void *state
 
 bool make_stored_file(struct visit *visit, const struct node *node, struct source *source)
 {
-    g_autofree char *id = NULL;
-    AUTO_RESULT bsb_file_info *info = stored_file_describe(visit, node, &id);
+    AUTO_RESULT bsb_file_info *info = stored_file_describe(visit, node);
     if (!info)
         return false;
     source->rows = info->size;
@@ -100,8 +97,7 @@ bool make_stored_file(struct visit *visit, const struct node *node, struct sourc
     source->locate = node->object ? bsb_file_locate : NULL;
     source->mtime_ns = CLAMP(info->mtime, INT64_MIN / NS_PER_S, INT64_MAX / NS_PER_S) * NS_PER_S;
     source->mode = info->mode;
-    uint64_t facts[] = {(uint64_t)info->mtime, (uint64_t)info->mode,
-                        view_overwrites(visit->view, "files", id)};
+    uint64_t facts[] = {(uint64_t)info->mtime, (uint64_t)info->mode, (uint64_t)info->rewrites};
     source->fingerprint = hash_text(hash_bytes(0, facts, sizeof facts), info->meta);
     return true;
 }

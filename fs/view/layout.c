@@ -1,5 +1,4 @@
 /* .bsbfs/layout.csv: a row for every dataset. */
-#include "base/hash.h"
 #include "format/csv.h"
 #include "view/makers.h"
 
@@ -62,8 +61,6 @@ static bool render(struct visit *visit, struct content *content, GString *out)
 
 bool make_layout(struct visit *visit, const struct node *node, struct source *source)
 {
-    uint64_t facts[] = {visit->state.identity, visit->state.size, (uint64_t)visit->state.mtime_ns};
-    source->fingerprint = hash_bytes(0, facts, sizeof facts);
     source->render = render;
     return true;
 }

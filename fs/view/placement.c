@@ -1,5 +1,4 @@
 /* placement/, but for cells.csv and the plot. */
-#include "base/hash.h"
 #include "format/json.h"
 #include "format/npy.h"
 #include "view/makers.h"
@@ -121,8 +120,7 @@ static bool make_array(struct visit *visit, const struct node *node, struct sour
     npy_put_header(source->head, NPY_FLOAT64, info->shape.rank + 1, dims);
     source->row_bytes = MIN(info->width, UINT32_MAX) * sizeof(double);
     source->load = load;
-    source->fingerprint =
-        hash_number(info->fingerprint, view_overwrites(visit->view, "placement", node->object));
+    source->fingerprint = info->fingerprint;
     return true;
 }
 

@@ -7,13 +7,8 @@ static _Thread_local const struct visit *outermost;
 struct view *view_new(bsb_engine *engine, const char *staging, unsigned timeout_ms, bool pinned)
 {
     struct view *view = g_new(struct view, 1);
-    *view =
-        (struct view){engine,
-                      staging,
-                      lease_new(engine, timeout_ms, pinned),
-                      cache_new(CACHE_BYTES),
-                      cache_new(TEXT_BYTES),
-                      .overwrites = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL)};
+    *view = (struct view){engine, staging, lease_new(engine, timeout_ms, pinned),
+                          cache_new(CACHE_BYTES), .texts = cache_new(TEXT_BYTES)};
     g_mutex_init(&view->mutex);
     return view;
 }
@@ -24,7 +19,6 @@ void view_free(struct view *view)
     cache_free(view->cache);
     cache_free(view->texts);
     g_queue_clear_full(&view->log, g_free);
-    g_hash_table_unref(view->overwrites);
     g_clear_pointer(&view->legacies, g_hash_table_unref);
     g_mutex_clear(&view->mutex);
     bsb_engine_close(view->engine);
@@ -46,20 +40,6 @@ void view_log(struct view *view, const char *path, const char *message)
     g_queue_push_tail(&view->log, g_steal_pointer(&line));
     if (view->log.length > LOG_LINES)
         g_free(g_queue_pop_head(&view->log));
-}
-
-static void count_overwrite(struct view *view, const char *key, int change)
-{
-    LOCKED(view);
-    int count = GPOINTER_TO_INT(g_hash_table_lookup(view->overwrites, key));
-    g_hash_table_insert(view->overwrites, g_strdup(key), GINT_TO_POINTER(count + change));
-}
-
-uint64_t view_overwrites(struct view *view, const char *folder, const char *name)
-{
-    g_autofree char *key = g_strconcat(folder, "/", name, NULL);
-    LOCKED(view);
-    return GPOINTER_TO_UINT(g_hash_table_lookup(view->overwrites, key));
 }
 
 bool visit_begin(struct visit *visit, struct view *view)
@@ -89,17 +69,9 @@ bool visit_begin_write(struct visit *visit, struct view *view)
     return true;
 }
 
-void visit_overwrites(struct visit *visit, const char *folder, const char *name)
-{
-    visit->overwritten = g_strconcat(folder, "/", name, NULL);
-    count_overwrite(visit->view, visit->overwritten, 1);
-}
-
 bool visit_commit(struct visit *visit)
 {
     bool ok = engine_ok(bsb_handle_close(g_steal_pointer(&visit->handle)));
-    if (ok)
-        g_clear_pointer(&visit->overwritten, g_free);
     visit_end(visit);
     return ok;
 }
@@ -112,8 +84,5 @@ void visit_end(struct visit *visit)
     outermost = NULL;
     if (visit->writes && visit->handle)
         bsb_handle_abort(visit->handle);
-    if (visit->overwritten)
-        count_overwrite(visit->view, visit->overwritten, -1);
-    g_free(visit->overwritten);
     (visit->writes ? lease_resume : lease_leave)(visit->view->lease);
 }

@@ -17,7 +17,6 @@ struct view {
     _Atomic uint64_t spoiled_count;
     GMutex mutex; /* for what follows */
     GQueue log;
-    GHashTable *overwrites;
     GHashTable *legacies; /* see edit/legacy.h */
 };
 
@@ -31,10 +30,6 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(View, view_free)
 /* Adds a line to errors.log. */
 void view_log(struct view *view, const char *path, const char *message);
 
-/* The file does not show that a value was overwritten in place, so we count our own overwrites.
- * `folder` is the one at the top of the tree. */
-uint64_t view_overwrites(struct view *view, const char *folder, const char *name);
-
 /* A stay inside the lease, or inside a write scope. One that begins within another shares it. */
 struct visit {
     struct view *view;
@@ -42,13 +37,10 @@ struct visit {
     bsb_handle *handle;
     bsb_state state; /* the generation is 0 in a write scope, where nothing may be cached */
     bool outermost, writes;
-    char *overwritten;
 };
 
 bool visit_begin(struct visit *visit, struct view *view);
 bool visit_begin_write(struct visit *visit, struct view *view);
-/* Once per write scope: raises view_overwrites, unless the scope then fails. */
-void visit_overwrites(struct visit *visit, const char *folder, const char *name);
 /* Ends a write scope. One that ends in any other way is aborted. */
 bool visit_commit(struct visit *visit);
 void visit_end(struct visit *visit);

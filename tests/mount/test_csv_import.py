@@ -32,6 +32,7 @@ SPELLINGS = {
         '"x"\t"y"\t"z"\t"labels"\t"depth"\n"1"\t1.5\t2\t3\t"a, b;c"\t0.25\n'
         '"2"\t60\t2.25\t3\t""\tNA\n'
     ),
+    "numpy": '# made by a script\n# x,y,z,labels,depth\n1.5,2,3,"a, b;c",0.25\n60,2.25,3,,\n',
     "tabs": "x\ty\tz\tlabels\tdepth\n1.5\t2\t3\ta, b;c\t0.25\n60\t2.25\t3\t\t\n",
     "semicolons": 'sep=;\nx;y;z;labels;depth;;\n1.5;2;3;"a, b;c";0.25;;\n60;2.25;3;;;;\n',
     "joined with cat": (
@@ -72,6 +73,8 @@ def test_csv_reads_like_the_clean_file(network, spelling):
         (CELLS, 'x,y,z,labels\n1,2,3,"' + "open\n" * 300_000, "a quote has been open"),
         (CELLS, "x,y," + ",".join(map("k{}".format, range(3000))) + "\n", "at most 2000 columns"),
         (CELLS, "0,0,0,1,2,3,,,,,\n", "11 fields and no header, but the file has 10 columns"),
+        (CELLS, "x;y;z\n1.234;2;3\n", "every point may separate thousands"),
+        (LINKS, "pre,post,pre_point\n1,2,9007199254740993\n", "not a whole number"),
         (LINKS, "pre;post\n1.000;2\n", "may separate thousands"),
         (LINKS, "pre,post\n1.5,2\n", "not a whole number"),
         (LINKS, "pre,post\n1,257\n", "line 2: post is 257, but that type has 257 cells"),

@@ -175,15 +175,29 @@ def test_open_file_goes_stale_when_its_own_set_changes(mount, network, path):
     assert (mounted / path).read_bytes() == cat(network, path)
 
 
+@pytest.mark.parametrize(
+    "name, row",
+    [("placement/unplaced/cells.csv", b"x,y,z\n1,2,3\n"), (LONG[0], b"pre,post\n50,60\n")],
+)
+def test_rows_that_we_replace_by_as_many_are_a_new_version(mount, network, name, row):
+    put(network, name, row * 30_000)
+    path = mount(network) / name
+    path.read_bytes()
+    put(network, name, row * 5000 + row[:-1] + b"0\n" + row * 24_999)
+    assert path.read_bytes() == cat(network, name)
+
+
 def test_values_that_are_overwritten_in_place_show(mount, network):
     put(network, "connectivity/recurrent/connections.csv", b"pre,post\n" + b"50,60\n" * 60_000)
+    put(network, "placement/unplaced/cells.csv", b"x,y,z\n" + b"1,2,3\n" * 20_000)
     put(network, "files/large", b"a" * 1_000_000)
     mounted = mount(network)
-    paths = [*LONG, "files/large", "placement/pyramidal/cells.csv"]
+    paths = [*LONG, "files/large", "placement/pyramidal/cells.csv", "placement/unplaced/plot.svg"]
     before = [(mounted / path).read_bytes() for path in paths]
     with edited(network) as file:
         file["connectivity/recurrent/out/1/local_locs"][10_000, 1] = 123456
         file["files/large"][()] = b"a" * 100_000 + b"b" + b"a" * 899_999
+        file["placement/unplaced/0/position"][3000] = 40
         file["placement/pyramidal/1/labels"][300] = 2
 
     def shows(path):

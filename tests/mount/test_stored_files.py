@@ -178,6 +178,37 @@ def test_patch_to_a_file_that_changed_elsewhere_is_refused(rw):
     assert (rw / "files/notes.txt").read_bytes() == b"theirs"
 
 
+def test_patch_in_the_same_second_and_of_the_same_size_is_noticed(mount, rw):
+    other = mount(rw.network, "rw", "nosync") / "files/blob.bin"
+    os.utime(other, (5, 5))
+    with refused(errno.ESTALE), open(rw / "files/blob.bin", "r+b", buffering=0) as ours:
+        ours.write(b"A")
+        with open(other, "r+b", buffering=0) as theirs:
+            os.pwrite(theirs.fileno(), b"theirs", 50_000)
+            os.utime(theirs.fileno(), (5, 5))
+    assert cat(rw.network, "files/blob.bin")[50_000:50_006] == b"theirs"
+
+
+def test_exclusive_creation_holds_across_mounts(rw):
+    with refused(errno.EEXIST), open(rw / "files/lock", "x") as file:
+        put(rw.network, "files/lock", "theirs")
+        file.write("ours")
+    assert (rw / "files/lock").read_text() == "theirs"
+
+
+def test_file_that_is_replaced_just_before_its_open_is_not_read_as_empty(rw):
+    looked_up = os.open(rw / "files/notes.txt", os.O_PATH)
+    (rw / "files/blob.bin").rename(rw / "files/notes.txt")
+    with refused(errno.ESTALE):
+        os.open(f"/proc/self/fd/{looked_up}", os.O_RDONLY)
+    os.close(looked_up)
+
+
+def test_mv_does_not_turn_a_stored_file_into_a_temporary_one(rw):
+    run("mv", rw / "files/notes.txt", rw / "2024", status=1)
+    assert (rw / "files/notes.txt").exists()
+
+
 def test_what_files_cannot_hold_is_refused(rw):
     with refused(errno.EINVAL):
         open(os.fsencode(rw / "files") + b"/\xff", "w").close()

@@ -147,7 +147,7 @@ def test_replacing_cells_is_busy_while_ids_would_lose_something(rw):
 
 def test_entities_are_rows_with_only_a_chunk(rw):
     path = rw / "placement/unplaced/cells.csv"
-    path.write_text("id,chunk\n0,0\n1,0\n")
+    path.write_text("chunk\n0\n0\n")
     path.write_text(path.read_text().replace("1,0,,,,,,,,", "1,0,,,,,,,,last"))
     assert [row["labels"] for row in table(path)] == ["", "last"]
     bsbfs("check", rw.network)
@@ -172,6 +172,67 @@ def test_truncation_and_staged_rows_are_private(rw):
         .read_text()
         .endswith("point\n3,-1,-1,2,-1,-1\n")
     )
+
+
+def test_writer_does_not_disturb_a_reader_that_has_mapped_the_file(rw):
+    whole = (rw / CELLS).read_bytes()
+    script = f"""if True:
+        import mmap, os, sys
+        mapped = mmap.mmap(os.open("{CELLS}", os.O_RDONLY), 0, prot=mmap.PROT_READ)
+        os.open("{CELLS}", os.O_WRONLY | os.O_TRUNC)
+        sys.stdout.buffer.write(mapped[:])
+    """
+    assert run(sys.executable, "-c", script, cwd=rw).stdout == whole
+    with (
+        open(rw / CELLS, "rb", buffering=0) as reader,
+        open(rw / CELLS, "ab", buffering=0) as writer,
+    ):
+        writer.write(b"x,y,z\n")
+        assert reader.read() == whole
+
+
+def test_header_written_first_does_not_clear_the_set(rw, tmp_path):
+    before = (rw / CELLS).read_bytes()
+    shell(
+        "cut -d, -f1-5 $F > new; { head -n 1 new; tail -n +2 new; } > $F",
+        tmp_path,
+        env={"F": str(rw / CELLS)},
+    )
+    assert (rw / CELLS).read_bytes() == before
+    assert rw.errors() == ""
+
+
+def test_edit_of_cells_that_changed_meanwhile_is_refused(rw):
+    path = "placement/unplaced/cells.csv"
+    put(rw.network, path, "x,y,z\n1,2,3\n")
+    with refused(errno.ESTALE), open(rw / path, "r+b", buffering=0) as file:
+        file.seek(file.read().index(b"1,2,3"))
+        put(rw.network, path, "x,y,z\n4,5,6\n", "--append")
+        file.write(b"7")
+    assert [row["x"] for row in table(rw / path)] == ["1", "4"]
+
+
+def test_append_outlasts_a_replacement(rw):
+    with open(rw / LINKS, "a") as file:
+        shell(f"perl -i -pe '$_ .= qq(1,0,0,2,0,0\\n)' {LINKS}", rw)
+        file.write("3,0,0,4,0,0\n")
+    assert pairs(rw.network) == [(1, 2), (3, 4)]
+
+
+def test_morphologies_get_rotations_and_gaps_get_warnings(network):
+    path = "placement/unplaced/cells.csv"
+    put(network, path, "x,y,z\n1,2,3\n")
+    assert put(network, path, "x,y,z,morphology\n1,2,3,tall\n").stderr == ""
+    assert cat(network, path).endswith(b"\n0,0,1,2,3,0,0,0,tall,\n")
+    said = put(network, path, "x,y,z,w\n60,2,3,7\n", "--append").stderr
+    assert [line.split("'")[1] for line in said.splitlines()] == ["morphology", "rot_x", "w"]
+
+
+def test_write_to_a_set_that_has_gone_is_logged(rw):
+    with refused(errno.ENOENT), open(rw / LINKS, "ab", buffering=0) as file:
+        file.write(b"1,0,0,2,0,0\n")
+        bsbfs("rm", rw.network, "connectivity/silent")
+    assert f"{LINKS}: there is no connectivity set" in rw.errors()
 
 
 def test_shell_block_stores_whole_rows_once(rw):
