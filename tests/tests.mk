@@ -36,7 +36,8 @@ test: have-venvs test-programs
 		$(TOOLS)/pytest $(PYTEST_FLAGS) $(or $(TESTS),tests)
 
 C_FILES := $(wildcard $(foreach top,engine fs tests contrib,$(top)/*/*.c $(top)/*/*.cc $(top)/*/*.h))
-TIDY := clang-tidy --quiet
+# The second flag drops the count of warnings in system headers.
+TIDY := clang-tidy --quiet --extra-arg=-fno-caret-diagnostics
 
 lint: lint-format lint-python lint-c
 
