@@ -5,7 +5,7 @@ import shutil
 import pytest
 
 from support import mounts, networks
-from support.judge import Judge
+from support.judge import VERSIONS, Judge
 
 
 @pytest.fixture(scope="session")
@@ -22,7 +22,7 @@ def bsb8():
     judge.close()
 
 
-@pytest.fixture(scope="session", params=["bsb7", "bsb8"])
+@pytest.fixture(scope="session", params=VERSIONS)
 def judge(request):
     """Runs the test once with each version of BSB."""
     return request.getfixturevalue(request.param)

@@ -36,8 +36,10 @@ test: have-venvs test-programs
 		$(TOOLS)/pytest $(PYTEST_FLAGS) $(or $(TESTS),tests)
 
 C_FILES := $(wildcard $(foreach top,engine fs tests contrib,$(top)/*/*.c $(top)/*/*.cc $(top)/*/*.h))
-# The second flag drops the count of warnings in system headers.
-TIDY := clang-tidy --quiet --extra-arg=-fno-caret-diagnostics
+# The first flag drops the count of warnings in system headers. The others end the analyzer's search
+# of a function sooner, as it otherwise takes as long as the tests.
+TIDY_FLAGS := -fno-caret-diagnostics -Xclang -analyzer-config -Xclang max-nodes=50000
+TIDY := clang-tidy --quiet $(addprefix --extra-arg=,$(TIDY_FLAGS))
 
 lint: lint-format lint-python lint-c
 

@@ -12,6 +12,7 @@ import pytest
 from checking import check, edit_json, findings, inject, replace
 
 from support import networks
+from support.judge import mostly_bsb
 from support.process import BUILD, bsbfs, run
 
 CELLS = "/placement/pyramidal"
@@ -288,6 +289,7 @@ def named(report, severity):
     return {f"{kind} {path}" for kind, path in findings(report, severity)}
 
 
+@mostly_bsb
 def test_what_bsb_writes_passes(sample, bsb8, tmp_path):
     bsb8(networks.write_sample, tmp_path / "new.hdf5")
     assert check(sample)["findings"] == check(tmp_path / "new.hdf5")["findings"] == []

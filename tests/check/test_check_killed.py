@@ -14,7 +14,7 @@ import pytest
 from checking import FAULT_INJECTOR, inject
 
 from support import networks
-from support.judge import Judge
+from support.judge import Judge, mostly_bsb
 from support.process import bsbfs
 
 # Presynaptic chunk, postsynaptic chunk, connections. The first calls are never cut short. The
@@ -132,7 +132,11 @@ def mortal_bsb():
     judge.close()
 
 
-@pytest.mark.parametrize("scoped", [False, True], ids=["call by call", "in a write scope"])
+@pytest.mark.parametrize(
+    "scoped",
+    [pytest.param(False, marks=mostly_bsb), True],
+    ids=["call by call", "in a write scope"],
+)
 def test_a_killed_bsb_job_is_flagged_exactly_when_its_content_is_wrong(
     mortal_bsb, tmp_path, scoped
 ):

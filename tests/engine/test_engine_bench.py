@@ -5,10 +5,11 @@ import sys
 
 import pytest
 
-from support.process import BUILD, ROOT, SANITIZED, VENVS, run
+from support.judge import mostly_bsb
+from support.process import BUILD, ROOT, VENVS, run
 
 
-@pytest.mark.skipif(SANITIZED, reason="the plain run covers it, and BSB is slow to start")
+@mostly_bsb
 @pytest.mark.parametrize(
     "cases, without, rows", [("Load (those|each)", "BSB 8", 12), ("Connect from 2", "BSB", 3)]
 )

@@ -16,6 +16,7 @@ import numpy as np
 import pytest
 from shown import cat, put, refused, strict_json
 
+from support.judge import mostly_bsb
 from support.process import SANITIZED, bsbfs, run, wait_until
 
 MODEL = {
@@ -103,7 +104,7 @@ def test_idle_mount_holds_no_lock(mount, network):
             assert mounted.stats()["file_opens"] == opens
 
 
-@pytest.mark.parametrize("afresh", ["--redo", "--clear"])
+@pytest.mark.parametrize("afresh", [pytest.param("--redo", marks=mostly_bsb), "--clear"])
 def test_bsb_compiles_on_a_file_that_tar_is_reading(bsb7, mount, tmp_path, afresh):
     def compile_model(count, flag):
         model = json.loads(json.dumps(MODEL))

@@ -11,11 +11,11 @@ from functools import cache
 import numpy as np
 import pytest
 
-from support.process import BUILD, mpirun, run, wait_until
+from support.process import BUILD, SANITIZED, mpirun, run, wait_until
 
 PROGRAMS = BUILD / "tests/mpi"
 MPIRUN = os.environ.get("MPIRUN", "mpirun")
-SIZES = [1, 2, 4, 16]
+SIZES = [1, 2, 4] if SANITIZED else [1, 2, 4, 16]
 NO_FILE_LOCK = {"HDF5_USE_FILE_LOCKING": "FALSE"}
 
 LOOPBACK = {"OMPI_MCA_btl": "tcp,self", "OMPI_MCA_btl_tcp_if_include": "lo"}

@@ -36,10 +36,10 @@ def test_readers_overlap_a_writer_is_alone_and_nobody_starves(ranks, way, bsb7, 
 
 
 @pytest.mark.parametrize("way", BOTH)
-def test_threads_of_several_ranks_share_the_lock(way, bsb8, tmp_path):
+def test_threads_of_several_ranks_share_the_lock(way, bsb7, tmp_path):
     path = tmp_path / "network.hdf5"
     env = {**NO_FILE_LOCK, **transport(way), "JOB_THREADS": "1"}
-    assert_no_row_is_lost(bsb8, path, passes(3, "locking", "mix_with_threads", path, env), 3)
+    assert_no_row_is_lost(bsb7, path, passes(3, "locking", "mix_with_threads", path, env), 3)
 
 
 def test_two_ranks_share_one_core(bsb7, tmp_path):

@@ -7,7 +7,7 @@ from unittest import mock
 import pytest
 from hosting import run_test
 
-from support.judge import Judge
+from support.judge import VERSIONS, Judge
 from support.process import BUILD, ROOT, SANITIZED, run
 
 
@@ -29,7 +29,8 @@ def site(tmp_path_factory):
 @pytest.fixture(scope="session")
 def plugged(site):
     """The environment in which a Python has the package."""
-    env = {"PYTHONPATH": str(site), "BSB_QUIET": "1", "BSBSTORE_SYNC": "0", "OMP_NUM_THREADS": "1"}
+    env = {"PYTHONPATH": str(site), "BSB_QUIET": "1", "BSBSTORE_SYNC": "0"}
+    env["OMPI_MCA_mpi_yield_when_idle"] = "1"  # BSB's ranks wait in MPI, beside other tests
     if SANITIZED:
         names = "libasan.so", "libstdc++.so"
         paths = [run("cc", f"-print-file-name={name}").stdout.decode().strip() for name in names]
@@ -40,21 +41,21 @@ def plugged(site):
 @pytest.fixture(scope="session")
 def hosts(plugged):
     with mock.patch.dict(os.environ, plugged):
-        judges = {major: Judge(major) for major in (7, 8)}
+        judges = {name: Judge(int(name.removeprefix("bsb"))) for name in VERSIONS}
     yield judges
     for judge in judges.values():
         judge.close()
         assert judge.process.returncode == 0
 
 
-@pytest.fixture(params=[7, 8], ids=["bsb7", "bsb8"])
+@pytest.fixture(params=VERSIONS)
 def host(request, hosts):
     return hosts[request.param]
 
 
 @pytest.fixture
 def binding_host(hosts):
-    return hosts[7]
+    return hosts["bsb7"]
 
 
 def pytest_pyfunc_call(pyfuncitem):

@@ -6,14 +6,6 @@ Its module gets at the package and at BSB through the stand-ins below.
 
 import importlib
 
-import pytest
-
-from support.process import SANITIZED
-
-starts_bsb = pytest.mark.skipif(
-    SANITIZED, reason="BSB starts slowly under a sanitizer, and other tests make the same calls"
-)
-
 
 class ImportedOnUse:
     def __init__(self, module):

@@ -7,10 +7,11 @@ from pathlib import Path
 
 import numpy as np
 import pytest
-from hosting import bsb, starts_bsb
+from hosting import bsb
 from numpy.testing import assert_equal
 
 from support import networks
+from support.judge import mostly_bsb
 from support.process import VENVS, bsbfs, mpirun, run
 
 
@@ -93,7 +94,7 @@ def open_as_a_colleague(network):
 
 
 # With one worker the morphologies are saved, and so dealt out, in the same order as serially.
-@pytest.mark.parametrize(("major", "ranks"), [(7, 1), pytest.param(8, 2, marks=starts_bsb)])
+@pytest.mark.parametrize(("major", "ranks"), [(7, 1), pytest.param(8, 2, marks=mostly_bsb)])
 def test_a_compiled_network_is_sound_and_equals_the_stock_one(
     request, plugged, mount, tmp_path, major, ranks
 ):
@@ -111,7 +112,7 @@ def test_a_compiled_network_is_sound_and_equals_the_stock_one(
     assert tables(mount(network)) == tables(mount(stock))
 
 
-@starts_bsb
+@mostly_bsb
 def test_several_workers_compile_and_redo_a_random_model(bsb7, plugged, tmp_path):
     model = fixed_model("bsbstore")
     model["partitions"] = {"layer": {"thickness": 100}}

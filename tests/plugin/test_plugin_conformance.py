@@ -2,15 +2,15 @@ import re
 from pathlib import Path
 
 import pytest
-from hosting import starts_bsb
 
+from support.judge import VERSIONS, mostly_bsb
 from support.process import VENVS, mpirun, run
 
 SUITE = Path(__file__).with_name("conformance.py")
 
 
-@pytest.mark.parametrize("ranks", [pytest.param(1, marks=starts_bsb), 2])
-@pytest.mark.parametrize("venv", [pytest.param("bsb7", marks=starts_bsb), "bsb8"])
+@pytest.mark.parametrize("ranks", [1, pytest.param(2, marks=mostly_bsb)])
+@pytest.mark.parametrize("venv", VERSIONS)
 def test_bsb_conformance_classes_pass(plugged, tmp_path, venv, ranks):
     python = VENVS / venv / "bin/python"
     # The suite has thousands of barriers, and on a busy machine each can cost a time slice.

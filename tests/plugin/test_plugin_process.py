@@ -10,8 +10,9 @@ from pathlib import Path
 
 import numpy as np
 import pytest
-from hosting import scaffold, starts_bsb
+from hosting import scaffold
 
+from support.judge import mostly_bsb
 from support.process import BUILD, VENVS, mpirun, run
 
 HERE = Path(__file__).parent
@@ -48,7 +49,7 @@ def test_the_binding_imports_neither_bsb_nor_h5py(script):
     assert script("import bsbstore; print({'bsb', 'h5py'} & set(sys.modules))") == ["set()"]
 
 
-@starts_bsb
+@mostly_bsb
 def test_the_plugin_does_not_need_the_stock_engine(script, site, network, tmp_path):
     others = tmp_path / "others"
     others.mkdir()
@@ -64,7 +65,7 @@ def test_the_plugin_does_not_need_the_stock_engine(script, site, network, tmp_pa
 
 
 @pytest.mark.parametrize(("first", "venv"), [("bsbstore", "bsb7"), ("hdf5", "bsb8")])
-@starts_bsb
+@mostly_bsb
 def test_the_user_decides_which_engine_opens_a_file(script, site, network, first, venv):
     code = f"""
         import os
@@ -97,7 +98,7 @@ def test_a_killed_write_scope_leaves_the_network_as_it_was(network):
     assert len(cells) == len(scaffold(network, engine="hdf5").get_placement_set("pyramidal")) == 774
 
 
-@starts_bsb
+@mostly_bsb
 def test_a_commit_that_was_cut_short_is_opened_by_the_plugin(script, plugged, network, tmp_path):
     """The stock engine refuses such a file, so it falls to ours, whichever is preferred."""
     append = (
@@ -156,7 +157,7 @@ def test_spans_reach_the_sdk_under_the_callers_span(script, network):
     assert "job/hdf5.placement_count/mpilock.read" in printed
 
 
-@starts_bsb
+@mostly_bsb
 def test_ranks_use_the_communicator_that_bsb_is_given(plugged, tmp_path):
     python = VENVS / "bsb8/bin/python"
     mpirun(3, python, HERE / "ranks.py", env=plugged, cwd=tmp_path)

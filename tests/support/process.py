@@ -15,6 +15,7 @@ os.environ.update(
     OMPI_ALLOW_RUN_AS_ROOT="1",
     OMPI_ALLOW_RUN_AS_ROOT_CONFIRM="1",
     OMPI_MCA_rmaps_base_oversubscribe="1",
+    OMP_NUM_THREADS="1",  # numpy's idle threads spin
     # Tests preload fault injectors ahead of the sanitizer, and ask for sizes that malloc refuses.
     ASAN_OPTIONS="verify_asan_link_order=0:allocator_may_return_null=1:exitcode=99",
     G_SLICE="always-malloc",
