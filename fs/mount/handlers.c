@@ -83,6 +83,8 @@ static void on_init(void *user, struct fuse_conn_info *connection)
     /* An inode's bytes change only through the kernel, and so do its set-id bits. */
     connection->want &= ~(unsigned)(FUSE_CAP_AUTO_INVAL_DATA | FUSE_CAP_HANDLE_KILLPRIV);
     connection->want &= ~(unsigned)FUSE_CAP_READDIRPLUS_AUTO;
+    /* This bounds reads too. A larger reply does not fit a pipe, and so cannot be spliced. */
+    connection->max_write = MIN(connection->max_write, BEST_READ_BYTES);
 }
 
 static void on_lookup(fuse_req_t req, fuse_ino_t parent, const char *name)

@@ -3,7 +3,7 @@
 #include "base/hash.h"
 #include "base/patience.h"
 
-enum { BLOCK_BYTES = 512, BEST_READ_BYTES = 1 << 19 };
+enum { BLOCK_BYTES = 512 };
 
 void inode_drop_pending(struct inode *inode)
 {
@@ -93,7 +93,7 @@ struct inode *inode_new(struct mount *mount, const char *path, struct node *node
         .st_nlink = 1,
         .st_uid = getuid(),
         .st_gid = getgid(),
-        .st_blksize = BEST_READ_BYTES,
+        .st_blksize = node && node->row->children ? BEST_LIST_BYTES : BEST_READ_BYTES,
         .st_mtim = timespec_of(g_get_real_time() * 1000),
     };
     g_hash_table_add(mount->inodes, inode);

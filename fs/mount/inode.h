@@ -14,6 +14,10 @@
 
 #include <sys/stat.h>
 
+/* Programs size their buffers by st_blksize. For a directory, the kernel then allocates as much for
+ * every request. */
+enum { BEST_READ_BYTES = 1 << 19, BEST_LIST_BYTES = 4096 };
+
 struct inode {
     struct mount *mount;
     bool is_live;    /* as a row is */

@@ -86,6 +86,22 @@ def test_find_costs_a_handful_of_opens(mount, sample):
     assert mounted.stats()["file_opens"] <= min(allowance, entries / 10)
 
 
+def test_only_files_ask_for_large_buffers(mount, sample):
+    mounted = mount(sample)
+    assert {os.stat(path).st_blksize for path, _, _ in os.walk(mounted / "placement")} == {4096}
+    assert (mounted / "files/blob.bin").stat().st_blksize == 512 << 10
+
+
+def test_a_large_read_comes_in_pieces_that_can_be_spliced(mount, network):
+    content = np.random.default_rng(0).bytes(16 << 20)
+    put(network, "files/large", content)
+    mounted = mount(network, "direct_io")
+    with open(mounted / "files/large", "rb", buffering=0) as file:
+        before = mounted.stats()["requests"]
+        assert file.read(len(content)) == content
+        assert mounted.stats()["requests"] - before >= len(content) // (512 << 10)
+
+
 def test_mounting_and_listing_read_no_rows(mount, network):
     put(network, "connectivity/recurrent/connections.csv", b"pre,post\n" + b"50,60\n" * 200_000)
     mounted = mount(network)
