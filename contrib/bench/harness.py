@@ -17,7 +17,6 @@ Command = Sequence[object]
 
 ENVIRONMENT = {
     "BSB_IGNORE_PARALLEL": "1",
-    "PYTHONWARNINGS": "ignore:Slow HDF5 locking",
     "OMPI_ALLOW_RUN_AS_ROOT": "1",
     "OMPI_ALLOW_RUN_AS_ROOT_CONFIRM": "1",
     "OMPI_MCA_rmaps_base_oversubscribe": "1",

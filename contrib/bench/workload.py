@@ -5,6 +5,7 @@ import os
 import re
 import sys
 import time
+import warnings
 from collections.abc import Iterable, Iterator
 from pathlib import Path
 from typing import Any
@@ -41,6 +42,7 @@ class Workload:
     def __init__(self, path: str, count: int, engine: str) -> None:
         from bsb import MPI, Chunk, Configuration, Scaffold
 
+        warnings.filterwarnings("ignore", "Slow HDF5 locking")  # after BSB has set its filters
         self.network = Scaffold(
             Configuration.default(
                 storage={"engine": engine, "root": path},

@@ -6,16 +6,24 @@ import sys
 import pytest
 
 from support.judge import mostly_bsb
+from support.mounts import require_fuse
 from support.process import BUILD, ROOT, VENVS, run
 
 
 @mostly_bsb
 @pytest.mark.parametrize(
-    "cases, without, rows", [("Load (those|each)", "BSB 8", 12), ("Connect from 2", "BSB", 3)]
+    "cases, without, rows",
+    [
+        ("Engine: Load (those|each)", "BSB 8", 12),
+        ("Engine: Connect from 2", "BSB", 3),
+        ("Mount: (find, without|cat cells|.*first read)", "BSB", 6),
+    ],
 )
 def test_contenders_give_equal_results(tmp_path, cases, without, rows):
+    if cases.startswith("Mount"):
+        require_fuse()
     options = {
-        "--only": f"^Engine: {cases}",
+        "--only": f"^{cases}",
         "--without": without,
         "--scale": 0.01,
         "--repeats": 1,
