@@ -57,29 +57,62 @@ static hid_t create_local(struct call *call, struct local_chunk *local, uint64_t
     return H5I_INVALID_HID;
 }
 
+/* Adjacent blocks are written together, as the page cache takes one large write at half the cost of
+ * many small ones. They arrive last first, so the room fills from its end. */
+enum { RUN_ROWS = 1 << 15 };
+
+struct run {
+    struct h5 *h5;
+    struct table *table;
+    bsb_location *room;
+    uint64_t capacity, first, rows;
+};
+
+static bool run_write(struct run *run)
+{
+    uint64_t rows = run->rows;
+    run->rows = 0;
+    return !rows || table_write(run->h5, run->table, NUMBER_INTEGER, run->first, rows,
+                                run->room + run->capacity - rows);
+}
+
+static bool run_add(struct run *run, uint64_t first, uint64_t rows, const bsb_location *values)
+{
+    if (rows > run->capacity / 2)
+        return table_write(run->h5, run->table, NUMBER_INTEGER, first, rows, values);
+    if ((first + rows != run->first || run->rows + rows > run->capacity) && !run_write(run))
+        return false;
+    run->first = first;
+    run->rows += rows;
+    memcpy(run->room + run->capacity - run->rows, values, rows * sizeof *values);
+    return true;
+}
+
 static bool store_end(struct call *call, const struct local_chunk *local, enum end end,
                       struct stored_block *const *blocks, uint64_t rows)
 {
     struct table *table = local_table(call, local, end);
-    if (!table ||
+    uint64_t capacity = min_u64(rows - local->rows, RUN_ROWS);
+    POOL_AUTO bsb_location *room = pool_raw(NULL, capacity, sizeof *room);
+    if (!table || !room ||
         !(table->rows ? table_grow(call->h5, table, rows)
                       : table_replace(call->h5, table, NUMBER_INTEGER, &location_shape, rows)))
         return false;
+    struct run run = {call->h5, table, room, .capacity = capacity};
     /* From the last block back, so that no row is overwritten before it has moved. */
     for (size_t i = map_count(local->blocks); i-- > 0;) {
         const struct stored_block *block = blocks[i];
         const struct pending *pending = block->pending;
         if (pending) {
             rows -= pending->rows;
-            if (pending->ends[end] && !table_write(call->h5, table, NUMBER_INTEGER, rows,
-                                                   pending->rows, pending->ends[end]))
+            if (pending->ends[end] && !run_add(&run, rows, pending->rows, pending->ends[end]))
                 return false;
         }
         rows -= block->rows;
         if (rows != block->start && !table_shift(call->h5, table, block->start, block->rows, rows))
             return false;
     }
-    return true;
+    return run_write(&run);
 }
 
 static bool store_index(struct local_chunk *local, hid_t group)

@@ -328,6 +328,25 @@ def test_chunk_names_4090_morphologies_and_no_more(filled, chunk):
     assert list(raw(filled.path)[f"placement/pyramidal/{chunk}@morphology_loaders"]) == names[:4090]
 
 
+def test_blocks_of_mixed_sizes_keep_their_rows(empty):
+    """Small neighbours are written together, and large ones and those with a gap are not."""
+    empty.connectivity_create(pre="a", post="b", flags=FORCE, **LINKS)
+    random = np.random.default_rng(8)
+    blocks = [[] for _ in range(9)]
+    for sizes in ([9, 16384, 16384, 1, 16385, 7, 0, 0, 0], [3, 0, 40000, 5, 5, 0, 2, 30, 12000]):
+        with empty.writing():
+            for partner, size in enumerate(sizes):
+                pre, post = random.integers(0, 1000, (2, size, 3))
+                empty.connect_chunks(
+                    post_chunk=partner, pre_locs=pre, post_locs=post, flags=FORCE, **LINKS
+                )
+                blocks[partner].append(np.hstack([pre, post]))
+    with h5py.File(empty.path) as file:
+        group = file["connectivity/recurrent/out/0"]
+        stored = np.hstack([group["local_locs"], group["global_locs"]])
+    assert_same(stored, np.vstack([part for block in blocks for part in block]))
+
+
 def test_chunk_has_10900_partners_and_no_more(empty):
     empty.connectivity_create(pre="a", post="b", flags=FORCE, **LINKS)
     link = {"pre_locs": LOC, "post_locs": LOC, "flags": FORCE, **LINKS}
