@@ -342,7 +342,7 @@ static void run(void (*job)(void), bool parallel)
     unsigned flags = syncs ? 0 : BSB_NO_SYNC;
     for (int64_t i = 0; i < POOL_ROWS; i++) {
         for (int axis = 0; axis < 3; axis++)
-            floats[i][axis] = (double)((3 * i + axis) * 7919 % 100003) / 1000;
+            floats[i][axis] = (double)((3 * i + axis) * 7919 % 100003) / 1001;
         locations[i] = (bsb_location){i * 7919 % CELLS, i % 7, i % 13};
     }
     if (parallel) {

@@ -14,7 +14,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 CELLS, PARTNERS, PAIR_ROWS, POINTS, BRANCHES, POOL_ROWS = 1000, 20, 2500, 500, 10, 1 << 18
-FLOATS = (np.arange(3 * POOL_ROWS) * 7919 % 100003 / 1000).reshape(-1, 3)
+# Their decimals do not end, as with the positions of a real network.
+FLOATS = (np.arange(3 * POOL_ROWS) * 7919 % 100003 / 1001).reshape(-1, 3)
 LOCATIONS = np.arange(POOL_ROWS)[:, None] * [7919, 1, 1] % [CELLS, 7, 13]
 
 
