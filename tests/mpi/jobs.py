@@ -1,6 +1,6 @@
 """How the tests start the programs in this folder."""
 
-import contextlib
+import ctypes
 import os
 import re
 import select
@@ -50,6 +50,11 @@ def passes(ranks, program, scenarios, path, env=None, wrapper=()):
     return output
 
 
+# Conda's Python is built without these two.
+PIDFD_SEND_SIGNAL, PIDFD_OPEN = 424, 434
+syscall = ctypes.CDLL(None).syscall
+
+
 class Writer:
     """A running writer.c."""
 
@@ -66,7 +71,8 @@ class Writer:
             )
         self.wait_for("child of", ranks)
         found = re.findall(r"rank (\d+) is (\d+), child of (\d+)", self.log.read_text())
-        self.ranks = {int(rank): os.pidfd_open(int(pid)) for rank, pid, _ in found}
+        self.ranks = {int(rank): syscall(PIDFD_OPEN, int(pid), 0) for rank, pid, _ in found}
+        assert min(self.ranks.values()) >= 0
         self.launcher = int(found[0][2])
 
     def wait_for(self, words, times=1):
@@ -89,8 +95,7 @@ class Writer:
 
     def kill(self, *ranks):
         for rank in ranks:
-            with contextlib.suppress(ProcessLookupError):
-                signal.pidfd_send_signal(self.ranks[rank], signal.SIGKILL)
+            syscall(PIDFD_SEND_SIGNAL, self.ranks[rank], signal.SIGKILL, None, 0)
         for rank in ranks:
             assert select.select([self.ranks[rank]], [], [], 60)[0]
 
