@@ -18,6 +18,9 @@ MPI_CFLAGS ?= $(call cflags_of,$(MPI_PACKAGE))
 MPI_LIBS ?= $(call libs_of,$(MPI_PACKAGE))
 MPIRUN ?= mpirun
 
+# The files in the folders of $1, and in their folders, that match a pattern of $2.
+files_in = $(wildcard $(foreach top,$1,$(addprefix $(top)/*/,$2) $(addprefix $(top)/*/*/,$2)))
+
 VERSION := $(shell sed -n 's/.*BSB_VERSION "\(.*\)"/\1/p' engine/include/bsbstore.h)
 SONAME := libbsbstore.so.0
 LIBRARY := $(BUILD)/libbsbstore.so
@@ -32,12 +35,12 @@ LINK_FLAGS = -pthread -Wl,--as-needed $(SANITIZERS) $(LDFLAGS)
 ENGINE_PACKAGES := libcjson libxxhash libmd uuid
 ENGINE_FLAGS = -Iengine $(HDF5_CFLAGS) $(MPI_CFLAGS) $(call cflags_of,$(ENGINE_PACKAGES))
 ENGINE_LIBS = $(HDF5_LIBS) $(MPI_LIBS) $(call libs_of,$(ENGINE_PACKAGES)) -lunistring -lm
-ENGINE_OBJECTS := $(patsubst %.c,$(BUILD)/objects/%.o,$(wildcard engine/*/*.c))
+ENGINE_OBJECTS := $(patsubst %.c,$(BUILD)/objects/%.o,$(call files_in,engine,*.c))
 
 FS_PACKAGES := fuse3 glib-2.0 libcjson libxxhash
 FS_FLAGS = -Ifs -DFUSE_USE_VERSION=312 $(call cflags_of,$(FS_PACKAGES))
 FS_LIBS = $(call libs_of,$(FS_PACKAGES)) -lcsv -lstdc++ -lm
-FS_SOURCES := $(wildcard fs/*/*.c fs/*/*.cc)
+FS_SOURCES := $(call files_in,fs,*.c *.cc)
 FS_OBJECTS := $(patsubst %,$(BUILD)/objects/%.o,$(basename $(FS_SOURCES)))
 
 # A program of one source file that uses the library.
@@ -98,4 +101,4 @@ clean:
 	rm -rf $(BUILD)
 
 include tests/tests.mk $(wildcard tests/*/*.mk contrib/*/*.mk)
--include $(wildcard $(BUILD)/*/*.d $(BUILD)/*/*/*.d $(BUILD)/objects/*/*/*.d)
+-include $(call files_in,$(BUILD) $(BUILD)/objects/*,*.d)

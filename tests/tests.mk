@@ -35,7 +35,7 @@ test: have-venvs test-programs
 	BUILD=$(abspath $(BUILD)) VENVS=$(abspath $(VENVS)) SANITIZE=$(SANITIZE) MPIRUN=$(MPIRUN) \
 		$(TOOLS)/pytest $(PYTEST_FLAGS) $(or $(TESTS),tests)
 
-C_FILES := $(wildcard $(foreach top,engine fs tests contrib,$(top)/*/*.c $(top)/*/*.cc $(top)/*/*.h))
+C_FILES := $(call files_in,engine fs tests contrib,*.c *.cc *.h)
 # The first flag drops the count of warnings in system headers. The others end the analyzer's search
 # of a function sooner, as it otherwise takes as long as the tests.
 TIDY_FLAGS := -fno-caret-diagnostics -Xclang -analyzer-config -Xclang max-nodes=50000

@@ -1,10 +1,8 @@
 # The program through which the engine's tests call the library.
 
 DRIVE_SOURCES := $(wildcard tests/engine/drive/*.c)
-C_FILES += $(wildcard tests/engine/drive/*)
 
 test-programs: $(BUILD)/tests/engine/drive
-lint-c: $(DRIVE_SOURCES:%=$(BUILD)/tidy/%.ok)
 
 $(BUILD)/tests/engine/drive: $(DRIVE_SOURCES) tests/engine/drive/wire.h $(LIBRARY)
 	@mkdir -p $(@D)
