@@ -7,7 +7,7 @@ _bsbfs() {
     for ((i = 1; i < COMP_CWORD; i++)); do
         word=${COMP_WORDS[i]}
         case $word in
-            -o | --chunk-size) ((i++)) ;;
+            -o | --chunk-size | --skip) ((i++)) ;;
             =) ((i++)) ;;
             -*) ;;
             *) if [[ -z $verb && ${#operands[@]} = 0 && " $verbs " = *" $word "* ]]; then
@@ -23,8 +23,10 @@ _bsbfs() {
         word=${current%"${current##*,}"}
         mapfile -t COMPREPLY < <(compgen -P "$word" -W 'rw nosync timeout_ms= staging= direct_io allow_other' -- "${current##*,}")
         compopt -o nospace 2>/dev/null
+    elif [[ $previous = --skip || $previous = --chunk-size ]]; then
+        compopt +o default 2>/dev/null
     elif [[ $current = -* ]]; then
-        local -A flags=([mount]='-f --help --version' [put]=--append [create]=--chunk-size [check]='--repair --json')
+        local -A flags=([mount]='-f --help --version' [put]='--append --update --skip' [create]=--chunk-size [check]='--repair --json')
         mapfile -t COMPREPLY < <(compgen -W "-o ${flags[${verb:-mount}]-}" -- "$current")
     elif [[ $verb:${#operands[@]} =~ ^((ls|get|put|rm):1|cat:[1-9].*)$ ]]; then
         # Names come from the file, so the shell must never expand them.

@@ -8,7 +8,8 @@ enum { EXIT_USAGE = 2 };
 struct command {
     const char *network; /* as the user wrote it */
     char **operands;     /* those after it, then NULL */
-    bool append, repair, json, foreground;
+    bool append, update, repair, json, foreground;
+    GPtrArray *skipped; /* the names of columns, as char * */
     char *chunk_size;
     GPtrArray *fuse_options;
     bool writable, nosync, direct_io;

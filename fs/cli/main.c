@@ -19,8 +19,8 @@ static const struct verb {
     {"cat", "NETWORK PATH...", "print files", 1, ANY, "", command_cat},
     {"get", "NETWORK PATH DEST", "copy a file or a subtree out, in one read scope", 2, 2, "",
      command_get},
-    {"put", "[--append] NETWORK PATH FILE", "write a file, all or nothing; - is standard input", 2,
-     2, "A", command_put},
+    {"put", "[--append | --update] [--skip COLUMN]... NETWORK PATH FILE",
+     "write a file, all or nothing; - is standard input", 2, 2, "AUS", command_put},
     {"rm", "NETWORK PATH", "remove a stored file, a morphology or a whole set", 1, 1, "",
      command_rm},
     {"add-set", "NETWORK TAG PRE POST", "add a connectivity set", 3, 3, "", command_add_set},
@@ -32,6 +32,8 @@ static const struct verb {
 
 static const struct option long_options[] = {
     {"append", no_argument, NULL, 'A'},
+    {"update", no_argument, NULL, 'U'},
+    {"skip", required_argument, NULL, 'S'},
     {"chunk-size", required_argument, NULL, 'C'},
     {"repair", no_argument, NULL, 'R'},
     {"json", no_argument, NULL, 'J'},
@@ -105,10 +107,15 @@ static bool take_settings(struct command *command, const char *list)
 static bool take_option(struct command *command, int option)
 {
     command->append |= option == 'A';
+    command->update |= option == 'U';
     command->repair |= option == 'R';
     command->json |= option == 'J';
     command->foreground |= option == 'f' || option == 'd';
     command->chunk_size = option == 'C' ? optarg : command->chunk_size;
+    if (option == 'S')
+        g_ptr_array_add(command->skipped, optarg);
+    if (command->append && command->update)
+        return fail(EINVAL, "--append adds rows and --update changes them, so give one of the two");
     return (option != 'o' && option != 'd') ||
            take_settings(command, option == 'd' ? "debug" : optarg);
 }
@@ -147,9 +154,11 @@ int main(int argc, char **argv)
 {
     struct command command = {.timeout_ms = DEFAULT_TIMEOUT_MS,
                               .staging = g_canonicalize_filename(g_get_tmp_dir(), NULL),
+                              .skipped = g_ptr_array_new(),
                               .fuse_options = g_ptr_array_new_with_free_func(g_free)};
     int status = run(&command, argc, argv);
     g_ptr_array_unref(command.fuse_options);
+    g_ptr_array_unref(command.skipped);
     g_free(command.staging);
     if (fflush(stdout) == 0 || status != EXIT_SUCCESS)
         return status;

@@ -61,7 +61,7 @@ static bool parse_field(struct sheet *sheet, size_t index, char *field)
 {
     int target =
         index < sheet->targets->len ? g_array_index(sheet->targets, int, index) : MUST_BE_EMPTY;
-    if (!*field || target == IGNORED)
+    if (!*field || target == ROW_NAME || target == SKIPPED)
         return true;
     if (target == MUST_BE_EMPTY)
         return fail(EINVAL, "field %zu, '%.40s', is in no named column%s", index + 1, field,
@@ -74,24 +74,26 @@ static bool parse_field(struct sheet *sheet, size_t index, char *field)
     if (column->type == FIELD_TEXT)
         sheet->values[target] = intern(column, csv_unguard(field));
     else if (!parse_number(sheet, column->type, field, &sheet->values[target]))
-        return fail(EINVAL, "'%.40s' in column '%.80s' %s", field, column->name,
-                    failure_current()->message);
+        return fail(EINVAL, "'%.40s' in column '%.80s' %s%s", field, column->name,
+                    failure_current()->message,
+                    (size_t)target >= sheet->own_columns ? "; " SKIP_ADVICE : "");
     return true;
 }
 
 /* R's write.table names every row, in quotes, but gives that column no heading. */
 static void allow_row_names(struct sheet *sheet)
 {
-    int ignored = IGNORED;
+    int target = ROW_NAME;
     if (sheet->rows == 0 && sheet->header && *sheet->header == '"' && *sheet->raw->str == '"' &&
         sheet->record.starts->len == sheet->targets->len + 1)
-        g_array_prepend_val(sheet->targets, ignored);
+        g_array_prepend_val(sheet->targets, target);
 }
 
 static size_t named_fields(const struct sheet *sheet)
 {
     size_t count = sheet->targets->len;
-    while (count && g_array_index(sheet->targets, int, count - 1) < 0)
+    const int *targets = (const int *)sheet->targets->data;
+    while (count && (targets[count - 1] == ROW_NAME || targets[count - 1] == MUST_BE_EMPTY))
         count--;
     return count;
 }
@@ -205,6 +207,7 @@ bool sheet_check_end(const struct sheet *sheet)
 {
     bool ok = sheet->delimiter ? sheet->record.complete || fail(EINVAL, "a quote is never closed")
                                : !sheet->titles || sheet_fail_without_header(sheet);
+    ok = ok && (sheet->header || sheet_check_none_skipped(sheet));
     if (ok && sheet->decimal_mark && !sheet->mark_is_sure)
         ok = fail(EINVAL, "every point may separate thousands, as in 1.234; use decimal commas, or "
                           "commas between fields");

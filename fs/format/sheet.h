@@ -43,8 +43,10 @@ struct sheet_spec {
     bool needs_header;
     row_fn *take;
     void *user;
+    bsb_names skipped; /* headings to leave out, with their values. The header must have each. */
 };
 
+/* The spec's `skipped` must outlive the sheet. */
 struct sheet *sheet_new(const struct sheet_spec *spec);
 void sheet_free(struct sheet *sheet);
 

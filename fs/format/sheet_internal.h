@@ -5,7 +5,9 @@
 
 #include <csv.h>
 
-enum { IGNORED = -1, MUST_BE_EMPTY = -2 };
+enum { ROW_NAME = -1, MUST_BE_EMPTY = -2, SKIPPED = -3 };
+
+#define SKIP_ADVICE "bsbfs put --skip COLUMN leaves a column out"
 
 /* The fields of one record, each ending in a NUL. */
 struct record {
@@ -29,7 +31,7 @@ struct sheet {
     struct lines lines;
     GArray *columns;
     size_t own_columns; /* those of the spec, without the keys */
-    GArray *targets;    /* per field: a column's index, IGNORED or MUST_BE_EMPTY */
+    GArray *targets;    /* per field: a column's index, ROW_NAME, MUST_BE_EMPTY or SKIPPED */
     char *header;       /* as it was written, or NULL */
     char delimiter;     /* 0 until the rows begin */
     char decimal_mark;  /* 0 until one is seen */
@@ -52,4 +54,6 @@ void sheet_add_column(struct sheet *sheet, struct column_spec spec);
  * leaves `header` NULL. */
 bool sheet_start(struct sheet *sheet, const char *line, size_t length);
 
+/* For input that has no header. */
+bool sheet_check_none_skipped(const struct sheet *sheet);
 bool sheet_fail_without_header(const struct sheet *sheet);

@@ -8,6 +8,7 @@ struct reading {
     char delimiter;
     size_t fields, filled, headings, numbers;
     bool starts_with_number, starts_with_heading;
+    bool has_first_heading; /* as id, which makes a header of a line with only new keys besides */
 };
 
 /* By the exact name if there is one, so that a key may differ from another in case only. */
@@ -32,6 +33,21 @@ static int find_column(const struct sheet *sheet, const char *heading)
     return loose;
 }
 
+/* A column can be skipped by any of its spellings. */
+static bool skips(const struct sheet *sheet, const char *name, const char *heading)
+{
+    int column = find_column(sheet, heading);
+    return same(name, heading) || (column >= 0 && column == find_column(sheet, name));
+}
+
+static bool is_skipped(const struct sheet *sheet, const char *heading)
+{
+    for (size_t i = 0; i < sheet->spec.skipped.count; i++)
+        if (skips(sheet, sheet->spec.skipped.names[i], heading))
+            return true;
+    return false;
+}
+
 static struct reading read_with(const struct sheet *sheet, char delimiter, const char *line,
                                 size_t length)
 {
@@ -41,7 +57,10 @@ static struct reading read_with(const struct sheet *sheet, char delimiter, const
     if (record_feed(&record, line, length, '\n') && record.complete)
         reading.fields = record.starts->len;
     for (size_t i = 0; i < MIN(reading.fields, MAX_COLUMNS); i++) {
-        bool heading = find_column(sheet, csv_unguard(record_field(&record, i))) >= 0;
+        const char *text = csv_unguard(record_field(&record, i));
+        int column = find_column(sheet, text);
+        bool heading = column >= 0 || (*text && is_skipped(sheet, text));
+        reading.has_first_heading |= column == 0;
         char *field = g_strdelimit(record_field(&record, i), ",", '.');
         double value;
         bool number = real_parse(field, strlen(field), &value);
@@ -58,15 +77,17 @@ static struct reading read_with(const struct sheet *sheet, char delimiter, const
 static bool target_heading(struct sheet *sheet, const char *heading, size_t field, int *target)
 {
     const char *prefix = sheet->spec.layout->key_prefix;
-    *target = find_column(sheet, heading);
+    *target = is_skipped(sheet, heading) ? SKIPPED : find_column(sheet, heading);
+    if (*target == SKIPPED)
+        return true;
     if (csv_is_unnamed(heading)) {
         /* Each pass through pandas adds an index at the left. */
-        bool index = field == 0 || g_array_index(sheet->targets, int, field - 1) == IGNORED;
-        *target = index ? IGNORED : MUST_BE_EMPTY;
+        bool index = field == 0 || g_array_index(sheet->targets, int, field - 1) == ROW_NAME;
+        *target = index ? ROW_NAME : MUST_BE_EMPTY;
         return true;
     }
     if (*target < 0 && !prefix)
-        return fail(EINVAL, "the column '%.80s' is unknown", heading);
+        return fail(EINVAL, "the column '%.80s' is unknown; " SKIP_ADVICE, heading);
     if (*target < 0) {
         *target = (int)sheet->columns->len;
         heading += g_str_has_prefix(heading, prefix) ? strlen(prefix) : 0;
@@ -79,6 +100,21 @@ static bool target_heading(struct sheet *sheet, const char *heading, size_t fiel
     return true;
 }
 
+static bool check_has_skipped(const struct sheet *sheet, const char *name)
+{
+    for (size_t i = 0; i < sheet->record.starts->len; i++)
+        if (skips(sheet, name, csv_unguard(record_field(&sheet->record, i))))
+            return true;
+    return fail(EINVAL, "the header has no column '%.80s' to skip", name);
+}
+
+bool sheet_check_none_skipped(const struct sheet *sheet)
+{
+    return !sheet->spec.skipped.count ||
+           fail(EINVAL, "there is no header, and so no column '%.80s' to skip",
+                sheet->spec.skipped.names[0]);
+}
+
 static bool take_header(struct sheet *sheet, const char *line, size_t length)
 {
     struct record *record = &sheet->record;
@@ -86,6 +122,9 @@ static bool take_header(struct sheet *sheet, const char *line, size_t length)
     record_feed(record, line, length, '\n');
     if (record->starts->len > MAX_COLUMNS)
         return fail(EINVAL, "a sheet has at most %d columns", MAX_COLUMNS);
+    for (size_t i = 0; i < sheet->spec.skipped.count; i++)
+        if (!check_has_skipped(sheet, sheet->spec.skipped.names[i]))
+            return false;
     for (size_t i = 0; i < record->starts->len; i++) {
         int target;
         if (!target_heading(sheet, csv_unguard(record_field(record, i)), i, &target))
@@ -108,7 +147,7 @@ static bool take_own_order(struct sheet *sheet, size_t fields)
         column_at(sheet, (size_t)i)->given = true;
         g_array_append_val(sheet->targets, i);
     }
-    return true;
+    return sheet_check_none_skipped(sheet);
 }
 
 bool sheet_fail_without_header(const struct sheet *sheet)
@@ -150,8 +189,9 @@ bool sheet_start(struct sheet *sheet, const char *line, size_t length)
         if (!comment && !row.delimiter && reading.starts_with_number && reading.numbers > 1)
             row = reading;
     }
+    bool named = header.headings > 1 || header.has_first_heading;
     bool has_header = !row.delimiter && (comment ? header.headings > 1 && header.starts_with_heading
-                                                 : header.headings > 1 || header.filled == 1);
+                                                 : named || header.filled == 1);
     if (!has_header && !row.delimiter)
         return ++sheet->titles <= MAX_TITLE_LINES || sheet_fail_without_header(sheet);
     sheet->delimiter = (has_header ? header : row).delimiter;
