@@ -67,12 +67,21 @@ bool call_read(struct call *call)
     return begin(call);
 }
 
+static bool check_among(unsigned flags, unsigned known)
+{
+    return !(flags & ~known) || fail(BSB_EINVAL, "unknown flags 0x%x", flags & ~known);
+}
+
+bool flags_check(unsigned flags)
+{
+    return check_among(flags, WRITE_FLAGS | BSB_READ_ONLY | BSB_NO_SYNC);
+}
+
 bool call_write(struct call *call, unsigned flags)
 {
     call->writes = true;
     call->flags = flags;
-    return (!(flags & ~(unsigned)WRITE_FLAGS) || fail(BSB_EINVAL, "unknown flags 0x%x", flags)) &&
-           begin(call);
+    return check_among(flags, WRITE_FLAGS) && begin(call);
 }
 
 void call_subject(struct call *call, const char *path)

@@ -45,6 +45,10 @@ bool call_read(struct call *call);
 bool call_write(struct call *call, unsigned flags);
 bsb_status call_end(struct call *call, bool ok);
 
+/* For a public function with flags that makes no call_write. It refuses what the header does not
+ * define. Programs may pass the engine's flags to these, to no effect. */
+bool flags_check(unsigned flags);
+
 /* For work on a store outside any public call. The caller frees `scratch`. */
 struct call call_on_store(struct store *store);
 

@@ -1,6 +1,6 @@
 /* The public ways to hold a handle across calls: scopes, detached handles and contexts. */
 #include "base/pool.h"
-#include "scope/handle.h"
+#include "scope/call.h"
 
 struct bsb_context {
     bsb_engine *engine;
@@ -36,7 +36,7 @@ static bool begin(bsb_engine *engine, bool writes, unsigned flags, bsb_handle **
 {
     if (result)
         *result = NULL;
-    if (!given(engine, "the engine"))
+    if (!given(engine, "the engine") || !flags_check(flags))
         return false;
     bsb_handle *outer = handle_resolve(engine, NULL);
     if (writes && outer && handle_is_entered(outer))
@@ -112,7 +112,9 @@ bsb_status bsb_handle_open(bsb_engine *engine, bsb_mode mode, bsb_handle **handl
 {
     if (!given(handle, "the handle pointer"))
         return engine_report(engine, false);
-    *handle = given(engine, "the engine") ? open_traced(engine, mode == BSB_WRITE, NULL, 0) : NULL;
+    bool ready = given(engine, "the engine") && (mode == BSB_READ || mode == BSB_WRITE ||
+                                                 fail(BSB_EINVAL, "there is no mode %d", mode));
+    *handle = ready ? open_traced(engine, mode == BSB_WRITE, NULL, 0) : NULL;
     if (*handle)
         (*handle)->detached = true;
     return engine_report(engine, *handle);
