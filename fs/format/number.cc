@@ -19,3 +19,9 @@ bool real_parse(const char *text, size_t length, double *value)
     auto result = std::from_chars(text + plus, text + length, *value);
     return result.ec == std::errc() && result.ptr == text + length;
 }
+
+bool integer_parse(const char *text, size_t length, int64_t *value)
+{
+    auto result = std::from_chars(text, text + length, *value);
+    return result.ec == std::errc() && result.ptr == text + length;
+}

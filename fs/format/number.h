@@ -18,6 +18,8 @@ char *integer_print(char *out, int64_t value);
 
 /* Whether all of the text is one number. */
 bool real_parse(const char *text, size_t length, double *value);
+/* The same for plain digits, which may have a minus. */
+bool integer_parse(const char *text, size_t length, int64_t *value);
 
 #ifdef __cplusplus
 }

@@ -5,11 +5,16 @@
 
 void swc_print(GString *out, const bsb_morphology *morphology);
 
+/* The advice for a morphology in another format, by the ending of its name. */
+#define SWC_CONVERSION(ending)                                                                     \
+    "convert it to SWC: pip install morph-tool; morph-tool convert file cell." ending " cell.swc"
+
 enum { MAX_MORPHOLOGY_POINTS = 10000000 };
 
 struct swc_reader {
     struct lines lines; /* feed these */
     GArray *samples;
+    size_t width; /* the fields of each, or 0 */
 };
 
 void swc_reader_init(struct swc_reader *reader);

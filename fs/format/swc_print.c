@@ -1,15 +1,14 @@
 #include "format/csv.h"
 #include "format/swc.h"
 
+#include <math.h>
+
 const char *const swc_type_labels[3] = {"soma", "axon", "dendrites"};
 
-static int64_t type_of(const bsb_morphology *morphology, const double *point)
+enum { SOMA = 1, NONE = -1 };
+
+static int64_t type_by_label(const bsb_morphology *morphology, const double *point)
 {
-    for (size_t i = 0; i < morphology->properties.count; i++) {
-        double tag = point[BSB_POINT_PROPERTIES + i];
-        if (same(morphology->properties.names[i], "tags") && real_is_whole(tag))
-            return (int64_t)tag;
-    }
     const bsb_labelset *set =
         bsb_labelsets_find(&morphology->labelsets, (int64_t)point[BSB_POINT_LABELS]);
     for (size_t type = 0; set && type < G_N_ELEMENTS(swc_type_labels); type++)
@@ -19,37 +18,123 @@ static int64_t type_of(const bsb_morphology *morphology, const double *point)
     return 0;
 }
 
+/* NaN without the property. */
+static double tag_of(const bsb_morphology *morphology, const double *point)
+{
+    for (size_t i = 0; i < morphology->properties.count; i++)
+        if (same(morphology->properties.names[i], "tags"))
+            return point[BSB_POINT_PROPERTIES + i];
+    return NAN;
+}
+
+static int64_t type_of(const bsb_morphology *morphology, const double *point)
+{
+    int64_t type = type_by_label(morphology, point);
+    double tag = tag_of(morphology, point);
+    return type != SOMA && real_is_whole(tag) ? (int64_t)tag : type;
+}
+
+/* BSB reads Neurolucida files with MorphIO. The soma is then the only root, has no labels, and is
+ * tagged with MorphIO's number for its kind, up to 4 for a contour. SWC means neurites by those.
+ * Parsers of SWC label every point, and a neurite seldom has a child of another type. */
+static bool root_is_unlabelled_soma(const bsb_morphology *morphology)
+{
+    int64_t end = morphology->branch_count ? morphology->branches[0].end : 0;
+    double kind = end ? tag_of(morphology, morphology->points) : NAN;
+    bool fits = kind == 2 || kind == 3 || kind == 4;
+    bool has_other_child = false;
+    for (int64_t row = 0; fits && row < end; row++) {
+        const double *point = morphology_point(morphology, row);
+        fits = point[BSB_POINT_LABELS] == 0 && tag_of(morphology, point) == kind;
+    }
+    for (size_t i = 1; fits && i < morphology->branch_count; i++) {
+        const bsb_branch *branch = &morphology->branches[i];
+        fits = branch->parent != NONE;
+        has_other_child |=
+            branch->parent == 0 && branch->end > branch_start(morphology, i) &&
+            tag_of(morphology, morphology_point(morphology, branch->end - 1)) != kind;
+    }
+    return fits && has_other_child;
+}
+
 static bool coincide(const double *a, const double *b)
 {
     return a[0] == b[0] && a[1] == b[1] && a[2] == b[2];
 }
 
-void swc_print(GString *out, const bsb_morphology *morphology)
+/* Samples refer to each other by their place in depth-first order. The first is no point: it is the
+ * parent of the roots, and has the id that stands for none. */
+struct sample {
+    const double *point;
+    int64_t type, id;
+    size_t parent;
+    size_t head;       /* the first sample of the rows that this one stands together with */
+    size_t next, last; /* of those rows. `next` is 0 at their end, and only a head knows `last`. */
+    bool takes_soma;   /* it is of the soma, as are all its children so far */
+};
+
+/* Readers tell the kind of a soma by its rows, so these move up to stand together. None passes a
+ * sibling, whose order numbers the branches. */
+static size_t add_sample(GArray *array, const double *point, int64_t type, size_t parent)
 {
+    size_t index = array->len;
+    g_array_set_size(array, array->len + 1);
+    struct sample *samples = (struct sample *)array->data;
+    samples[parent].takes_soma &= type == SOMA;
+    size_t head = samples[parent].takes_soma ? samples[parent].head : index;
+    samples[index] =
+        (struct sample){point, type, 0, parent, head, .last = index, .takes_soma = type == SOMA};
+    if (head != index)
+        samples[samples[head].last].next = index;
+    samples[head].last = index;
+    return index;
+}
+
+static GArray *list_samples(const bsb_morphology *morphology)
+{
+    GArray *samples = g_array_new(false, false, sizeof(struct sample));
+    g_array_append_vals(samples, &(struct sample){.id = NONE, .takes_soma = true}, 1);
     /* The sample that each branch's children hang from. An empty branch passes its parent's on. */
-    struct tip {
-        int64_t id;
-        const double *point;
-    };
-    g_autofree struct tip *tips = g_new0(struct tip, morphology->branch_count);
-    int64_t count = 0;
-    g_string_append(out, "# id type x y z radius parent\n");
+    g_autofree size_t *tips = g_new0(size_t, morphology->branch_count);
     for (size_t i = 0; i < morphology->branch_count; i++) {
         const bsb_branch *branch = &morphology->branches[i];
-        struct tip tip = branch->parent < 0 ? (struct tip){-1, NULL} : tips[branch->parent];
+        size_t tip = branch->parent < 0 ? 0 : tips[branch->parent];
         int64_t row = branch_start(morphology, i);
-        if (row < branch->end && tip.point &&
-            coincide(tip.point, morphology_point(morphology, row)))
+        bool is_soma = i == 0 && root_is_unlabelled_soma(morphology);
+        if (row < branch->end && tip &&
+            coincide(g_array_index(samples, struct sample, tip).point,
+                     morphology_point(morphology, row)))
             row++;
         for (; row < branch->end; row++) {
             const double *point = morphology_point(morphology, row);
-            csv_put_integer(out, ++count, ' ');
-            csv_put_integer(out, type_of(morphology, point), ' ');
-            for (size_t k = 0; k <= BSB_POINT_RADIUS; k++)
-                csv_put_real(out, point[k], ' ');
-            csv_put_integer(out, tip.id, '\n');
-            tip = (struct tip){count, point};
+            tip = add_sample(samples, point, is_soma ? SOMA : type_of(morphology, point), tip);
         }
         tips[i] = tip;
+    }
+    return samples;
+}
+
+static void put_sample(GString *out, const struct sample *sample, int64_t parent_id)
+{
+    csv_put_integer(out, sample->id, ' ');
+    csv_put_integer(out, sample->type, ' ');
+    for (size_t k = 0; k <= BSB_POINT_RADIUS; k++)
+        csv_put_real(out, sample->point[k], ' ');
+    csv_put_integer(out, parent_id, '\n');
+}
+
+void swc_print(GString *out, const bsb_morphology *morphology)
+{
+    g_autoptr(GArray) array = list_samples(morphology);
+    struct sample *samples = (struct sample *)array->data;
+    int64_t count = 0;
+    g_string_append(out, "# id type x y z radius parent\n");
+    for (size_t head = 0; head < array->len; head++) {
+        if (samples[head].head != head)
+            continue;
+        for (size_t i = head ? head : samples[0].next; i; i = samples[i].next) {
+            samples[i].id = ++count;
+            put_sample(out, &samples[i], samples[samples[i].parent].id);
+        }
     }
 }

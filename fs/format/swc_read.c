@@ -2,6 +2,7 @@
 #include "format/swc.h"
 
 #include <inttypes.h>
+#include <math.h>
 
 enum { ID, TYPE, X, RADIUS = 5, PARENT, FIELDS };
 enum { WIDTH = BSB_POINT_PROPERTIES + 1, NONE = -1 };
@@ -12,47 +13,146 @@ struct sample {
     uint64_t line;
 };
 
-static bool take_line(char *line, size_t length, void *user)
+static const char *const field_names[] = {"id", "type", "x", "y", "z", "radius", "parent"};
+#define FIELD_NAMES "id, type, x, y, z, radius, parent"
+#define SPACE " \t\f\v\x1a"
+
+/* The first fields of a line. Programs add others, which are no part of SWC. */
+struct fields {
+    size_t count; /* of all */
+    struct field {
+        const char *text;
+        size_t size;
+    } at[FIELDS];
+};
+
+static void add_field(struct fields *fields, const char *text, size_t size)
 {
-    static const char *const names[] = {"id", "type", "x", "y", "z", "radius", "parent"};
-    static const char space[] = " \t\f\v\x1a";
-    struct swc_reader *reader = user;
-    double values[FIELDS];
-    size_t count = 0;
-    line[strcspn(line, "#")] = '\0';
-    for (char *at = line + mark_length(line); *(at += strspn(at, space)); count++) {
-        size_t size = strcspn(at, space);
-        if (count == 0 && strchr("(;<", *at))
-            return fail(EINVAL, "this is a Neurolucida file; convert it to SWC first");
-        if (count < FIELDS && !real_parse(at, size, &values[count]))
-            return fail(EINVAL, "the %s '%.*s' is not a number", names[count], (int)MIN(size, 40),
-                        at);
-        if (count < FIELDS && (count <= TYPE || count == PARENT) && !real_is_whole(values[count]))
-            return fail(EINVAL, "the %s '%.*s' is not a whole number", names[count],
-                        (int)MIN(size, 40), at);
-        at += size;
+    if (fields->count < FIELDS)
+        fields->at[fields->count] = (struct field){text, size};
+    fields->count++;
+}
+
+/* Fails if spaces part two of the fields. The commas are then decimal marks, which must not pass.
+ */
+static bool split_at_commas(const char *line, struct fields *fields)
+{
+    for (const char *at = line;; at++) {
+        at += strspn(at, SPACE);
+        size_t size = strcspn(at, fields->count < FIELDS ? "," SPACE : ",");
+        add_field(fields, at, size);
+        at += size + strspn(at + size, SPACE);
+        if (*at != ',')
+            return !*at;
     }
-    if (count == 0)
+}
+
+static struct fields split(const char *line)
+{
+    struct fields fields = {0};
+    if (split_at_commas(line, &fields))
+        return fields;
+    fields.count = 0;
+    for (const char *at = line; *(at += strspn(at, SPACE)); at += strcspn(at, SPACE))
+        add_field(&fields, at, strcspn(at, SPACE));
+    return fields;
+}
+
+static bool is_heading(const struct fields *fields)
+{
+    for (size_t i = 0; i < MIN(fields->count, FIELDS); i++)
+        if (real_parse(fields->at[i].text, fields->at[i].size, &(double){0}))
+            return false;
+    return fields->count >= FIELDS;
+}
+
+/* Programs agree on the first letters: r or Radius, pid or parent_id. */
+static bool check_heading(const struct fields *fields)
+{
+    for (size_t i = X; i < FIELDS; i++) {
+        struct field field = fields->at[i];
+        if (g_ascii_tolower(field.text[*field.text == '"']) != *field_names[i])
+            return fail(EINVAL,
+                        "the heading '%.*s' stands where SWC has %s; its columns are " FIELD_NAMES,
+                        (int)MIN(field.size, 40), field.text, field_names[i]);
+    }
+    return true;
+}
+
+static bool fail_field(const struct fields *fields, size_t index, const char *fault)
+{
+    return fail(EINVAL, "the %s '%.*s' %s", field_names[index],
+                (int)MIN(fields->at[index].size, 40), fields->at[index].text, fault);
+}
+
+static bool take_real(const struct fields *fields, size_t index, double *value)
+{
+    return real_parse(fields->at[index].text, fields->at[index].size, value) ||
+           fail_field(fields, index, "is not a number");
+}
+
+/* Ids from electron microscopy have more digits than a double holds. A type is stored as one. */
+static bool take_whole(const struct fields *fields, size_t index, int64_t *value)
+{
+    double real;
+    if (index != TYPE && integer_parse(fields->at[index].text, fields->at[index].size, value))
         return true;
-    if (count != FIELDS)
-        return fail(EINVAL, "%zu fields, not the 7 of SWC: id, type, x, y, z, radius, parent",
-                    count);
-    if (values[ID] < 0)
+    if (!take_real(fields, index, &real))
+        return false;
+    if (!real_is_whole(real))
+        return fail_field(fields, index,
+                          fabs(real) >= 0x1p53 ? "is too large to be read exactly"
+                                               : "is not a whole number");
+    *value = (int64_t)real;
+    return true;
+}
+
+static bool take_sample(struct swc_reader *reader, const struct fields *fields)
+{
+    struct sample sample = {.line = reader->lines.number};
+    if (fields->count < FIELDS)
+        return fail(EINVAL, "%zu fields, not the 7 of SWC: " FIELD_NAMES, fields->count);
+    bool ok = take_whole(fields, ID, &sample.id) && take_whole(fields, TYPE, &sample.type);
+    for (size_t i = X; ok && i <= RADIUS; i++)
+        ok = take_real(fields, i, &sample.place[i - X]);
+    if (!ok || !take_whole(fields, PARENT, &sample.parent_id))
+        return false;
+    /* Or two lines that ran together would pass for one with further columns. */
+    if (reader->width && fields->count != reader->width)
+        return fail(EINVAL, "%zu fields, but the points before it have %zu", fields->count,
+                    reader->width);
+    reader->width = fields->count;
+    if (sample.id < 0)
         return fail(EINVAL, "the id is negative");
     if (reader->samples->len == MAX_MORPHOLOGY_POINTS)
         return fail(EINVAL, "a morphology has at most %d points", MAX_MORPHOLOGY_POINTS);
-    struct sample sample = {(int64_t)values[ID], (int64_t)values[TYPE], (int64_t)values[PARENT],
-                            .line = reader->lines.number};
-    memcpy(sample.place, &values[X], sizeof sample.place);
     g_array_append_val(reader->samples, sample);
     return true;
+}
+
+static bool take_line(char *line, size_t length, void *user)
+{
+    struct swc_reader *reader = user;
+    line[strcspn(line, "#")] = '\0';
+    line += mark_length(line);
+    line += strspn(line, SPACE);
+    if (!line[strspn(line, "," SPACE)])
+        return true;
+    if (strchr("(;<", *line))
+        return fail(EINVAL, "this is a Neurolucida file; " SWC_CONVERSION("asc"));
+    if (same(line, "\x89HDF"))
+        return fail(EINVAL, "this is an HDF5 file; " SWC_CONVERSION("h5"));
+    struct fields fields = split(line);
+    return !reader->samples->len && is_heading(&fields) ? check_heading(&fields)
+                                                        : take_sample(reader, &fields);
 }
 
 void swc_reader_init(struct swc_reader *reader)
 {
     /* Only comments can hold other than ASCII, and old tracing programs wrote those in Latin-1. */
     *reader = (struct swc_reader){{take_line, reader, .ignore_encoding = true},
-                                  g_array_new(false, false, sizeof(struct sample))};
+                                  g_array_new(false, false, sizeof(struct sample)),
+                                  0};
 }
 
 void swc_reader_clear(struct swc_reader *reader)
@@ -92,9 +192,10 @@ static bool link_families(struct builder *b)
     for (int32_t i = 0; i < b->count; i++) {
         const struct sample *sample = &b->samples[i];
         const struct sample *parent = g_hash_table_lookup(by_id, &sample->parent_id);
+        /* Where ids count from 1, some programs give a root the parent 0. */
         if (parent)
             b->families[i].parent = (int32_t)(parent - b->samples);
-        else if (sample->parent_id != -1)
+        else if (sample->parent_id != -1 && sample->parent_id != 0)
             return fail(EINVAL, "line %" PRIu64 ": the parent %" PRId64 " is missing", sample->line,
                         sample->parent_id);
     }

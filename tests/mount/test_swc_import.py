@@ -40,6 +40,15 @@ SPELLINGS = {
     "descending ids": swc(renumbered(FORK, lambda id: 100 - 10 * id)),
     "children first": swc([FORK[index] for index in (3, 4, 1, 2, 0)]),
     "no last newline": swc(FORK).strip(),
+    "commas": swc(FORK, gap=","),
+    "commas and spaces": swc(FORK, gap=" , "),
+    "spreadsheet": "\ufeffn,T,x,y,z,R,P,\r\n,,,,,,,\r\n" + swc(FORK, gap=",", end=",\r\n"),
+    "heading": "# a cell\nid type x y z r parent\n" + swc(FORK),
+    "R's heading": '"PointNo","Label","X","Y","Z","Radius","Parent"\n' + swc(FORK, gap=","),
+    "further columns": swc(FORK, end=" 0 0.25 spine\n"),
+    "further columns of words": swc(FORK, gap=",", end=",seen twice\n"),
+    "root with parent 0": swc(FORK).replace(" -1\n", " 0\n"),
+    "19-digit ids": swc(renumbered(FORK, lambda id: 2**63 - id)),
 }
 
 
@@ -71,7 +80,7 @@ def random_forest(choose):
     for id in range(1, choose.randrange(2, 60)):
         parent = choose.choice([id - 1, id - 1, id - 1, choose.randrange(id)]) or -1
         place = [choose.choice([0, round(choose.uniform(-9, 9), 3)]) for _ in range(3)]
-        rows.append((id, choose.choice([0, 1, 2, 3, 4, 18]), *place, choose.random(), parent))
+        rows.append((id, choose.choice([0, 1, 1, 1, 2, 3, 4, 18]), *place, choose.random(), parent))
     choose.shuffle(rows)
     return rows
 
@@ -110,6 +119,21 @@ def test_swc_import_equals_bsbs_parser_and_survives_export(judge, rw):
         (swc([FORK[0], FORK[3]]), "line 2: the parent 3 is missing"),
         (swc([*FORK, FORK[1]]), "line 6: the id 2 is repeated from line 2"),
         ('; V3 text file\n("CellBody"\n', "line 1: this is a Neurolucida file"),
+        ('("CellBody"\n', "line 1: this is a Neurolucida file; convert it to SWC: pip install"),
+        (b"\x89HDF\r\n\x1a\n\0\0", "line 1: this is an HDF5 file; convert it to SWC: pip install"),
+        ("id type x y z parent r\n", "line 1: the heading 'parent' stands where SWC has radius"),
+        ("id type x y z diameter parent\n", "line 1: the heading 'diameter' stands where"),
+        (",id,type,x,y,z,r,parent\n0,1,1,0,0,0,1,-1\n", "line 1: the heading 'type' stands where"),
+        (swc(FORK) + "id type x y z r parent\n", "line 6: the id 'id' is not a number"),
+        (
+            swc(FORK[:2]) + swc(FORK[2:4], end=" "),
+            "line 3: 14 fields, but the points before it have 7",
+        ),
+        ("1,1,0,,0,1,-1\n", "line 1: the y '' is not a number"),
+        ("1 1 0,5 0,5 0,5 0,5 -1 0,1 0,2\n", "line 1: the x '0,5' is not a number"),
+        ("7.2e17 1 0 0 0 1 -1\n", "line 1: the id '7.2e17' is too large to be read exactly"),
+        (f"{2**63} 1 0 0 0 1 -1\n", f"line 1: the id '{2**63}' is too large"),
+        ("1 1 0 0 0 1 -2\n", "line 1: the parent -2 is missing"),
         ("# cell\n1 1 0 0 0 -1\n", "line 2: 6 fields"),
         ("1 1 0,5 0 0 1 -1\n", "line 1: the x '0,5' is not a number"),
         ("1.5 1 0 0 0 1 -1\n", "line 1: the id '1.5' is not a whole number"),
@@ -127,6 +151,69 @@ def test_bad_swc_is_refused_with_line_and_cause(rw, text, cause):
             )
         assert f"morphologies/{name}: {cause}" in rw.errors()
     assert contents(rw / "morphologies") == before
+
+
+SOMATA = {
+    "three points": [(1, -1), (1, 1), (1, 1), (2, 2), (2, 4), (3, 3), (3, 6)],
+    "a forked stack": [(1, -1), (1, 1), (1, 2), (1, 1), (3, 3), (2, 4), (3, 1)],
+    "two roots": [(1, -1), (1, -1), (3, 1), (2, 2)],
+    "below an axon": [(2, -1), (1, 1), (1, 2), (1, 2), (3, 3), (3, 4)],
+    "behind a sibling, which it must not pass": [(1, -1), (3, 1), (1, 1), (1, 1)],
+}
+
+
+@pytest.mark.parametrize("soma", SOMATA)
+def test_rows_of_a_soma_read_back_together(network, soma):
+    rows = [(id, type, id, 0, 0, 1, parent) for id, (type, parent) in enumerate(SOMATA[soma], 1)]
+    put(network, "morphologies/new.swc", swc(rows))
+    assert cat(network, "morphologies/new.swc").decode().splitlines()[1:] == swc(rows).splitlines()
+
+
+def types_in(network, name):
+    return [
+        int(row.split()[1]) for row in cat(network, f"morphologies/{name}.swc").splitlines()[1:]
+    ]
+
+
+@pytest.mark.parametrize(
+    "labels, tags, types",
+    [
+        (["soma", "big;soma", "axon"], [4, 16, 17], [1, 1, 17]),
+        (["tag_4", "tag_4", "axon"], [4, 4, 2], [4, 4, 2]),
+        (["", "", ""], [4, 4, 4], [4, 4, 4]),
+        (["", "", ""], [4, 3, 2], [4, 3, 2]),
+    ],
+)
+def test_the_label_soma_outranks_the_tag(network, labels, tags, types):
+    places = ["0,0,-1,0,0,0", "0,1,-1,1,0,0", "1,0,0,2,0,0"]
+    rows = swc(zip(places, "111", labels, tags, strict=True), gap=",")
+    header = "branch,point,parent_branch,x,y,z,radius,labels,tags\n"
+    put(network, "morphologies/new/points.csv", header + rows)
+    assert types_in(network, "new") == types
+
+
+NEUROLUCIDA = """\
+("CellBody" (CellBody) (4 0 0 0.5) (0 4 0 0.5) (-4 0 0 0.5) (0 -4 0 0.5))
+((Apical) (0 5 0 2) (0 9 0 2))
+((Axon) (0 -5 0 1) (0 -15 0 1))
+"""
+
+
+def import_with_bsb(network, source):
+    from bsb import Storage, parse_morphology_file
+
+    morphologies = Storage("hdf5", str(network)).morphologies
+    shape = parse_morphology_file(str(source), parser="morphio")
+    morphologies.save("as_parsed", shape)
+    shape.roots[0].label(["soma"])
+    morphologies.save("labelled", shape)
+
+
+def test_a_cell_that_bsb_read_from_neurolucida_has_a_soma(bsb7, network, tmp_path):
+    (tmp_path / "cell.asc").write_text(NEUROLUCIDA)
+    bsb7(import_with_bsb, network, tmp_path / "cell.asc")
+    for name in ("as_parsed", "labelled"):
+        assert types_in(network, name) == [1, 1, 1, 1, 4, 4, 2, 2]
 
 
 def test_deep_tree_imports(network):
