@@ -57,6 +57,17 @@ static double intern(struct column *column, const char *text)
     return GPOINTER_TO_UINT(index);
 }
 
+/* libcsv does not tell. It has seen to it that quotes come in pairs, and only in quoted fields. */
+static bool is_quoted(const struct sheet *sheet, size_t index)
+{
+    const char *at = sheet->raw->str;
+    for (bool inside = false; index; at++) {
+        inside ^= *at == '"';
+        index -= !inside && *at == sheet->delimiter;
+    }
+    return at[strspn(at, " ")] == '"';
+}
+
 static bool parse_field(struct sheet *sheet, size_t index, char *field)
 {
     int target =
@@ -69,7 +80,7 @@ static bool parse_field(struct sheet *sheet, size_t index, char *field)
                                             : "");
     struct column *column = column_at(sheet, (size_t)target);
     /* R writes a missing value as NA, and the text as "NA". */
-    if (same(field, "NA") && (column->type != FIELD_TEXT || !strstr(sheet->raw->str, "\"NA\"")))
+    if (same(field, "NA") && (column->type != FIELD_TEXT || !is_quoted(sheet, index)))
         return true;
     if (column->type == FIELD_TEXT)
         sheet->values[target] = intern(column, csv_unguard(field));
@@ -134,9 +145,10 @@ static bool take_line(char *line, size_t length, void *user)
         g_string_truncate(sheet->raw, 0);
     }
     if (!sheet->delimiter) {
-        if (!sheet_start(sheet, line, length))
+        bool is_row = false;
+        if (!sheet_start(sheet, line, length, &is_row))
             return false;
-        if (!sheet->delimiter || sheet->header)
+        if (!is_row)
             return true;
     }
     g_string_append_len(sheet->raw, line, (gssize)length);
@@ -189,6 +201,7 @@ void sheet_free(struct sheet *sheet)
     g_array_unref(sheet->targets);
     g_string_free(sheet->raw, true);
     g_free(sheet->header);
+    g_free(sheet->title);
     g_free(sheet->values);
     g_free(sheet);
 }

@@ -37,6 +37,7 @@ struct sheet {
     char decimal_mark;  /* 0 until one is seen */
     bool mark_is_sure;  /* some number could not be read as having thousands */
     unsigned titles;
+    char *title; /* the last of them */
     uint64_t rows;
     struct record record;
     GString *raw; /* the record as it was written */
@@ -50,9 +51,9 @@ static inline struct column *column_at(const struct sheet *sheet, size_t index)
 
 void sheet_add_column(struct sheet *sheet, struct column_spec spec);
 
-/* Takes a line before the rows: a title, the header, or the first row, which sets the delimiter but
- * leaves `header` NULL. */
-bool sheet_start(struct sheet *sheet, const char *line, size_t length);
+/* Takes a line before the rows: a title, the header, or the first row, which the caller has yet to
+ * read. */
+bool sheet_start(struct sheet *sheet, const char *line, size_t length, bool *is_row);
 
 /* For input that has no header. */
 bool sheet_check_none_skipped(const struct sheet *sheet);

@@ -8,7 +8,8 @@ struct reading {
     char delimiter;
     size_t fields, filled, headings, numbers;
     bool starts_with_number, starts_with_heading;
-    bool has_first_heading; /* as id, which makes a header of a line with only new keys besides */
+    size_t heading_field; /* of the last heading */
+    bool has_number[MAX_COLUMNS];
 };
 
 /* By the exact name if there is one, so that a key may differ from another in case only. */
@@ -58,9 +59,7 @@ static struct reading read_with(const struct sheet *sheet, char delimiter, const
         reading.fields = record.starts->len;
     for (size_t i = 0; i < MIN(reading.fields, MAX_COLUMNS); i++) {
         const char *text = csv_unguard(record_field(&record, i));
-        int column = find_column(sheet, text);
-        bool heading = column >= 0 || (*text && is_skipped(sheet, text));
-        reading.has_first_heading |= column == 0;
+        bool heading = find_column(sheet, text) >= 0 || (*text && is_skipped(sheet, text));
         char *field = g_strdelimit(record_field(&record, i), ",", '.');
         double value;
         bool number = real_parse(field, strlen(field), &value);
@@ -69,9 +68,27 @@ static struct reading read_with(const struct sheet *sheet, char delimiter, const
         reading.filled += *field != '\0';
         reading.numbers += number;
         reading.headings += heading;
+        reading.heading_field = heading ? i : reading.heading_field;
+        reading.has_number[i] = number;
     }
     record_clear(&record);
     return reading;
+}
+
+/* As in "pre, post, and optionally pre_branch, pre_point". */
+static char *wanted_headings(const struct sheet *sheet)
+{
+    GString *names = g_string_new(NULL);
+    for (int required = 1; required >= 0; required--) {
+        const char *joint = names->len ? ", and optionally " : "";
+        for (size_t i = 0; i < sheet->own_columns; i++) {
+            if (column_at(sheet, i)->required != required)
+                continue;
+            g_string_append_printf(names, "%s%s", joint, column_at(sheet, i)->name);
+            joint = ", ";
+        }
+    }
+    return g_string_free(names, false);
 }
 
 static bool target_heading(struct sheet *sheet, const char *heading, size_t field, int *target)
@@ -86,8 +103,11 @@ static bool target_heading(struct sheet *sheet, const char *heading, size_t fiel
         *target = index ? ROW_NAME : MUST_BE_EMPTY;
         return true;
     }
-    if (*target < 0 && !prefix)
-        return fail(EINVAL, "the column '%.80s' is unknown; " SKIP_ADVICE, heading);
+    if (*target < 0 && !prefix) {
+        g_autofree char *wanted = wanted_headings(sheet);
+        return fail(EINVAL, "the column '%.80s' is unknown: the headings are %s; " SKIP_ADVICE,
+                    heading, wanted);
+    }
     if (*target < 0) {
         *target = (int)sheet->columns->len;
         heading += g_str_has_prefix(heading, prefix) ? strlen(prefix) : 0;
@@ -136,10 +156,10 @@ static bool take_header(struct sheet *sheet, const char *line, size_t length)
 
 static bool take_own_order(struct sheet *sheet, size_t fields)
 {
-    if (sheet->spec.needs_header)
-        return fail(EINVAL, "a header is needed to replace the content; use >> to add rows");
     if (sheet->titles)
         return sheet_fail_without_header(sheet);
+    if (sheet->spec.needs_header)
+        return fail(EINVAL, "a header is needed to replace the content; use >> to add rows");
     if (fields > sheet->columns->len)
         return fail(EINVAL, "%zu fields and no header, but the file has %u columns", fields,
                     sheet->columns->len);
@@ -152,11 +172,9 @@ static bool take_own_order(struct sheet *sheet, size_t fields)
 
 bool sheet_fail_without_header(const struct sheet *sheet)
 {
-    g_autoptr(GString) names = g_string_new(NULL);
-    for (size_t i = 0; i < sheet->own_columns; i++)
-        g_string_append_printf(names, "%s%s", i ? ", " : "", column_at(sheet, i)->name);
-    return fail(EINVAL, "there is text above the rows, but no header that names columns among %s",
-                names->str);
+    g_autofree char *wanted = wanted_headings(sheet);
+    return fail(EINVAL, "there is the text '%.60s', but no header that names columns among %s",
+                sheet->title, wanted);
 }
 
 static bool check_required(const struct sheet *sheet)
@@ -171,17 +189,43 @@ static bool check_required(const struct sheet *sheet)
     return true;
 }
 
-bool sheet_start(struct sheet *sheet, const char *line, size_t length)
+/* Commas come last: beside another delimiter they are decimal marks. */
+static const char delimiters[] = "\t;,";
+
+/* A line with one known heading, as id,score, may be a title as well. It was the header if the next
+ * line has as many fields, and a number under that heading. Gives its delimiter then, or else 0. */
+static char title_as_header(const struct sheet *sheet, const char *line, size_t length)
+{
+    for (const char *delimiter = delimiters; sheet->title && *delimiter; delimiter++) {
+        struct reading above = read_with(sheet, *delimiter, sheet->title, strlen(sheet->title));
+        struct reading below = read_with(sheet, *delimiter, line, length);
+        if (*sheet->title != '#' && above.headings && above.fields == below.fields &&
+            below.has_number[above.heading_field])
+            return *delimiter;
+    }
+    return 0;
+}
+
+static void set_delimiter(struct sheet *sheet, char delimiter)
+{
+    sheet->delimiter = delimiter;
+    csv_set_delim(&sheet->record.parser, (unsigned char)delimiter);
+}
+
+static bool start_with_header(struct sheet *sheet, char delimiter, const char *header)
+{
+    set_delimiter(sheet, delimiter);
+    return take_header(sheet, header, strlen(header)) && check_required(sheet);
+}
+
+bool sheet_start(struct sheet *sheet, const char *line, size_t length, bool *is_row)
 {
     struct reading header = {0};
     struct reading row = {0};
     /* numpy writes its header as a comment. */
     size_t comment = *line == '#' && !strchr(",;\t", line[1]) ? 1 : 0;
-    line += comment;
-    length -= comment;
-    /* Commas come last: beside another delimiter they are decimal marks. */
-    for (const char *delimiter = "\t;,"; *delimiter; delimiter++) {
-        struct reading reading = read_with(sheet, *delimiter, line, length);
+    for (const char *delimiter = delimiters; *delimiter; delimiter++) {
+        struct reading reading = read_with(sheet, *delimiter, line + comment, length - comment);
         if (reading.fields && !reading.filled)
             return true;
         if (reading.headings > header.headings)
@@ -189,13 +233,18 @@ bool sheet_start(struct sheet *sheet, const char *line, size_t length)
         if (!comment && !row.delimiter && reading.starts_with_number && reading.numbers > 1)
             row = reading;
     }
-    bool named = header.headings > 1 || header.has_first_heading;
-    bool has_header = !row.delimiter && (comment ? header.headings > 1 && header.starts_with_heading
-                                                 : named || header.filled == 1);
-    if (!has_header && !row.delimiter)
-        return ++sheet->titles <= MAX_TITLE_LINES || sheet_fail_without_header(sheet);
-    sheet->delimiter = (has_header ? header : row).delimiter;
-    csv_set_delim(&sheet->record.parser, (unsigned char)sheet->delimiter);
-    return (has_header ? take_header(sheet, line, length) : take_own_order(sheet, row.fields)) &&
-           check_required(sheet);
+    if (!row.delimiter && (comment ? header.headings > 1 && header.starts_with_heading
+                                   : header.headings > 1 || header.filled == 1))
+        return start_with_header(sheet, header.delimiter, line + comment);
+    char delimiter = title_as_header(sheet, line, length);
+    *is_row = delimiter || row.delimiter;
+    if (delimiter)
+        return start_with_header(sheet, delimiter, sheet->title);
+    if (row.delimiter) {
+        set_delimiter(sheet, row.delimiter);
+        return take_own_order(sheet, row.fields) && check_required(sheet);
+    }
+    g_free(sheet->title);
+    sheet->title = g_strdup(line);
+    return ++sheet->titles <= MAX_TITLE_LINES || sheet_fail_without_header(sheet);
 }

@@ -18,6 +18,7 @@ SPELLINGS = {
     "no last newline": CLEAN.strip(),
     "empty rows": "\n,,,\n" + CLEAN.replace("\n", "\n\n,,,,,,,,,,\n"),
     "title": 'Cells of 2024, "draft" 2,,\n\n' + CLEAN,
+    "titles with a heading": "id,mouse 7\nyear,2024\nlabels,none\n" + CLEAN,
     "case and order": 'LABELS, Z, Y, X, depth\n,3,2.25,60,\n"a, b;c", 3, 2, 1.5, .25\n',
     "pandas": ',id,x,y,z,labels,depth\n7,0.0,1.5,2.0,3.0,"a, b;c",0.25\n8,1.0,60.0,2.25,3.0,,\n',
     "pandas twice": ',Unnamed: 0,x,y,z,labels,depth\n0,7,1.5,2,3,"a, b;c",0.25\n1,8,60,2.25,3,,\n',
@@ -80,6 +81,10 @@ def test_csv_reads_like_the_clean_file(network, spelling):
         (LINKS, "pre,post\n1,257\n", "line 2: post is 257, but that type has 257 cells"),
         (LINKS, "pre,post\n-1,2\n", "pre is -1"),
         (LINKS, "pre,post,weight\n1,2,3\n", "the column 'weight' is unknown"),
+        (LINKS, "pre,post,weight\n", "bsbfs put --skip COLUMN"),
+        (CELLS, "x,y,z,note\n1,2,3,odd\n", "'note' is not a number; bsbfs put --skip COLUMN"),
+        (CELLS, "score,id\nhigh,0\n", "line 2: 'high' in column 'score' is not a number"),
+        (LINKS, "pre,target\n1,2\n", "'target' is unknown: the headings are pre, post, and"),
         (LINKS, "pre,pre_branch\n1,2\n", "the column 'post' is missing"),
         (LINKS, "1,2\n", "without a header, columns go by the file's own order"),
     ],
@@ -95,6 +100,21 @@ def test_rows_without_a_header_go_by_the_files_order(network):
     put(network, LINKS, "5;-1;-1;6,0;0;1\n", "--append")
     assert cat(network, LINKS).split()[1:] == [b"3,1,2,4,-1,-1", b"5,-1,-1,6,0,1"]
     assert "a header is needed" in put(network, LINKS, "3,1,2,4,0,0\n", status=1).stderr
+
+
+@pytest.mark.parametrize("flags", [[], ["--append"]])
+def test_a_header_of_other_words_is_told_the_headings(network, flags):
+    said = put(network, LINKS, "source,target\n0,1\n", *flags, status=1).stderr
+    assert "'source,target'" in said and "pre, post, and optionally pre_branch, pre_point" in said
+
+
+@pytest.mark.parametrize("delimiter", [",", ";", "\t"])
+def test_na_is_text_only_in_quotes(network, delimiter):
+    put(network, "morphologies/NA.swc", "1 1 0 0 0 1 -1\n")
+    rows = ['""|x|y|z|morphology|labels', '"a|""b"|1|2|3|NA| "NA"', '"NA"|1|2|3|"NA"|NA']
+    put(network, CELLS, "\n".join([*rows, '"two\nlines"|1|2|3|NA|NA']).replace("|", delimiter))
+    texts = [(row["morphology"], row["labels"]) for row in table(cat(network, CELLS))]
+    assert texts == [("", "NA"), ("NA", ""), ("", "")]
 
 
 def test_awkward_text_comes_back_as_it_went(network):
