@@ -1,9 +1,9 @@
 #include "base/json.h"
 
+#include "base/character.h"
 #include "base/error.h"
 #include "base/util.h"
 
-#include <cJSON.h>
 #include <ctype.h>
 #include <locale.h>
 #include <math.h>
@@ -119,6 +119,22 @@ static bool skip_value(const char **at, int depth)
     return skip_number(at);
 }
 
+struct place {
+    size_t line, column; /* from 1, and in characters, as an editor shows them */
+};
+
+static struct place place_of(const char *text, const char *at)
+{
+    struct place place = {1, 1};
+    for (; text < at; text++) {
+        if (*text == '\n')
+            place = (struct place){place.line + 1, 1};
+        else
+            place.column += (*text & 0xc0) != 0x80;
+    }
+    return place;
+}
+
 bool json_parse(const char *text, const char *what, bsb_status status, struct json *value)
 {
     value->start = value->end = after_space(text);
@@ -127,16 +143,15 @@ bool json_parse(const char *text, const char *what, bsb_status status, struct js
     const char *at = after_space(value->end);
     if (whole && *at == '\0')
         return true;
-    size_t line = 1;
-    for (const char *c = text; c < at; c++)
-        line += *c == '\n';
+    struct place place = place_of(text, whole ? at : value->end);
     if (*at == '\0')
-        return fail(status, "%s is not JSON: it ends too early, at line %zu", what, line);
+        return fail(status, "%s is not JSON: it ends too early, at line %zu", what, place.line);
     if (too_deep)
         return fail(status == BSB_EINVAL ? BSB_ELIMIT : status,
-                    "%s is nested more than %d deep, at line %zu", what, JSON_MAX_DEPTH, line);
-    return fail(status, "%s is not JSON: unexpected text at line %zu, byte %td", what, line,
-                at - text);
+                    "%s is nested more than %d deep, at line %zu", what, JSON_MAX_DEPTH,
+                    place.line);
+    return fail(status, "%s is not JSON: unexpected text at line %zu, column %zu", what, place.line,
+                place.column);
 }
 
 bool json_parse_object(const char *text, const char *what, bsb_status status, struct json *value)
@@ -149,8 +164,11 @@ bool json_check(const char *bytes, size_t length, const char *what)
 {
     const uint8_t *fault = u8_check((const uint8_t *)bytes, length);
     const char *bad = fault ? (const char *)fault : memchr(bytes, '\0', length);
-    if (bad)
-        return fail(BSB_EINVAL, "%s is not JSON: byte %td is not UTF-8 text", what, bad - bytes);
+    if (bad) {
+        struct place place = place_of(bytes, bad);
+        return fail(BSB_EINVAL, "%s is not JSON: line %zu, column %zu is not UTF-8 text", what,
+                    place.line, place.column);
+    }
     POOL_AUTO char *text = pool_span(NULL, bytes, length);
     return text && json_parse(text, what, BSB_EINVAL, &(struct json){0});
 }
@@ -189,17 +207,45 @@ bool json_next(struct json container, struct json_item *item)
     return true;
 }
 
+static const char escaped[] = "\"\\\b\f\n\r\t/";
+static const char escape_letters[] = "\"\\bfnrt/";
+
+static uint32_t hex_unit(const char *digits)
+{
+    char copy[5] = {0};
+    return (uint32_t)strtoul(memcpy(copy, digits, 4), NULL, 16);
+}
+
+/* Moves past one escape or one byte of a well-formed string, and gives the bytes that it means. */
+static size_t take_bytes(const char **at, char bytes[CHARACTER_BYTES])
+{
+    const char *start = *at;
+    if (*start != '\\' || start[1] != 'u') {
+        *bytes = *(*start == '\\' ? escaped + (strchr(escape_letters, start[1]) - escape_letters)
+                                  : start);
+        *at += *start == '\\' ? 2 : 1;
+        return 1;
+    }
+    uint32_t code = hex_unit(start + 2);
+    *at += 6;
+    if (code >> 10 == 0xd800 >> 10 && strncmp(*at, "\\u", 2) == 0 &&
+        hex_unit(*at + 2) >> 10 == 0xdc00 >> 10) {
+        code = 0x10000 + ((code & 0x3ff) << 10) + (hex_unit(*at + 2) & 0x3ff);
+        *at += 6;
+    }
+    return character_write(code, bytes);
+}
+
 static bool key_is(struct json key, const char *name)
 {
     if (!key.start)
         return false;
-    size_t length = (size_t)json_length(key) - 2;
-    if (!memchr(key.start + 1, '\\', length))
-        return length == strlen(name) && memcmp(key.start + 1, name, length) == 0;
-    cJSON *decoded = cJSON_ParseWithLength(key.start, length + 2);
-    bool equal = decoded && strcmp(decoded->valuestring, name) == 0;
-    cJSON_Delete(decoded);
-    return equal;
+    for (const char *at = key.start + 1; at < key.end - 1; name++) {
+        char bytes[CHARACTER_BYTES];
+        if (take_bytes(&at, bytes) != 1 || *bytes != *name)
+            return false;
+    }
+    return !*name;
 }
 
 struct json json_member(struct json object, const char *name)
@@ -244,32 +290,35 @@ bool json_truth(struct json value)
 
 char *json_string(void *owner, struct json value)
 {
-    if (json_is(value, '"') && !memchr(value.start, '\\', (size_t)json_length(value)))
-        return pool_span(owner, value.start + 1, (size_t)json_length(value) - 2);
-    cJSON *item = cJSON_ParseWithLength(value.start, (size_t)json_length(value));
-    char *string = NULL;
-    if (cJSON_IsString(item))
-        string = pool_text(owner, item->valuestring);
-    else
+    if (!json_is(value, '"')) {
         error_set(BSB_ECORRUPT, "%.*s is not JSON text", json_length(value), value.start);
-    cJSON_Delete(item);
+        return NULL;
+    }
+    /* No character is longer than its escape. */
+    char *string = pool_array(owner, (size_t)json_length(value), 1);
+    char *end = string;
+    for (const char *at = value.start + 1; string && at < value.end - 1;)
+        end += take_bytes(&at, end);
     return string;
 }
 
 void json_append_string(struct text *text, const char *string)
 {
-    POOL_AUTO char *valid = pool_text(NULL, string);
-    size_t length = strlen(string);
-    for (uint8_t *at = (uint8_t *)valid;
-         at && (at = (uint8_t *)u8_check(at, length - (size_t)(at - (uint8_t *)valid)));)
-        *at = '?';
-    cJSON item = {.type = cJSON_String, .valuestring = valid};
-    char *quoted = valid ? cJSON_PrintUnformatted(&item) : NULL;
-    if (quoted)
-        text_append(text, quoted, strlen(quoted));
-    else
-        text->failed = !fail(BSB_ENOMEM, "out of memory");
-    cJSON_free(quoted);
+    text_append(text, "\"", 1);
+    for (size_t size; *string; string += max_u64(size, 1)) {
+        uint32_t code = 0;
+        size = character_read(string, &code);
+        const char *special = *string == '/' ? NULL : strchr(escaped, *string);
+        if (!size)
+            text_append(text, "?", 1);
+        else if (special)
+            text_append(text, (char[]){'\\', escape_letters[special - escaped]}, 2);
+        else if (code < ' ' || is_surrogate(code))
+            text_format(text, "\\u%04x", code);
+        else
+            text_append(text, string, size);
+    }
+    text_append(text, "\"", 1);
 }
 
 void json_append_double(struct text *text, double number)
@@ -278,7 +327,7 @@ void json_append_double(struct text *text, double number)
         text_format(text, isnan(number) ? "NaN" : number > 0 ? "Infinity" : "-Infinity");
         return;
     }
-    /* cJSON settles for digits that only come close, and printf obeys the program's locale. */
+    /* printf obeys the program's locale. */
     locale_t plain = newlocale(LC_ALL_MASK, "C", (locale_t)0);
     locale_t previous = uselocale(plain);
     char digits[32];

@@ -47,9 +47,9 @@ bool json_key_integer(struct json key, int64_t *number);
 /* Python's idea of truth. */
 bool json_truth(struct json value);
 
+/* These two lose nothing of a Python string: see character.h. */
 char *json_string(void *owner, struct json value);
-
-/* Bytes that are not UTF-8 become question marks. */
+/* Bytes that are no character become question marks. */
 void json_append_string(struct text *text, const char *string);
 void json_append_double(struct text *text, double number);
 

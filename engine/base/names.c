@@ -1,5 +1,6 @@
 #include "base/names.h"
 
+#include "base/character.h"
 #include "base/error.h"
 #include "base/pool.h"
 
@@ -74,10 +75,19 @@ bool name_check(const char *name, const char *what)
            fail(BSB_EINVAL, "%s cannot be '%s'", what, name);
 }
 
+static bool characters_check(const char *text, const char *what)
+{
+    if (!given(text, what))
+        return false;
+    for (size_t size = 1; size; text += size)
+        size = character_read(text, &(uint32_t){0});
+    return !*text || fail(BSB_EINVAL, "%s is not UTF-8", what);
+}
+
 bool names_check(const bsb_names *list, const char *what)
 {
     bool ok = !list->count || given(list->names, what);
     for (size_t i = 0; ok && i < list->count; i++)
-        ok = text_check(list->names[i], what);
+        ok = characters_check(list->names[i], what);
     return ok;
 }

@@ -17,17 +17,28 @@ bool check_find(struct check *check, bsb_severity severity, const char *kind, co
     return severity != BSB_FAULT || map_require(check->faulty, path, strcspn(path, "@"));
 }
 
+/* An object that needs a filter which is not installed is sound for all we know. */
+static bool lacks_filter(void)
+{
+    return error_current()->status == BSB_EVERSION;
+}
+
 bool check_is_damage(const struct check *check)
 {
     bsb_status status = error_current()->status;
     return check->store && (status == BSB_ECORRUPT || status == BSB_ETRUNCATED ||
-                            status == BSB_ELIMIT || status == BSB_ENOENT);
+                            status == BSB_ELIMIT || status == BSB_ENOENT || lacks_filter());
 }
 
 bool check_blame(struct check *check, const char *kind, const char *path, const char *expected)
 {
-    return check_is_damage(check) &&
-           check_fault(check, kind, path, expected, error_current()->message);
+    if (!check_is_damage(check))
+        return false;
+    if (!lacks_filter())
+        return check_fault(check, kind, path, expected, error_current()->message);
+    return check_note(check, "filter", path, "data that can be checked",
+                      error_current()->message) &&
+           map_require(check->faulty, path, strcspn(path, "@"));
 }
 
 bool check_has_blamed(const struct check *check, const char *path)

@@ -7,8 +7,10 @@
 static bool load_variable(void *owner, hid_t dataset, struct blob *blob)
 {
     bsb_names strings;
-    if (!strings_read(owner, dataset, &strings))
-        return fail(error_current()->status, "%s: %s", h5_path(dataset), error_current()->message);
+    if (!strings_read(owner, dataset, &strings)) {
+        error_set(error_current()->status, "%s: %s", h5_path(dataset), error_current()->message);
+        return dataset_blame_filter(dataset);
+    }
     *blob = (struct blob){.size = strlen(strings.names[0]), .bytes = strings.names[0]};
     return true;
 }
@@ -31,7 +33,7 @@ bool blob_describe(void *owner, struct h5 *h5, hid_t dataset, struct blob *blob)
     char *bytes = pool_raw(owner, blob->size, 1);
     blob->bytes = bytes;
     return bytes && (H5Dread(dataset, type, H5S_ALL, H5S_ALL, H5P_DEFAULT, bytes) >= 0 ||
-                     fail_h5("cannot read %s", h5_path(dataset)));
+                     dataset_fail_transfer(dataset, false));
 }
 
 bool blob_read(struct h5 *h5, const struct blob *blob, uint64_t offset, size_t size, void *bytes)

@@ -45,6 +45,29 @@ bool dataset_check_storage(const struct h5 *h5, const char *path, hid_t dataset,
            fail(BSB_ECORRUPT, "%s declares more data than the file can hold", path);
 }
 
+bool dataset_blame_filter(hid_t dataset)
+{
+    HID_AUTO hid_t creation = H5Dget_create_plist(dataset);
+    int count = error_current()->status == BSB_ECORRUPT ? H5Pget_nfilters(creation) : 0;
+    for (int i = 0; i < count; i++) {
+        char name[80] = "";
+        H5Z_filter_t id =
+            H5Pget_filter2(creation, (unsigned)i, NULL, NULL, NULL, sizeof name, name, NULL);
+        if (id >= 0 && H5Zfilter_avail(id) <= 0)
+            return fail(BSB_EVERSION,
+                        "%s needs the HDF5 filter %d%s%s%s, which is not installed; "
+                        "HDF5_PLUGIN_PATH names the folder with such plugins",
+                        h5_path(dataset), id, *name ? " (" : "", name, *name ? ")" : "");
+    }
+    return false;
+}
+
+bool dataset_fail_transfer(hid_t dataset, bool write)
+{
+    h5_error("cannot %s %s", write ? "write" : "read", h5_path(dataset));
+    return dataset_blame_filter(dataset);
+}
+
 static uint64_t tiles_across(const struct table *table)
 {
     return divide_up(table->width, table->tile_width);
@@ -234,7 +257,7 @@ bool table_transfer(const struct table *table, hid_t dataset, bool write, enum n
     return (H5Sselect_hyperslab(file, H5S_SELECT_SET, start, NULL, size, NULL) >= 0 &&
             (write ? H5Dwrite(dataset, type, memory, file, H5P_DEFAULT, values)
                    : H5Dread(dataset, type, memory, file, H5P_DEFAULT, values)) >= 0) ||
-           fail_h5("cannot %s %s", write ? "write" : "read", table->path);
+           dataset_fail_transfer(dataset, write);
 }
 
 static hid_t keep_open(struct h5 *h5, const struct table *table)

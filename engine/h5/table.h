@@ -75,6 +75,12 @@ bool table_find_tiles(struct h5 *h5, struct table *table);
 bool table_transfer(const struct table *table, hid_t dataset, bool write, enum number number,
                     uint64_t first, uint64_t count, void *values);
 
+/* HDF5 reports a filter that is not installed as it does damage. If the dataset has one, this turns
+ * the current BSB_ECORRUPT into BSB_EVERSION, with the filter's name. It returns false. */
+bool dataset_blame_filter(hid_t dataset);
+/* Records the failure of an H5Dread or H5Dwrite in that way. */
+bool dataset_fail_transfer(hid_t dataset, bool write);
+
 /* Fails with BSB_ECORRUPT if the data is in other files, or is more than this file could hold.
  * `creation` may be H5P_DEFAULT. */
 bool dataset_check_storage(const struct h5 *h5, const char *path, hid_t dataset, hid_t creation,

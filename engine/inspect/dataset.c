@@ -2,6 +2,7 @@
 
 #include "base/names.h"
 #include "base/util.h"
+#include "h5/table.h"
 #include "inspect/types.h"
 
 #include <limits.h>
@@ -42,7 +43,7 @@ bool elements_transfer(hid_t id, bool write, hid_t type, const struct extent *ex
              H5Sselect_hyperslab(file, H5S_SELECT_SET, start, NULL, size, NULL) < 0) ||
             (write ? H5Dwrite(id, type, memory, file, H5P_DEFAULT, values)
                    : H5Dread(id, type, memory, file, H5P_DEFAULT, values)) < 0)
-            return fail_h5("cannot %s %s", write ? "write" : "read", h5_path(id));
+            return dataset_fail_transfer(id, write);
         values = (char *)values + moved * H5Tget_size(type);
     }
     return true;

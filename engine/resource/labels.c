@@ -1,5 +1,6 @@
 #include "resource/labels.h"
 
+#include "base/character.h"
 #include "base/json.h"
 #include "base/names.h"
 #include "base/util.h"
@@ -104,6 +105,32 @@ bool labelsets_check(const bsb_labelsets *sets)
     return ok;
 }
 
+static bool have_surrogate(const bsb_names *labels)
+{
+    for (size_t i = 0; i < labels->count; i++) {
+        for (const char *at = labels->names[i]; *at; at++) {
+            uint32_t code;
+            if (character_read(at, &code) && is_surrogate(code))
+                return true;
+        }
+    }
+    return false;
+}
+
+bool labelsets_have_surrogate(const bsb_labelsets *sets)
+{
+    for (size_t i = 0; i < sets->count; i++)
+        if (have_surrogate(&sets->sets[i].labels))
+            return true;
+    return false;
+}
+
+bool labelsets_allow_surrogate(const bsb_labelsets *stored)
+{
+    return (stored && labelsets_have_surrogate(stored)) ||
+           fail(BSB_EINVAL, "a label has a lone surrogate, on which BSB would fail");
+}
+
 /* A key's place in the book's map. It holds the key plus one, so that zero is "new". */
 static uint64_t *slot_of(struct labelbook *book, const bsb_names *sorted)
 {
@@ -138,7 +165,8 @@ bool labelbook_key(struct labelbook *book, const bsb_names *labels, int64_t *key
         int64_t last = book->sets.sets[book->sets.count - 1].key;
         if (last == INT64_MAX)
             return fail(BSB_ECORRUPT, "the label sets have run out of keys");
-        if (!add_set(book, &book->sets, last + 1, sorted))
+        if ((have_surrogate(sorted) && !labelsets_allow_surrogate(&book->sets)) ||
+            !add_set(book, &book->sets, last + 1, sorted))
             return false;
         *slot = (uint64_t)last + 2;
         book->changed = true;

@@ -13,6 +13,11 @@ bool labelsets_copy(void *owner, const bsb_labelsets *from, bsb_labelsets *to);
 /* Checks a caller's sets. */
 bool labelsets_check(const bsb_labelsets *sets);
 
+/* BSB cannot compare labels once one has a lone surrogate. So the second function fails unless
+ * the stored sets, which may be NULL, have such a label already. */
+bool labelsets_have_surrogate(const bsb_labelsets *sets);
+bool labelsets_allow_surrogate(const bsb_labelsets *stored);
+
 /* Sets that can grow. */
 struct labelbook {
     bsb_labelsets sets;

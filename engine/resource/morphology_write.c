@@ -1,6 +1,7 @@
 #include "base/names.h"
 #include "base/util.h"
 #include "h5/attribute.h"
+#include "resource/labels.h"
 #include "resource/members.h"
 #include "resource/morphology.h"
 #include "resource/selection.h"
@@ -42,6 +43,10 @@ static bool check_properties(struct call *call, const bsb_names *properties)
         return fail(BSB_ELIMIT, "a morphology has at most %d properties", ATTRIBUTE_MAX_NAMES);
     bsb_names *sorted =
         names_check(properties, "a property") ? names_clone(call->scratch, properties) : NULL;
+    /* Unlike labels, these are not stored as JSON, and so must be plain UTF-8. */
+    for (size_t i = 0; sorted && i < sorted->count; i++)
+        if (!text_check(sorted->names[i], "a property"))
+            return false;
     if (sorted)
         names_sort(sorted);
     return sorted && (sorted->count == properties->count ||
@@ -56,6 +61,16 @@ static bool check(struct call *call, const bsb_morphology *morphology)
            check_properties(call, &morphology->properties) &&
            labelsets_check(&morphology->labelsets) &&
            morphology_check(morphology, "the morphology", BSB_EINVAL) && check_order(morphology);
+}
+
+static bool check_surrogates(struct call *call, const char *name, const bsb_morphology *morphology)
+{
+    if (!labelsets_have_surrogate(&morphology->labelsets))
+        return true;
+    if (!member_exists(call, &morphologies, name))
+        return labelsets_allow_surrogate(NULL);
+    const bsb_morphology *old = morphology_load(call, call->scratch, name);
+    return old && labelsets_allow_surrogate(&old->labelsets);
 }
 
 struct part {
@@ -114,7 +129,7 @@ static bool save(struct call *call, const char *name, const bsb_morphology *morp
 {
     struct json meta;
     if (!member_check_new(call, &morphologies, name, true) || !check(call, morphology) ||
-        !parse_meta(text, &meta))
+        !check_surrogates(call, name, morphology) || !parse_meta(text, &meta))
         return false;
     const char *path = member_path(call, &morphologies, name);
     if (path && call->flags & BSB_META_LATER && !member_exists(call, &morphologies, name))

@@ -4,6 +4,11 @@
 #include "h5/attribute.h"
 #include "h5/group.h"
 
+static bool has_morphologies(hid_t file)
+{
+    return link_exists(file, "morphologies") && link_exists(file, "morphology_meta");
+}
+
 static bool is_nix(hid_t file)
 {
     POOL_AUTO char *scratch = pool_text(NULL, "");
@@ -12,13 +17,20 @@ static bool is_nix(hid_t file)
            strcmp(format, "nix") == 0;
 }
 
+bool holds_only_morphologies(hid_t file)
+{
+    return has_morphologies(file) && !attribute_exists(file, "bsb_hdf5_version") &&
+           !link_exists(file, "placement") && !link_exists(file, "connectivity") &&
+           !link_exists(file, "files");
+}
+
 bool recognize(hid_t file)
 {
     if (attribute_exists(file, "configuration_string"))
         return link_exists(file, "cells")
                    ? fail(BSB_EVERSION, "a BSB version 3 network, which is another format")
                    : fail(BSB_ENOTBSB, "a BSB simulation result, not a network");
-    if (attribute_exists(file, "bsb_hdf5_version") ||
+    if (attribute_exists(file, "bsb_hdf5_version") || has_morphologies(file) ||
         (link_exists(file, "placement") && link_exists(file, "connectivity")))
         return true;
     return is_nix(file) ? fail(BSB_ENOTBSB, "a simulation result (NIX), not a network")

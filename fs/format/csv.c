@@ -1,5 +1,7 @@
 #include "format/csv.h"
 
+#include "format/escape.h"
+
 static bool needs_guard(char first)
 {
     return first && strchr("=+-@'\t\r", first);
@@ -52,6 +54,12 @@ const char *csv_unguard(const char *field)
     return field + (field[0] == '\'' && needs_guard(field[1]));
 }
 
+/* Whether backslashes before this text are special. */
+static bool ends_backslashes(const char *text)
+{
+    return *text == ';' || escape_code(text) >= 0;
+}
+
 char *labels_join(bsb_names labels)
 {
     GString *text = g_string_new(NULL);
@@ -60,12 +68,14 @@ char *labels_join(bsb_names labels)
         for (const char *at = labels.names[i]; *at;) {
             size_t run = strspn(at, "\\");
             g_string_append_len(text, at, (gssize)run);
-            if (at[run] == ';' || (!at[run] && !last))
+            if (ends_backslashes(at + run) || needs_escape(at + run) || (!at[run] && !last))
                 g_string_append_len(text, at, (gssize)run);
             at += run;
             if (*at == ';')
                 g_string_append_c(text, '\\');
-            if (*at)
+            if (needs_escape(at))
+                at += escape_put(text, at);
+            else if (*at)
                 g_string_append_c(text, *at++);
         }
         if (!last)
@@ -80,8 +90,13 @@ GStrv labels_split(const char *text)
     g_autoptr(GString) label = g_string_new(NULL);
     for (const char *at = text;; at++) {
         size_t run = strspn(at, "\\");
-        g_string_append_len(label, at, (gssize)(at[run] == ';' ? run / 2 : run));
+        g_string_append_len(label, at, (gssize)(ends_backslashes(at + run) ? run / 2 : run));
         at += run;
+        if (run % 2 && escape_code(at) >= 0) {
+            escape_put_bytes(label, escape_code(at));
+            at += ESCAPE_BYTES - 2;
+            continue;
+        }
         if (*at && (*at != ';' || run % 2)) {
             g_string_append_c(label, *at);
             continue;

@@ -15,8 +15,8 @@ char *csv_field(const char *text);
 /* A field's text without the apostrophe that keeps a spreadsheet from running it. */
 const char *csv_unguard(const char *field);
 
-/* Labels are joined with semicolons. One inside a label gets a backslash, and backslashes are
- * doubled where a semicolon follows them. */
+/* Labels are joined with semicolons. One inside a label gets a backslash, and so do the
+ * characters of escape.h. Backslashes are doubled where they would read as the start of either. */
 char *labels_join(bsb_names labels);
 GStrv labels_split(const char *text);
 

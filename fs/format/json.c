@@ -1,8 +1,11 @@
 #include "format/json.h"
 
+#include "format/escape.h"
 #include "format/number.h"
 
 #include <math.h>
+
+enum { REPLACEMENT_CHARACTER = 0xfffd };
 
 cJSON *json_real(double value)
 {
@@ -25,8 +28,14 @@ cJSON *json_text(const char *text)
 
 static void put_valid(GString *out, const char *text)
 {
-    g_autofree char *valid = g_utf8_make_valid(text, -1);
-    g_string_append(out, valid);
+    for (const char *end; *text; text = end) {
+        g_utf8_validate(text, -1, &end);
+        g_string_append_len(out, text, end - text);
+        size_t escaped = escape_put(out, end);
+        if (*end && !escaped)
+            g_string_append_unichar(out, REPLACEMENT_CHARACTER);
+        end += *end ? MAX(escaped, 1) : 0;
+    }
 }
 
 void json_print(GString *out, const cJSON *value)
@@ -90,9 +99,31 @@ void json_put_strict(GString *out, const char *text)
     put_valid(out, strict->str);
 }
 
+static bool is_surrogate_pair(const char *text)
+{
+    int32_t first = escape_code(text + 1);
+    return first >= 0xd800 && first < 0xdc00 && text[ESCAPE_BYTES] == '\\' &&
+           escape_code(text + ESCAPE_BYTES + 1) >= 0xdc00;
+}
+
 cJSON *json_peek(const char *text)
 {
     g_autoptr(GString) strict = g_string_new(NULL);
+    g_autoptr(GString) plain = g_string_new(NULL);
     json_put_strict(strict, text);
-    return cJSON_Parse(strict->str);
+    /* cJSON refuses a lone surrogate and ends a string at \u0000, but passes their bytes on. */
+    for (const char *at = strict->str; *at;) {
+        size_t length = strcspn(at, "\\");
+        if (!length && is_surrogate_pair(at)) {
+            length = (size_t)2 * ESCAPE_BYTES;
+        } else if (!length && escape_code(at + 1) >= 0) {
+            escape_put_bytes(plain, escape_code(at + 1));
+            at += ESCAPE_BYTES;
+        } else if (!length) {
+            length = strnlen(at, 2);
+        }
+        g_string_append_len(plain, at, (gssize)length);
+        at += length;
+    }
+    return cJSON_Parse(plain->str);
 }

@@ -12,7 +12,7 @@ cJSON *json_integer(int64_t value);
 /* NULL becomes null. */
 cJSON *json_text(const char *text);
 
-/* Appends the value and a newline, as valid UTF-8. */
+/* Appends the value and a newline, as valid UTF-8 with the escapes of escape.h. */
 void json_print(GString *out, const cJSON *value);
 
 /* Appends Python's JSON as strict JSON: with null for NaN and the infinities, and without the

@@ -9,8 +9,8 @@ int LLVMFuzzerTestOneInput(const char *bytes, size_t size)
     if (bsb_json_check(bytes, size) != BSB_OK)
         return 0;
     g_assert(strlen(text) == size && bsb_json_check(strict->str, strict->len) == BSB_OK);
-    /* cJSON knows no NaN. It also refuses half a surrogate pair, and numbers of over 63 bytes. */
+    /* cJSON knows no NaN. It also refuses numbers of over 63 bytes. */
     g_autoptr(cJSON) value = json_peek(text);
-    g_assert(value || strstr(text, "\\u") || size > 63);
+    g_assert(value || size > 63);
     return 0;
 }

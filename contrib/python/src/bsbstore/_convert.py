@@ -2,6 +2,7 @@
 
 import operator
 import os
+import re
 from collections.abc import Iterable, Mapping, Sequence
 from contextlib import suppress
 from typing import Any, TypeAlias
@@ -30,6 +31,25 @@ def c_text(text: str) -> bytes:
     if not isinstance(text, str):
         raise TypeError(f"expected a str, not {type(text).__name__}")
     return _terminated(text.encode("utf-8", "surrogateescape"))
+
+
+# A label is stored as JSON, so it can hold NUL and lone surrogates. These are their bytes in C.
+_NUL = b"\xc0\x80"
+_BEYOND_UTF8 = re.compile("\udcc0\udc80|\udced[\udca0-\udcbf][\udc80-\udcbf]")
+
+
+def _c_label(label: str) -> bytes:
+    if not isinstance(label, str):
+        raise TypeError(f"expected a str, not {type(label).__name__}")
+    return label.encode("utf-8", "surrogatepass").replace(b"\0", _NUL)
+
+
+def _label_of(text: str) -> str:
+    def restore(match: re.Match[str]) -> str:
+        data = match[0].encode("utf-8", "surrogateescape")
+        return data.replace(_NUL, b"\0").decode("utf-8", "surrogatepass")
+
+    return _BEYOND_UTF8.sub(restore, text)
 
 
 def c_path(path: PathLike) -> bytes:
@@ -122,7 +142,7 @@ def names_of(names: CData) -> list[str]:
 
 def labelsets_of(labelsets: CData) -> Labelsets:
     sets = (labelsets.sets[i] for i in range(labelsets.count))
-    return {each.key: frozenset(names_of(each.labels)) for each in sets}
+    return {each.key: frozenset(map(_label_of, names_of(each.labels))) for each in sets}
 
 
 class Arena:
@@ -149,7 +169,9 @@ class Arena:
             return 0, ffi.NULL
         if isinstance(names, str):
             raise TypeError(f"expected a list of names, not the one name {names!r}")
-        return self.array("char *", [self.text(name) for name in names])
+        return self.array(
+            "char *", [self.keep(ffi.new("char[]", _c_label(name))) for name in names]
+        )
 
     def chunks(self, chunks: Iterable[ChunkLike] | None) -> tuple[int, CData]:
         if chunks is None:
