@@ -2,7 +2,7 @@
 
 _bsbfs() {
     local current=${COMP_WORDS[COMP_CWORD]} previous=${COMP_WORDS[COMP_CWORD - 1]}
-    local verbs='ls cat get put rm add-set create check compact' verb= operands=() word i
+    local verbs='ls cat get put rm add-set create check compact help' verb= operands=() word i
     COMPREPLY=()
     for ((i = 1; i < COMP_CWORD; i++)); do
         word=${COMP_WORDS[i]}
@@ -26,8 +26,11 @@ _bsbfs() {
     elif [[ $previous = --skip || $previous = --chunk-size ]]; then
         compopt +o default 2>/dev/null
     elif [[ $current = -* ]]; then
-        local -A flags=([mount]='-f --help --version' [put]='--append --update --skip' [create]=--chunk-size [check]='--repair --json')
-        mapfile -t COMPREPLY < <(compgen -W "-o ${flags[${verb:-mount}]-}" -- "$current")
+        local -A flags=([mount]='-f --version' [put]='--append --update --skip' [create]=--chunk-size [check]='--repair --json')
+        mapfile -t COMPREPLY < <(compgen -W "-o --help ${flags[${verb:-mount}]-}" -- "$current")
+    elif [[ $verb = help ]]; then
+        mapfile -t COMPREPLY < <(compgen -W "mount ${verbs% help}" -- "$current")
+        compopt +o default 2>/dev/null
     elif [[ $verb:${#operands[@]} =~ ^((ls|get|put|rm):1|cat:[1-9].*)$ ]]; then
         # Names come from the file, so the shell must never expand them.
         current=${current//\\/}

@@ -235,9 +235,11 @@ static void build(void)
 int main(int argc, char **argv)
 {
     bool mpi = argc > 1 && strcmp(argv[1], "--mpi") == 0;
-    if (argc != 2 + mpi) {
-        fprintf(stderr, "usage: cortex [--mpi] NETWORK\n");
-        return 2;
+    if (argc != 2 + mpi || *argv[argc - 1] == '-') {
+        bool asked = strcmp(argv[argc - 1], "--help") == 0 || strcmp(argv[argc - 1], "-h") == 0;
+        fputs("usage: cortex [--mpi] NETWORK\nBuilds a small example network in a new file.\n",
+              asked ? stdout : stderr);
+        return asked ? 0 : 2;
     }
     if (mpi) {
         MPI_Init(NULL, NULL);

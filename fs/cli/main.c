@@ -1,34 +1,11 @@
 /* The command line: which command, with which options. */
 #include "base/memory.h"
-#include "cli/command.h"
+#include "cli/verbs.h"
 
 #include <getopt.h>
 #include <stdio.h>
 
-enum { DEFAULT_TIMEOUT_MS = 10000, ANY = 1 << 20 };
-
-static const struct verb {
-    const char *name, *usage, *summary;
-    int least, most;     /* operands after the network */
-    const char *options; /* besides -o */
-    int (*run)(const struct command *command);
-} verbs[] = {
-    {"", "NETWORK DIR [-f]", "mount; fusermount3 -u DIR unmounts", 1, 1, "fds", command_mount},
-    {"ls", "NETWORK [PATH]", "list a directory of the tree, without mounting", 0, 1, "",
-     command_ls},
-    {"cat", "NETWORK PATH...", "print files", 1, ANY, "", command_cat},
-    {"get", "NETWORK PATH DEST", "copy a file or a subtree out, in one read scope", 2, 2, "",
-     command_get},
-    {"put", "[--append | --update] [--skip COLUMN]... NETWORK PATH FILE",
-     "write a file, all or nothing; - is standard input", 2, 2, "AUS", command_put},
-    {"rm", "NETWORK PATH", "remove a stored file, a morphology or a whole set", 1, 1, "",
-     command_rm},
-    {"add-set", "NETWORK TAG PRE POST", "add a connectivity set", 3, 3, "", command_add_set},
-    {"create", "NETWORK [--chunk-size X,Y,Z]", "make an empty network", 0, 0, "C", command_create},
-    {"check", "NETWORK [--repair] [--json]", "find faults, and say where the bytes go", 0, 0, "RJ",
-     command_check},
-    {"compact", "NETWORK", "rewrite the file without unused space", 0, 0, "", command_compact},
-};
+enum { DEFAULT_TIMEOUT_MS = 10000 };
 
 static const struct option long_options[] = {
     {"append", no_argument, NULL, 'A'},
@@ -42,24 +19,6 @@ static const struct option long_options[] = {
     {0},
 };
 
-static int print_help(void)
-{
-    puts("Shows a Brain Scaffold Builder network as a tree of files.\n");
-    for (size_t i = 0; i < G_N_ELEMENTS(verbs); i++) {
-        g_autofree char *usage = g_strjoin(i ? " " : "", verbs[i].name, verbs[i].usage, NULL);
-        printf("  bsbfs %-37s %s\n", usage, verbs[i].summary);
-    }
-    puts("\nOptions, as -o NAME,NAME=VALUE:\n"
-         "  rw            let the mount write; it is read-only otherwise\n"
-         "  nosync        commits survive a killed process, but not a lost machine\n"
-         "  timeout_ms=N  how long to wait for other programs (10000)\n"
-         "  staging=DIR   where written data waits ($TMPDIR, or /tmp)\n"
-         "  direct_io     bypass the page cache\n"
-         "A mount also takes libfuse's options, such as allow_other. -f stays in the foreground.\n"
-         "Exit status: 0 fine, 1 failed or found faults, 2 wrong usage.");
-    return EXIT_SUCCESS;
-}
-
 int command_misused(const char *format, ...)
 {
     va_list arguments;
@@ -67,7 +26,8 @@ int command_misused(const char *format, ...)
     g_autofree char *message = g_strdup_vprintf(format, arguments);
     va_end(arguments);
     g_autofree char *line = one_line(message);
-    fprintf(stderr, "bsbfs: %s; see bsbfs --help\n", line);
+    fprintf(stderr, "bsbfs: %s%s bsbfs --help\n", line,
+            g_str_has_suffix(line, "?") ? " See" : "; see");
     return EXIT_USAGE;
 }
 
@@ -120,13 +80,66 @@ static bool take_option(struct command *command, int option)
            take_settings(command, option == 'd' ? "debug" : optarg);
 }
 
+static int fail_unknown(const char *word, const char *fault)
+{
+    const char *meant = verb_suggest(word);
+    return meant ? command_misused("'%s' %s; did you mean %s?", word, fault, meant)
+                 : command_misused("'%s' %s", word, fault);
+}
+
+static int help(const char *topic)
+{
+    const struct verb *verb = topic ? verb_find(topic) : NULL;
+    if (topic && !verb && !same(topic, "help"))
+        return fail_unknown(topic, "is not a command");
+    verb_print_help(verb);
+    return EXIT_SUCCESS;
+}
+
+/* A network may have any name. Without a dot or a slash it is more likely a slip for a command,
+ * unless it exists or a directory follows. */
+static bool may_be_network(char **words)
+{
+    return strpbrk(words[0], "./") || g_file_test(words[0], G_FILE_TEST_EXISTS) ||
+           (words[1] && !words[2] && g_file_test(words[1], G_FILE_TEST_IS_DIR));
+}
+
+/* `words` are the arguments that are no options, and `given` has the letters of those that are. */
+static int dispatch(struct command *command, char **words, const char *given)
+{
+    const struct verb *named = *words ? verb_find(*words) : NULL;
+    const struct verb *verb = named ? named : mount_verb;
+    if (strchr(given, 'h'))
+        return help(named ? named->name : NULL);
+    if (*words && same(*words, "help") &&
+        !(g_file_test("help", G_FILE_TEST_IS_REGULAR) && words[1] &&
+          g_file_test(words[1], G_FILE_TEST_IS_DIR)))
+        return help(words[1]);
+    if (*words && !named && !may_be_network(words))
+        return fail_unknown(*words, "is neither a command nor a file");
+    words += verb != mount_verb;
+    int count = (int)g_strv_length(words) - 1;
+    if (count < verb->least || count > verb->most || given[strspn(given, verb->options)]) {
+        g_autofree char *usage = verb_usage(verb);
+        return command_misused("usage: %s", usage);
+    }
+    if (verb != mount_verb && command->fuse_options->len)
+        return command_misused("unknown option -o %s", (char *)command->fuse_options->pdata[0]);
+    command->network = words[0];
+    command->operands = words + 1;
+    return verb->run(command);
+}
+
 static int run(struct command *command, int argc, char **argv)
 {
     g_autoptr(GString) given = g_string_new(NULL);
     opterr = 0;
     for (int option; (option = getopt_long(argc, argv, ":o:fdshV", long_options, NULL)) != -1;) {
-        if (option == 'h' || option == 'V')
-            return option == 'h' ? print_help() : printf("bsbfs %s\n", bsb_version()) < 0;
+        /* After --help only the command's name still counts. */
+        if (strchr(given->str, 'h'))
+            continue;
+        if (option == 'V')
+            return printf("bsbfs %s\n", bsb_version()) < 0;
         if (option == '?' || option == ':')
             return command_misused(option == '?' ? "unknown option %s" : "%s needs a value",
                                    argv[optind - 1]);
@@ -135,19 +148,7 @@ static int run(struct command *command, int argc, char **argv)
         if (option != 'o')
             g_string_append_c(given, (char)option);
     }
-    const struct verb *verb = verbs;
-    for (size_t i = 1; i < G_N_ELEMENTS(verbs) && optind < argc; i++)
-        verb = same(argv[optind], verbs[i].name) ? &verbs[i] : verb;
-    int first = optind + (verb != verbs);
-    int count = argc - first - 1;
-    if (count < verb->least || count > verb->most || given->str[strspn(given->str, verb->options)])
-        return command_misused("usage: bsbfs %s%s%s", verb->name, *verb->name ? " " : "",
-                               verb->usage);
-    if (verb != verbs && command->fuse_options->len)
-        return command_misused("unknown option -o %s", (char *)command->fuse_options->pdata[0]);
-    command->network = argv[first];
-    command->operands = argv + first + 1;
-    return verb->run(command);
+    return dispatch(command, argv + optind, given->str);
 }
 
 int main(int argc, char **argv)

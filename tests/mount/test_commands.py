@@ -3,6 +3,7 @@
 import errno
 import fcntl
 import os
+import re
 import shutil
 import tempfile
 from pathlib import Path
@@ -62,6 +63,9 @@ def test_each_bad_file_has_its_own_error(sample, tmp_path):
         "ls NETWORK -o allow_other",
         "NETWORK . -o no_such_option",
         "NETWORK . -o timeout_ms=soon",
+        "put --append --update NETWORK files/a -",
+        "cat NETWORK info.json --skip x",
+        "put NETWORK files/a - --skip",
         "create new.hdf5 --chunk-size 1,2",
         "create new.hdf5 --chunk-size 1,0,3",
     ],
@@ -69,6 +73,69 @@ def test_each_bad_file_has_its_own_error(sample, tmp_path):
 def test_wrong_usage_exits_with_2(sample, tmp_path, arguments):
     words = [sample if word == "NETWORK" else word for word in arguments.split()]
     assert only_line(bsbfs(*words, cwd=tmp_path, status=2)).startswith("bsbfs: ")
+
+
+@pytest.mark.parametrize(
+    "arguments, meant",
+    [
+        ("chek", "check"),
+        ("chek net.hdf5", "check"),
+        ("chekc net.hdf5 --repair", "check"),
+        ("Compcat net.hdf5", "compact"),
+        ("addset net.hdf5 a b c", "add-set"),
+        ("sl net.hdf5", "ls"),
+        ("hlep", "help"),
+        ("help craete", "create"),
+        ("info net.hdf5", None),
+    ],
+)
+def test_a_slip_is_told_the_command(tmp_path, arguments, meant):
+    line = only_line(bsbfs(*arguments.split(), cwd=tmp_path, status=2))
+    assert f"did you mean {meant}?" in line if meant else "neither a command nor a file;" in line
+
+
+@pytest.mark.parametrize("name", ["chek", "help", "mount"])
+def test_a_network_may_be_named_like_a_slip(tmp_path, name):
+    (tmp_path / name).write_text("words")
+    (tmp_path / "mnt").mkdir()
+    assert "not an HDF5 file" in only_line(bsbfs(name, "mnt", cwd=tmp_path, status=1))
+
+
+def test_each_command_explains_itself(tmp_path):
+    overview = bsbfs("--help").stdout.decode()
+    assert bsbfs("help").stdout.decode() == overview
+    usages = re.findall(r"^  bsbfs ((?!help)[a-z-]+)(.*?)(?:  |$)", overview, re.M)
+    assert len(usages) >= 9
+    for name, usage in [*usages, ("mount", "")]:
+        text = bsbfs("help", name, cwd=tmp_path).stdout.decode()
+        assert text.startswith(f"usage: bsbfs {name if usage else 'NETWORK'}") and "Example" in text
+        assert all(f"\n  {option}" in text for option in re.findall(r"--[a-z-]+", usage))
+        for words in ([name, "--help"], ["-h", name], [name, "new.hdf5", "--help"]):
+            assert bsbfs(*words, cwd=tmp_path).stdout.decode() == text
+    assert os.listdir(tmp_path) == []
+
+
+@pytest.mark.parametrize(
+    "arguments, status", [("--help", 0), ("-h", 0), ("--mpi --help", 0), ("--mpi", 2), ("-x", 2)]
+)
+def test_the_example_takes_no_option_for_a_file(tmp_path, arguments, status):
+    done = run(BUILD / "examples/cortex", *arguments.split(), cwd=tmp_path, status=status)
+    assert (done.stderr if status else done.stdout.decode()).startswith("usage: cortex")
+    assert os.listdir(tmp_path) == []
+
+
+@pytest.mark.parametrize(
+    "text, place",
+    [
+        ('{\n "a": 1,\n "é": [1,]\n}'.encode(), "unexpected text at line 3, column 10"),
+        (b'{\r\n"a": "two\r\nlines"}', "unexpected text at line 2, column 10"),
+        (b'{\n"a": 1\n}\n\n}', "unexpected text at line 5, column 1"),
+        (b'{\n"a": [1', "ends too early, at line 2"),
+        ('{\n\n "unit": "µm"}'.encode("latin-1"), "line 3, column 11 is not UTF-8"),
+    ],
+)
+def test_a_json_error_gives_its_line(network, text, place):
+    assert place in bsbfs("put", network, "config.json", "-", input=text, status=1).stderr
 
 
 @pytest.mark.parametrize(

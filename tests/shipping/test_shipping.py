@@ -99,6 +99,9 @@ def test_man_page_has_every_command_and_option():
     "line, offers",
     [
         ("c", ["cat", "create", "check", "compact"]),
+        ("help m", ["mount"]),
+        ("put --u", ["--update"]),
+        ("put --skip note network.hdf5 placement/p", ["placement/pyramidal"]),
         ("check --r", ["--repair"]),
         ("network.hdf5 mnt -o rw,n", ["rw,nosync"]),
         ("cat network.hdf5 placement/p", ["placement/pyramidal"]),

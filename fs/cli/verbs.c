@@ -1,0 +1,124 @@
+#include "cli/verbs.h"
+
+#include <stdio.h>
+
+enum { ANY = 1 << 20, USAGE_WIDTH = 43 };
+
+static const struct verb verbs[] = {
+    {"mount", "NETWORK DIR [-f]", "mount; fusermount3 -u DIR unmounts", 1, 1, "fds", command_mount,
+     "Shows the network as files in DIR, and returns once they can be used.\n"
+     "  -f     stay in the foreground\n"
+     "  -o rw  let the mount write; it is read-only otherwise\n"
+     "Example: bsbfs net.hdf5 mnt -o rw"},
+    {"ls", "NETWORK [PATH]", "list a directory of the tree, without mounting", 0, 1, "", command_ls,
+     "Lists a directory of the tree that a mount would show, or its top without a PATH.\n"
+     "Example: bsbfs ls net.hdf5 placement"},
+    {"cat", "NETWORK PATH...", "print files", 1, ANY, "", command_cat,
+     "Prints files of the tree.\n"
+     "Example: bsbfs cat net.hdf5 placement/granule/cells.csv"},
+    {"get", "NETWORK PATH DEST", "copy a file or a subtree out, in one read scope", 2, 2, "",
+     command_get,
+     "Copies a file or a directory out, as cp -r does, from one state of the network.\n"
+     "Example: bsbfs get net.hdf5 morphologies shapes"},
+    {"put", "[--append | --update] [--skip COLUMN]... NETWORK PATH FILE",
+     "write a file, all or nothing; - is standard input", 2, 2, "AUS", command_put,
+     "Writes FILE to a path of the tree, all or nothing. - is standard input.\n"
+     "  --append       add rows to cells.csv or connections.csv, or bytes to a stored file\n"
+     "  --update       change cells in place: FILE has id and any columns, for any of the rows\n"
+     "  --skip COLUMN  leave a column of FILE out; can be given several times\n"
+     "Example: bsbfs put --update net.hdf5 placement/granule/cells.csv labels.csv"},
+    {"rm", "NETWORK PATH", "remove a stored file, a morphology or a whole set", 1, 1, "",
+     command_rm,
+     "Removes a stored file, a morphology or a whole set, unless something still uses it.\n"
+     "Example: bsbfs rm net.hdf5 connectivity/granule_to_golgi"},
+    {"add-set", "NETWORK TAG PRE POST", "add a connectivity set", 3, 3, "", command_add_set,
+     "Adds an empty connectivity set named TAG, from the cell type PRE to the cell type POST.\n"
+     "Example: bsbfs add-set net.hdf5 parallel_fibers granule purkinje"},
+    {"create", "NETWORK [--chunk-size X,Y,Z]", "make an empty network", 0, 0, "C", command_create,
+     "Makes an empty network in a new file.\n"
+     "  --chunk-size X,Y,Z  the size of a chunk in micrometres; one number stands for all three\n"
+     "Example: bsbfs create net.hdf5 --chunk-size 50"},
+    {"check", "NETWORK [--repair] [--json]", "find faults, and say where the bytes go", 0, 0, "RJ",
+     command_check,
+     "Prints one line per fault, and where the file's bytes go. Exits with 1 if faults remain.\n"
+     "  --repair  mend what follows from the rest of the file\n"
+     "  --json    print the report for a script\n"
+     "Example: bsbfs check net.hdf5"},
+    {"compact", "NETWORK", "rewrite the file without unused space", 0, 0, "", command_compact,
+     "Rewrites the file without unused space. Stop Python jobs first.\n"
+     "Example: bsbfs compact net.hdf5"},
+};
+
+const struct verb *const mount_verb = verbs;
+
+const struct verb *verb_find(const char *name)
+{
+    for (size_t i = 0; i < G_N_ELEMENTS(verbs); i++)
+        if (same(name, verbs[i].name))
+            return &verbs[i];
+    return NULL;
+}
+
+/* Whether `slips` letters that are missing, added, wrong or swapped explain the difference. */
+static bool is_within(const char *word, const char *name, size_t slips)
+{
+    for (; *word && g_ascii_tolower(*word) == *name; word++)
+        name++;
+    if (!*word || !*name)
+        return strlen(word) + strlen(name) <= slips;
+    return slips &&
+           (is_within(word + 1, name, slips - 1) || is_within(word, name + 1, slips - 1) ||
+            is_within(word + 1, name + 1, slips - 1) ||
+            (word[0] == name[1] && word[1] == name[0] && is_within(word + 2, name + 2, slips - 1)));
+}
+
+const char *verb_suggest(const char *word)
+{
+    /* Two slips would turn any short word into a command. */
+    for (size_t slips = 0; slips <= (strlen(word) > 4 ? 2U : 1U); slips++) {
+        for (size_t i = 1; i < G_N_ELEMENTS(verbs); i++)
+            if (is_within(word, verbs[i].name, slips))
+                return verbs[i].name;
+        if (is_within(word, "help", slips))
+            return "help";
+    }
+    return NULL;
+}
+
+char *verb_usage(const struct verb *verb)
+{
+    return verb == mount_verb ? g_strdup_printf("bsbfs %s", verb->usage)
+                              : g_strdup_printf("bsbfs %s %s", verb->name, verb->usage);
+}
+
+static void print_summary(const char *usage, const char *summary)
+{
+    if (strlen(usage) > USAGE_WIDTH) {
+        printf("  %s\n", usage);
+        usage = "";
+    }
+    printf("  %-*s %s\n", USAGE_WIDTH, usage, summary);
+}
+
+void verb_print_help(const struct verb *verb)
+{
+    if (verb) {
+        g_autofree char *usage = verb_usage(verb);
+        printf("usage: %s\n\n%s\n\nbsbfs --help lists the options of -o.\n", usage, verb->details);
+        return;
+    }
+    puts("Shows a Brain Scaffold Builder network as a tree of files.\n");
+    for (size_t i = 0; i < G_N_ELEMENTS(verbs); i++) {
+        g_autofree char *usage = verb_usage(&verbs[i]);
+        print_summary(usage, verbs[i].summary);
+    }
+    print_summary("bsbfs help [COMMAND]", "explain a command, or mount");
+    puts("\nOptions, as -o NAME,NAME=VALUE:\n"
+         "  rw            let the mount write; it is read-only otherwise\n"
+         "  nosync        commits survive a killed process, but not a lost machine\n"
+         "  timeout_ms=N  how long to wait for other programs (10000)\n"
+         "  staging=DIR   where written data waits ($TMPDIR, or /tmp)\n"
+         "  direct_io     bypass the page cache\n"
+         "A mount also takes libfuse's options, such as allow_other. -f stays in the foreground.\n"
+         "Exit status: 0 fine, 1 failed or found faults, 2 wrong usage.");
+}
