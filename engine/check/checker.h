@@ -2,7 +2,7 @@
  *
  * 1. A task calls check_tick between its steps. A check may let go of the file there, so across a
  *    tick a task keeps no HDF5 identifier and nothing from the catalog or from `call.scratch`.
- * 2. If the file has changed meanwhile and the task's fingerprint with it, the tick fails, and the
+ * 2. If the file has changed meanwhile and the object's version with it, the tick fails, and the
  *    task starts again without what it had found. So no finding mixes two states of an object.
  * 3. A repair never lets go. What it has mended is told only after the commit.
  * 4. Damage is a finding, and the run goes on. False means that the task must return at once. */
@@ -10,6 +10,7 @@
 
 #include "resource/counters.h"
 #include "scope/call.h"
+#include "scope/lease.h"
 
 #include <inttypes.h>
 
@@ -23,15 +24,16 @@ struct check {
     struct span span;
     struct store *store; /* NULL while the file is let go */
     struct call call;
-    int64_t held_since_ns, asked_ns;
+    bsb_lease *lease; /* NULL in a repair */
+    bsb_handle *handle;
 
     /* Of the task that is running: */
     const struct task *task;
     const char *name, *path;
     void *pool;
-    uint64_t fingerprint, done, total;
+    uint64_t version, done, total;
     unsigned restarts;
-    bool stale;
+    bool has_version, stale;
 
     bsb_finding *findings; /* that the observer has yet to hear */
     size_t finding_count, settled_count;
@@ -41,21 +43,17 @@ struct check {
 
 struct task {
     bool (*run)(struct check *check);
-    /* Sums up, cheaply, what a writer changes in the object. NULL if the task always goes on. */
-    uint64_t (*fingerprint)(struct check *check);
+    bool restarts; /* when its object changes; otherwise it goes on */
 };
 
 /* ---- checker.c ---- */
 
 bool check_hold(struct check *check);
-/* Tells the observer what has been found, unless the commit fails. */
+/* Ends the run. Tells the observer what has been found, unless the commit fails. */
 bool check_let_go(struct check *check, bool commit);
 bool check_run(struct check *check, const struct task *task, const char *path, const char *name);
 /* Adds `done` to the task's progress. */
 bool check_tick(struct check *check, uint64_t done);
-
-/* Chains the identity and the counters of a group, which may be absent or damaged. */
-uint64_t fingerprint_of(struct check *check, uint64_t hash, const char *path);
 
 /* Asks the observer, which may be NULL, from inside the HDF5 mutex. Fails with BSB_EINTR. */
 bool observer_allows(const bsb_observer *observer, const char *step, uint64_t done, uint64_t total);

@@ -251,11 +251,4 @@ static bool check_set(struct check *check)
     return tallies_compare(check, &survey.tallies, COUNTERS_CONNECTIVITY);
 }
 
-/* Cells that are added cannot make a connection wrong, so the placement sets play no part. */
-static uint64_t fingerprint(struct check *check)
-{
-    return fingerprint_of(check, fingerprint_of(check, 0, check->path),
-                          say(check, "%s/out", check->path));
-}
-
-const struct task connectivity_task = {check_set, fingerprint};
+const struct task connectivity_task = {check_set, .restarts = true};

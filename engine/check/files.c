@@ -59,13 +59,7 @@ static bool check_file(struct check *check)
            check_fault(check, "hash", check->path, say(check, "the SHA-256 %s", stated), digits);
 }
 
-static uint64_t fingerprint(struct check *check)
-{
-    const struct stored_file *file = file_get(&check->call, check->name);
-    return fingerprint_of(check, file ? file->blob.size : 0, check->path);
-}
-
-const struct task stored_file_task = {check_file, fingerprint};
+const struct task stored_file_task = {check_file, .restarts = true};
 
 static bool load_types(struct check *check, const struct stored_file *file, bsb_names *types)
 {

@@ -305,12 +305,4 @@ static bool check_set(struct check *check)
            tallies_compare(check, &survey.tallies, COUNTERS_PLACEMENT) && write_notes(&survey);
 }
 
-static uint64_t fingerprint(struct check *check)
-{
-    /* BSB leaves a set's counters as they are when it clears the set. */
-    H5G_info_t group = {0};
-    H5Gget_info_by_name(check->call.h5->id, check->path, &group, H5P_DEFAULT);
-    return fingerprint_of(check, group.nlinks, check->path);
-}
-
-const struct task placement_task = {check_set, fingerprint};
+const struct task placement_task = {check_set, .restarts = true};

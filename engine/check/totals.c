@@ -238,9 +238,4 @@ static bool check_totals(struct check *check)
            tallies_compare(check, &tallies, COUNTERS_NETWORK);
 }
 
-static uint64_t fingerprint(struct check *check)
-{
-    return fingerprint_of(check, 0, "/");
-}
-
-const struct task totals_task = {check_totals, fingerprint};
+const struct task totals_task = {check_totals, .restarts = true};

@@ -333,6 +333,23 @@ bsb_status bsb_clear_placement(bsb_engine *engine, bsb_handle *handle, unsigned 
 /* Collective. Removes every connectivity set. Heeds BSB_ALONE. */
 bsb_status bsb_clear_connectivity(bsb_engine *engine, bsb_handle *handle, unsigned flags);
 
+/* ---- Leases ---------------------------------------------------------------------------------- */
+
+/* For a program that reads now and then from many threads, beside jobs that write: one read scope
+ * that all share, and that a thread of the library lets go when it is idle or a writer needs it. */
+typedef struct bsb_lease bsb_lease;
+
+/* Fails as bsb_recognize does, and on an engine with a communicator. It holds nothing yet, so the
+ * program may still fork. Close it, with nobody inside, before the engine. NULL may be closed. */
+bsb_status bsb_lease_open(bsb_engine *engine, bsb_lease **lease);
+void bsb_lease_close(bsb_lease *lease);
+
+/* Gives a handle, which is valid until bsb_lease_leave. Stay briefly, do not enter twice, and do
+ * not write through a read handle. A write handle is the caller's alone. `state` may be NULL. */
+bsb_status bsb_lease_enter(bsb_lease *lease, bsb_mode mode, bsb_handle **handle, bsb_state *state);
+/* Commits a write handle, or drops its writes. The handle is gone, also when that fails. */
+bsb_status bsb_lease_leave(bsb_lease *lease, bsb_handle *handle, bool commit);
+
 /* ---- Labels ---------------------------------------------------------------------------------- */
 
 /* Cells and morphology points carry the key of a set of labels. */
@@ -407,7 +424,7 @@ typedef struct bsb_column_info {
     bsb_shape shape;
     uint64_t width;       /* numbers per cell */
     uint64_t stored_rows; /* in the selected chunks; other cells have no value */
-    uint64_t fingerprint; /* changes when rows come or go, and at bsb_placement_update */
+    uint64_t fingerprint; /* the part of bsb_object_version that is about these rows */
 } bsb_column_info;
 
 bsb_status bsb_placement_describe(bsb_engine *engine, bsb_handle *handle, const bsb_cells *cells,
@@ -521,6 +538,9 @@ bsb_status bsb_placement_unlabel_mask(bsb_engine *engine, bsb_handle *handle,
 /* Removes the cells of some chunks. BSB_EINUSE while they have connections, but for BSB_FORCE. */
 bsb_status bsb_placement_clear(bsb_engine *engine, bsb_handle *handle, const char *type,
                                bsb_chunks chunks, unsigned flags);
+/* Keeps the first `cells` of a chunk. The others must have no connections, but for BSB_FORCE. */
+bsb_status bsb_placement_truncate(bsb_engine *engine, bsb_handle *handle, const char *type,
+                                  bsb_chunk chunk, uint64_t cells, unsigned flags);
 /* BSB_EINUSE while a connectivity set names the type, but for BSB_FORCE. */
 bsb_status bsb_placement_remove(bsb_engine *engine, bsb_handle *handle, const char *type,
                                 unsigned flags);
@@ -584,8 +604,7 @@ bsb_status bsb_connectivity_blocks(bsb_engine *engine, bsb_handle *handle,
 bsb_status bsb_connectivity_count(bsb_engine *engine, bsb_handle *handle,
                                   const bsb_connections *connections, uint64_t *count);
 
-/* Changes when selected rows come or go or their ids shift, but not when another program overwrites
- * one in place. */
+/* The part of bsb_object_version that is about these rows. */
 bsb_status bsb_connectivity_fingerprint(bsb_engine *engine, bsb_handle *handle,
                                         const bsb_connections *connections, uint64_t *fingerprint);
 
@@ -620,6 +639,12 @@ bsb_status bsb_connect_chunks(bsb_engine *engine, bsb_handle *handle, const char
 bsb_status bsb_connect(bsb_engine *engine, bsb_handle *handle, const char *tag,
                        const bsb_cells *from, const bsb_cells *to, bsb_locations pre,
                        bsb_locations post, unsigned flags);
+
+/* Removes the latest connection with these ends, given as for bsb_connect_chunks, or fails with
+ * BSB_ENOENT. It writes all connections of the two chunks again. */
+bsb_status bsb_disconnect_chunks(bsb_engine *engine, bsb_handle *handle, const char *tag,
+                                 bsb_chunk pre_chunk, bsb_chunk post_chunk, bsb_location pre,
+                                 bsb_location post, unsigned flags);
 
 bsb_status bsb_connectivity_clear(bsb_engine *engine, bsb_handle *handle, const char *tag,
                                   unsigned flags);
@@ -721,7 +746,8 @@ bsb_status bsb_config_id(bsb_engine *engine, bsb_handle *handle, char **id);
 #define BSB_MAX_CONFIG_BYTES (256 << 20)
 
 /* Fills `bytes` with the content from `offset` on. Offsets ascend. It may read through the library,
- * and then shares the handle of the call that runs it. */
+ * and then shares the handle of the call that runs it. A file that is being overwritten stays as it
+ * was until the source has given all. */
 typedef bsb_status bsb_source(uint64_t offset, size_t size, void *bytes, void *user);
 
 /* Give `bytes` or `source`. */
@@ -832,6 +858,12 @@ bsb_status bsb_object_list(bsb_engine *engine, bsb_handle *handle, const char *p
                            bsb_names **names);
 bsb_status bsb_object_describe(bsb_engine *engine, bsb_handle *handle, const char *path,
                                bsb_object **object);
+/* A number that tells one state of a set, a morphology or a stored file from every other, also
+ * after it was removed and stored again. Writes to other objects leave it, unless they shift a
+ * set's cell ids. A path inside one of those gives its version. It misses values that another
+ * program overwrites in place. In a write scope it is the version that the commit will leave. */
+bsb_status bsb_object_version(bsb_engine *engine, bsb_handle *handle, const char *path,
+                              uint64_t *version);
 /* Every attribute of a group or dataset, as a JSON object. */
 bsb_status bsb_object_attributes(bsb_engine *engine, bsb_handle *handle, const char *path,
                                  char **json);

@@ -1,5 +1,6 @@
 #include "resource/connection_plan.h"
 
+#include "base/hash.h"
 #include "base/util.h"
 #include "resource/members.h"
 #include "resource/selection.h"
@@ -117,4 +118,18 @@ const struct connection_plan *connection_plan_get(struct call *call,
     return plan && build(call, plan, set, connections)
                ? catalog_put(call->catalog, SHELF_CONNECTION_PLANS, key.bytes, key.length, plan)
                : NULL;
+}
+
+bool connection_plan_hash(struct call *call, const struct connection_plan *plan, uint64_t *hash)
+{
+    for (size_t i = 0; i < plan->count; i++) {
+        const struct planned_block *block = &plan->blocks[i];
+        const struct table *table = local_table(call, block->local, END_PRE);
+        if (!table)
+            return false;
+        uint64_t facts[] = {block->rows,       block->chunks[0],  block->chunks[1],
+                            block->offsets[0], block->offsets[1], table->first_tile};
+        *hash = hash_bytes(*hash, facts, sizeof facts);
+    }
+    return true;
 }

@@ -22,3 +22,6 @@ const struct connection_plan *connection_plan_get(struct call *call,
                                                   const bsb_connections *connections);
 
 void locations_offset(bsb_location *locations, uint64_t count, uint64_t offset);
+
+/* Mixes in where the rows lie, how many they are, and what is added to their ids. */
+bool connection_plan_hash(struct call *call, const struct connection_plan *plan, uint64_t *hash);

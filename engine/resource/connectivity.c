@@ -1,5 +1,6 @@
 #include "resource/connectivity.h"
 
+#include "base/util.h"
 #include "h5/attribute.h"
 #include "resource/members.h"
 #include "resource/network.h"
@@ -153,21 +154,39 @@ bool connectivity_change(struct call *call, struct connectivity *set)
     return true;
 }
 
+/* Whether a connection has its local end at this cell of the chunk, or at a later one. */
+static bool reaches(struct call *call, const struct local_chunk *local, uint64_t first_cell,
+                    bool *found)
+{
+    bsb_location ends[1024];
+    *found = !first_cell && (local->rows || local->waiting);
+    for (uint64_t row = 0; !*found && row < local->rows; row += COUNT_OF(ends)) {
+        uint64_t count = min_u64(local->rows - row, COUNT_OF(ends));
+        struct table *table = local_table(call, local, local_end(local->direction));
+        if (!table || !table_read(call->h5, table, NUMBER_INTEGER, row, count, ends))
+            return false;
+        for (uint64_t i = 0; i < count; i++)
+            *found |= ends[i].cell >= (int64_t)first_cell;
+    }
+    return true;
+}
+
 static bool check_side_unused(struct call *call, struct connectivity *set, bsb_direction direction,
-                              const bsb_chunks *chunks)
+                              const bsb_chunks *chunks, uint64_t first_cell)
 {
     const char *type = set->types[local_end(direction)];
     if (!chunks)
         return fail(BSB_EINUSE, "the connectivity set '%s' names the type '%s'", set->tag, type);
     bsb_chunks ids = *chunks;
-    if (!ids.ids &&
-        !(pending_store(call, set) && connectivity_list_locals(call, set, direction, &ids)))
+    if (((!ids.ids || first_cell) && !pending_store(call, set)) ||
+        (!ids.ids && !connectivity_list_locals(call, set, direction, &ids)))
         return false;
     for (size_t i = 0; i < ids.count; i++) {
         const struct local_chunk *local = connectivity_local(call, set, direction, ids.ids[i]);
-        if (!local)
+        bool used;
+        if (!local || !reaches(call, local, first_cell, &used))
             return false;
-        if (local->rows || local->waiting)
+        if (used)
             return fail(BSB_EINUSE,
                         "cells of type '%s' in chunk " CHUNK_FORMAT " have connections in '%s'",
                         type, local->id, set->tag);
@@ -175,7 +194,8 @@ static bool check_side_unused(struct call *call, struct connectivity *set, bsb_d
     return true;
 }
 
-bool connectivity_check_unused(struct call *call, const char *type, const bsb_chunks *chunks)
+bool connectivity_check_unused_from(struct call *call, const char *type, const bsb_chunks *chunks,
+                                    uint64_t first_cell)
 {
     if (call->flags & BSB_FORCE)
         return true;
@@ -186,7 +206,7 @@ bool connectivity_check_unused(struct call *call, const char *type, const bsb_ch
             return false;
         for (bsb_direction direction = BSB_OUT; direction <= BSB_INC; direction++)
             if ((!type || strcmp(set->types[local_end(direction)], type) == 0) &&
-                !check_side_unused(call, set, direction, chunks))
+                !check_side_unused(call, set, direction, chunks, first_cell))
                 return false;
     }
     return tags != NULL;

@@ -75,7 +75,11 @@ bool connectivity_change(struct call *call, struct connectivity *set);
 
 /* Unless the call has BSB_FORCE, fails with BSB_EINUSE if connections have an end in these chunks
  * of a type, or of any for NULL. Without `chunks`, it is enough that a set names the type. */
-bool connectivity_check_unused(struct call *call, const char *type, const bsb_chunks *chunks);
+#define connectivity_check_unused(call, type, chunks)                                              \
+    connectivity_check_unused_from(call, type, chunks, 0)
+/* The same for the cells of each chunk from this one on. */
+bool connectivity_check_unused_from(struct call *call, const char *type, const bsb_chunks *chunks,
+                                    uint64_t first_cell);
 
 /* ---- pending.c ---- */
 
@@ -89,3 +93,6 @@ bool pending_add(struct call *call, struct connectivity *set, const bsb_chunk pa
 enum { PENDING_STEP_ROWS = 1 << 18 };
 bool pending_store(struct call *call, struct connectivity *set);
 void pending_drop(struct call *call, struct connectivity *set);
+/* Stores where each block starts now, and the list of partners if it has a new one or `lost_one`.
+ */
+bool local_store_index(struct local_chunk *local, hid_t group, bool lost_one);

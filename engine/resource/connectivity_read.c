@@ -1,4 +1,3 @@
-#include "base/hash.h"
 #include "base/util.h"
 #include "resource/connection_plan.h"
 #include "resource/members.h"
@@ -117,33 +116,15 @@ bsb_status bsb_connectivity_count(bsb_engine *engine, bsb_handle *handle,
     return call_end(&call, ok);
 }
 
-static bool take_fingerprint(struct call *call, const char *tag, const struct connection_plan *plan,
-                             uint64_t *hash)
-{
-    const char *path = member_path(call, &connectivity_sets, tag);
-    int64_t rewrites;
-    if (!path || !member_rewrites(call, path, &rewrites))
-        return false;
-    *hash = (uint64_t)rewrites;
-    for (size_t i = 0; i < plan->count; i++) {
-        const struct planned_block *block = &plan->blocks[i];
-        const struct table *table = local_table(call, block->local, END_PRE);
-        if (!table)
-            return false;
-        uint64_t facts[] = {block->rows,       block->chunks[0],  block->chunks[1],
-                            block->offsets[0], block->offsets[1], table->first_tile};
-        *hash = hash_bytes(*hash, facts, sizeof facts);
-    }
-    return true;
-}
-
 bsb_status bsb_connectivity_fingerprint(bsb_engine *engine, bsb_handle *handle,
                                         const bsb_connections *connections, uint64_t *fingerprint)
 {
     struct call call = CALL(engine, handle);
     const struct connection_plan *plan = read_plan(&call, connections);
-    return call_end(&call, plan && given(fingerprint, "the fingerprint pointer") &&
-                               take_fingerprint(&call, connections->tag, plan, fingerprint));
+    const char *path = plan ? member_path(&call, &connectivity_sets, connections->tag) : NULL;
+    return call_end(&call, path && given(fingerprint, "the fingerprint pointer") &&
+                               member_etag(&call, path, fingerprint) &&
+                               connection_plan_hash(&call, plan, fingerprint));
 }
 
 static bool read_end(struct call *call, const struct connection_plan *plan, enum end end,

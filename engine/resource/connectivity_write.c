@@ -25,7 +25,7 @@ static bool reset(struct call *call, struct connectivity *set)
             path && link_remove(call->h5, path) ? group_create(call->h5->id, path) : -1;
         ok = group >= 0;
     }
-    return ok;
+    return ok && member_renew_etag(call, set->path);
 }
 
 static bool create(struct call *call, const char *tag, const char *pre, const char *post)
@@ -112,8 +112,7 @@ static bsb_status empty_set(struct call *call, const char *tag, unsigned flags, 
 {
     struct connectivity *set = call_write(call, flags) ? connectivity_get(call, tag) : NULL;
     return call_end(call, set && clear(call, set) &&
-                              (remove ? member_remove(call, &connectivity_sets, tag)
-                                      : member_count_rewrite(call, set->path)));
+                              (!remove || member_remove(call, &connectivity_sets, tag)));
 }
 
 bsb_status bsb_connectivity_clear(bsb_engine *engine, bsb_handle *handle, const char *tag,

@@ -1,18 +1,25 @@
 #include "base/json.h"
 #include "base/names.h"
 #include "base/util.h"
+#include "disk/io.h"
 #include "h5/attribute.h"
 #include "resource/files.h"
 #include "resource/members.h"
 #include "resource/network.h"
 #include "scope/collective.h"
 
+#include <errno.h>
+#include <fcntl.h>
 #include <inttypes.h>
+#include <stdlib.h>
+#include <unistd.h>
 #include <uuid.h>
 
 enum { STEP_BYTES = 1 << 20, UUID_SIZE = 37 };
 
-static const char *const own_attributes[] = {"meta", "mtime", "encoding", "mode", "size", NULL};
+static const char spill_file[] = "a temporary file beside the network";
+static const char *const own_attributes[] = {"meta", "mtime",    "encoding", "mode",
+                                             "size", "rewrites", ETAG,       NULL};
 
 /* The attributes that a file is to have: its old ones, with the caller's laid over them. */
 static bool merge(struct call *call, const struct stored_file *old,
@@ -45,7 +52,7 @@ static bool merge(struct call *call, const struct stored_file *old,
 
 static bool store_attributes(hid_t dataset, const bsb_file_info *info)
 {
-    return attribute_set_text(dataset, "meta", info->meta) &&
+    return etag_renew(dataset) && attribute_set_text(dataset, "meta", info->meta) &&
            attribute_set_integer(dataset, "mtime", info->mtime) &&
            (*info->encoding ? attribute_set_text(dataset, "encoding", info->encoding)
                             : attribute_remove(dataset, "encoding")) &&
@@ -103,15 +110,46 @@ static bool check_config(const char *bytes, uint64_t size)
             fail(BSB_EINVAL, "the configuration is not a JSON object"));
 }
 
-static bool take_config(struct call *call, bsb_content *content)
+static bool take_into(char *bytes, bsb_content *content)
 {
-    char *bytes = config_buffer(call, content->size);
     if (!bytes || (content->source && content->size && !fetch(content, 0, content->size, bytes)))
         return false;
     if (content->bytes)
         memcpy(bytes, content->bytes, content->size);
     *content = (bsb_content){content->size, .bytes = bytes};
-    return check_config(bytes, content->size);
+    return true;
+}
+
+static bool take_config(struct call *call, bsb_content *content)
+{
+    return take_into(config_buffer(call, content->size), content) &&
+           check_config(content->bytes, content->size);
+}
+
+static bsb_status read_spilled(uint64_t offset, size_t size, void *bytes, void *fd)
+{
+    return error_report(io_read(*(int *)fd, offset, size, bytes, spill_file), NULL);
+}
+
+/* A source may read the very file that it replaces, and may fail, so it is read to its end first.
+ */
+static bool take_source(struct call *call, bsb_content *content, int *fd)
+{
+    char *bytes = pool_raw(call->scratch, min_u64(content->size, STEP_BYTES), 1);
+    if (content->size <= STEP_BYTES)
+        return take_into(bytes, content);
+    char *name = call_format(call, "%s-spill-XXXXXX", call->store->hold.path);
+    if (!bytes || !name)
+        return false;
+    if ((*fd = mkostemp(name, O_CLOEXEC)) < 0 || unlink(name) != 0)
+        return fail_errno(errno, "cannot create %s", name);
+    for (uint64_t at = 0; at < content->size; at += STEP_BYTES) {
+        size_t size = min_u64(content->size - at, STEP_BYTES);
+        if (!fetch(content, at, size, bytes) || !io_write(*fd, at, size, bytes, spill_file))
+            return false;
+    }
+    *content = (bsb_content){content->size, .source = read_spilled, .user = fd};
+    return true;
 }
 
 static bool write_content(struct call *call, const struct blob *blob, const bsb_content *content)
@@ -145,8 +183,7 @@ static bool write_file(struct call *call, const char *id, const bsb_content *con
         return false;
     /* The old file goes first, so that the new one can take its space. */
     HID_AUTO hid_t kept = attributes_keep(call->h5->id, path, own_attributes);
-    bool replaces = kept >= 0 && link_exists(call->h5->id, path);
-    if (kept < 0 || (replaces && !link_remove(call->h5, path)))
+    if (kept < 0 || !link_remove(call->h5, path))
         return false;
     struct blob blob;
     HID_AUTO hid_t dataset = blob_create(call->h5, path, max_u64(content->size, 1), &blob);
@@ -161,7 +198,8 @@ static bool write_file(struct call *call, const char *id, const bsb_content *con
     catalog_drop(call->catalog, path);
     return info->meta && store_attributes(dataset, info) &&
            (content->size != 1 || attribute_set_integer(dataset, "size", 1)) &&
-           attributes_restore(kept, dataset) && (!replaces || member_count_rewrite(call, path));
+           attributes_restore(kept, dataset) &&
+           (!info->rewrites || attribute_set_integer(dataset, "rewrites", info->rewrites));
 }
 
 static bool check_content(const bsb_content *content)
@@ -193,13 +231,20 @@ static bool store(struct call *call, const char *id, const bsb_content *given_co
     if (!member_check_new(call, &stored_files, id, true) || !check_content(given_content))
         return false;
     /* A damaged file can be overwritten, and passes nothing on. */
-    const struct stored_file *old = call->flags & BSB_OVERWRITE ? file_get(call, id) : NULL;
+    bool replaces = call->flags & BSB_OVERWRITE && member_exists(call, &stored_files, id);
+    const struct stored_file *old = replaces ? file_get(call, id) : NULL;
+    if (replaces && !old && error_current()->status != BSB_ECORRUPT)
+        return false;
     bsb_content content = *given_content;
-    bsb_file_info info = {.mtime = clock_ns(CLOCK_REALTIME) / NS_PER_S};
+    bsb_file_info info = {.mtime = clock_ns(CLOCK_REALTIME) / NS_PER_S,
+                          .rewrites =
+                              (int64_t)((uint64_t)(old ? old->info.rewrites : 0) + replaces)};
     if (!merge(call, old, attributes, &info))
         return false;
     bool hashed = has_hash(info.meta) || (old && has_hash(old->info.meta));
+    FD_AUTO int spilled = -1;
     return (!info.active || (take_config(call, &content) && deactivate_others(call, id))) &&
+           (!replaces || !content.source || take_source(call, &content, &spilled)) &&
            write_file(call, id, &content, &info, hashed);
 }
 

@@ -5,6 +5,9 @@
 #include "resource/chunk.h"
 #include "resource/network.h"
 
+#include <errno.h>
+#include <unistd.h>
+
 static bool is_chunk(const char *name)
 {
     return chunk_parse(name, strlen(name), &(bsb_chunk){0});
@@ -103,21 +106,25 @@ bool members_give(struct call *call, const struct collection *collection)
     return names && call_give(call, names_clone(call->scratch, names));
 }
 
-bool member_rewrites(struct call *call, const char *path, int64_t *count)
+bool member_etag(struct call *call, const char *path, uint64_t *etag)
 {
     HID_AUTO hid_t member = H5Oopen(call->h5->id, path, H5P_DEFAULT);
-    *count = 0;
-    return member >= 0 ? attribute_integer(member, "rewrites", count)
+    *etag = 0;
+    return member >= 0 ? attribute_integer(member, ETAG, (int64_t *)etag)
                        : fail_h5("cannot open %s", path);
 }
 
-bool member_count_rewrite(struct call *call, const char *path)
+bool etag_renew(hid_t member)
+{
+    int64_t etag;
+    return getentropy(&etag, sizeof etag) == 0 ? attribute_set_integer(member, ETAG, etag)
+                                               : fail_errno(errno, "cannot get a random number");
+}
+
+bool member_renew_etag(struct call *call, const char *path)
 {
     HID_AUTO hid_t member = H5Oopen(call->h5->id, path, H5P_DEFAULT);
-    int64_t count = 0;
-    attribute_integer(member, "rewrites", &count);
-    return member >= 0 ? attribute_set_integer(member, "rewrites", (int64_t)((uint64_t)count + 1))
-                       : fail_h5("cannot open %s", path);
+    return member >= 0 ? etag_renew(member) : fail_h5("cannot open %s", path);
 }
 
 bool member_prepare(struct call *call, const struct collection *collection, const char *name)
@@ -147,7 +154,8 @@ bool member_rename(struct call *call, const struct collection *collection, const
     const char *from = member_path(call, collection, name);
     const char *to = member_path(call, collection, new_name);
     return from && to && member_remove(call, collection, new_name) &&
-           link_move(call->h5, from, to) && member_remove(call, collection, name);
+           link_move(call->h5, from, to) && member_remove(call, collection, name) &&
+           member_renew_etag(call, to);
 }
 
 bool members_clear(struct call *call, const struct collection *collection)

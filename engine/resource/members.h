@@ -23,10 +23,12 @@ bool member_check_exists(struct call *call, const struct collection *collection,
 bool member_check_new(struct call *call, const struct collection *collection, const char *name,
                       bool overwrite);
 
-/* Nothing else in the file shows that rows or bytes were replaced by as many others, so each member
- * counts that in @rewrites. */
-bool member_rewrites(struct call *call, const char *path, int64_t *count);
-bool member_count_rewrite(struct call *call, const char *path);
+/* Nothing else in the file shows that rows or bytes were replaced by as many others, or that a
+ * member was removed and made again. So each such write gives it a new random number. */
+#define ETAG "etag"
+bool member_etag(struct call *call, const char *path, uint64_t *etag);
+bool member_renew_etag(struct call *call, const char *path);
+bool etag_renew(hid_t member);
 
 /* Sorted, and valid until the collection changes. */
 const bsb_names *members_of(struct call *call, const struct collection *collection);

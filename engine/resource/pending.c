@@ -115,14 +115,14 @@ static bool store_end(struct call *call, const struct local_chunk *local, enum e
     return run_write(&run);
 }
 
-static bool store_index(struct local_chunk *local, hid_t group)
+bool local_store_index(struct local_chunk *local, hid_t group, bool lost_one)
 {
     size_t count = map_count(local->blocks);
     POOL_AUTO int16_t *list = pool_raw(NULL, count, sizeof(int16_t[3]));
     if (!list)
         return false;
     int16_t *next = list;
-    bool grown = false;
+    bool relisted = lost_one;
     local->rows = 0;
     map_each (struct stored_block, block, local->blocks) {
         char name[24];
@@ -131,7 +131,7 @@ static bool store_index(struct local_chunk *local, hid_t group)
             if (!attribute_set_integer(group, name, (int64_t)local->rows))
                 return false;
         }
-        grown |= block->is_new;
+        relisted |= block->is_new;
         *block = (struct stored_block){block->partner, local->rows,
                                        .rows = block->rows +
                                                (block->pending ? block->pending->rows : 0)};
@@ -139,8 +139,8 @@ static bool store_index(struct local_chunk *local, hid_t group)
         bsb_chunk_coordinates(block->partner, next);
         next += 3;
     }
-    return !grown || attribute_set_numbers(group, "chunk_list", H5T_NATIVE_INT16, 2,
-                                           (hsize_t[]){count, 3}, list);
+    return !relisted || attribute_set_numbers(group, "chunk_list", H5T_NATIVE_INT16, 2,
+                                              (hsize_t[]){count, 3}, list);
 }
 
 static bool store_local(struct call *call, struct local_chunk *local)
@@ -158,7 +158,7 @@ static bool store_local(struct call *call, struct local_chunk *local)
     HID_AUTO hid_t group =
         local->is_new ? create_local(call, local, rows) : group_open(call->h5->id, local->path);
     return group >= 0 && store_end(call, local, END_PRE, blocks, rows) &&
-           store_end(call, local, END_POST, blocks, rows) && store_index(local, group);
+           store_end(call, local, END_POST, blocks, rows) && local_store_index(local, group, false);
 }
 
 void pending_drop(struct call *call, struct connectivity *set)

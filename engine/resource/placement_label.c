@@ -1,6 +1,7 @@
 /* Adding labels to cells, and taking them away. */
 #include "base/names.h"
 #include "base/util.h"
+#include "resource/members.h"
 #include "resource/selection.h"
 
 #include <stdlib.h>
@@ -74,7 +75,7 @@ static bool relabel(struct labelling *job, int64_t *rows, size_t count)
               placement_labels(call, set) && (!count || placement_change(call, set));
     for (size_t next = 0; ok && next < count;)
         ok = change_window(job, rows, count, &next);
-    return ok;
+    return ok && (!count || member_renew_etag(call, set->path));
 }
 
 static bool begin(struct labelling *job, const bsb_cells *cells, const bsb_names *labels,

@@ -1,4 +1,3 @@
-#include "base/hash.h"
 #include "base/names.h"
 #include "base/util.h"
 #include "resource/members.h"
@@ -70,37 +69,13 @@ bsb_status bsb_placement_locate(bsb_engine *engine, bsb_handle *handle, const bs
     return call_end(&call, selection && locate(&call, selection));
 }
 
-static bool describe(struct call *call, const struct selection *selection, bsb_column kind,
-                     const char *key)
-{
-    struct column column;
-    bsb_column_info *info = call_result(call, bsb_column_info);
-    int64_t rewrites;
-    if (!info || !column_find(call, selection->set, kind, key, &column) ||
-        !member_rewrites(call, selection->set->path, &rewrites))
-        return false;
-    *info = (bsb_column_info){.shape = column.shape,
-                              .width = shape_width(&column.shape),
-                              .fingerprint = (uint64_t)rewrites};
-    for (size_t i = 0; i < selection->chunk_count; i++) {
-        const struct placed_chunk *chunk = selection->chunks[i];
-        const struct table *table = column_table(call, chunk, &column);
-        if (!table)
-            return false;
-        uint64_t facts[] = {chunk->id, chunk->cells, table->rows,
-                            table->rows ? table->first_tile : 0};
-        info->stored_rows += table->rows;
-        info->fingerprint = hash_bytes(info->fingerprint, facts, sizeof facts);
-    }
-    return true;
-}
-
 bsb_status bsb_placement_describe(bsb_engine *engine, bsb_handle *handle, const bsb_cells *cells,
                                   bsb_column column, const char *key, bsb_column_info **info)
 {
     struct call call = CALL_FOR(engine, handle, info);
     const struct selection *selection = read_selection(&call, cells);
-    return call_end(&call, selection && describe(&call, selection, column, key));
+    bsb_column_info *result = selection ? call_result(&call, bsb_column_info) : NULL;
+    return call_end(&call, result && selection_describe(&call, selection, column, key, result));
 }
 
 bsb_status bsb_placement_keys(bsb_engine *engine, bsb_handle *handle, const char *type,

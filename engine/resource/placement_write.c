@@ -1,5 +1,8 @@
+#include "base/util.h"
 #include "h5/attribute.h"
+#include "h5/table_remove.h"
 #include "resource/batch.h"
+#include "resource/column.h"
 #include "resource/connectivity.h"
 #include "resource/members.h"
 #include "resource/network.h"
@@ -20,7 +23,7 @@ static bool create(struct call *call, const char *type)
     struct placement *set = group >= 0 ? placement_get(call, type) : NULL;
     if (set)
         set->counters = counters_new(set, set->path, COUNTERS_PLACEMENT);
-    return set && set->counters && placement_change(call, set);
+    return set && set->counters && placement_change(call, set) && etag_renew(group);
 }
 
 bsb_status bsb_placement_create(bsb_engine *engine, bsb_handle *handle, const char *type,
@@ -75,7 +78,7 @@ bsb_status bsb_placement_update(bsb_engine *engine, bsb_handle *handle, const ch
     struct call call = CALL(engine, handle);
     struct placement *set = write_set(&call, type, flags);
     return call_end(&call, set && batch_store(&call, set, batch, false) &&
-                               member_count_rewrite(&call, set->path));
+                               member_renew_etag(&call, set->path));
 }
 
 /* With no chunk left, nothing refers to the set's labels and keys. */
@@ -118,8 +121,65 @@ bsb_status bsb_placement_clear(bsb_engine *engine, bsb_handle *handle, const cha
     bsb_chunks filter;
     return call_end(&call, set && chunks_normalize(call.scratch, chunks, &filter) &&
                                connectivity_check_unused(&call, type, &filter) &&
-                               clear(&call, set, &filter) &&
-                               member_count_rewrite(&call, set->path));
+                               clear(&call, set, &filter) && member_renew_etag(&call, set->path));
+}
+
+/* A name that no cell picks would still keep its morphology in use. */
+static bool trim_loaders(struct call *call, struct placed_chunk *chunk)
+{
+    POOL_AUTO int64_t *indices = pool_raw(NULL, chunk->cells, sizeof *indices);
+    if (!indices || !chunk_loaders(call, chunk) ||
+        !column_read(call, chunk, &columns[BSB_MORPHOLOGY], 0, chunk->cells, indices))
+        return false;
+    size_t used = 0;
+    for (uint64_t i = 0; i < chunk->cells; i++)
+        used = max_u64(used, (uint64_t)indices[i] + 1);
+    if (used >= chunk->loaders->count)
+        return true;
+    chunk->loaders->count = used;
+    HID_AUTO hid_t group = group_open(call->h5->id, chunk->path);
+    return group >= 0 && attribute_set_names(group, "morphology_loaders", chunk->loaders);
+}
+
+static bool shorten(struct call *call, struct placement *set, struct placed_chunk *chunk,
+                    uint64_t cells)
+{
+    const bsb_names *keys = placement_keys(call, set);
+    for (size_t i = 0; keys && i < BSB_ADDITIONAL + keys->count; i++) {
+        struct column column;
+        bool own = i < BSB_ADDITIONAL;
+        struct table *table = column_find(call, set, own ? (bsb_column)i : BSB_ADDITIONAL,
+                                          own ? NULL : keys->names[i - BSB_ADDITIONAL], &column)
+                                  ? column_table(call, chunk, &column)
+                                  : NULL;
+        if (!table || (table->rows > cells &&
+                       !table_remove_rows(call->h5, table, cells, table->rows - cells)))
+            return false;
+    }
+    return keys && placement_recount(call, set, chunk, cells) && trim_loaders(call, chunk);
+}
+
+static bool truncate_chunk(struct call *call, struct placement *set, bsb_chunk id, uint64_t cells)
+{
+    struct placed_chunk *chunk;
+    if (!placement_chunk(call, set, id, &chunk))
+        return false;
+    uint64_t had = chunk ? chunk->cells : 0;
+    if (cells >= had)
+        return rows_check(0, cells, had);
+    const bsb_chunks only = {1, &id};
+    return connectivity_check_unused_from(call, set->type, &only, cells) &&
+           (cells ? placement_change(call, set) && shorten(call, set, chunk, cells)
+                  : clear(call, set, &only)) &&
+           member_renew_etag(call, set->path);
+}
+
+bsb_status bsb_placement_truncate(bsb_engine *engine, bsb_handle *handle, const char *type,
+                                  bsb_chunk chunk, uint64_t cells, unsigned flags)
+{
+    struct call call = CALL(engine, handle);
+    struct placement *set = write_set(&call, type, flags);
+    return call_end(&call, set && truncate_chunk(&call, set, chunk, cells));
 }
 
 bsb_status bsb_placement_remove(bsb_engine *engine, bsb_handle *handle, const char *type,

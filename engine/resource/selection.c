@@ -1,7 +1,9 @@
 #include "resource/selection.h"
 
+#include "base/hash.h"
 #include "base/names.h"
 #include "base/util.h"
+#include "resource/members.h"
 #include "resource/network.h"
 
 /* Under a label filter a run spans at most this many cells, so any row is found with one read. */
@@ -207,4 +209,27 @@ bool selection_morphologies(struct call *call, struct selection *selection)
     selection->morphologies = names;
     selection->morphology_numbers = pool_move(selection, numbers);
     return numbers != NULL;
+}
+
+bool selection_describe(struct call *call, const struct selection *selection, bsb_column kind,
+                        const char *key, bsb_column_info *info)
+{
+    struct column column;
+    *info = (bsb_column_info){0};
+    if (!column_find(call, selection->set, kind, key, &column) ||
+        !member_etag(call, selection->set->path, &info->fingerprint))
+        return false;
+    info->shape = column.shape;
+    info->width = shape_width(&column.shape);
+    for (size_t i = 0; i < selection->chunk_count; i++) {
+        const struct placed_chunk *chunk = selection->chunks[i];
+        const struct table *table = column_table(call, chunk, &column);
+        if (!table)
+            return false;
+        uint64_t facts[] = {chunk->id, chunk->cells, table->rows,
+                            table->rows ? table->first_tile : 0};
+        info->stored_rows += table->rows;
+        info->fingerprint = hash_bytes(info->fingerprint, facts, sizeof facts);
+    }
+    return true;
 }

@@ -49,6 +49,8 @@ const struct run *selection_cell(const struct selection *selection, uint64_t row
 bool selection_check_row(const struct selection *selection, int64_t row, const char *what);
 
 bool selection_morphologies(struct call *call, struct selection *selection);
+bool selection_describe(struct call *call, const struct selection *selection, bsb_column kind,
+                        const char *key, bsb_column_info *info);
 
 /* Fails with BSB_ECORRUPT for a key that the set does not define. */
 const bsb_labelset *labelset_of(const bsb_labelsets *sets, const struct placed_chunk *chunk,

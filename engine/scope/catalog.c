@@ -43,6 +43,12 @@ void catalog_mark(struct catalog *catalog, const char *path, catalog_flush_fn *f
     entry->flush = flush;
 }
 
+bool catalog_is_marked(const struct catalog *catalog, const char *path)
+{
+    const struct entry *entry = map_find_text(catalog->shelves[SHELF_OBJECTS], path);
+    return entry && entry->flush;
+}
+
 bool catalog_flush(struct catalog *catalog, struct call *call)
 {
     map_each (struct entry, entry, catalog->shelves[SHELF_OBJECTS])

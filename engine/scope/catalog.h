@@ -39,6 +39,7 @@ static inline void *catalog_object(const struct catalog *catalog, const char *pa
 
 /* Has `flush` called for an object at the commit. */
 void catalog_mark(struct catalog *catalog, const char *path, catalog_flush_fn *flush);
+bool catalog_is_marked(const struct catalog *catalog, const char *path);
 bool catalog_flush(struct catalog *catalog, struct call *call);
 
 void catalog_drop(struct catalog *catalog, const char *path);

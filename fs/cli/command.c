@@ -16,9 +16,7 @@ bsb_engine *command_open(const struct command *command, bool writes)
 struct view *command_view(const struct command *command, bool writes, bool pinned)
 {
     bsb_engine *engine = command_open(command, writes);
-    g_autoptr(View) view =
-        engine ? view_new(engine, command->staging, command->timeout_ms, pinned) : NULL;
-    return view && lease_try(view->lease) ? g_steal_pointer(&view) : NULL;
+    return engine ? view_new(engine, command->staging, pinned) : NULL;
 }
 
 int command_fail(const struct command *command, const char *path)

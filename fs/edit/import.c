@@ -57,7 +57,9 @@ struct import *import_new(struct view *view, const struct node *node, bool appen
         return NULL;
     if (importer->layout)
         import->sheet = sheet_new(&(struct sheet_spec){importer->layout, names_of(import->keys),
-                                                       !append, take_row, import});
+                                                       !append, take_row, import, .skipped = {
+                                                           0
+                                                       }});
     import->lines = import->sheet ? sheet_lines(import->sheet) : &import->swc.lines;
     return g_steal_pointer(&import);
 }

@@ -1,7 +1,7 @@
 /* Each handler replies exactly once, and leaves the work to a function that never replies. */
 #include "mount/handlers.h"
 
-#include "base/patience.h"
+#include "base/interrupt.h"
 #include "mount/names.h"
 
 #include <stdio.h>
@@ -38,7 +38,7 @@ static struct inode *begin(fuse_req_t req, fuse_ino_t ino)
 {
     struct inode *inode = inode_of(req, ino);
     inode->mount->view->requests++;
-    patience_watch(is_interrupted, req);
+    interrupt_watch(is_interrupted, req);
     return inode;
 }
 
@@ -216,7 +216,7 @@ static void on_releasedir(fuse_req_t req, fuse_ino_t ino, struct fuse_file_info 
 static void release(struct descriptor *file)
 {
     g_autoptr(Inode) inode = inode_ref(file->inode);
-    patience_watch(NULL, NULL);
+    interrupt_watch(NULL, NULL);
     handle_forget(inode->mount, file);
     if (!file_release(file))
         logged(inode, NULL);

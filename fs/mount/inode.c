@@ -1,7 +1,7 @@
 #include "mount/inode.h"
 
 #include "base/hash.h"
-#include "base/patience.h"
+#include "base/interrupt.h"
 
 enum { BLOCK_BYTES = 512 };
 
@@ -237,7 +237,7 @@ uint64_t inode_number_of(struct mount *mount, const char *path)
 
 struct stat inode_stat(struct inode *inode)
 {
-    int64_t network_ns = lease_mtime_ns(inode->mount->view->lease);
+    int64_t network_ns = inode->mount->view->mtime_ns;
     LOCKED(inode->mount);
     struct stat attributes = inode->attributes;
     if (!S_ISREG(attributes.st_mode))
@@ -274,7 +274,7 @@ void inode_show_attributes(struct inode *inode, const bsb_file_attributes *attri
 
 struct inode *inode_lock(struct inode *inode, bool exclusive)
 {
-    return inode && lock_patiently(&inode->lock, exclusive) ? inode : NULL;
+    return inode && lock_interruptibly(&inode->lock, exclusive) ? inode : NULL;
 }
 
 void inode_unlock(struct inode **held)

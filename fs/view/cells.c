@@ -108,32 +108,21 @@ static bool print(const void *state, const void *rows, uint64_t first, size_t co
     return true;
 }
 
-static bsb_column_info *describe(struct visit *visit, const bsb_cells *selection, bsb_column column,
-                                 const char *key, struct source *source)
-{
-    bsb_column_info *info = NULL;
-    if (ASK(visit, bsb_placement_describe, selection, column, key, &info) &&
-        (!key || !info->shape.rank))
-        source->fingerprint = hash_number(source->fingerprint, info->fingerprint);
-    return info;
-}
-
-/* BSB labels cells by overwriting, which no fingerprint shows. */
+/* BSB labels cells by overwriting, which the set's version does not show. */
 static bool add_labels(struct visit *visit, const bsb_cells *selection, struct source *source)
 {
     struct cells *cells = source->state;
-    AUTO_RESULT bsb_column_info *info = describe(visit, selection, BSB_LABELS, NULL, source);
-    if (!info || !ASK(visit, bsb_placement_labelsets, selection->type, &cells->labelsets))
+    AUTO_RESULT bsb_column_info *info = NULL;
+    if (!ASK(visit, bsb_placement_describe, selection, BSB_LABELS, NULL, &info) ||
+        !ASK(visit, bsb_placement_labelsets, selection->type, &cells->labelsets))
         return false;
     label_fields_init(&cells->labels, cells->labelsets);
-    for (size_t i = 0; i < cells->labelsets->count; i++)
-        source->fingerprint = hash_text(source->fingerprint, cells->labels.fields[i]);
     g_autofree int64_t *keys = g_new(int64_t, MIN(source->rows, LABEL_STEP));
     for (uint64_t first = 0; info->stored_rows && first < source->rows; first += LABEL_STEP) {
         size_t count = MIN(source->rows - first, LABEL_STEP);
         if (!ASK(visit, bsb_placement_read_labels, selection, first, count, keys))
             return false;
-        source->fingerprint = hash_bytes(source->fingerprint, keys, count * sizeof *keys);
+        source->version = hash_bytes(source->version, keys, count * sizeof *keys);
     }
     return true;
 }
@@ -142,13 +131,10 @@ static bool add_morphologies(struct visit *visit, const bsb_cells *selection, st
 {
     struct cells *cells = source->state;
     AUTO_RESULT bsb_names *names = NULL;
-    AUTO_RESULT bsb_column_info *info = describe(visit, selection, BSB_MORPHOLOGY, NULL, source);
-    if (!info || !ASK(visit, bsb_placement_morphologies, selection, &names))
+    if (!ASK(visit, bsb_placement_morphologies, selection, &names))
         return false;
-    for (size_t i = 0; i < names->count; i++) {
+    for (size_t i = 0; i < names->count; i++)
         g_ptr_array_add(cells->morphologies, csv_field(names->names[i]));
-        source->fingerprint = hash_text(source->fingerprint, names->names[i]);
-    }
     return true;
 }
 
@@ -159,9 +145,8 @@ static bool add_keys(struct visit *visit, const bsb_cells *selection, struct sou
     if (!ASK(visit, bsb_placement_keys, selection->type, &keys))
         return false;
     for (size_t i = 0; i < keys->count; i++) {
-        AUTO_RESULT bsb_column_info *info =
-            describe(visit, selection, BSB_ADDITIONAL, keys->names[i], source);
-        if (!info)
+        AUTO_RESULT bsb_column_info *info = NULL;
+        if (!ASK(visit, bsb_placement_describe, selection, BSB_ADDITIONAL, keys->names[i], &info))
             return false;
         if (info->shape.rank == 0)
             g_ptr_array_add(cells->keys, g_strdup(keys->names[i]));
@@ -180,13 +165,9 @@ bool make_cells(struct visit *visit, const struct node *node, struct source *sou
         !ASK(visit, bsb_placement_locate, &selection, &cells->layout))
         return false;
     source->state_bytes = cells->layout->count * sizeof(bsb_chunk_cells);
-    source->fingerprint = hash_bytes(0, cells->layout->chunks, source->state_bytes);
-    AUTO_RESULT bsb_column_info *positions =
-        describe(visit, &selection, BSB_POSITION, NULL, source);
-    AUTO_RESULT bsb_column_info *rotations =
-        positions ? describe(visit, &selection, BSB_ROTATION, NULL, source) : NULL;
-    if (!rotations || !add_morphologies(visit, &selection, source) ||
-        !add_labels(visit, &selection, source) || !add_keys(visit, &selection, source))
+    if (!source_follow(visit, source, "/placement", node->object) ||
+        !add_morphologies(visit, &selection, source) || !add_labels(visit, &selection, source) ||
+        !add_keys(visit, &selection, source))
         return false;
     columns_put_header(source->head, &cell_columns, names_of(cells->keys));
     source->row_bytes = (KEYS + cells->keys->len) * sizeof(double);

@@ -119,7 +119,7 @@ static bool make_rows(struct visit *visit, const struct node *node, struct sourc
     source->load = load;
     source->row_bytes = (load == load_both ? 2 : 1) * sizeof(bsb_location);
     if (!ASK(visit, bsb_connectivity_count, &selection, &source->rows) ||
-        !ASK(visit, bsb_connectivity_fingerprint, &selection, &source->fingerprint))
+        !source_follow(visit, source, "/connectivity", node->object))
         return false;
 
     if (load != load_both)

@@ -3,7 +3,7 @@
 #include "view/content.h"
 
 #include "base/hash.h"
-#include "base/patience.h"
+#include "base/interrupt.h"
 
 enum { SAMPLES = 4, SAMPLE_BYTES = 16 << 10, CONTENT_BYTES = 1024 };
 /* A row is made whole in memory. No real one comes near this. */
@@ -29,6 +29,13 @@ struct content *content_ref(struct content *content)
 void content_unref(struct content *content)
 {
     g_atomic_rc_box_release_full(content, content_clear);
+}
+
+bool source_follow(struct visit *visit, struct source *source, const char *collection,
+                   const char *name)
+{
+    g_autofree char *path = collection ? g_strconcat(collection, "/", name, NULL) : g_strdup(name);
+    return ASK(visit, bsb_object_version, path, &source->version);
 }
 
 /* Evenly spread pieces, which cover a small file whole. */
@@ -68,9 +75,10 @@ static struct content *build(struct view *view, struct visit *visit, const struc
     }
     /* What is rendered is never compared with its rows again, so any change must make it anew. */
     if (source->render)
-        source->fingerprint = hash_number(visit->state.size, (uint64_t)visit->state.mtime_ns);
-    uint64_t facts[] = {source->fingerprint, source->rows,
-                        source->rows ? visit->state.identity : 0};
+        source->version = hash_bytes(
+            visit->state.identity, (uint64_t[]){visit->state.size, (uint64_t)visit->state.mtime_ns},
+            sizeof(uint64_t[2]));
+    uint64_t facts[] = {source->version, source->rows};
     content->digest =
         hash_bytes(hash_bytes(0, facts, sizeof facts), source->head->str, source->head->len);
     if (source->rows && !hash_sample(visit, content))
@@ -133,7 +141,7 @@ struct content *content_get_sized(struct view *view, const struct node *node)
 
 bool content_visit(struct content *content, struct visit *visit)
 {
-    if (!patience_holds() || !visit_begin(visit, content->view))
+    if (!interrupt_check() || !visit_begin(visit, content->view))
         return false;
     if (!content->spoiled && !visit->writes && content->generation == visit->state.generation)
         return true;

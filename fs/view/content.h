@@ -6,8 +6,6 @@
 
 #include <pthread.h>
 
-#define NS_PER_S G_GINT64_CONSTANT(1000000000)
-
 static inline struct timespec timespec_of(int64_t ns)
 {
     int64_t rest = (ns % NS_PER_S + NS_PER_S) % NS_PER_S;
@@ -38,10 +36,15 @@ struct source {
     void *state;
     GDestroyNotify free_state;
     size_t state_bytes;
-    uint64_t fingerprint; /* of what the head and a sample of the rows do not show */
+    uint64_t version; /* of the object that the rows are from: see source_follow */
     int64_t mtime_ns;
     int mode; /* or -1 */
 };
+
+/* Gives a source the version of a member of `collection`, such as "/files", or of a bare path if
+ * that is NULL. The head and a sample of the rows are compared as well. */
+bool source_follow(struct visit *visit, struct source *source, const char *collection,
+                   const char *name);
 
 /* Rows that are printed together. */
 struct segment {

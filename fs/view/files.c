@@ -1,5 +1,4 @@
 /* files/, sources/ and config.json: three ways to a stored file. */
-#include "base/hash.h"
 #include "view/makers.h"
 
 bool list_files(struct visit *visit, const struct node *directory, const struct row *row,
@@ -69,27 +68,34 @@ bool list_sources(struct visit *visit, const struct node *directory, const struc
     return true;
 }
 
+/* config.json has no id of its own, so `*active` gets that of the active configuration. */
+static const char *id_of(struct visit *visit, const struct node *node, char **active)
+{
+    return node->object ? node->object : ASK(visit, bsb_config_id, active) ? *active : NULL;
+}
+
 bsb_file_info *stored_file_describe(struct visit *visit, const struct node *node)
 {
     AUTO_RESULT char *active = NULL;
+    const char *id = id_of(visit, node, &active);
     bsb_file_info *info = NULL;
-    if (node->object || ASK(visit, bsb_config_id, &active))
-        ASK(visit, bsb_file_describe, active ? active : node->object, &info);
-    return info;
+    return id && ASK(visit, bsb_file_describe, id, &info) ? info : NULL;
 }
 
 static bool load(struct visit *visit, const struct node *node, const void *state, uint64_t first,
                  size_t count, void *rows)
 {
     AUTO_RESULT char *active = NULL;
-    return (node->object || ASK(visit, bsb_config_id, &active)) &&
-           ASK(visit, bsb_file_read, active ? active : node->object, first, count, rows);
+    const char *id = id_of(visit, node, &active);
+    return id && ASK(visit, bsb_file_read, id, first, count, rows);
 }
 
 bool make_stored_file(struct visit *visit, const struct node *node, struct source *source)
 {
-    AUTO_RESULT bsb_file_info *info = stored_file_describe(visit, node);
-    if (!info)
+    AUTO_RESULT char *active = NULL;
+    AUTO_RESULT bsb_file_info *info = NULL;
+    const char *id = id_of(visit, node, &active);
+    if (!id || !ASK(visit, bsb_file_describe, id, &info))
         return false;
     source->rows = info->size;
     source->row_bytes = 1;
@@ -97,9 +103,7 @@ bool make_stored_file(struct visit *visit, const struct node *node, struct sourc
     source->locate = node->object ? bsb_file_locate : NULL;
     source->mtime_ns = CLAMP(info->mtime, INT64_MIN / NS_PER_S, INT64_MAX / NS_PER_S) * NS_PER_S;
     source->mode = info->mode;
-    uint64_t facts[] = {(uint64_t)info->mtime, (uint64_t)info->mode, (uint64_t)info->rewrites};
-    source->fingerprint = hash_text(hash_bytes(0, facts, sizeof facts), info->meta);
-    return true;
+    return source_follow(visit, source, "/files", id);
 }
 
 bool node_is_stored_file(const struct node *node)

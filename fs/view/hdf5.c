@@ -63,8 +63,7 @@ bool make_hdf5_dataset(struct visit *visit, const struct node *node, struct sour
     source->rows = object->bytes_used;
     source->row_bytes = 1;
     source->load = load;
-    source->fingerprint = object->bytes_stored;
-    return true;
+    return source_follow(visit, source, NULL, node->object);
 }
 
 bool make_hdf5_attributes(struct visit *visit, const struct node *node, struct source *source)

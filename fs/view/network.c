@@ -88,13 +88,13 @@ bool make_stats(struct visit *visit, const struct node *node, struct source *sou
     /* Looking at the counters changes them, and the size must stay what stat has said. */
     while (source->head->len < STATS_BYTES)
         g_string_insert_c(source->head, (gssize)source->head->len - 1, ' ');
-    source->mtime_ns = lease_mtime_ns(view->lease);
+    source->mtime_ns = view->mtime_ns;
     return true;
 }
 
 bool make_error_log(struct visit *visit, const struct node *node, struct source *source)
 {
-    source->mtime_ns = lease_mtime_ns(visit->view->lease);
+    source->mtime_ns = visit->view->mtime_ns;
     LOCKED(visit->view);
     for (const GList *line = visit->view->log.head; line; line = line->next)
         g_string_append_printf(source->head, "%s\n", (char *)line->data);

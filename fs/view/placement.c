@@ -120,8 +120,7 @@ static bool make_array(struct visit *visit, const struct node *node, struct sour
     npy_put_header(source->head, NPY_FLOAT64, info->shape.rank + 1, dims);
     source->row_bytes = MIN(info->width, UINT32_MAX) * sizeof(double);
     source->load = load;
-    source->fingerprint = info->fingerprint;
-    return true;
+    return source_follow(visit, source, "/placement", node->object);
 }
 
 bool make_positions(struct visit *visit, const struct node *node, struct source *source)

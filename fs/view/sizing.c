@@ -1,5 +1,5 @@
 /* The one pass that finds the size of a text, and the checkpoints from which any part is read. */
-#include "base/patience.h"
+#include "base/interrupt.h"
 #include "view/content.h"
 
 enum { SEGMENTS_PER_THREAD = 16, MAX_THREADS = 4 };
@@ -72,7 +72,7 @@ bool content_find_size(struct content *content, bool alone)
 {
     if (content->sized)
         return true;
-    if (!lock_patiently(&content->sizing, true))
+    if (!lock_interruptibly(&content->sizing, true))
         return false;
     if (!content->sized)
         content->sized = content->source.render ? render(content) : measure(content, alone);

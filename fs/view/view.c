@@ -1,21 +1,38 @@
 #include "view/view.h"
 
+#include "base/interrupt.h"
+
+#include <sys/stat.h>
+
 enum { CACHE_BYTES = 32 << 20, TEXT_BYTES = 96 << 20, LOG_LINES = 200 };
 
 static _Thread_local const struct visit *outermost;
 
-struct view *view_new(bsb_engine *engine, const char *staging, unsigned timeout_ms, bool pinned)
+static bool is_cancelled(void *user)
 {
-    struct view *view = g_new(struct view, 1);
-    *view = (struct view){engine, staging, lease_new(engine, timeout_ms, pinned),
-                          cache_new(CACHE_BYTES), .texts = cache_new(TEXT_BYTES)};
+    return !interrupt_check();
+}
+
+struct view *view_new(bsb_engine *engine, const char *staging, bool pinned)
+{
+    g_autoptr(View) view = g_new(struct view, 1);
+    *view = (struct view){engine, staging, .cache = cache_new(CACHE_BYTES),
+                          .texts = cache_new(TEXT_BYTES)};
     g_mutex_init(&view->mutex);
-    return view;
+    bsb_engine_set_cancel_handler(engine, is_cancelled, NULL);
+    struct stat network = {0};
+    stat(bsb_engine_path(engine), &network);
+    view->mtime_ns = network.st_mtim.tv_sec * NS_PER_S + network.st_mtim.tv_nsec;
+    return engine_ok(pinned ? bsb_handle_open(engine, BSB_READ, &view->pinned)
+                            : bsb_lease_open(engine, &view->lease))
+               ? g_steal_pointer(&view)
+               : NULL;
 }
 
 void view_free(struct view *view)
 {
-    lease_free(view->lease);
+    bsb_lease_close(view->lease);
+    bsb_handle_close(view->pinned);
     cache_free(view->cache);
     cache_free(view->texts);
     g_queue_clear_full(&view->log, g_free);
@@ -42,47 +59,49 @@ void view_log(struct view *view, const char *path, const char *message)
         g_free(g_queue_pop_head(&view->log));
 }
 
+static bool enter(struct visit *visit, struct view *view, bsb_mode mode)
+{
+    *visit = (struct visit){view, view->engine, view->pinned, .writes = mode == BSB_WRITE};
+    if (!engine_ok(view->pinned
+                       ? bsb_network_state(view->engine, view->pinned, &visit->state)
+                       : bsb_lease_enter(view->lease, mode, &visit->handle, &visit->state)))
+        return false;
+    view->mtime_ns = visit->state.mtime_ns;
+    visit->state.generation = visit->writes ? 0 : visit->state.generation;
+    outermost = visit;
+    return visit->outermost = true;
+}
+
+static bsb_status leave(struct visit *visit, bool commit)
+{
+    visit->outermost = false;
+    outermost = NULL;
+    return visit->view->pinned ? BSB_OK
+                               : bsb_lease_leave(visit->view->lease, visit->handle, commit);
+}
+
 bool visit_begin(struct visit *visit, struct view *view)
 {
-    if (outermost) {
-        *visit = *outermost;
-        visit->outermost = false;
-        return true;
-    }
-    *visit = (struct visit){.view = view, .engine = view->engine};
-    visit->handle = lease_enter(view->lease, &visit->state);
-    visit->outermost = visit->handle != NULL;
-    outermost = visit->handle ? visit : NULL;
-    return visit->outermost;
+    if (!outermost)
+        return enter(visit, view, BSB_READ);
+    *visit = *outermost;
+    visit->outermost = false;
+    return true;
 }
 
 bool visit_begin_write(struct visit *visit, struct view *view)
 {
-    g_assert(!outermost);
-    bsb_state state;
-    bsb_handle *handle = lease_suspend(view->lease, &state);
-    if (!handle)
-        return false;
-    state.generation = 0;
-    *visit = (struct visit){view, view->engine, handle, state, .outermost = true, .writes = true};
-    outermost = visit;
-    return true;
+    g_assert(!outermost && !view->pinned);
+    return enter(visit, view, BSB_WRITE);
 }
 
 bool visit_commit(struct visit *visit)
 {
-    bool ok = engine_ok(bsb_handle_close(g_steal_pointer(&visit->handle)));
-    visit_end(visit);
-    return ok;
+    return engine_ok(leave(visit, true));
 }
 
 void visit_end(struct visit *visit)
 {
-    if (!visit->outermost)
-        return;
-    visit->outermost = false;
-    outermost = NULL;
-    if (visit->writes && visit->handle)
-        bsb_handle_abort(visit->handle);
-    (visit->writes ? lease_resume : lease_leave)(visit->view->lease);
+    if (visit->outermost)
+        leave(visit, false);
 }

@@ -3,16 +3,19 @@
 
 #include "base/memory.h"
 #include "view/cache.h"
-#include "view/lease.h"
 
 #include <stdatomic.h>
+
+#define NS_PER_S G_GINT64_CONSTANT(1000000000)
 
 struct view {
     bsb_engine *engine;
     const char *staging;
-    struct lease *lease;
-    struct cache *cache; /* listings and contents */
-    struct cache *texts; /* printed segments */
+    bsb_lease *lease;
+    bsb_handle *pinned;       /* in place of the lease: one read scope for the view's whole life */
+    _Atomic int64_t mtime_ns; /* the network file's, when it was last held */
+    struct cache *cache;      /* listings and contents */
+    struct cache *texts;      /* printed segments */
     _Atomic uint64_t requests, bytes_read;
     _Atomic uint64_t spoiled_count;
     GMutex mutex; /* for what follows */
@@ -20,8 +23,9 @@ struct view {
     GHashTable *legacies; /* see edit/legacy.h */
 };
 
-/* Takes over the engine. */
-struct view *view_new(bsb_engine *engine, const char *staging, unsigned timeout_ms, bool pinned);
+/* Takes over the engine, also when its file is no network. It starts no thread, so the process can
+ * still fork. */
+struct view *view_new(bsb_engine *engine, const char *staging, bool pinned);
 void view_free(struct view *view);
 
 typedef struct view View;

@@ -113,3 +113,10 @@ OP(connectivity_read)
     put_array("post_locs", post, count, sizeof *post);
     return status;
 }
+
+OP(disconnect_chunks)
+{
+    return bsb_disconnect_chunks(engine, handle, TAG, NUMBER("pre_chunk"), NUMBER("post_chunk"),
+                                 *locations_of("pre_locs").values,
+                                 *locations_of("post_locs").values, flags);
+}

@@ -174,3 +174,10 @@ OP(file_locate)
     ssize_t got = pread(fd, bytes, NUMBER("size"), (off_t)offset);
     return give_array(status, bytes, got < 0 ? 0 : (size_t)got, 1);
 }
+
+OP(object_version)
+{
+    uint64_t version;
+    return give_array(bsb_object_version(engine, handle, TEXT("path"), &version), &version, 1,
+                      sizeof version);
+}

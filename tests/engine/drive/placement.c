@@ -203,3 +203,9 @@ OP(placement_find_rows)
     return give_array(bsb_placement_find_rows(engine, handle, CELLS, ids.values, ids.rows, rows),
                       rows, ids.rows, sizeof *rows);
 }
+
+OP(placement_truncate)
+{
+    return bsb_placement_truncate(engine, handle, TEXT("type"), NUMBER("chunk"), NUMBER("cells"),
+                                  flags);
+}

@@ -8,10 +8,10 @@
 typedef bool interruption_fn(void *user);
 
 /* For this thread, until it is called again. NULL means that nothing interrupts. */
-void patience_watch(interruption_fn *interrupted, void *user);
+void interrupt_watch(interruption_fn *interrupted, void *user);
 
 /* Fails with EINTR once the caller is interrupted. */
-bool patience_holds(void);
+bool interrupt_check(void);
 
-/* Fails as patience_holds does. */
-bool lock_patiently(pthread_rwlock_t *lock, bool exclusive);
+/* Fails as interrupt_check does. */
+bool lock_interruptibly(pthread_rwlock_t *lock, bool exclusive);

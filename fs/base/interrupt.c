@@ -1,22 +1,22 @@
-#include "base/patience.h"
+#include "base/interrupt.h"
 
 enum { POLL_US = 20000 };
 
 static _Thread_local interruption_fn *watched;
 static _Thread_local void *watched_user;
 
-void patience_watch(interruption_fn *interrupted, void *user)
+void interrupt_watch(interruption_fn *interrupted, void *user)
 {
     watched = interrupted;
     watched_user = user;
 }
 
-bool patience_holds(void)
+bool interrupt_check(void)
 {
     return !watched || !watched(watched_user) || fail(EINTR, "interrupted");
 }
 
-bool lock_patiently(pthread_rwlock_t *lock, bool exclusive)
+bool lock_interruptibly(pthread_rwlock_t *lock, bool exclusive)
 {
     do {
         int64_t until_us = g_get_real_time() + POLL_US;
@@ -24,6 +24,6 @@ bool lock_patiently(pthread_rwlock_t *lock, bool exclusive)
         if ((exclusive ? pthread_rwlock_timedwrlock : pthread_rwlock_timedrdlock)(lock, &until) ==
             0)
             return true;
-    } while (patience_holds());
+    } while (interrupt_check());
     return false;
 }
