@@ -1,21 +1,35 @@
 # `make` builds the program and the library. docs/building.md lists the targets and the variables.
 
-BUILD ?= build
+BUILD ?= $(if $(SERIAL),build/serial,build)
 VENVS ?= .venv
 PYTHON ?= /usr/bin/python3
 PKG_CONFIG ?= pkg-config
 CFLAGS ?= -O2 -g
 CXXFLAGS ?= $(CFLAGS)
 
-# Point these at a cluster's own modules. They expand late, so that `make deps all` works.
-HDF5_PACKAGE ?= hdf5-openmpi
+# Each library has NAME_CFLAGS and NAME_LIBS, which come from pkg-config unless they are set. They
+# expand late, so that `make deps all` works. What is missing is named by requirements.mk.
+HDF5_PACKAGE ?= $(if $(SERIAL),hdf5-serial,hdf5-openmpi)
 MPI_PACKAGE ?= ompi-c
-cflags_of = $(patsubst -I%,-isystem %,$(shell $(PKG_CONFIG) --cflags $1))
-libs_of = $(shell $(PKG_CONFIG) --libs $1)
+cflags_of = $(patsubst -I%,-isystem %,$(shell $(PKG_CONFIG) --cflags $1 2>/dev/null))
+libs_of = $(shell $(PKG_CONFIG) --libs $1 2>/dev/null)
+ifdef SERIAL
+override MPI_CFLAGS :=
+override MPI_LIBS :=
+endif
 HDF5_CFLAGS ?= $(call cflags_of,$(HDF5_PACKAGE))
 HDF5_LIBS ?= $(call libs_of,$(HDF5_PACKAGE))
 MPI_CFLAGS ?= $(call cflags_of,$(MPI_PACKAGE))
 MPI_LIBS ?= $(call libs_of,$(MPI_PACKAGE))
+GLIB_CFLAGS ?= $(call cflags_of,glib-2.0)
+GLIB_LIBS ?= $(call libs_of,glib-2.0)
+FUSE_CFLAGS ?= $(call cflags_of,fuse3)
+FUSE_LIBS ?= $(call libs_of,fuse3)
+CJSON_CFLAGS ?= $(call cflags_of,libcjson)
+CJSON_LIBS ?= $(call libs_of,libcjson)
+XXHASH_CFLAGS ?= $(call cflags_of,libxxhash)
+XXHASH_LIBS ?= $(call libs_of,libxxhash)
+CXX_LIBS ?= -lstdc++
 MPIRUN ?= mpirun
 
 # The files in the folders of $1, and in their folders, that match a pattern of $2.
@@ -32,14 +46,18 @@ COMMON = -D_GNU_SOURCE -D_FILE_OFFSET_BITS=64 -Iengine/include -pthread $(WARNIN
 COMPILE = $(CC) -std=gnu11 $(COMMON) $(SANITIZERS) $(CFLAGS) -MMD -MP
 LINK_FLAGS = -pthread -Wl,--as-needed $(SANITIZERS) $(LDFLAGS)
 
-ENGINE_PACKAGES := libcjson libxxhash libmd uuid
-ENGINE_FLAGS = -Iengine $(HDF5_CFLAGS) $(MPI_CFLAGS) $(call cflags_of,$(ENGINE_PACKAGES))
-ENGINE_LIBS = $(HDF5_LIBS) $(MPI_LIBS) $(call libs_of,$(ENGINE_PACKAGES)) -lunistring -lm
-ENGINE_OBJECTS := $(patsubst %.c,$(BUILD)/objects/%.o,$(call files_in,engine,*.c))
+# With SERIAL set, engine/serial takes the place of MPI and of the files that call it.
+MPI_SOURCES := engine/lock/ranks.c engine/lock/rank_lock.c engine/parallel/mpi_io.c
+ENGINE_FLAGS = -Iengine $(if $(SERIAL),-Iengine/serial) $(HDF5_CFLAGS) $(MPI_CFLAGS) $(XXHASH_CFLAGS) $(call cflags_of,uuid)
+ENGINE_LIBS = $(HDF5_LIBS) $(MPI_LIBS) $(XXHASH_LIBS) -lm -lmd -luuid
+ENGINE_SOURCES := $(filter-out $(if $(SERIAL),$(MPI_SOURCES),engine/serial/%),$(call files_in,engine,*.c))
+ENGINE_OBJECTS := $(ENGINE_SOURCES:%.c=$(BUILD)/objects/%.o)
 
-FS_PACKAGES := fuse3 glib-2.0 libcjson libxxhash
-FS_FLAGS = -Ifs -DFUSE_USE_VERSION=312 $(call cflags_of,$(FS_PACKAGES))
-FS_LIBS = $(call libs_of,$(FS_PACKAGES)) -lcsv -lstdc++ -lm
+# The compiler warns of whatever GLib gained after the oldest version that we build with.
+FS_FLAGS = -Ifs -include fs/base/compat.h -DFUSE_USE_VERSION=312 $(FUSE_CFLAGS) $(GLIB_CFLAGS) \
+	-DGLIB_VERSION_MIN_REQUIRED=GLIB_VERSION_2_56 -DGLIB_VERSION_MAX_ALLOWED=GLIB_VERSION_2_56 \
+	$(CJSON_CFLAGS) $(XXHASH_CFLAGS)
+FS_LIBS = $(FUSE_LIBS) $(GLIB_LIBS) $(CJSON_LIBS) $(XXHASH_LIBS) $(CXX_LIBS) -lm -lcsv
 FS_SOURCES := $(call files_in,fs,*.c *.cc)
 FS_OBJECTS := $(patsubst %,$(BUILD)/objects/%.o,$(basename $(FS_SOURCES)))
 
@@ -51,26 +69,27 @@ EXAMPLES := $(patsubst contrib/%.c,$(BUILD)/%,$(wildcard contrib/examples/*.c))
 # With `deps` among the goals, nothing is compiled before it has run.
 AFTER_DEPS := $(filter deps,$(MAKECMDGOALS))
 
-.PHONY: all examples demo deps clean
+.PHONY: all library examples demo deps clean
 .DELETE_ON_ERROR:
 
 all: $(LIBRARY) $(PROGRAM)
+library: $(LIBRARY)
 examples: $(EXAMPLES)
 
-$(BUILD)/objects/engine/%.o: engine/%.c | $(AFTER_DEPS)
+$(BUILD)/objects/engine/%.o: engine/%.c
 	@mkdir -p $(@D)
 	$(COMPILE) $(ENGINE_FLAGS) -fPIC -fvisibility=hidden -c $< -o $@
 
-$(BUILD)/objects/fs/%.o: fs/%.c | $(AFTER_DEPS)
+$(BUILD)/objects/fs/%.o: fs/%.c
 	@mkdir -p $(@D)
 	$(COMPILE) $(FS_FLAGS) -c $< -o $@
 
-$(BUILD)/objects/fs/%.o: fs/%.cc | $(AFTER_DEPS)
+$(BUILD)/objects/fs/%.o: fs/%.cc
 	@mkdir -p $(@D)
 	$(CXX) -std=c++17 $(COMMON) $(SANITIZERS) $(CXXFLAGS) -MMD -MP -Ifs -c $< -o $@
 
 $(LIBRARY).$(VERSION): $(ENGINE_OBJECTS)
-	$(CC) -shared -Wl,-soname,$(SONAME) $(LINK_FLAGS) $^ -o $@ $(ENGINE_LIBS)
+	$(CC) -shared -Wl,-soname,$(SONAME) $(if $(SANITIZE),,-Wl,--no-undefined) $(LINK_FLAGS) $^ -o $@ $(ENGINE_LIBS)
 
 $(LIBRARY): $(LIBRARY).$(VERSION)
 	ln -sf $(<F) $(BUILD)/$(SONAME)
@@ -100,5 +119,5 @@ endif
 clean:
 	rm -rf $(BUILD)
 
-include tests/tests.mk $(wildcard tests/*/*.mk contrib/*/*.mk)
+include $(wildcard tests/tests.mk tests/*/*.mk contrib/*/*.mk)
 -include $(call files_in,$(BUILD) $(BUILD)/objects/*,*.d)

@@ -2,6 +2,7 @@
 
 #include "base/character.h"
 #include "base/error.h"
+#include "base/names.h"
 #include "base/util.h"
 
 #include <ctype.h>
@@ -10,7 +11,6 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
-#include <unistr.h>
 
 /* A skip function moves `*at` past what it accepts, or leaves it at the fault. */
 
@@ -162,15 +162,16 @@ bool json_parse_object(const char *text, const char *what, bsb_status status, st
 
 bool json_check(const char *bytes, size_t length, const char *what)
 {
-    const uint8_t *fault = u8_check((const uint8_t *)bytes, length);
-    const char *bad = fault ? (const char *)fault : memchr(bytes, '\0', length);
-    if (bad) {
-        struct place place = place_of(bytes, bad);
+    POOL_AUTO char *text = pool_span(NULL, bytes, length);
+    if (!text)
+        return false;
+    const char *end = utf8_end(text);
+    if (end < text + length) {
+        struct place place = place_of(text, end);
         return fail(BSB_EINVAL, "%s is not JSON: line %zu, column %zu is not UTF-8 text", what,
                     place.line, place.column);
     }
-    POOL_AUTO char *text = pool_span(NULL, bytes, length);
-    return text && json_parse(text, what, BSB_EINVAL, &(struct json){0});
+    return json_parse(text, what, BSB_EINVAL, &(struct json){0});
 }
 
 bsb_status bsb_json_check(const char *text, size_t length)

@@ -3,20 +3,26 @@
 #include "base/hash.h"
 #include "base/pool.h"
 
-#define HASH_NONFATAL_OOM 1
-#define HASH_FUNCTION(key, length, out) ((out) = (unsigned)hash_bytes(0, key, length))
-#define uthash_malloc(size) pool_raw(map, 1, size)
-#define uthash_free(memory, size) pool_free(memory)
-#include <uthash.h>
+#include <sys/queue.h>
+
+enum { FIRST_BUCKETS = 8 };
 
 /* An entry follows its value in one block, and the key follows the entry. */
 struct entry {
-    UT_hash_handle hh;
+    TAILQ_ENTRY(entry) order;
+    LIST_ENTRY(entry) bucket;
+    uint64_t hash;
+    size_t length;
     char key[];
 };
 
+LIST_HEAD(bucket, entry);
+
 struct map {
-    struct entry *entries;
+    TAILQ_HEAD(, entry) entries;
+    struct bucket *buckets;
+    size_t bucket_count; /* a power of two, and no less than `count` */
+    size_t count;
     size_t value_size;
 };
 
@@ -30,41 +36,73 @@ static struct entry *entry_of(const struct map *map, const void *value)
     return (struct entry *)((char *)value + map->value_size);
 }
 
+static struct bucket *bucket_of(const struct map *map, uint64_t hash)
+{
+    return &map->buckets[hash & (map->bucket_count - 1)];
+}
+
+static bool make_room(struct map *map)
+{
+    if (map->count < map->bucket_count)
+        return true;
+    size_t count = map->bucket_count ? 2 * map->bucket_count : FIRST_BUCKETS;
+    struct bucket *buckets = pool_array(map, count, sizeof *buckets);
+    if (!buckets)
+        return false;
+    pool_free(map->buckets);
+    map->buckets = buckets;
+    map->bucket_count = count;
+    for (struct entry *entry = TAILQ_FIRST(&map->entries); entry; entry = TAILQ_NEXT(entry, order))
+        LIST_INSERT_HEAD(bucket_of(map, entry->hash), entry, bucket);
+    return true;
+}
+
 struct map *map_new(void *owner, size_t value_size)
 {
     struct map *map = pool_new(owner, struct map);
-    if (map)
-        map->value_size = (value_size + sizeof(void *) - 1) / sizeof(void *) * sizeof(void *);
+    if (!map)
+        return NULL;
+    TAILQ_INIT(&map->entries);
+    map->value_size = (value_size + sizeof(uint64_t) - 1) / sizeof(uint64_t) * sizeof(uint64_t);
     return map;
 }
 
 size_t map_count(const struct map *map)
 {
-    return HASH_COUNT(map->entries);
+    return map->count;
+}
+
+static void *find(const struct map *map, uint64_t hash, const void *key, size_t length)
+{
+    struct entry *entry = map->count ? LIST_FIRST(bucket_of(map, hash)) : NULL;
+    while (entry &&
+           (entry->hash != hash || entry->length != length || memcmp(entry->key, key, length) != 0))
+        entry = LIST_NEXT(entry, bucket);
+    return value_of(map, entry);
 }
 
 void *map_find(const struct map *map, const void *key, size_t length)
 {
-    struct entry *entry;
-    HASH_FIND(hh, map->entries, key, length, entry);
-    return value_of(map, entry);
+    return find(map, hash_bytes(0, key, length), key, length);
 }
 
 void *map_require(struct map *map, const void *key, size_t length)
 {
-    void *value = map_find(map, key, length);
-    if (value)
+    uint64_t hash = hash_bytes(0, key, length);
+    void *value = find(map, hash, key, length);
+    if (value || !make_room(map))
         return value;
     value = pool_array(map, 1, map->value_size + sizeof(struct entry) + length + 1);
     if (!value)
         return NULL;
     struct entry *entry = entry_of(map, value);
+    entry->hash = hash;
+    entry->length = length;
     memcpy(entry->key, key, length);
-    HASH_ADD_KEYPTR(hh, map->entries, entry->key, length, entry);
-    if (entry->hh.tbl)
-        return value;
-    pool_free(value);
-    return NULL;
+    TAILQ_INSERT_TAIL(&map->entries, entry, order);
+    LIST_INSERT_HEAD(bucket_of(map, hash), entry, bucket);
+    map->count++;
+    return value;
 }
 
 void map_remove(struct map *map, void *value)
@@ -72,19 +110,22 @@ void map_remove(struct map *map, void *value)
     if (!value)
         return;
     struct entry *entry = entry_of(map, value);
-    HASH_DEL(map->entries, entry);
+    TAILQ_REMOVE(&map->entries, entry, order);
+    LIST_REMOVE(entry, bucket);
+    map->count--;
     pool_free(value);
 }
 
 void map_clear(struct map *map)
 {
-    while (map->entries)
-        map_remove(map, value_of(map, map->entries));
+    while (map->count)
+        map_remove(map, map_next(map, NULL));
 }
 
 void *map_next(const struct map *map, const void *value)
 {
-    return value_of(map, value ? entry_of(map, value)->hh.next : map->entries);
+    return value_of(map,
+                    value ? TAILQ_NEXT(entry_of(map, value), order) : TAILQ_FIRST(&map->entries));
 }
 
 const char *map_key(const struct map *map, const void *value)

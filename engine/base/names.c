@@ -6,7 +6,6 @@
 
 #include <stdlib.h>
 #include <string.h>
-#include <unistr.h>
 
 bool names_add(void *owner, bsb_names *list, const char *name)
 {
@@ -57,10 +56,22 @@ bool names_contain(const bsb_names *sorted, const char *name)
            bsearch(&name, sorted->names, sorted->count, sizeof name, compare_names);
 }
 
+const char *utf8_end(const char *text)
+{
+    for (;;) {
+        while (*text && !(*text & 0x80))
+            text++;
+        uint32_t code;
+        size_t size = character_read(text, &code);
+        if (!size || !code || is_surrogate(code))
+            return text;
+        text += size;
+    }
+}
+
 bool text_check(const char *text, const char *what)
 {
-    return given(text, what) && (!u8_check((const uint8_t *)text, strlen(text)) ||
-                                 fail(BSB_EINVAL, "%s is not UTF-8", what));
+    return given(text, what) && (!*utf8_end(text) || fail(BSB_EINVAL, "%s is not UTF-8", what));
 }
 
 bool name_check(const char *name, const char *what)

@@ -13,6 +13,9 @@ bsb_names *names_clone(void *owner, const bsb_names *from);
 void names_sort(bsb_names *list);
 bool names_contain(const bsb_names *sorted, const char *name);
 
+/* The first byte that is a NUL or is not UTF-8. */
+const char *utf8_end(const char *text);
+
 /* These fail with BSB_EINVAL, and call the text `what`. A name must also suit an HDF5 link. */
 bool text_check(const char *text, const char *what);
 bool name_check(const char *name, const char *what);

@@ -1,10 +1,11 @@
 #include "inspect/types.h"
 
+#include "base/character.h"
+#include "base/names.h"
 #include "base/util.h"
 
 #include <stdlib.h>
 #include <string.h>
-#include <unistr.h>
 
 static bool has_members(hid_t type, const char *first, const char *second)
 {
@@ -107,14 +108,16 @@ static bool append_integer(struct text *text, hid_t type, bool is_signed)
 /* In ASCII, so that it suits every version of the .npy header. */
 static bool append_field_name(struct text *text, const char *name)
 {
-    if (!name || !*name || u8_check((const uint8_t *)name, strlen(name)))
+    if (!name || !*name || *utf8_end(name))
         return false;
-    ucs4_t code;
     text_format(text, "'");
-    for (const uint8_t *at = (const uint8_t *)name; (at = u8_next(&code, at));)
+    for (const char *at = name; *at;) {
+        uint32_t code;
+        at += character_read(at, &code);
         text_format(text,
                     code < ' ' || code > '~' || code == '\'' || code == '\\' ? "\\U%08x" : "%c",
                     code);
+    }
     text_format(text, "'");
     return true;
 }

@@ -6,4 +6,4 @@ test-programs: $(BUILD)/tests/engine/drive
 
 $(BUILD)/tests/engine/drive: $(DRIVE_SOURCES) tests/engine/drive/wire.h $(LIBRARY)
 	@mkdir -p $(@D)
-	$(CLIENT) $(filter-out $<,$(DRIVE_SOURCES)) $(call cflags_of,libcjson) $(call libs_of,libcjson)
+	$(CLIENT) $(filter-out $<,$(DRIVE_SOURCES)) $(CJSON_CFLAGS) $(CJSON_LIBS)
