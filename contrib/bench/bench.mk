@@ -15,10 +15,10 @@ $(BUILD)/bench/slow_open.so: contrib/bench/slow_open.c | $(AFTER_DEPS)
 
 # The plugin, around this build of the library and outside BSB's environments.
 $(BUILD)/bench/python/installed: engine/include/bsbstore.h $(shell find contrib/python -name '*.py') \
-		| have-venvs $(LIBRARY)
+		| have-venvs $(PROGRAM)
 	BSBSTORE_LIBRARY=$(abspath $(LIBRARY)) $(TOOLS)/pip install --quiet --no-deps --upgrade \
 		--target $(@D) contrib/python
-	ln -sf $(abspath $(LIBRARY)) $(@D)/bsbstore/libbsbstore.so
+	ln -sf $(abspath $(LIBRARY)) $(@D)/bsbstore/libbsbstore.so.0
 	touch $@
 
 bench: bench-programs

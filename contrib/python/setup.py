@@ -1,4 +1,4 @@
-"""Builds libbsbstore with the project's Makefile, and bundles it with cffi's view of its header.
+"""Builds libbsbstore and bsbfs with the Makefile, and bundles them with cffi's view of the header.
 
 cffi calls the library through its ABI, so one wheel serves every Python, and building it needs no
 Python headers. Nothing is written into the checkout.
@@ -15,8 +15,18 @@ from cffi import FFI
 from setuptools import Distribution, setup
 from setuptools.command.bdist_wheel import bdist_wheel
 from setuptools.command.build_py import build_py
+from setuptools.command.sdist import sdist
 
-ROOT = Path(__file__).resolve().parents[2]
+HERE = Path(__file__).resolve().parent
+# What `make` and `make install` need. A source distribution has it in the folder `native`.
+NATIVE = "Makefile", "README.md", "engine", "fs", "docs", "contrib/packaging", "contrib/completion"
+ROOT = HERE / "native" if (HERE / "native").exists() else HERE.parents[1]
+PREBUILT = os.environ.get("BSBSTORE_LIBRARY")
+WITH_COMMAND = (
+    Path(PREBUILT).with_name("bsbfs").exists()
+    if PREBUILT
+    else os.environ.get("BSBSTORE_COMMAND") != "0"
+)
 HEADER = (ROOT / "engine/include/bsbstore.h").read_text()
 SCRATCH = tempfile.TemporaryDirectory(prefix="bsbstore-")
 
@@ -28,12 +38,16 @@ def declarations() -> str:
 
 
 def library() -> Path:
-    if built := os.environ.get("BSBSTORE_LIBRARY"):
-        return Path(built)
-    path = Path(SCRATCH.name, "libbsbstore.so")
+    """The program lies beside it."""
+    if PREBUILT:
+        return Path(PREBUILT)
     jobs = f"-j{len(os.sched_getaffinity(0))}"
-    subprocess.run(["make", "-C", ROOT, jobs, f"BUILD={path.parent}", path], check=True)
-    return path
+    goal = "all" if WITH_COMMAND else "library"
+    if subprocess.run(["make", "-s", "-C", ROOT, jobs, f"BUILD={SCRATCH.name}", goal]).returncode:
+        raise SystemExit(
+            "make failed. BSBSTORE_COMMAND=0 leaves out bsbfs, and what only it needs."
+        )
+    return Path(SCRATCH.name, "libbsbstore.so")
 
 
 class BuildWithLibrary(build_py):
@@ -42,11 +56,32 @@ class BuildWithLibrary(build_py):
             raise SystemExit("bsbstore bundles a C library, so it cannot be installed editable")
         super().run()
         package = Path(self.build_lib, "bsbstore")
-        shutil.copy(library(), package / "libbsbstore.so")
+        built = library()
+        shutil.copy(built, package / "libbsbstore.so.0")
+        if WITH_COMMAND:
+            shutil.copy(built.with_name("bsbfs"), package)
         ffi = FFI()
         ffi.cdef(declarations())
         ffi.set_source("bsbstore._header", None)
         ffi.emit_python_code(str(package / "_header.py"))
+
+
+class SourceWithNative(sdist):
+    def make_distribution(self) -> None:
+        """setuptools would gather only this folder's files, and do so inside the checkout."""
+        name = self.distribution.get_fullname()
+        tree = Path(SCRATCH.name, name)
+        parts = {tree / part: HERE / part for part in ("pyproject.toml", "setup.py", "src")}
+        parts |= {tree / "native" / part: ROOT / part for part in NATIVE}
+        for copy, source in parts.items():
+            copy.parent.mkdir(parents=True, exist_ok=True)
+            if source.is_dir():
+                shutil.copytree(source, copy, ignore=shutil.ignore_patterns("__pycache__"))
+            else:
+                shutil.copy(source, copy)
+        self.distribution.metadata.write_pkg_info(tree)
+        base = os.path.abspath(f"{self.dist_dir}/{name}")
+        self.archive_files = [self.make_archive(base, "gztar", SCRATCH.name, name, "root", "root")]
 
 
 class PlatformDistribution(Distribution):
@@ -63,6 +98,14 @@ with SCRATCH:
     setup(
         version=re.findall(r'#define BSB_VERSION "(.*)"', HEADER)[0],
         distclass=PlatformDistribution,
-        cmdclass={"build_py": BuildWithLibrary, "bdist_wheel": WheelForAnyPython},
+        cmdclass={
+            "build_py": BuildWithLibrary,
+            "bdist_wheel": WheelForAnyPython,
+            "sdist": SourceWithNative,
+        },
+        entry_points={
+            "console_scripts": ["bsbfs = _bsbfs:main"] if WITH_COMMAND else [],
+            "bsb.storage.engines": ["bsbstore = bsbstore.plugin"],
+        },
         options={"build": {"build_base": SCRATCH.name}, "egg_info": {"egg_base": SCRATCH.name}},
     )

@@ -1,6 +1,7 @@
-"""pip builds the library from its source here, so these take the longest."""
+"""pip builds the library and the program from their source here, so these take the longest."""
 
 import shutil
+import subprocess
 import sys
 
 import pytest
@@ -21,23 +22,63 @@ print(*network.cell_types(), *loaded)
 """
 
 
-@pytest.mark.parametrize("source", ["./contrib/python", "git+{url}#subdirectory=contrib/python"])
-def test_pip_installs_into_a_new_environment(tmp_path, source):
-    checkout, venv = tmp_path / "check out", tmp_path / "venv"
-    for folder in "engine", "contrib/python":
-        shutil.copytree(ROOT / folder, checkout / folder)
-    (checkout / "tests").mkdir()
-    for name in "Makefile", "tests/tests.mk":
-        shutil.copy(ROOT / name, checkout / name)
-    git = "git", "-C", checkout, "-c", "user.name=test", "-c", "user.email=test@example.org"
+@pytest.fixture
+def checkout(tmp_path):
+    folder = tmp_path / "check out"
+    for part in "engine", "fs", "contrib", "docs":
+        shutil.copytree(ROOT / part, folder / part, ignore=shutil.ignore_patterns("__pycache__"))
+    for part in "Makefile", "README.md":
+        shutil.copy(ROOT / part, folder)
     for step in ["init"], ["add", "."], ["commit", "--message", "Copy"]:
-        run(*git, *step)
+        git(folder, *step)
+    return folder
 
+
+def git(checkout, *arguments):
+    identity = "-c", "user.name=test", "-c", "user.email=test@example.org"
+    return run("git", "-C", checkout, *identity, *arguments).stdout
+
+
+def discard_untouched(checkout):
+    assert git(checkout, "status", "--porcelain") == b""
+    shutil.rmtree(checkout)
+
+
+def install(source, folder, **env):
+    venv = folder / "venv"
     run(sys.executable, "-m", "venv", "--without-pip", venv)
     pip = sys.executable, "-m", "pip", "--python", venv / "bin/python", "install", "--no-compile"
-    run(*pip, source.format(url=checkout.as_uri()), cwd=checkout, env=BUILDING, timeout=280)
-    assert run(*git, "status", "--porcelain").stdout == b""
+    run(*pip, source, env={**BUILDING, **env}, timeout=280)
+    return venv
 
-    shutil.rmtree(checkout)
-    type, library = run(venv / "bin/python", "-c", USE, cwd=tmp_path).stdout.decode().split()
+
+def make_network(venv):
+    type, library = run(venv / "bin/python", "-c", USE, cwd=venv).stdout.decode().split()
     assert type == "a" and library.startswith(str(venv))
+    return venv / "network.hdf5"
+
+
+def test_source_distribution_installs_the_package_and_the_command(checkout, tmp_path):
+    backend = f"import setuptools.build_meta as b; b.build_sdist({str(tmp_path)!r})"
+    run(sys.executable, "-c", backend, cwd=checkout / "contrib/python")
+    discard_untouched(checkout)
+    [archive] = tmp_path.glob("bsbstore-*.tar.gz")
+
+    venv = install(archive, tmp_path)
+    bsbfs, network = venv / "bin/bsbfs", make_network(venv)
+    assert run(bsbfs, "ls", network, "placement").stdout.split()[0].rstrip(b"/") == b"a"
+    run(bsbfs, "put", network, "files/big", input=b"x" * 1_000_000)
+    script = '"$0" cat "$1" files/big | head -c 1'
+    done = run("sh", "-c", script, bsbfs, network, stdin=subprocess.DEVNULL)
+    assert (done.stdout, done.stderr) == (b"x", "")
+
+
+def test_checkout_installs_without_the_command_where_libfuse_is_missing(checkout, tmp_path):
+    lacking = {"FUSE_CFLAGS": "", "FUSE_LIBS": "-lno-such-fuse"}
+    with pytest.raises(AssertionError, match=r"(?s)Missing: libfuse 3\.3.*BSBSTORE_COMMAND=0"):
+        install(f"git+{checkout.as_uri()}#subdirectory=contrib/python", tmp_path, **lacking)
+
+    venv = install(checkout / "contrib/python", tmp_path, BSBSTORE_COMMAND="0", **lacking)
+    discard_untouched(checkout)
+    make_network(venv)
+    assert not (venv / "bin/bsbfs").exists()

@@ -3,7 +3,7 @@
 import ctypes
 from typing import TYPE_CHECKING
 
-from ._library import PATH
+from ._library import HAS_MPI, NO_MPI, PATH
 from .errors import InvalidError
 
 if TYPE_CHECKING:
@@ -19,6 +19,8 @@ def _one_line(version: str) -> str:
 
 def fortran_handle(comm: "Comm") -> int:
     """Refuses a communicator of another MPI, on which the library would crash."""
+    if not HAS_MPI:
+        raise InvalidError(NO_MPI)
     from mpi4py import MPI
 
     buffer = ctypes.create_string_buffer(_VERSION_BYTES)
