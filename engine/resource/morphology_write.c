@@ -105,7 +105,7 @@ static bool store(struct call *call, const char *path, const bsb_morphology *mor
         tables_forget(call->h5);
     const char *labels = labelsets_format(call->scratch, &morphology->labelsets);
     HID_AUTO hid_t group = (replaces ? group_open : group_create)(call->h5->id, path);
-    bool ok = labels && group >= 0;
+    bool ok = labels && group >= 0 && etag_renew(group);
     for (size_t i = 0; ok && replaces && i < COUNT_OF(corners_of_2022); i++)
         ok = attribute_remove(group, corners_of_2022[i]);
     if (!ok)
@@ -165,7 +165,8 @@ static bool set_meta(struct call *call, const char *name, const char *text)
     }
     text = old && text ? pool_span(call->scratch, meta.start, (size_t)json_length(meta)) : NULL;
     struct morphology_index *index = text ? morphology_index_change(call) : NULL;
-    return index && morphology_index_set(index, name, text);
+    const char *path = index ? member_path(call, &morphologies, name) : NULL;
+    return path && morphology_index_set(index, name, text) && member_renew_etag(call, path);
 }
 
 bsb_status bsb_morphology_set_meta(bsb_engine *engine, bsb_handle *handle, const char *name,
