@@ -16,14 +16,20 @@ static bool check_journal(struct check *check)
     const char *journal = journal_path(check->call.scratch, path);
     if (!journal)
         return false;
+    if (check->store->journal == JOURNAL_NONE && access(journal, F_OK) != 0)
+        return true;
+    /* Where no lock reaches, a reader can meet the journal of a commit that is going on. */
+    if (!check->repairs && claim_is_alive(path))
+        return true;
+    if (!pager_is_current(check->store->pager))
+        return false;
     if (check->store->journal != JOURNAL_NONE)
         return check_find(
             check, check->repairs ? BSB_REPAIRED : BSB_FAULT, "journal", "/", "a finished commit",
             say(check, "one that was cut short%s, which %s undoes",
                 check->store->journal == JOURNAL_FOREIGN ? " on another host" : "", journal));
-    if (access(journal, F_OK) != 0)
-        return true;
-    bool removed = check->repairs && journal_discard(path);
+    bool removed =
+        check->repairs && file_lock_verify(&check->store->hold.file) && journal_discard(path);
     return check_find(check, removed ? BSB_REPAIRED : BSB_NOTE, "journal", "/", "no journal",
                       say(check, "%s, which this file does not need", journal));
 }

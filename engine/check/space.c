@@ -87,9 +87,8 @@ static void settle(struct check *check)
     bsb_report *report = check->report;
     const struct h5 *h5 = check->call.h5;
     H5F_info2_t info = {0};
-    uint64_t user_block = 0;
+    uint64_t user_block = h5->device.pager->superblock.offset;
     H5Fget_info2(h5->id, &info);
-    superblock_find(h5->device.pager, &user_block);
     report->metadata_bytes += user_block + info.super.super_size + info.super.super_ext_size +
                               info.sohm.hdr_size + info.sohm.msgs_info.index_size +
                               info.sohm.msgs_info.heap_size;

@@ -6,9 +6,11 @@
 
 #include <errno.h>
 #include <fcntl.h>
+#include <linux/limits.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <sys/stat.h>
+#include <sys/xattr.h>
 #include <unistd.h>
 
 enum { COPY_BYTES = 1 << 20 };
@@ -47,6 +49,28 @@ bool fresh_copy(const struct fresh *fresh, const struct pager *from)
     return ok;
 }
 
+/* Extended attributes hold the access control list, and the striping on Lustre. */
+bool fresh_inherit(const struct fresh *fresh, int from)
+{
+    POOL_AUTO char *names = pool_raw(NULL, XATTR_LIST_MAX + XATTR_SIZE_MAX, 1);
+    if (!names)
+        return false;
+    char *value = names + XATTR_LIST_MAX;
+    ssize_t length = flistxattr(from, names, XATTR_LIST_MAX);
+    for (const char *name = names; name - names < length; name += strlen(name) + 1) {
+        ssize_t size = fgetxattr(from, name, value, XATTR_SIZE_MAX);
+        if (size >= 0)
+            fsetxattr(fresh->fd, name, value, (size_t)size, 0);
+    }
+    io_copy_permissions(from, fresh->fd, false);
+    return true;
+}
+
+bool fresh_finish(struct fresh *fresh, bool sync)
+{
+    return (!sync || io_sync(fresh->fd, fresh->target)) && io_close(&fresh->fd, fresh->target);
+}
+
 int rename_file(const char *from, const char *to, bool overwrite)
 {
     if (renameat2(AT_FDCWD, from, AT_FDCWD, to, overwrite ? 0 : RENAME_NOREPLACE) == 0)
@@ -59,8 +83,6 @@ int rename_file(const char *from, const char *to, bool overwrite)
 
 bool fresh_publish(struct fresh *fresh, bool overwrite, bool sync)
 {
-    if (sync && !io_sync(fresh->fd, fresh->target))
-        return false;
     int failure = rename_file(fresh->temporary, fresh->target, overwrite);
     if (failure)
         return fail_errno(failure, "cannot create %s", fresh->target);

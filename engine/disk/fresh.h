@@ -13,6 +13,10 @@ struct fresh {
 bool fresh_open(struct fresh *fresh, const char *target);
 /* Gives it the bytes that a pager shows, and that file's permissions. */
 bool fresh_copy(const struct fresh *fresh, const struct pager *from);
+/* For a file that replaces `from`: gives it that one's owner, permissions and attributes. */
+bool fresh_inherit(const struct fresh *fresh, int from);
+/* Ends the writing. It can take long, so look at the target between this and fresh_publish. */
+bool fresh_finish(struct fresh *fresh, bool sync);
 bool fresh_publish(struct fresh *fresh, bool overwrite, bool sync);
 void fresh_close(struct fresh *fresh);
 

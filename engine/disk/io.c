@@ -6,7 +6,9 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <libgen.h>
+#include <stdlib.h>
 #include <string.h>
+#include <sys/stat.h>
 #include <unistd.h>
 
 bool io_read(int fd, uint64_t offset, size_t size, void *bytes, const char *what)
@@ -57,6 +59,43 @@ bool io_sync_name(const char *path)
     /* EINVAL: this file system does not sync directories. */
     return (directory >= 0 && (fsync(directory) == 0 || errno == EINVAL)) ||
            fail_errno(errno, "cannot sync the directory of %s", path);
+}
+
+bool io_close(int *fd, const char *what)
+{
+    int closed = close(*fd);
+    *fd = -1;
+    return closed == 0 || fail_errno(errno, "cannot write %s", what);
+}
+
+bool io_flush(int *fd, const char *what)
+{
+    int copy = fcntl(*fd, F_DUPFD_CLOEXEC, 0);
+    if (copy < 0)
+        return fail_errno(errno, "cannot write %s", what);
+    bool ok = io_close(fd, what);
+    *fd = copy;
+    return ok;
+}
+
+char *io_path_beside(void *owner, const char *path, const char *ending)
+{
+    char *real = realpath(path, NULL);
+    char *name = pool_format(owner, "%s%s", real ? real : path, ending);
+    free(real);
+    return name;
+}
+
+void io_copy_permissions(int from, int to, bool is_directory)
+{
+    struct stat info;
+    if (fstat(from, &info) != 0)
+        return;
+    mode_t mode = info.st_mode & ACCESSPERMS;
+    /* A group that we cannot keep must not pass its rights on to ours. */
+    if (fchown(to, info.st_uid, info.st_gid) != 0 && fchown(to, (uid_t)-1, info.st_gid) != 0)
+        mode &= ~(mode_t)S_IRWXG | (mode & S_IRWXO) << 3;
+    fchmod(to, is_directory ? mode | (mode & 0444) >> 2 | S_IRWXU : mode);
 }
 
 void io_cleanup(const int *fd)

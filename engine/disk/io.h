@@ -12,6 +12,16 @@ bool io_resize(int fd, uint64_t size, const char *what);
 bool io_sync(int fd, const char *what);
 /* Makes the name `path` durable. */
 bool io_sync_name(const char *path);
+/* Closes a descriptor that was written to, and sets it to -1. NFS reports a full quota only here.
+ */
+bool io_close(int *fd, const char *what);
+/* The same for one that is still needed: it gets another number. */
+bool io_flush(int *fd, const char *what);
+
+/* The real path with an ending, so that every symbolic link to a file leads to the same name. */
+char *io_path_beside(void *owner, const char *path, const char *ending);
+/* Gives `to` the owner and permissions of the file `from`, as far as we may. */
+void io_copy_permissions(int from, int to, bool is_directory);
 
 void io_cleanup(const int *fd);
 #define FD_AUTO __attribute__((cleanup(io_cleanup)))

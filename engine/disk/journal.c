@@ -4,6 +4,7 @@
  * 3. A journal applies exactly when the file carries its token. Any other journal is stale.
  * 4. Replacing the token by real bytes is the one step that ends a commit or a rollback.
  * 5. The file is shortened only after that.
+ * 6. The journal's name is touched, and a commit reported, only after the pager's guard has agreed.
  *
  * The signature itself stays. Without it HDF5 would search on at 512, 1024, 2048, ... and could
  * take a stored HDF5 file for the network. */
@@ -24,7 +25,6 @@
 
 enum { JOURNAL_VERSION = 1, TOKEN_BYTES = 16, BATCH_PAGES = 64 };
 
-static const char signature[8] = "\x89HDF\r\n\x1a\n";
 static const char magic[8] = "BSBJRNL\n";
 /* A token begins with a superblock version that cannot exist. */
 static const char token_mark[4] = "\xff"
@@ -65,29 +65,12 @@ static void name_host(struct header *header)
 
 char *journal_path(void *owner, const char *path)
 {
-    char *real = realpath(path, NULL);
-    char *name = pool_format(owner, "%s-journal", real ? real : path);
-    free(real);
-    return name;
+    return io_path_beside(owner, path, "-journal");
 }
 
-bool superblock_find(const struct pager *pager, uint64_t *offset)
+static uint64_t token_offset(const struct pager *pager)
 {
-    for (*offset = 0; *offset < pager->size; *offset = *offset ? *offset * 2 : 512) {
-        char found[sizeof signature];
-        if (!pager_read(pager, *offset, sizeof found, found))
-            return false;
-        if (memcmp(found, signature, sizeof found) == 0)
-            return true;
-    }
-    return fail(BSB_ENOTHDF5, "not an HDF5 file");
-}
-
-static bool token_find(const struct pager *pager, uint64_t *offset)
-{
-    bool found = superblock_find(pager, offset);
-    *offset += sizeof signature;
-    return found;
+    return pager->superblock.offset + SIGNATURE_BYTES;
 }
 
 bool journal_discard(const char *path)
@@ -130,11 +113,8 @@ static bool overlay_records(struct pager *pager, const struct header *header, co
 
 bool journal_attach(struct pager *pager, enum journal_state *state)
 {
-    uint64_t at;
-    unsigned char token[TOKEN_BYTES];
+    const unsigned char *token = pager->superblock.bytes + SIGNATURE_BYTES;
     *state = JOURNAL_NONE;
-    if (!token_find(pager, &at) || !pager_read(pager, at, sizeof token, token))
-        return false;
     if (memcmp(token, token_mark, sizeof token_mark) != 0)
         return true;
 
@@ -151,7 +131,7 @@ bool journal_attach(struct pager *pager, enum journal_state *state)
         return false;
     if (memcmp(header.magic, magic, sizeof magic) == 0 && le64toh(header.version) > JOURNAL_VERSION)
         return fail(BSB_EVERSION, "%s is from a later release of libbsbstore", name);
-    if (memcmp(header.token, token, sizeof token) != 0)
+    if (memcmp(header.token, token, TOKEN_BYTES) != 0)
         return fail(BSB_ECORRUPT, "a commit was cut short, and %s is not its journal", name);
     if (!overlay_records(pager, &header, name))
         return false;
@@ -165,9 +145,10 @@ bool journal_attach(struct pager *pager, enum journal_state *state)
 
 /* ---- Writing pages under a token, for both a commit and a rollback ---- */
 
-static bool barrier(const struct pager *pager, bool sync)
+/* Even without a sync, other nodes must see the steps in their order. */
+static bool barrier(struct pager *pager, bool sync)
 {
-    return !sync || io_sync(pager->fd, network);
+    return sync ? io_sync(pager->fd, network) : pager_flush(pager);
 }
 
 static uint64_t *sorted_indices(struct pager *pager)
@@ -182,16 +163,32 @@ static uint64_t *sorted_indices(struct pager *pager)
     return indices;
 }
 
-/* Copies the overlay to the file, around the token at `at`, and then over it. */
-static bool write_overlay(struct pager *pager, uint64_t at, bool sync)
+/* Keeps the token in a superblock that is about to be written, and raises its commit counter. */
+static bool mark_superblock(const struct pager *pager, unsigned char *superblock)
+{
+    unsigned char now[SUPERBLOCK_BYTES];
+    if (!io_read(pager->fd, pager->superblock.offset, sizeof now, now, network))
+        return false;
+    size_t counter = superblock_counter_offset(superblock + SIGNATURE_BYTES);
+    if (pager->counted && counter) {
+        uint32_t commits;
+        memcpy(&commits, now + counter, sizeof commits);
+        commits = htole32(le32toh(commits) + 1);
+        memcpy(superblock + counter, &commits, sizeof commits);
+    }
+    memcpy(superblock + SIGNATURE_BYTES, now + SIGNATURE_BYTES, TOKEN_BYTES);
+    return true;
+}
+
+/* Copies the overlay to the file, around the token, and then over it. */
+static bool write_overlay(struct pager *pager, bool sync)
 {
     size_t count = map_count(pager->pages);
     const uint64_t *indices = sorted_indices(pager);
     unsigned char *batch = pool_raw(pager, BATCH_PAGES, PAGE_BYTES);
-    unsigned char token[TOKEN_BYTES];
+    uint64_t at = token_offset(pager);
     unsigned char real[TOKEN_BYTES];
-    if (!indices || !batch || !io_read(pager->fd, at, sizeof token, token, network) ||
-        !pager_read(pager, at, sizeof real, real))
+    if (!indices || !batch || !pager_read(pager, at, sizeof real, real))
         return false;
     for (size_t i = 0, run; i < count; i += run) {
         for (run = 1; run < BATCH_PAGES && i + run < count; run++)
@@ -203,32 +200,33 @@ static bool write_overlay(struct pager *pager, uint64_t at, bool sync)
         size_t length = min_u64(run * PAGE_BYTES, pager->size - start);
         if (!pager_read(pager, start, length, batch))
             return false;
-        if (start <= at && at < start + length)
-            memcpy(batch + (at - start), token, sizeof token);
+        if (start <= at && at < start + length &&
+            !mark_superblock(pager, batch + (pager->superblock.offset - start)))
+            return false;
         if (!io_write(pager->fd, start, length, batch, network))
             return false;
     }
-    return barrier(pager, sync) && io_write(pager->fd, at, sizeof real, real, network) &&
-           barrier(pager, sync);
+    return barrier(pager, sync) && pager_check_length(pager) &&
+           io_write(pager->fd, at, sizeof real, real, network) && barrier(pager, sync);
 }
 
 /* The file is whole by now, and neither a stale journal nor a tail can harm it. */
-static void tidy(const struct pager *pager)
+static void tidy(struct pager *pager)
 {
     journal_discard(pager->path);
-    io_resize(pager->fd, pager->size, network);
+    if (pager->length != pager->size)
+        pager_resize(pager, pager->size);
 }
 
 bool journal_roll_back(struct pager *pager, bool sync)
 {
-    uint64_t at;
-    if (!token_find(pager, &at) || !write_overlay(pager, at, sync))
+    if (!write_overlay(pager, sync) || !pager_may_write(pager))
         return false;
     tidy(pager);
     map_clear(pager->pages);
     io_cleanup(&pager->side_fd);
     pager->side_fd = -1;
-    return true;
+    return superblock_load(pager->fd, &pager->superblock);
 }
 
 /* ---- Commit ---- */
@@ -236,25 +234,21 @@ bool journal_roll_back(struct pager *pager, bool sync)
 /* Whoever may read or write the network must be able to use its journal. */
 static int create_journal(const struct pager *pager, const char *name)
 {
-    struct stat info;
     int fd = open(name, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0600);
     if (fd < 0 && errno == EEXIST) {
         if (!journal_discard(pager->path))
             return -1;
         fd = open(name, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0600);
     }
-    if (fd < 0) {
+    if (fd < 0)
         error_set_errno(errno, "cannot create %s", name);
-    } else if (fstat(pager->fd, &info) == 0) {
-        if (fchown(fd, info.st_uid, info.st_gid) != 0 && fchown(fd, (uid_t)-1, info.st_gid) != 0)
-            info.st_mode &= ~(mode_t)S_IRWXG | (info.st_mode & S_IRWXO) << 3;
-        fchmod(fd, info.st_mode & 0666);
-    }
+    else
+        io_copy_permissions(pager->fd, fd, false);
     return fd;
 }
 
 /* Saves the old bytes of the held pages, and forgets the pages that did not really change. */
-static bool write_records(struct pager *pager, int fd, uint64_t at, struct header *header)
+static bool write_records(struct pager *pager, int fd, struct header *header)
 {
     size_t count = map_count(pager->pages);
     const uint64_t *indices = sorted_indices(pager);
@@ -271,7 +265,8 @@ static bool write_records(struct pager *pager, int fd, uint64_t at, struct heade
         if (!io_read(pager->fd, start, PAGE_BYTES, record->bytes, network) ||
             !pager_read(pager, start, PAGE_BYTES, fresh))
             return false;
-        if (indices[i] != at / PAGE_BYTES && memcmp(fresh, record->bytes, PAGE_BYTES) == 0) {
+        if (indices[i] != token_offset(pager) / PAGE_BYTES &&
+            memcmp(fresh, record->bytes, PAGE_BYTES) == 0) {
             map_remove(pager->pages, map_find(pager->pages, &indices[i], sizeof *indices));
         } else {
             record->index = htole64(indices[i]);
@@ -290,7 +285,7 @@ static bool write_records(struct pager *pager, int fd, uint64_t at, struct heade
     return true;
 }
 
-static bool write_journal(struct pager *pager, uint64_t at, struct header *header, bool sync)
+static bool write_journal(struct pager *pager, struct header *header, bool sync)
 {
     *header =
         (struct header){.version = htole64(JOURNAL_VERSION), .old_end = htole64(pager->old_end)};
@@ -304,32 +299,56 @@ static bool write_journal(struct pager *pager, uint64_t at, struct header *heade
     FD_AUTO int fd = name ? create_journal(pager, name) : -1;
     if (fd < 0)
         return false;
-    if (write_records(pager, fd, at, header) && io_write(fd, 0, sizeof *header, header, journal) &&
-        (!sync || (io_sync(fd, journal) && io_sync_name(name))))
+    if (write_records(pager, fd, header) && io_write(fd, 0, sizeof *header, header, journal) &&
+        (!sync || (io_sync(fd, journal) && io_sync_name(name))) && io_close(&fd, journal))
         return true;
-    unlink(name);
+    struct error cause = *error_current();
+    if (pager_may_write(pager))
+        unlink(name);
+    *error_current() = cause;
     return false;
 }
 
+static bool fail_in_doubt(struct error cause)
+{
+    return fail(cause.status, "%s; the file is whole, but may or may not hold this commit",
+                cause.message);
+}
+
+static bool write_token(struct pager *pager, const struct header *header, bool sync)
+{
+    return io_write(pager->fd, token_offset(pager), TOKEN_BYTES, header->token, network) &&
+           barrier(pager, sync);
+}
+
 /* Restores the old file after a failed commit, and reports the failure that came first. */
-static bool undo(const struct pager *pager, uint64_t at, const struct header *header, bool sync)
+static bool undo(struct pager *pager, const struct header *header, bool sync)
 {
     struct error cause = *error_current();
+    if (!write_token(pager, header, sync))
+        return fail_in_doubt(cause);
     enum journal_state state;
-    struct pager *old = pager_open(pager->fd, pager->path, pager->old_end);
-    bool marked =
-        io_write(pager->fd, at, TOKEN_BYTES, header->token, network) && barrier(pager, sync);
-    if (marked && old && journal_attach(old, &state))
+    struct pager *old = pager_load(pager->fd, pager->path, false);
+    if (old && pager_set_guard(old, pager->guard, pager->guard_user) &&
+        journal_attach(old, &state) && state != JOURNAL_NONE) {
+        old->counted = pager->counted;
         journal_roll_back(old, sync);
+    }
     pager_close(old);
-    return fail(cause.status, "%s%s", cause.message,
-                marked ? "" : "; the file is whole, but may or may not hold this commit");
+    *error_current() = cause;
+    return false;
 }
 
 /* Space that HDF5 has allocated but not written must exist before the file refers to it. */
-static bool extend(const struct pager *pager)
+static bool extend(struct pager *pager)
 {
-    return pager->size <= pager->old_end || io_resize(pager->fd, pager->size, network);
+    return pager->size <= pager->old_end || pager->size == pager->length ||
+           pager_resize(pager, pager->size);
+}
+
+static bool is_still_ours(const struct pager *pager)
+{
+    return pager_may_write(pager) && superblock_verify(pager->fd, &pager->superblock, false);
 }
 
 bool journal_commit(struct pager *pager, bool sync)
@@ -337,30 +356,32 @@ bool journal_commit(struct pager *pager, bool sync)
     if (pager->old_end == 0)
         return pager_is_sound(pager) && extend(pager) && barrier(pager, sync);
 
-    uint64_t at;
     unsigned char real[TOKEN_BYTES];
     struct header header;
-    bool ready = token_find(pager, &at) && pager_read(pager, at, sizeof real, real);
+    bool ready = pager_read(pager, token_offset(pager), sizeof real, real);
     /* The token changes this page even if HDF5 did not. */
     if (ready)
-        pager_write(pager, at, sizeof real, real);
-    if (!pager_is_sound(pager) || !ready || !extend(pager) ||
-        !write_journal(pager, at, &header, sync)) {
+        pager_write(pager, token_offset(pager), sizeof real, real);
+    if (!pager_is_sound(pager) || !ready || !pager_flush(pager) ||
+        (pager->side_fd >= 0 && !io_flush(&pager->side_fd, journal)) || !is_still_ours(pager) ||
+        !pager_check_length(pager) || !extend(pager) || !write_journal(pager, &header, sync)) {
         journal_abort(pager);
         return false;
     }
-    if (!io_write(pager->fd, at, TOKEN_BYTES, header.token, network) || !barrier(pager, sync) ||
-        !write_overlay(pager, at, sync))
-        return undo(pager, at, &header, sync);
+    if (!write_token(pager, &header, sync) || !write_overlay(pager, sync))
+        return undo(pager, &header, sync);
+    if (!pager_may_write(pager))
+        return fail_in_doubt(*error_current());
     tidy(pager);
     return true;
 }
 
-void journal_abort(const struct pager *pager)
+void journal_abort(struct pager *pager)
 {
     struct error cause = *error_current();
     struct stat info;
-    if (fstat(pager->fd, &info) == 0 && (uint64_t)info.st_size > pager->old_end)
-        io_resize(pager->fd, pager->old_end, network);
+    if (fstat(pager->fd, &info) == 0 && (uint64_t)info.st_size > pager->old_end &&
+        ((uint64_t)info.st_size <= pager->length || pager->shared) && is_still_ours(pager))
+        pager_resize(pager, pager->old_end);
     *error_current() = cause;
 }

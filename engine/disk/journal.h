@@ -3,9 +3,6 @@
 
 #include "disk/pager.h"
 
-/* Where the HDF5 superblock is. Fails with BSB_ENOTHDF5 if there is none. */
-bool superblock_find(const struct pager *pager, uint64_t *offset);
-
 /* Beside the real file, so that every symbolic link to it finds the same journal. */
 char *journal_path(void *owner, const char *path);
 
@@ -15,17 +12,19 @@ enum journal_state {
     JOURNAL_FOREIGN, /* a commit on another host was cut short, or is still going on */
 };
 
-/* If the file is half committed, makes a fresh pager show what it was before. Changes nothing. */
+/* If the file is half committed, makes a pager from pager_load show what it was before. Changes
+ * nothing. */
 bool journal_attach(struct pager *pager, enum journal_state *state);
 
 /* Puts the file back as an attached journal has it. The pager then shows the bare file. */
 bool journal_roll_back(struct pager *pager, bool sync);
 
-/* Writes the held pages, all or none. The pager is spent afterwards. */
+/* Writes the held pages, all or none. The pager is spent afterwards. Fails with BSB_EBUSY if
+ * another program has changed the file's length or superblock, or the guard objects. */
 bool journal_commit(struct pager *pager, bool sync);
 
-/* Drops what a writer has put past the old end. */
-void journal_abort(const struct pager *pager);
+/* Drops what a writer has put past the old end, unless the file is no longer its own. */
+void journal_abort(struct pager *pager);
 
 /* Removes the journal of the network at `path`, if there is one. Its file must not need it. */
 bool journal_discard(const char *path);

@@ -2,7 +2,11 @@
  *    journal_commit: in memory at first, then in a nameless side file.
  * 2. Later pages go straight to the file. Nothing refers to them until the commit.
  * 3. After a failed write every page is held in memory, so that HDF5 still reads what it wrote and
- *    can close the file. Such a pager is never committed. */
+ *    can close the file. Such a pager is never committed.
+ * 4. A writer looks at the file's length before it adds to it. Writing past a cut that somebody
+ *    else has made would hide the cut, and leave zeros.
+ * 5. A commit changes the superblock first, and for good. So bytes that a watched pager has read
+ *    are the old ones if the superblock is still the same after the read. */
 #include "disk/pager.h"
 
 #include "base/pool.h"
@@ -12,6 +16,7 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <stdlib.h>
+#include <sys/stat.h>
 #include <unistd.h>
 
 enum { PAGES_IN_MEMORY = 8192 };
@@ -24,7 +29,8 @@ struct pager *pager_open(int fd, const char *path, uint64_t size)
     struct pager *pager = pool_new(NULL, struct pager);
     if (!pager)
         return NULL;
-    *pager = (struct pager){.fd = fd, .path = path, .size = size, .old_end = size, .side_fd = -1};
+    *pager = (struct pager){
+        .fd = fd, .path = path, .size = size, .old_end = size, .side_fd = -1, .length = size};
     pager->pages = map_new(pager, sizeof(struct page));
     if (pager->pages)
         return pager;
@@ -32,11 +38,74 @@ struct pager *pager_open(int fd, const char *path, uint64_t size)
     return NULL;
 }
 
+struct pager *pager_load(int fd, const char *path, bool watched)
+{
+    struct superblock superblock;
+    struct pager *pager =
+        superblock_load(fd, &superblock) ? pager_open(fd, path, superblock.stamp.size) : NULL;
+    if (pager) {
+        pager->superblock = superblock;
+        pager->watched = watched;
+    }
+    return pager;
+}
+
 void pager_close(struct pager *pager)
 {
     if (pager)
         io_cleanup(&pager->side_fd);
+    if (pager && pager->guard)
+        io_cleanup(&pager->fd);
     pool_free(pager);
+}
+
+bool pager_set_guard(struct pager *pager, pager_guard *guard, const void *user)
+{
+    int own = fcntl(pager->fd, F_DUPFD_CLOEXEC, 0);
+    if (own < 0)
+        return fail_errno(errno, "cannot open for writing");
+    pager->fd = own;
+    pager->guard = guard;
+    pager->guard_user = user;
+    return true;
+}
+
+bool pager_may_write(const struct pager *pager)
+{
+    return !pager->guard || pager->guard(pager->guard_user);
+}
+
+bool pager_check_length(struct pager *pager)
+{
+    struct statx info;
+    if (!pager->guard)
+        return true;
+    /* Asking for the times as well would make NFS write everything out. */
+    if (statx(pager->fd, "", AT_EMPTY_PATH, STATX_SIZE, &info) != 0)
+        return fail_errno(errno, "cannot stat");
+    if (info.stx_size == pager->length || (pager->shared && info.stx_size > pager->length))
+        return true;
+    /* A write that the server has refused leaves it short too, and is the better explanation. */
+    return pager_flush(pager) && fail(BSB_EBUSY, "busy: another program made the file %s meanwhile",
+                                      info.stx_size < pager->length ? "shorter" : "longer");
+}
+
+bool pager_resize(struct pager *pager, uint64_t length)
+{
+    if (!io_resize(pager->fd, length, network))
+        return false;
+    pager->length = length;
+    return true;
+}
+
+bool pager_flush(struct pager *pager)
+{
+    return !pager->guard || io_flush(&pager->fd, network);
+}
+
+bool pager_is_current(const struct pager *pager)
+{
+    return !pager->watched || superblock_verify(pager->fd, &pager->superblock, true);
 }
 
 bool pager_is_sound(const struct pager *pager)
@@ -56,7 +125,7 @@ static size_t rest_of_page(uint64_t offset, size_t size)
     return min_u64(size, PAGE_BYTES - offset % PAGE_BYTES);
 }
 
-bool pager_read(const struct pager *pager, uint64_t offset, size_t size, void *bytes)
+static bool read_through(const struct pager *pager, uint64_t offset, size_t size, void *bytes)
 {
     if (map_count(pager->pages) == 0)
         return io_read(pager->fd, offset, size, bytes, network);
@@ -76,6 +145,12 @@ bool pager_read(const struct pager *pager, uint64_t offset, size_t size, void *b
         size -= length;
     }
     return true;
+}
+
+bool pager_read(const struct pager *pager, uint64_t offset, size_t size, void *bytes)
+{
+    bool ok = read_through(pager, offset, size, bytes);
+    return pager_is_current(pager) && ok;
 }
 
 static struct page *add_page(struct pager *pager, uint64_t index)
@@ -131,6 +206,14 @@ static bool hold(struct pager *pager, uint64_t offset, size_t length, const void
            pager_overlay(pager, offset / PAGE_BYTES, place);
 }
 
+static bool write_directly(struct pager *pager, uint64_t offset, size_t size, const void *bytes)
+{
+    if (!pager_check_length(pager))
+        return false;
+    pager->length = max_u64(pager->length, offset + size);
+    return io_write(pager->fd, offset, size, bytes, network);
+}
+
 void pager_write(struct pager *pager, uint64_t offset, size_t size, const void *bytes)
 {
     uint64_t held_end = divide_up(pager->old_end, PAGE_BYTES) * PAGE_BYTES;
@@ -139,8 +222,8 @@ void pager_write(struct pager *pager, uint64_t offset, size_t size, const void *
         bool sound = pager->failure.status == BSB_OK;
         bool direct = sound && offset >= held_end;
         size_t length = direct ? size : rest_of_page(offset, size);
-        bool ok = direct ? io_write(pager->fd, offset, length, in, network)
-                         : hold(pager, offset, length, in);
+        bool ok =
+            direct ? write_directly(pager, offset, length, in) : hold(pager, offset, length, in);
         if (!ok && sound) {
             pager->failure = *error_current();
             continue;

@@ -4,6 +4,7 @@
 
 #include "base/error.h"
 #include "base/map.h"
+#include "disk/superblock.h"
 
 enum { PAGE_BYTES = 4096 };
 
@@ -13,8 +14,11 @@ struct page {
     uint64_t side_offset;
 };
 
+/* Fails if a writer may no longer touch the file, or the names beside it. */
+typedef bool pager_guard(const void *user);
+
 struct pager {
-    int fd; /* not owned */
+    int fd; /* owned only by a pager with a guard, and then it changes at each flush */
     const char *path;
     uint64_t size;    /* as HDF5 sees it */
     uint64_t old_end; /* all that the last commit needs lies below this */
@@ -22,11 +26,35 @@ struct pager {
     int side_fd;
     uint64_t side_size;
     struct error failure; /* of the first write, or read by HDF5, that failed */
+
+    struct superblock superblock; /* as it was found */
+    bool watched;                 /* no lock keeps writers out, so each read looks for a commit */
+
+    pager_guard *guard;
+    const void *guard_user;
+    uint64_t length; /* of the file itself, as this writer has left it */
+    bool shared;     /* other ranks write past the old end too */
+    bool counted;    /* a commit raises the counter for those who watch */
 };
 
 /* `path` must outlive the pager. */
 struct pager *pager_open(int fd, const char *path, uint64_t size);
+/* The same for an HDF5 file that exists. */
+struct pager *pager_load(int fd, const char *path, bool watched);
 void pager_close(struct pager *pager);
+
+/* Makes it a writer's, for a file that others may have open. */
+bool pager_set_guard(struct pager *pager, pager_guard *guard, const void *user);
+/* Asks the guard, if there is one. */
+bool pager_may_write(const struct pager *pager);
+/* Fails with BSB_EBUSY if the file is not as long as this writer has left it. */
+bool pager_check_length(struct pager *pager);
+bool pager_resize(struct pager *pager, uint64_t length);
+/* Hands what was written to the file's server, and learns whether it was refused. */
+bool pager_flush(struct pager *pager);
+
+/* Fails with BSB_EBUSY if the pager is watched, and a commit has begun since it was loaded. */
+bool pager_is_current(const struct pager *pager);
 
 /* Thread-safe as long as nothing writes. */
 bool pager_read(const struct pager *pager, uint64_t offset, size_t size, void *bytes);

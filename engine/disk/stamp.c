@@ -30,7 +30,7 @@ bool stamp_take(int fd, struct stamp *stamp)
     uint64_t identity[] = {info.stx_dev_major, info.stx_dev_minor, info.stx_ino,
                            info.stx_mask & STATX_BTIME ? (uint64_t)nanoseconds(info.stx_btime) : 0};
     *stamp = (struct stamp){hash_bytes(0, identity, sizeof identity), info.stx_size,
-                            nanoseconds(info.stx_mtime), nanoseconds(info.stx_ctime)};
+                            nanoseconds(info.stx_mtime), nanoseconds(info.stx_ctime), 0};
     return true;
 }
 

@@ -6,6 +6,7 @@
 struct stamp {
     uint64_t identity, size;
     int64_t mtime_ns, ctime_ns;
+    uint64_t superblock; /* its hash, where the caller has read it */
 };
 
 bool stamp_take(int fd, struct stamp *stamp);

@@ -1,7 +1,6 @@
 #include "h5/file.h"
 
 #include "base/pool.h"
-#include "disk/io.h"
 #include "h5/patch.h"
 
 static bool cut_tail(struct h5 *h5)
@@ -10,7 +9,7 @@ static bool cut_tail(struct h5 *h5)
     if (h5->device.end >= pager->size)
         return true;
     pager->size = pager->old_end = h5->device.end;
-    return io_resize(pager->fd, pager->size, "the network file");
+    return pager_resize(pager, pager->size);
 }
 
 bool h5_open(struct h5 *h5, struct pager *pager, enum access access)

@@ -163,8 +163,8 @@ static bool apply(struct pager *pager, uint64_t base, const struct patch *patch)
 
 bool patches_apply(struct h5 *h5)
 {
-    uint64_t base = 0;
-    bool ok = !h5->patches || superblock_find(h5->device.pager, &base);
+    uint64_t base = h5->device.pager->superblock.offset;
+    bool ok = true;
     for (; ok && h5->patches; h5->patches = h5->patches->next)
         ok = apply(h5->device.pager, base, h5->patches);
     return ok;

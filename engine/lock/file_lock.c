@@ -1,3 +1,9 @@
+/* 1. The order is flock, the record lock, the claim. Each is waited for with the earlier ones held.
+ * 2. The record lock reaches where flock does not: the other nodes of GPFS, and the NFS clients of
+ *    a local disk, whose flock arrives as a record lock on the whole file. It is taken nowhere
+ *    else, since a file system that makes one kind out of the other could block us by our own lock.
+ * 3. Mount options decide how far a lock reaches, and it succeeds all the same. So only a local
+ *    disk is trusted, and anywhere else a writer takes the claim as well. */
 #include "lock/file_lock.h"
 
 #include "base/error.h"
@@ -10,6 +16,7 @@
 #include <string.h>
 #include <sys/file.h>
 #include <sys/stat.h>
+#include <sys/sysmacros.h>
 #include <sys/vfs.h>
 #include <unistd.h>
 
@@ -17,7 +24,10 @@
 #define ANNOUNCEMENT ((off_t)1 << 62)
 /* And whoever writes into another process's transaction holds one on this. */
 #define FENCE (ANNOUNCEMENT + 2)
-#define ZFS_MAGIC 0x2fc12fc1
+/* The record lock is on this byte, where MPI-IO's own locks do not meet it. */
+#define RECORD (ANNOUNCEMENT + 4)
+
+enum { ZFS_MAGIC = 0x2fc12fc1, LUSTRE_MAGIC = 0x0bd00bd0, GPFS_MAGIC = 0x47504653 };
 
 enum policy { LOCK_NEVER, LOCK_IF_SUPPORTED, LOCK_ALWAYS };
 
@@ -31,31 +41,24 @@ static enum policy locking_policy(void)
     return LOCK_IF_SUPPORTED;
 }
 
-bool is_on_local_disk(int fd)
+enum file_system file_system_of(int fd)
 {
     static const unsigned local[] = {EXT4_SUPER_MAGIC, XFS_SUPER_MAGIC,       BTRFS_SUPER_MAGIC,
                                      F2FS_SUPER_MAGIC, OVERLAYFS_SUPER_MAGIC, TMPFS_MAGIC,
                                      ZFS_MAGIC};
     struct statfs info;
     if (fstatfs(fd, &info) != 0)
-        return false;
+        return FS_OTHER;
     for (size_t i = 0; i < COUNT_OF(local); i++)
         if ((unsigned)info.f_type == local[i])
-            return true;
-    return false;
+            return FS_LOCAL;
+    return info.f_type == GPFS_MAGIC ? FS_GPFS : info.f_type == LUSTRE_MAGIC ? FS_LUSTRE : FS_OTHER;
 }
 
-bool file_lock_is_global(const struct file_lock *lock)
+static bool mark(int fd, off_t byte, short type)
 {
-    return lock->locked && is_on_local_disk(lock->fd);
-}
-
-/* Only on a local disk: on NFS and SMB an fcntl lock would block other writers' flock. */
-static void announce(int fd, short type)
-{
-    if (is_on_local_disk(fd))
-        fcntl(fd, F_OFD_SETLK,
-              &(struct flock){.l_type = type, .l_start = ANNOUNCEMENT, .l_len = 1});
+    return fcntl(fd, F_OFD_SETLK, &(struct flock){.l_type = type, .l_start = byte, .l_len = 1}) ==
+           0;
 }
 
 static bool is_marked(int fd, off_t byte)
@@ -71,72 +74,125 @@ bool file_lock_is_wanted(const struct file_lock *lock)
 
 void file_lock_fence(int fd, bool up)
 {
-    fcntl(fd, F_OFD_SETLK,
-          &(struct flock){.l_type = up ? F_RDLCK : F_UNLCK, .l_start = FENCE, .l_len = 1});
+    mark(fd, FENCE, up ? F_RDLCK : F_UNLCK);
+}
+
+struct request {
+    bool exclusive;
+    enum policy policy;
+    bool wants_flock, wants_record;
+};
+
+/* One try. It drops from the request what it has got, and what this file system does not have. */
+static bool try_locks(struct file_lock *lock, struct request *request)
+{
+    if (request->wants_flock) {
+        lock->flocked = flock(lock->fd, (request->exclusive ? LOCK_EX : LOCK_SH) | LOCK_NB) == 0;
+        if (!lock->flocked && (errno != ENOSYS || request->policy == LOCK_ALWAYS))
+            return errno == EWOULDBLOCK || errno == EINTR ||
+                   fail_errno(errno, "cannot lock (HDF5_USE_FILE_LOCKING=FALSE does without)");
+        request->wants_flock = false;
+    }
+    if (request->wants_record) {
+        lock->record_locked = mark(lock->fd, RECORD, request->exclusive ? F_WRLCK : F_RDLCK);
+        request->wants_record =
+            !lock->record_locked && (errno == EAGAIN || errno == EACCES || errno == EINTR);
+    }
+    return true;
 }
 
 static bool lock_descriptor(struct file_lock *lock, bool exclusive, struct wait *wait)
 {
     enum policy policy = locking_policy();
-    bool ok = true;
+    enum file_system system = file_system_of(lock->fd);
+    /* A writer on a local disk makes no claim, so it has to be seen by one that does without flock.
+     */
+    bool records = policy == LOCK_NEVER ? system == FS_LOCAL && exclusive
+                                        : system == FS_LOCAL || system == FS_GPFS;
+    struct request request = {exclusive, policy, policy != LOCK_NEVER, records};
     bool announced = false;
-    while (ok && policy != LOCK_NEVER) {
-        lock->locked = flock(lock->fd, (exclusive ? LOCK_EX : LOCK_SH) | LOCK_NB) == 0;
-        if (lock->locked || (errno == ENOSYS && policy == LOCK_IF_SUPPORTED))
-            break;
-        if (errno != EWOULDBLOCK && errno != EINTR) {
-            ok = fail_errno(errno, "cannot lock (HDF5_USE_FILE_LOCKING=FALSE does without)");
-            break;
-        }
-        if (exclusive && !announced)
-            announce(lock->fd, F_RDLCK);
-        announced = exclusive;
+    bool ok = try_locks(lock, &request);
+    while (ok && (request.wants_flock || request.wants_record)) {
+        announced = announced || (exclusive && records && mark(lock->fd, ANNOUNCEMENT, F_RDLCK));
         lock->retried = true;
-        ok = wait_pause(wait, "another program");
+        ok = wait_pause(wait, "another program") && try_locks(lock, &request);
     }
     if (announced)
-        announce(lock->fd, F_UNLCK);
+        mark(lock->fd, ANNOUNCEMENT, F_UNLCK);
     while (ok && exclusive && is_marked(lock->fd, FENCE))
         ok = wait_pause(wait, "a rank that outlived its rank 0");
+    lock->global = system == FS_LOCAL && lock->flocked && lock->record_locked;
     return ok;
+}
+
+static bool claim_if_needed(struct file_lock *lock, struct wait *wait)
+{
+    if (lock->global && !claim_exists(lock->path))
+        return true;
+    unsigned pauses = wait->pauses;
+    lock->claim = claim_take(lock->path, lock->fd, wait);
+    lock->retried |= wait->pauses != pauses;
+    return lock->claim != NULL;
+}
+
+/* NFS may remember a name that has gone to another file, so ask its server about the descriptor.
+ * Ask the path too: a file that was moved away still has a link. */
+static bool has_its_name(const struct file_lock *lock)
+{
+    struct statx held;
+    struct stat named;
+    return statx(lock->fd, "", AT_EMPTY_PATH | AT_STATX_FORCE_SYNC,
+                 STATX_NLINK | STATX_INO | STATX_SIZE, &held) == 0 &&
+           held.stx_nlink > 0 && stat(lock->path, &named) == 0 && named.st_ino == held.stx_ino &&
+           named.st_dev == makedev(held.stx_dev_major, held.stx_dev_minor);
 }
 
 bool file_lock_take(struct file_lock *lock, const char *path, bool exclusive, struct wait *wait)
 {
-    *lock = (struct file_lock){0};
+    *lock = (struct file_lock){.path = path};
     for (;;) {
         /* O_NONBLOCK keeps a named pipe from hanging us. It does nothing to a regular file. */
         lock->fd = open(path, (exclusive ? O_RDWR : O_RDONLY) | O_CLOEXEC | O_NONBLOCK);
         if (lock->fd < 0)
             return fail_errno(errno, exclusive ? "cannot open for writing" : "cannot open");
-        struct stat held;
-        struct stat named;
-        bool ok = (fstat(lock->fd, &held) == 0 || fail_errno(errno, "cannot stat")) &&
-                  (S_ISREG(held.st_mode) || fail(BSB_ENOTHDF5, "not a regular file")) &&
-                  lock_descriptor(lock, exclusive, wait);
+        struct stat info;
+        bool ok = (fstat(lock->fd, &info) == 0 || fail_errno(errno, "cannot stat")) &&
+                  (S_ISREG(info.st_mode) || fail(BSB_ENOTHDF5, "not a regular file")) &&
+                  lock_descriptor(lock, exclusive, wait) &&
+                  (!exclusive || claim_if_needed(lock, wait));
         /* The file may have been replaced while we waited. */
-        if (ok && stat(path, &named) == 0 && named.st_dev == held.st_dev &&
-            named.st_ino == held.st_ino)
+        if (ok && has_its_name(lock))
             return true;
+        bool replaced = ok || (fstat(lock->fd, &info) != 0 && errno == ESTALE);
         file_lock_release(lock);
-        if (!ok || !wait_go_on(wait, "a program that keeps replacing it"))
+        if (!replaced || !wait_pause(wait, "a program that keeps replacing it"))
             return false;
     }
 }
 
+bool file_lock_verify(const struct file_lock *lock)
+{
+    return claim_renew(lock->claim) &&
+           (has_its_name(lock) ||
+            fail(BSB_EBUSY, "busy: another program removed, moved or replaced the file meanwhile"));
+}
+
 bool file_lock_share(const struct file_lock *lock)
 {
-    return !lock->locked || flock(lock->fd, LOCK_SH | LOCK_NB) == 0 ||
+    return ((!lock->record_locked || mark(lock->fd, RECORD, F_RDLCK)) &&
+            (!lock->flocked || flock(lock->fd, LOCK_SH | LOCK_NB) == 0)) ||
            fail(BSB_EBUSY, "busy: locked by another program");
 }
 
 void file_lock_release(struct file_lock *lock)
 {
-    /* Closing alone would leave the lock with a child that was forked meanwhile. */
-    if (lock->locked)
+    claim_release(lock->claim);
+    /* Closing alone would leave the locks with a child that was forked meanwhile. */
+    if (lock->record_locked)
+        mark(lock->fd, RECORD, F_UNLCK);
+    if (lock->flocked)
         flock(lock->fd, LOCK_UN);
     if (lock->fd >= 0)
         close(lock->fd);
-    lock->fd = -1;
-    lock->locked = false;
+    *lock = (struct file_lock){.fd = -1, .path = lock->path, .retried = lock->retried};
 }

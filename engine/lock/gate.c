@@ -2,15 +2,19 @@
 
 #include "base/util.h"
 
-#include <utlist.h>
-
 struct gate_waiter {
-    struct gate_waiter *prev, *next;
+    TAILQ_ENTRY(gate_waiter) link;
 };
 
 void gate_init(struct gate *gate)
 {
-    *gate = (struct gate){.mutex = PTHREAD_MUTEX_INITIALIZER, .changed = PTHREAD_COND_INITIALIZER};
+    *gate = (struct gate){.mutex = PTHREAD_MUTEX_INITIALIZER};
+    TAILQ_INIT(&gate->queue);
+    pthread_condattr_t attributes;
+    pthread_condattr_init(&attributes);
+    pthread_condattr_setclock(&attributes, CLOCK_MONOTONIC);
+    pthread_cond_init(&gate->changed, &attributes);
+    pthread_condattr_destroy(&attributes);
 }
 
 void gate_destroy(struct gate *gate)
@@ -26,7 +30,7 @@ static bool await_change(struct gate *gate, struct wait *wait)
         return true;
     }
     int64_t until = clock_ns(CLOCK_MONOTONIC) + NS_PER_MS;
-    pthread_cond_clockwait(&gate->changed, &gate->mutex, CLOCK_MONOTONIC,
+    pthread_cond_timedwait(&gate->changed, &gate->mutex,
                            &(struct timespec){until / NS_PER_S, until % NS_PER_S});
     /* The cancel handler is the program's code, so it runs without our mutex. */
     pthread_mutex_unlock(&gate->mutex);
@@ -40,15 +44,16 @@ bool gate_enter(struct gate *gate, bool exclusive, struct wait *wait)
     struct gate_waiter self;
     bool ok = true;
     pthread_mutex_lock(&gate->mutex);
-    DL_APPEND(gate->queue, &self);
-    while (ok && (gate->queue != &self || gate->writer || (exclusive && gate->readers)))
+    TAILQ_INSERT_TAIL(&gate->queue, &self, link);
+    while (ok &&
+           (TAILQ_FIRST(&gate->queue) != &self || gate->writer || (exclusive && gate->readers)))
         ok = await_change(gate, wait);
-    DL_DELETE(gate->queue, &self);
+    TAILQ_REMOVE(&gate->queue, &self, link);
     if (ok && exclusive)
         gate->writer = true;
     else if (ok)
         gate->readers++;
-    if (gate->queue)
+    if (!TAILQ_EMPTY(&gate->queue))
         pthread_cond_broadcast(&gate->changed);
     pthread_mutex_unlock(&gate->mutex);
     return ok;
@@ -61,7 +66,7 @@ void gate_leave(struct gate *gate)
         gate->writer = false;
     else
         gate->readers--;
-    if (gate->queue)
+    if (!TAILQ_EMPTY(&gate->queue))
         pthread_cond_broadcast(&gate->changed);
     pthread_mutex_unlock(&gate->mutex);
 }
@@ -69,7 +74,7 @@ void gate_leave(struct gate *gate)
 bool gate_has_queue(struct gate *gate)
 {
     pthread_mutex_lock(&gate->mutex);
-    bool queued = gate->queue != NULL;
+    bool queued = !TAILQ_EMPTY(&gate->queue);
     pthread_mutex_unlock(&gate->mutex);
     return queued;
 }

@@ -5,15 +5,17 @@
 #include "lock/wait.h"
 
 #include <pthread.h>
+#include <sys/queue.h>
 
 struct gate {
     pthread_mutex_t mutex;
     pthread_cond_t changed;
     unsigned readers;
     bool writer;
-    struct gate_waiter *queue;
+    TAILQ_HEAD(, gate_waiter) queue;
 };
 
+/* The gate must stay where it is from here on. */
 void gate_init(struct gate *gate);
 void gate_destroy(struct gate *gate);
 

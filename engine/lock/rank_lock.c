@@ -75,13 +75,6 @@ void rank_lock_close(struct rank_lock *lock)
     MPI_Win_free(&lock->window);
 }
 
-bool rank_lock_check_cover(const struct ranks *ranks, bool file_is_locked)
-{
-    return !ranks || ranks->size == 1 || ranks->lock || file_is_locked ||
-           fail(BSB_EINVAL, "nothing keeps the ranks' writes apart: MPI offers no window, and file "
-                            "locking is off or not supported");
-}
-
 static bool apply(struct rank_lock *lock, int index, MPI_Op operation, int64_t value, int64_t *old)
 {
     if (lock->shared) {

@@ -10,9 +10,6 @@ bool rank_lock_open(struct ranks *ranks);
 /* Collective, inside mpi_enter. */
 void rank_lock_close(struct rank_lock *lock);
 
-/* Fails if neither this lock nor the file's would keep a writing rank apart from the others. */
-bool rank_lock_check_cover(const struct ranks *ranks, bool file_is_locked);
-
 /* The caller holds the engine's thread gate in the same mode. Both do nothing with NULL. */
 bool rank_lock_take(struct rank_lock *lock, bool exclusive, struct wait *wait);
 void rank_lock_release(struct rank_lock *lock);

@@ -12,6 +12,7 @@ int64_t wait_elapsed_ns(const struct wait *wait)
 
 bool wait_go_on(struct wait *wait, const char *holder)
 {
+    wait->pauses++;
     if (!wait->started_ns)
         wait->started_ns = clock_ns(CLOCK_MONOTONIC);
     if (wait->cancel && wait->cancel(wait->user))

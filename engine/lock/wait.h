@@ -8,6 +8,7 @@ struct wait {
     bsb_cancel_handler *cancel;
     void *user;
     int64_t started_ns; /* 0 until something had to wait */
+    unsigned pauses;
 };
 
 /* Called between two tries. Fails with BSB_EBUSY or BSB_EINTR; `holder` ends "locked by ...". */

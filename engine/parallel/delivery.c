@@ -119,6 +119,7 @@ static bool open_transaction(struct delivery *d)
     d->terms.sync = d->engine->sync;
     d->terms.direct = mpi_io_suits(d->ranks, fd) && fstat(fd, &info) == 0;
     d->terms.inode = d->terms.direct ? info.st_ino : 0;
+    d->call.store->pager->shared = d->terms.direct;
     return true;
 }
 
@@ -187,7 +188,10 @@ static bool order_array(struct delivery *d, const struct place *place, uint64_t 
 
 static bool give_orders(struct delivery *d)
 {
-    bool ok = true;
+    bool others_write = false;
+    for (int rank = 1; rank < d->size; rank++)
+        others_write |= d->writes_directly[rank];
+    bool ok = !others_write || claim_share(d->call.store->hold.file.claim);
     size_t next = d->array_count;
     for (int rank = 1; rank < d->size; rank++) {
         stream_begin(&d->stream, rank);
@@ -330,7 +334,7 @@ bsb_status deliver(bsb_engine *engine, struct cargo *cargo)
     const struct span *outer = span_enclose(&span);
 
     POOL_AUTO struct delivery *d = pool_new(NULL, struct delivery);
-    bool ready = d && prepare(d, engine, cargo);
+    bool ready = d && flags_check(cargo->flags) && prepare(d, engine, cargo);
     const char *path = ready ? pool_format(d, "%s/%s", cargo->folder, cargo->name) : NULL;
     const char *aim = path ? pool_format(d, "%x%s", cargo->flags & BSB_FORCE, path) : NULL;
     bsb_status status =

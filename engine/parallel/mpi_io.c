@@ -10,11 +10,8 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <sys/stat.h>
-#include <sys/vfs.h>
 
 enum {
-    LUSTRE_MAGIC = 0x0bd00bd0,
-    GPFS_MAGIC = 0x47504653,
     WRITE_STEP_BYTES = 64 << 20, /* other threads get to call MPI in between */
     CHUNK_CACHE_BYTES = 64 << 20,
     CHUNK_CACHE_SLOTS = 521,
@@ -24,13 +21,12 @@ enum {
 bool mpi_io_suits(const struct ranks *ranks, int fd)
 {
     const char *choice = getenv("BSB_MPI_IO");
-    struct statfs info;
     if (!ranks)
         return false;
     if (choice && *choice)
         return strcmp(choice, "0") != 0;
-    return (ranks->one_node && is_on_local_disk(fd)) ||
-           (fstatfs(fd, &info) == 0 && (info.f_type == LUSTRE_MAGIC || info.f_type == GPFS_MAGIC));
+    enum file_system system = file_system_of(fd);
+    return system == FS_LUSTRE || system == FS_GPFS || (system == FS_LOCAL && ranks->one_node);
 }
 
 /* MPI gets the very file that we have checked, and not a user's path, in which it would take a

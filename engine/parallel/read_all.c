@@ -32,13 +32,19 @@ static bsb_status fetch_through(bsb_handle *handle, struct reading *reading)
     store->h5.row_reader = NULL;
     mpi_reader_close(&reader);
     reading->mpi_io_bytes = reader.bytes;
-    return status;
+    /* What MPI-IO has read did not pass the pager. */
+    return pager_is_current(store->pager) ? status : engine_report(engine, false);
 }
 
 /* Other nodes number their devices, and some file systems their files, in their own way. */
-static bool check_same_file(const struct ranks *ranks, const bsb_state *own, const bsb_state *first)
+static bool check_same_file(const struct ranks *ranks, const struct stamp *own,
+                            const struct stamp *first)
 {
-    return (own->size == first->size && (!ranks->one_node || own->identity == first->identity)) ||
+    if (own->superblock != first->superblock)
+        return fail(BSB_EBUSY,
+                    "busy: rank %d sees another file at this path than rank 0, or a later commit",
+                    ranks->rank);
+    return !ranks->one_node || own->identity == first->identity ||
            fail(BSB_EIO, "rank %d sees another file at this path than rank 0", ranks->rank);
 }
 
@@ -47,15 +53,16 @@ static bsb_status read_together(bsb_engine *engine, struct reading *reading)
     struct ranks *ranks = engine->ranks;
     bool leads = ranks->rank == 0;
     bsb_handle *handle = leads ? handle_open(engine, false, NULL, 0, NULL) : NULL;
-    bsb_state first = handle ? handle->store->state : (bsb_state){0};
+    struct stamp first = handle ? handle->store->pager->superblock.stamp : (struct stamp){0};
     if (!ranks_agree(ranks, handle || !leads))
         return engine_report(engine, false);
     bool ok = ranks_share(ranks, &first, sizeof first);
     if (ok && !leads)
         handle = handle_borrow(engine, NULL);
-    bsb_status status = ok && handle && check_same_file(ranks, &handle->store->state, &first)
-                            ? fetch_through(handle, reading)
-                            : engine_report(engine, false);
+    bsb_status status =
+        ok && handle && check_same_file(ranks, &handle->store->pager->superblock.stamp, &first)
+            ? fetch_through(handle, reading)
+            : engine_report(engine, false);
     if (handle && !leads)
         handle_close(handle, false);
     ok = ranks_agree(ranks, status == BSB_OK);

@@ -82,9 +82,11 @@ static bool lock_victim(bsb_engine *engine, const struct job *job, struct file_l
 /* The old file's journal is stale from now on, and the next commit would remove it anyway. */
 static bool publish(bsb_engine *engine, const struct job *job, struct fresh *fresh)
 {
-    struct file_lock victim;
-    bool ok = lock_victim(engine, job, &victim) &&
+    struct file_lock victim = {.fd = -1};
+    bool ok = fresh_finish(fresh, engine->sync) && lock_victim(engine, job, &victim) &&
               fresh_publish(fresh, job->flags & BSB_OVERWRITE, engine->sync);
+    if (ok)
+        claim_fenced(victim.claim);
     file_lock_release(&victim);
     return ok;
 }
@@ -139,10 +141,16 @@ static bool move_store(const struct store *store, const struct job *job)
     struct file_lock victim;
     if (!lock_victim(engine, job, &victim))
         return false;
-    int failure = rename_file(store->hold.path, job->path, job->flags & BSB_OVERWRITE);
+    bool ours = file_lock_verify(&store->hold.file);
+    int failure = ours ? rename_file(store->hold.path, job->path, job->flags & BSB_OVERWRITE) : 0;
+    if (ours && !failure)
+        claim_fenced(victim.claim);
     file_lock_release(&victim);
+    if (!ours)
+        return false;
     if (failure == EXDEV)
-        return copy_store(store, job) && unlink_network(engine, store->hold.path);
+        return copy_store(store, job) && file_lock_verify(&store->hold.file) &&
+               unlink_network(engine, store->hold.path);
     return (!failure || fail_errno(failure, "cannot move to %s", job->path)) &&
            (!engine->sync || (io_sync_name(job->path) && io_sync_name(store->hold.path)));
 }
@@ -165,8 +173,10 @@ static bool remove_network(bsb_engine *engine, const struct job *job, const stru
         return false;
     /* In this order, a crash cannot leave a file without the journal that it needs. */
     bool ok = unlink_network(engine, hold.path);
-    if (ok)
+    if (ok) {
         journal_discard(hold.path);
+        claim_fenced(hold.file.claim);
+    }
     hold_release(&hold);
     return ok;
 }
@@ -174,7 +184,7 @@ static bool remove_network(bsb_engine *engine, const struct job *job, const stru
 static bool recover(bsb_engine *engine, const struct job *job, const struct span *span)
 {
     struct store *store = store_open(engine, STORE_RECOVER, span);
-    bool ok = store && journal_discard(store->hold.path);
+    bool ok = store && file_lock_verify(&store->hold.file) && journal_discard(store->hold.path);
     if (store)
         store_close(store, false);
     return ok;
@@ -187,7 +197,8 @@ static bsb_status run_job(bsb_engine *engine, void *user)
     span_start(&span, &engine->tracer, NULL, "hdf5.network_", job->name);
     span_text(&span, "hdf5.path", "/");
     span_text(&span, "hdf5.mode", job->run == copy ? "r" : "a");
-    bool ok = engine_check_no_scope(engine, job->name) && job->run(engine, job, &span);
+    bool ok = flags_check(job->flags) && engine_check_no_scope(engine, job->name) &&
+              job->run(engine, job, &span);
     span_end(&span, ok);
     return engine_report(engine, ok);
 }

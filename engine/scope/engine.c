@@ -146,7 +146,7 @@ uint64_t bsb_engine_counter(const bsb_engine *engine, bsb_counter counter)
 
 struct wait engine_wait(const bsb_engine *engine)
 {
-    return (struct wait){engine->timeout_ms, engine->on_cancel, engine->cancel_user, 0};
+    return (struct wait){engine->timeout_ms, engine->on_cancel, .user = engine->cancel_user};
 }
 
 void engine_warn(bsb_engine *engine, bsb_warning warning, const char *format, ...)

@@ -164,8 +164,11 @@ bool bsb_handle_is_wanted(bsb_handle *handle)
 {
     if (!handle || handle->writes || !handle_enter(handle))
         return false;
-    bool wanted =
-        gate_has_queue(&handle->engine->gate) || file_lock_is_wanted(&handle->store->hold.file);
+    struct error before = *error_current();
+    bool wanted = gate_has_queue(&handle->engine->gate) ||
+                  file_lock_is_wanted(&handle->store->hold.file) ||
+                  !pager_is_current(handle->store->pager);
+    *error_current() = before;
     handle_leave(handle);
     return wanted;
 }

@@ -18,11 +18,8 @@ static bool take_all(struct hold *hold, struct wait *wait)
         return false;
     if (rank_lock_take(rank_lock_of(engine), hold->exclusive, wait)) {
         hold->path = engine->path;
-        if (file_lock_take(&hold->file, hold->path, hold->exclusive, wait)) {
-            if (!hold->exclusive || rank_lock_check_cover(engine->ranks, hold->file.locked))
-                return true;
-            file_lock_release(&hold->file);
-        }
+        if (file_lock_take(&hold->file, hold->path, hold->exclusive, wait))
+            return true;
         rank_lock_release(rank_lock_of(engine));
     }
     gate_leave(&engine->gate);

@@ -4,28 +4,24 @@
 #include "base/util.h"
 #include "scope/call.h"
 #include "scope/recognize.h"
+#include "scope/recovery.h"
 
-enum { SMALLEST_SUPERBLOCK = 96 };
+static bool guard(const void *lock)
+{
+    return file_lock_verify(lock);
+}
 
-static bool open_pager(struct store *store, enum store_mode mode, struct stamp *stamp)
+static bool open_pager(struct store *store)
 {
     const struct hold *hold = &store->hold;
-    if (!stamp_take(hold->file.fd, stamp))
+    bool watched = hold->exclusive ? claim_needs_fence(hold->file.claim) : !hold->file.global;
+    struct pager *pager = store->pager = pager_load(hold->file.fd, hold->path, watched);
+    if (!pager || !journal_attach(pager, &store->journal))
         return false;
-    if (stamp->size == 0)
-        return fail(BSB_EEMPTY, "the file is empty");
-    store->pager = pager_open(hold->file.fd, hold->path, stamp->size);
-    if (!store->pager || !journal_attach(store->pager, &store->journal))
-        return false;
-    if (stamp->size < SMALLEST_SUPERBLOCK)
-        return fail(BSB_ETRUNCATED, "truncated: only %ju bytes are left", (uintmax_t)stamp->size);
-    if (!hold->exclusive || store->journal == JOURNAL_NONE)
-        return true;
-    if (store->journal == JOURNAL_FOREIGN && mode != STORE_RECOVER &&
-        !file_lock_is_global(&hold->file))
-        return fail(BSB_EBUSY, "busy: a commit from another host is going on or was cut short; "
-                               "if its writer is dead, run bsbfs check --repair");
-    return journal_roll_back(store->pager, hold->engine->sync);
+    if (pager->length < SUPERBLOCK_BYTES)
+        return fail(BSB_ETRUNCATED, "truncated: only %ju bytes are left", (uintmax_t)pager->length);
+    pager->counted = hold->file.claim != NULL;
+    return !hold->exclusive || pager_set_guard(pager, guard, &hold->file);
 }
 
 /* Takes the engine's spare catalog, if that is of the same generation. */
@@ -102,25 +98,46 @@ static void release(struct store *store, bool ok)
     pool_free(store);
 }
 
+/* Whether a commit that no lock kept out is why the file could not be opened. */
+static bool is_overtaken(const struct store *store)
+{
+    struct error cause = *error_current();
+    if (store->pager && !pager_is_current(store->pager))
+        return error_current()->status == BSB_EBUSY;
+    *error_current() = cause;
+    return false;
+}
+
 struct store *store_open(bsb_engine *engine, enum store_mode mode, const struct span *parent)
 {
-    struct store *store = pool_new(NULL, struct store);
-    if (!store ||
-        !(mode == STORE_BORROW ? hold_borrow(&store->hold, engine)
-                               : hold_take(&store->hold, engine, mode != STORE_READ, parent))) {
-        pool_free(store);
-        return NULL;
+    struct wait wait = engine_wait(engine);
+    enum journal_state undone = JOURNAL_NONE;
+    for (;;) {
+        struct store *store = pool_new(NULL, struct store);
+        if (!store ||
+            !(mode == STORE_BORROW ? hold_borrow(&store->hold, engine)
+                                   : hold_take(&store->hold, engine, mode != STORE_READ, parent))) {
+            pool_free(store);
+            return NULL;
+        }
+        engine->counters[BSB_COUNT_FILE_OPENS]++;
+        start_span(store, parent);
+        bool ok = open_pager(store);
+        bool replaced = false;
+        if (ok && claim_needs_fence(store->hold.file.claim)) {
+            replaced = recovery_replace(store);
+            undone = replaced ? store->journal : undone;
+        } else if (ok && (!store->hold.exclusive || recovery_roll_back(store, mode))) {
+            arrive(store, &store->pager->superblock.stamp);
+            store->journal = store->journal == JOURNAL_NONE ? undone : store->journal;
+            if (open_hdf5(store))
+                return store;
+        }
+        bool again = replaced || is_overtaken(store);
+        release(store, replaced);
+        if (!again || (!replaced && !wait_pause(&wait, "a program that keeps changing it")))
+            return NULL;
     }
-    engine->counters[BSB_COUNT_FILE_OPENS]++;
-    start_span(store, parent);
-    struct stamp stamp;
-    if (open_pager(store, mode, &stamp)) {
-        arrive(store, &stamp);
-        if (open_hdf5(store))
-            return store;
-    }
-    release(store, false);
-    return NULL;
 }
 
 void store_doom(struct store *store)

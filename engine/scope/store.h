@@ -21,7 +21,7 @@ struct store {
 enum store_mode {
     STORE_READ,
     STORE_WRITE,
-    STORE_RECOVER, /* also rolls back another host's journal */
+    STORE_RECOVER, /* also rolls back another host's journal that has no claim */
     STORE_BORROW,  /* reads under the locks that rank 0 holds */
 };
 

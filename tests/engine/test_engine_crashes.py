@@ -7,16 +7,22 @@ import struct
 import subprocess
 from pathlib import Path
 
+import compare
 import h5py
 import numpy as np
 import pytest
-from compare import assert_same, difference, raw, refused, unchanged
+from compare import assert_same, difference, refused, unchanged
 from driver import OVERWRITE, READ_ONLY, Died, Engine, Refused
 
 from support.process import BUILD
 
 SECTOR = 512
 TOKEN = slice(8, 24)
+
+
+def raw(path):
+    """Without the etags, which are drawn at random each time that a change is made."""
+    return {name: value for name, value in compare.raw(path).items() if not name.endswith("@etag")}
 
 
 def write_old(engine):
@@ -27,7 +33,9 @@ def write_old(engine):
         engine.placement_append(type="cell", positions=np.arange(90.0))
         engine.connect(tag="loop", pre_locs=[[1, 2, 3]] * 9, post_locs=[[4, 5, 6]] * 9)
         engine.file_store(name="kept", content=b"old" * 3000, mtime=1)
-        engine.file_store(name="last", size=20_000, mtime=1)
+        engine.file_store(name="last", size=9_000, mtime=1)
+    # Its new bytes come last in the file, which gets shorter without them.
+    engine.file_store(name="last", size=20_000, mtime=1, flags=OVERWRITE)
 
 
 def grow(engine):
@@ -138,7 +146,8 @@ def recover(engine):
 
 @pytest.mark.parametrize("scene, kind", [(grow, "kill"), (shrink, "torn")], indirect=["scene"])
 def test_killed_writer_leaves_old_or_new(scene, kind):
-    assert {step[0] for step in scene.steps} == {"write", "sync", "truncate", "unlink"}
+    kinds = {step[0] for step in scene.steps}
+    assert kinds >= {"write", "sync", "unlink"} and (scene.change is grow or "truncate" in kinds)
     verdicts = []
     for step in range(len(scene.steps)):
         scene.restore(scene.start)
@@ -311,7 +320,7 @@ def test_journal_has_the_documented_layout(scene):
 
 
 def test_journal_of_the_first_release_still_rolls_back(engines, tmp_path):
-    """The fixture is `write_old`, then `shrink` cut short on the host "elsewhere". It stays."""
+    """The fixture is a small network, with `shrink` cut short on the host "elsewhere"."""
     shutil.unpack_archive(Path(__file__).with_name("journal-v1.tar.xz"), tmp_path)
     engine = engines(tmp_path / "n.hdf5")
     content = bytes(i % 251 for i in range(20_000))

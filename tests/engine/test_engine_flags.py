@@ -9,6 +9,8 @@ from driver import FORCE, NO_SYNC, OVERWRITE, PROMOTE, Refused
     [
         ("scope_write", {}),
         ("clear_connectivity", {}),
+        ("network_remove", {}),
+        ("network_create", {}),
         ("placement_create", {"type": "new"}),
         ("file_remove", {"name": "blob.bin"}),
     ],

@@ -266,15 +266,6 @@ static void file_lock_serves(void)
     bsb_engine_close(engine);
 }
 
-static void no_lock_no_write(void)
-{
-    bsb_engine *engine = open_on(MPI_COMM_WORLD, path);
-    OK(bsb_network_create(engine, NULL, 0));
-    FAILS(bsb_placement_create(engine, NULL, "cell", 0), BSB_EINVAL, "file locking is off");
-    OK(bsb_recognize(engine, NULL));
-    bsb_engine_close(engine);
-}
-
 static size_t count_entries(const char *folder)
 {
     size_t count = 0;
@@ -373,7 +364,6 @@ int main(int argc, char **argv)
         SCENARIO(master_writes),
         SCENARIO(halves_lock_apart),
         SCENARIO(file_lock_serves),
-        SCENARIO(no_lock_no_write),
         SCENARIO(two_files_in_a_loop),
     };
     return run_scenarios(argc, argv, scenarios, COUNT(scenarios));

@@ -56,8 +56,3 @@ def test_six_ranks_open_two_files_in_a_loop_and_leak_nothing(way, tmp_path):
 
 def test_the_file_lock_serves_where_mpi_has_no_window(tmp_path):
     passes(4, "locking", "file_lock_serves", tmp_path / "n", transport("TCP without a window"))
-
-
-def test_ranks_with_no_lock_at_all_may_not_write(tmp_path):
-    env = {**NO_FILE_LOCK, **transport("TCP without a window")}
-    passes(2, "locking", "no_lock_no_write", tmp_path / "n", env)

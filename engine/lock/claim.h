@@ -1,0 +1,33 @@
+/* The directory NETWORK-claim, which keeps writers apart where no lock may reach all nodes. */
+#pragma once
+
+#include "lock/wait.h"
+
+/* A writer that has shown no life for this long counts as dead. */
+enum { SILENCE_MS = 5000 };
+
+struct claim;
+
+/* Whether the network at `path` has a claim, of a live writer or a dead one. */
+bool claim_exists(const char *path);
+/* Watches that claim until its owner shows life, or counts as dead. Changes nothing. */
+bool claim_is_alive(const char *path);
+
+/* Waits for the claim on the network at `path`, which is open as `fd`. */
+struct claim *claim_take(const char *path, int fd, struct wait *wait);
+
+/* All that follow do nothing with NULL. */
+void claim_release(struct claim *claim);
+
+/* Shows life. Fails with BSB_EBUSY if another writer has taken the claim over. */
+bool claim_renew(struct claim *claim);
+
+/* Call this before other processes write under the claim. They may outlive this one. */
+bool claim_share(struct claim *claim);
+
+/* Whether it was taken over from a writer that died. */
+bool claim_is_inherited(const struct claim *claim);
+/* Whether that writer may only seem dead. Then nothing may be written to the file that it has open:
+ * replace or remove the file, and call claim_fenced. */
+bool claim_needs_fence(const struct claim *claim);
+void claim_fenced(struct claim *claim);
