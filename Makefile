@@ -48,8 +48,8 @@ LINK_FLAGS = -pthread -Wl,--as-needed $(SANITIZERS) $(LDFLAGS)
 
 # With SERIAL set, engine/serial takes the place of MPI and of the files that call it.
 MPI_SOURCES := engine/lock/ranks.c engine/lock/rank_lock.c engine/parallel/mpi_io.c
-ENGINE_FLAGS = -Iengine $(if $(SERIAL),-Iengine/serial) $(HDF5_CFLAGS) $(MPI_CFLAGS) $(XXHASH_CFLAGS) $(call cflags_of,uuid)
-ENGINE_LIBS = $(HDF5_LIBS) $(MPI_LIBS) $(XXHASH_LIBS) -lm -lmd -luuid
+ENGINE_FLAGS = -Iengine $(if $(SERIAL),-Iengine/serial) $(HDF5_CFLAGS) $(MPI_CFLAGS) $(XXHASH_CFLAGS)
+ENGINE_LIBS = $(HDF5_LIBS) $(MPI_LIBS) $(XXHASH_LIBS) -lm
 ENGINE_SOURCES := $(filter-out $(if $(SERIAL),$(MPI_SOURCES),engine/serial/%),$(call files_in,engine,*.c))
 ENGINE_OBJECTS := $(ENGINE_SOURCES:%.c=$(BUILD)/objects/%.o)
 
@@ -57,7 +57,7 @@ ENGINE_OBJECTS := $(ENGINE_SOURCES:%.c=$(BUILD)/objects/%.o)
 FS_FLAGS = -Ifs -include fs/base/compat.h -DFUSE_USE_VERSION=312 $(FUSE_CFLAGS) $(GLIB_CFLAGS) \
 	-DGLIB_VERSION_MIN_REQUIRED=GLIB_VERSION_2_56 -DGLIB_VERSION_MAX_ALLOWED=GLIB_VERSION_2_56 \
 	$(CJSON_CFLAGS) $(XXHASH_CFLAGS)
-FS_LIBS = $(FUSE_LIBS) $(GLIB_LIBS) $(CJSON_LIBS) $(XXHASH_LIBS) $(CXX_LIBS) -lm -lcsv
+FS_LIBS = $(FUSE_LIBS) $(GLIB_LIBS) $(CJSON_LIBS) $(XXHASH_LIBS) $(CXX_LIBS) -lm
 FS_SOURCES := $(call files_in,fs,*.c *.cc)
 FS_OBJECTS := $(patsubst %,$(BUILD)/objects/%.o,$(basename $(FS_SOURCES)))
 

@@ -2,12 +2,12 @@
 
 #include "base/json.h"
 #include "base/names.h"
+#include "base/sha256.h"
 #include "base/util.h"
 #include "h5/attribute.h"
 #include "resource/members.h"
 
 #include <inttypes.h>
-#include <sha2.h>
 
 enum { HASH_STEP_BYTES = 1 << 20 };
 
@@ -82,16 +82,15 @@ bool files_find_active(struct call *call, bsb_names *ids)
 char *file_hash(struct call *call, const struct blob *blob, uint64_t size)
 {
     POOL_AUTO uint8_t *bytes = pool_raw(NULL, min_u64(size, HASH_STEP_BYTES), 1);
-    SHA2_CTX state;
-    char digits[SHA256_DIGEST_STRING_LENGTH];
-    SHA256Init(&state);
+    struct sha256 state = sha256_start();
+    char digits[SHA256_TEXT_BYTES];
     for (uint64_t at = 0; bytes && at < size; at += HASH_STEP_BYTES) {
         size_t length = min_u64(size - at, HASH_STEP_BYTES);
         if (!blob_read(call->h5, blob, at, length, bytes))
             return NULL;
-        SHA256Update(&state, bytes, length);
+        sha256_add(&state, bytes, length);
     }
-    return bytes ? call_format(call, "\"%s\"", SHA256End(&state, digits)) : NULL;
+    return bytes ? call_format(call, "\"%s\"", sha256_finish(&state, digits)) : NULL;
 }
 
 bsb_status bsb_file_list(bsb_engine *engine, bsb_handle *handle, bsb_names **ids)

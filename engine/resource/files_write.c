@@ -12,8 +12,8 @@
 #include <fcntl.h>
 #include <inttypes.h>
 #include <stdlib.h>
+#include <sys/random.h>
 #include <unistd.h>
-#include <uuid.h>
 
 enum { STEP_BYTES = 1 << 20, UUID_SIZE = 37 };
 
@@ -213,13 +213,16 @@ static bool check_content(const bsb_content *content)
            fail(BSB_EINVAL, "the content needs either bytes or a source");
 }
 
+/* A random UUID: version 4, variant 1. */
 static char *make_id(struct call *call)
 {
-    uuid_t uuid;
-    char text[UUID_SIZE];
-    uuid_generate_random(uuid);
-    uuid_unparse_lower(uuid, text);
-    return pool_text(call->scratch, text);
+    uint16_t words[8];
+    if (getentropy(words, sizeof words) != 0) {
+        error_set_errno(errno, "cannot make an id");
+        return NULL;
+    }
+    return call_format(call, "%04x%04x-%04x-4%03x-%04x-%04x%04x%04x", words[0], words[1], words[2],
+                       words[3] >> 4, 0x8000 | words[4] >> 2, words[5], words[6], words[7]);
 }
 
 static bool store(struct call *call, const char *id, const bsb_content *given_content,

@@ -3,15 +3,14 @@
 
 #include "format/sheet.h"
 
-#include <csv.h>
-
 enum { ROW_NAME = -1, MUST_BE_EMPTY = -2, SKIPPED = -3 };
 
 #define SKIP_ADVICE "bsbfs put --skip COLUMN leaves a column out"
 
 /* The fields of one record, each ending in a NUL. */
 struct record {
-    struct csv_parser parser;
+    char delimiter;
+    bool in_quotes; /* the last field goes on in the next line */
     GString *bytes;
     GArray *starts;
     bool complete;

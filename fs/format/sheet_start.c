@@ -209,7 +209,7 @@ static char title_as_header(const struct sheet *sheet, const char *line, size_t 
 static void set_delimiter(struct sheet *sheet, char delimiter)
 {
     sheet->delimiter = delimiter;
-    csv_set_delim(&sheet->record.parser, (unsigned char)delimiter);
+    sheet->record.delimiter = delimiter;
 }
 
 static bool start_with_header(struct sheet *sheet, char delimiter, const char *header)

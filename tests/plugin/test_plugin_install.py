@@ -67,7 +67,7 @@ def test_source_distribution_installs_the_package_and_the_command(checkout, tmp_
     venv = install(archive, tmp_path)
     bsbfs, network = venv / "bin/bsbfs", make_network(venv)
     assert run(bsbfs, "ls", network, "placement").stdout.split()[0].rstrip(b"/") == b"a"
-    run(bsbfs, "put", network, "files/big", input=b"x" * 1_000_000)
+    run(bsbfs, "put", network, "files/big", "-", input=b"x" * 1_000_000)
     script = '"$0" cat "$1" files/big | head -c 1'
     done = run("sh", "-c", script, bsbfs, network, stdin=subprocess.DEVNULL)
     assert (done.stdout, done.stderr) == (b"x", "")
