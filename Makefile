@@ -18,9 +18,9 @@ override MPI_CFLAGS :=
 override MPI_LIBS :=
 endif
 HDF5_CFLAGS ?= $(call cflags_of,$(HDF5_PACKAGE))
-HDF5_LIBS ?= $(call libs_of,$(HDF5_PACKAGE))
+HDF5_LIBS ?= $(or $(call libs_of,$(HDF5_PACKAGE)),-lhdf5)
 MPI_CFLAGS ?= $(call cflags_of,$(MPI_PACKAGE))
-MPI_LIBS ?= $(call libs_of,$(MPI_PACKAGE))
+MPI_LIBS ?= $(or $(call libs_of,$(MPI_PACKAGE)),-lmpi)
 GLIB_CFLAGS ?= $(call cflags_of,glib-2.0)
 GLIB_LIBS ?= $(call libs_of,glib-2.0)
 FUSE_CFLAGS ?= $(call cflags_of,fuse3)
@@ -28,8 +28,7 @@ FUSE_LIBS ?= $(call libs_of,fuse3)
 CJSON_CFLAGS ?= $(call cflags_of,libcjson)
 CJSON_LIBS ?= $(call libs_of,libcjson)
 XXHASH_CFLAGS ?= $(call cflags_of,libxxhash)
-XXHASH_LIBS ?= $(call libs_of,libxxhash)
-CXX_LIBS ?= -lstdc++
+XXHASH_LIBS ?= $(or $(call libs_of,libxxhash),-lxxhash)
 MPIRUN ?= mpirun
 
 # The files in the folders of $1, and in their folders, that match a pattern of $2.
@@ -57,7 +56,7 @@ ENGINE_OBJECTS := $(ENGINE_SOURCES:%.c=$(BUILD)/objects/%.o)
 FS_FLAGS = -Ifs -include fs/base/compat.h -DFUSE_USE_VERSION=312 $(FUSE_CFLAGS) $(GLIB_CFLAGS) \
 	-DGLIB_VERSION_MIN_REQUIRED=GLIB_VERSION_2_56 -DGLIB_VERSION_MAX_ALLOWED=GLIB_VERSION_2_56 \
 	$(CJSON_CFLAGS) $(XXHASH_CFLAGS)
-FS_LIBS = $(FUSE_LIBS) $(GLIB_LIBS) $(CJSON_LIBS) $(XXHASH_LIBS) $(CXX_LIBS) -lm
+FS_LIBS = $(FUSE_LIBS) $(GLIB_LIBS) $(CJSON_LIBS) $(XXHASH_LIBS) -lm
 FS_SOURCES := $(call files_in,fs,*.c *.cc)
 FS_OBJECTS := $(patsubst %,$(BUILD)/objects/%.o,$(basename $(FS_SOURCES)))
 
@@ -95,7 +94,7 @@ $(LIBRARY): $(LIBRARY).$(VERSION)
 	ln -sf $(<F) $(BUILD)/$(SONAME)
 	ln -sf $(SONAME) $@
 
-LINK_PROGRAM = $(CC) $(LINK_FLAGS) $(FS_OBJECTS) -L$(BUILD) -lbsbstore $(FS_LIBS)
+LINK_PROGRAM = $(CXX) $(LINK_FLAGS) $(FS_OBJECTS) -L$(BUILD) -lbsbstore $(FS_LIBS)
 
 $(PROGRAM): $(FS_OBJECTS) $(LIBRARY)
 	$(LINK_PROGRAM) -o $@ -Wl,-rpath,'$$ORIGIN'

@@ -2,6 +2,9 @@
 # Installs the Debian packages that the given lists name and that the machine lacks.
 set -eu
 
+command -v apt-get >/dev/null ||
+    { echo "This needs Debian or Ubuntu. Run 'make', which names what is missing." >&2; exit 1; }
+
 missing=
 for package in $(cat "$@"); do
     dpkg-query --show --showformat '${Status}' "$package" 2>/dev/null | grep -q 'ok installed' ||

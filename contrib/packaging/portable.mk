@@ -24,13 +24,13 @@ $(CONDA)/%/made: contrib/packaging/conda-%.txt
 # $(call in_conda,NAME): make's variables for that environment. conda-forge has no cJSON, so it is
 # this system's.
 in_conda = $(call in_prefix,$(CONDA)/$1) BUILD=$(BUILD)/$1
-in_prefix = CC=$1/bin/x86_64-conda-linux-gnu-gcc CXX=$1/bin/x86_64-conda-linux-gnu-g++ \
+in_prefix = CC=$1/bin/x86_64-conda-linux-gnu-gcc \
+	CXX='$1/bin/x86_64-conda-linux-gnu-g++ -static-libstdc++ -static-libgcc' \
 	CPPFLAGS='-isystem $1/include' LDFLAGS='-L$1/lib -Wl,-rpath,$1/lib,-rpath-link,$1/lib' \
 	HDF5_CFLAGS= HDF5_LIBS=-lhdf5 MPI_CFLAGS= MPI_LIBS=-lmpi XXHASH_CFLAGS= XXHASH_LIBS=-lxxhash \
 	GLIB_CFLAGS='-isystem $1/include/glib-2.0 -isystem $1/lib/glib-2.0/include' GLIB_LIBS=-lglib-2.0 \
 	FUSE_CFLAGS='-isystem $1/include/fuse3' FUSE_LIBS=-lfuse3 CJSON_CFLAGS='$(CJSON_CFLAGS)' \
-	CJSON_LIBS=$(shell $(PKG_CONFIG) --variable=libdir libcjson)/libcjson.so \
-	CXX_LIBS='-l:libstdc++.a -static-libgcc'
+	CJSON_LIBS=$(shell $(PKG_CONFIG) --variable=libdir libcjson)/libcjson.so
 
 minimum: $(CONDA)/minimum/made
 	$(MAKE) all $(call in_conda,minimum)
@@ -61,4 +61,5 @@ test-wheel: wheel
 	WHEEL=$(WHEEL) $(MAKE) test TESTS=tests/shipping/test_wheel.py
 
 test-bare: wheel
+	echo debootstrap | contrib/packaging/install-packages.sh -
 	PYTHON=$(PACKAGING_PYTHON) contrib/packaging/try-on-bare-system.sh $(WHEEL)

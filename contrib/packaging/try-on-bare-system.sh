@@ -46,7 +46,6 @@ bsbfs ls network.hdf5 placement/granule
 bsbfs check network.hdf5
 mkdir mnt
 bsbfs network.hdf5 mnt -o rw
-trap 'fusermount3 -u mnt' EXIT
 head -n 3 mnt/placement/granule/cells.csv
 test "$(wc -l <mnt/placement/granule/cells.csv)" = 21
 echo 'through the mount' >mnt/files/note.txt
@@ -54,12 +53,15 @@ python -c 'import bsb
 network = bsb.from_storage("network.hdf5")
 print(network.storage.format, len(network.get_connectivity_set("parallel")), "connections")
 assert network.storage.format == "bsbstore" and network.files.load("note.txt")'
+fusermount3 -u mnt
+test -z "$(ls mnt)"
 STEPS
 
-# fusermount3 is setuid, so the folder must allow that. A system's /dev/fuse is open to all.
+# What booting would give: /proc, /etc/mtab, a /dev/fuse for all, and setuid for fusermount3.
 unshare --mount --pid --fork bash -ec '
     mount --bind "$1" "$1" && mount -o remount,bind,suid,dev "$1"
     mount -t proc proc "$1/proc"
+    ln -sf ../proc/self/mounts "$1/etc/mtab"
     mknod -m 666 "$1/dev/fuse" c 10 229
     chroot "$1" env -i PATH=/usr/bin HOME=/home/user \
         setpriv --reuid user --regid user --clear-groups sh /home/user/steps' - "$root"
