@@ -1,69 +1,74 @@
-/* A bakery: rank 0's window holds a ticket counter, and one slot for each rank.
+/* Across nodes the lock is lock_server.c. MPI's remote memory would not do: many transports have
+ * none, and others serve it only while rank 0 calls MPI, in a wait that no timeout can end.
+ *
+ * On one node it is a bakery in shared memory: a ticket counter, and one slot for each rank.
  *
  * 1. A rank marks its slot as arriving, then draws a ticket, then posts the ticket and its mode.
  * 2. It goes in once no slot is arriving or holds a smaller ticket, unless both are readers.
  *    Whoever is not yet marked will draw a larger ticket, so one look at each slot is enough.
  * 3. Leaving and giving up are the same step: the slot is cleared. So a timeout harms nobody.
- * 4. Threads share their rank's slot. A reader joins the others only while no writer waits.
- *
- * Across nodes only fetch-and-op and accumulate are used: 64-bit compare-and-swap crashes Open MPI
- * 4.1. On one node the window is shared memory, and the processor's atomics do the same. MPI's
- * would not do there: MPICH 4.0 has them wait until rank 0 calls MPI. */
+ * 4. Threads share their rank's slot. A reader joins the others only while no writer waits. */
 #include "lock/rank_lock.h"
 
 #include "base/pool.h"
-#include "base/util.h"
+#include "lock/lock_client.h"
 
 #include <stdatomic.h>
-#include <string.h>
 
-enum { SLOT_FREE = 0, SLOT_ARRIVING = 1, FIRST_TICKET = 1, UNUSED_TAG = 1 };
+enum { SLOT_FREE = 0, SLOT_ARRIVING = 1, FIRST_TICKET = 1 };
 
 struct rank_lock {
-    MPI_Comm comm;
+    struct lock_server *server; /* on rank 0 */
+    struct lock_client *client;
+
     MPI_Win window;
-    _Atomic int64_t *shared; /* the window's memory, where every rank can address it */
+    _Atomic int64_t *slots; /* ticket * 2 + exclusive, and then the counter; NULL with a client */
     int rank, size;
-    int64_t *slots;  /* the latest look */
-    int64_t posted;  /* in our slot: ticket * 2 + exclusive, or SLOT_FREE */
+    pthread_mutex_t mutex;
     unsigned inside; /* threads of this rank */
 };
 
-/* With MPI_Win_allocate, Open MPI 4.1 names its shared memory after the communicator's number, on
- * which two halves of a job collide. A shared window has no such fault, and needs no progress. */
-static int allocate_window(const struct ranks *ranks, struct rank_lock *lock, int64_t **base)
+static bool open_window(struct ranks *ranks, struct rank_lock *lock)
 {
-    MPI_Aint bytes = ranks->rank == 0 ? (ranks->size + 1) * (MPI_Aint)sizeof **base : 0;
-    if (ranks->one_node && MPI_Win_allocate_shared(bytes, sizeof **base, MPI_INFO_NULL, ranks->comm,
-                                                   base, &lock->window) == MPI_SUCCESS)
-        return MPI_Win_shared_query(lock->window, 0, &bytes, &(int){0}, &lock->shared);
-    return MPI_Win_allocate(bytes, sizeof **base, MPI_INFO_NULL, ranks->comm, base, &lock->window);
+    MPI_Aint bytes = ranks->rank == 0 ? (ranks->size + 1) * (MPI_Aint)sizeof *lock->slots : 0;
+    _Atomic int64_t *slots;
+    mpi_enter();
+    bool made = MPI_Win_allocate_shared(bytes, sizeof *slots, MPI_INFO_NULL, ranks->comm, &slots,
+                                        &lock->window) == MPI_SUCCESS &&
+                MPI_Win_shared_query(lock->window, 0, &bytes, &(int){0}, &slots) == MPI_SUCCESS;
+    if (made)
+        MPI_Win_lock_all(MPI_MODE_NOCHECK, lock->window);
+    mpi_leave();
+    for (int i = 0; made && ranks->rank == 0 && i <= ranks->size; i++)
+        slots[i] = i < ranks->size ? SLOT_FREE : FIRST_TICKET;
+    if (ranks_agree(ranks, made) && made)
+        lock->slots = slots;
+    return lock->slots != NULL;
+}
+
+static bool connect_all(struct ranks *ranks, struct rank_lock *lock)
+{
+    struct lock_invitation invitation = {0};
+    if (ranks->rank == 0)
+        lock->server = lock_server_start(ranks->size, ranks->one_node, &invitation);
+    if (ranks_share(ranks, &invitation, sizeof invitation))
+        lock->client = lock_client_connect(&invitation);
+    bool connected = ranks_agree(ranks, lock->client);
+    lock_server_stop_listening(lock->server);
+    return connected;
 }
 
 bool rank_lock_open(struct ranks *ranks)
 {
     struct rank_lock *lock = pool_new(ranks, struct rank_lock);
-    int64_t *slots = pool_array(ranks, (size_t)ranks->size, sizeof *slots);
-    if (!ranks_agree(ranks, lock && slots) || !lock)
+    if (!ranks_agree(ranks, lock) || !lock)
         return false;
     *lock = (struct rank_lock){
-        .comm = ranks->comm, .rank = ranks->rank, .size = ranks->size, .slots = slots};
-
-    int64_t *base;
-    mpi_enter();
-    bool made = mpi_check(allocate_window(ranks, lock, &base));
-    if (made) {
-        MPI_Win_set_errhandler(lock->window, MPI_ERRORS_RETURN);
-        MPI_Win_lock_all(MPI_MODE_NOCHECK, lock->window);
-    }
-    if (made && ranks->rank == 0) {
-        memset(base, 0, (size_t)ranks->size * sizeof *base);
-        base[ranks->size] = FIRST_TICKET;
-        MPI_Win_sync(lock->window);
-    }
-    mpi_leave();
-    if (ranks_agree(ranks, made))
+        .rank = ranks->rank, .size = ranks->size, .mutex = PTHREAD_MUTEX_INITIALIZER};
+    if ((ranks->one_node && open_window(ranks, lock)) || connect_all(ranks, lock))
         ranks->lock = lock;
+    else
+        rank_lock_close(lock);
     return true;
 }
 
@@ -71,96 +76,66 @@ void rank_lock_close(struct rank_lock *lock)
 {
     if (!lock)
         return;
-    MPI_Win_unlock_all(lock->window);
-    MPI_Win_free(&lock->window);
-}
-
-static bool apply(struct rank_lock *lock, int index, MPI_Op operation, int64_t value, int64_t *old)
-{
-    if (lock->shared) {
-        *old = operation == MPI_SUM ? atomic_fetch_add(&lock->shared[index], value)
-                                    : atomic_exchange(&lock->shared[index], value);
-        return true;
+    lock_client_close(lock->client);
+    lock_server_stop(lock->server);
+    if (lock->slots && mpi_is_running()) {
+        mpi_enter();
+        MPI_Win_unlock_all(lock->window);
+        MPI_Win_free(&lock->window);
+        mpi_leave();
     }
-    return mpi_check(
-               MPI_Fetch_and_op(&value, old, MPI_INT64_T, 0, index, operation, lock->window)) &&
-           mpi_check(MPI_Win_flush(0, lock->window));
 }
 
-static bool post(struct rank_lock *lock, int64_t value)
+static bool try_to_enter(struct rank_lock *lock, bool exclusive)
 {
-    lock->posted = value;
-    return apply(lock, lock->rank, MPI_REPLACE, value, &(int64_t){0});
-}
-
-static bool queue_up(struct rank_lock *lock, bool exclusive)
-{
-    int64_t ticket;
-    return post(lock, SLOT_ARRIVING) && apply(lock, lock->size, MPI_SUM, 1, &ticket) &&
-           post(lock, ticket * 2 + exclusive);
-}
-
-static bool look(struct rank_lock *lock)
-{
-    if (lock->shared) {
-        for (int rank = 0; rank < lock->size; rank++)
-            lock->slots[rank] = lock->shared[rank];
-        return true;
+    _Atomic int64_t *own = &lock->slots[lock->rank];
+    if (*own == SLOT_FREE) {
+        *own = SLOT_ARRIVING;
+        *own = atomic_fetch_add(&lock->slots[lock->size], 1) * 2 + exclusive;
     }
-    /* Rank 0 reads its own memory, which would not serve the others' requests. No message has this
-     * tag, and a probe that finds none has to make progress. */
-    if (lock->rank == 0)
-        MPI_Iprobe(MPI_ANY_SOURCE, UNUSED_TAG, lock->comm, &(int){0}, MPI_STATUS_IGNORE);
-    return mpi_check(MPI_Get_accumulate(NULL, 0, MPI_INT64_T, lock->slots, lock->size, MPI_INT64_T,
-                                        0, 0, lock->size, MPI_INT64_T, MPI_NO_OP, lock->window)) &&
-           mpi_check(MPI_Win_flush(0, lock->window));
-}
-
-/* Finds a rank that this one must wait for, or -1. */
-static bool find_obstacle(struct rank_lock *lock, int *obstacle)
-{
-    if (!look(lock))
-        return false;
-    for (*obstacle = lock->size - 1; *obstacle >= 0; --*obstacle) {
-        int64_t slot = lock->slots[*obstacle];
-        bool conflicts = (slot | lock->posted) & 1;
-        if (*obstacle != lock->rank && slot != SLOT_FREE && conflicts &&
-            (slot < lock->posted || lock->inside))
-            break;
+    int64_t posted = *own;
+    for (int rank = 0; rank < lock->size; rank++) {
+        int64_t slot = lock->slots[rank];
+        bool conflicts = (slot | posted) & 1;
+        if (rank != lock->rank && slot != SLOT_FREE && conflicts && (slot < posted || lock->inside))
+            return false;
     }
+    lock->inside++;
     return true;
 }
 
-bool rank_lock_take(struct rank_lock *lock, bool exclusive, struct wait *wait)
+static void leave(struct rank_lock *lock, bool was_inside)
+{
+    pthread_mutex_lock(&lock->mutex);
+    lock->inside -= was_inside;
+    if (!lock->inside)
+        lock->slots[lock->rank] = SLOT_FREE;
+    pthread_mutex_unlock(&lock->mutex);
+}
+
+bool rank_lock_take(struct rank_lock *lock, bool exclusive, struct wait *wait, uint64_t *ticket)
 {
     if (!lock)
         return true;
-    for (;;) {
-        int obstacle = -1;
-        mpi_enter();
-        bool ok = (lock->posted != SLOT_FREE || queue_up(lock, exclusive)) &&
-                  find_obstacle(lock, &obstacle);
-        lock->inside += ok && obstacle < 0;
-        mpi_leave();
-        if (ok && obstacle < 0)
+    if (lock->client)
+        return lock_client_take(lock->client, exclusive, wait, ticket);
+    for (;; back_off(wait_elapsed_ns(wait))) {
+        pthread_mutex_lock(&lock->mutex);
+        bool entered = try_to_enter(lock, exclusive);
+        pthread_mutex_unlock(&lock->mutex);
+        if (entered)
             return true;
-        if (!ok || !wait_go_on(wait, "another rank"))
+        if (!wait_go_on(wait, "another rank"))
             break;
-        back_off(wait_elapsed_ns(wait));
     }
-    mpi_enter();
-    if (!lock->inside)
-        post(lock, SLOT_FREE);
-    mpi_leave();
+    leave(lock, false);
     return false;
 }
 
-void rank_lock_release(struct rank_lock *lock)
+void rank_lock_release(struct rank_lock *lock, uint64_t ticket)
 {
-    if (!lock)
-        return;
-    mpi_enter();
-    if (--lock->inside == 0)
-        post(lock, SLOT_FREE);
-    mpi_leave();
+    if (lock && lock->client)
+        lock_client_release(lock->client, ticket);
+    else if (lock)
+        leave(lock, true);
 }

@@ -186,11 +186,15 @@ struct ranks *ranks_open(MPI_Comm comm)
 
 void ranks_close(struct ranks *ranks)
 {
-    if (ranks && mpi_is_running()) {
-        /* MPI_Win_free spins, so do the waiting here. */
+    if (!ranks)
+        return;
+    bool running = mpi_is_running();
+    /* Rank 0 must serve the lock until all have come. And MPI_Win_free would spin. */
+    if (running)
         ranks_agree(ranks, true);
+    rank_lock_close(ranks->lock);
+    if (running) {
         mpi_enter();
-        rank_lock_close(ranks->lock);
         MPI_Comm_free(&ranks->comm);
         mpi_leave();
     }

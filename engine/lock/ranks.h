@@ -12,7 +12,7 @@ struct ranks {
     int rank, size;
     bool one_node;
     int world_rank;         /* -1 in a job of one rank */
-    struct rank_lock *lock; /* NULL for one rank, and where MPI offers no window */
+    struct rank_lock *lock; /* NULL for one rank, and if a rank cannot reach rank 0 */
 };
 
 /* Both are collective. */

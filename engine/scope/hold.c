@@ -16,11 +16,11 @@ static bool take_all(struct hold *hold, struct wait *wait)
     bsb_engine *engine = hold->engine;
     if (!gate_enter(&engine->gate, hold->exclusive, wait))
         return false;
-    if (rank_lock_take(rank_lock_of(engine), hold->exclusive, wait)) {
+    if (rank_lock_take(rank_lock_of(engine), hold->exclusive, wait, &hold->ticket)) {
         hold->path = engine->path;
         if (file_lock_take(&hold->file, hold->path, hold->exclusive, wait))
             return true;
-        rank_lock_release(rank_lock_of(engine));
+        rank_lock_release(rank_lock_of(engine), hold->ticket);
     }
     gate_leave(&engine->gate);
     return false;
@@ -59,7 +59,7 @@ void hold_release(struct hold *hold)
     file_lock_release(&hold->file);
     if (hold->borrowed)
         return;
-    rank_lock_release(rank_lock_of(hold->engine));
+    rank_lock_release(rank_lock_of(hold->engine), hold->ticket);
     gate_leave(&hold->engine->gate);
     span_end(&hold->span, true);
 }

@@ -9,6 +9,7 @@ struct hold {
     const char *path;
     bool exclusive;
     bool borrowed;
+    uint64_t ticket; /* of the rank lock */
     struct file_lock file;
     int64_t waited_ns;
     struct span span;

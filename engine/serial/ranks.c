@@ -51,17 +51,12 @@ bool ranks_receive(struct ranks *ranks, int from, void *bytes, size_t size)
     return refuse();
 }
 
-bool rank_lock_check_cover(const struct ranks *ranks, bool file_is_locked)
+bool rank_lock_take(struct rank_lock *lock, bool exclusive, struct wait *wait, uint64_t *ticket)
 {
     return true;
 }
 
-bool rank_lock_take(struct rank_lock *lock, bool exclusive, struct wait *wait)
-{
-    return true;
-}
-
-void rank_lock_release(struct rank_lock *lock)
+void rank_lock_release(struct rank_lock *lock, uint64_t ticket)
 {
 }
 

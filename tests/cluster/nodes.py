@@ -32,8 +32,13 @@ class Cluster:
 
     def env(self, name, fs, **settings):
         """`fs` is a row of preload_node.c, "local", or "unlocked" (local, without flock)."""
-        settings |= {"name": name, "fs": fs, "folder": self.folder, "gate": self.scratch / name}
-        env = {f"NODE_{key.upper()}": str(value) for key, value in settings.items()}
+        settings |= {
+            "name": name,
+            "fs": fs,
+            "folder": self.folder,
+            "gate": self.scratch / str(name),
+        }
+        env = {f"NODE_{key.upper()}": str(value) for key, value in settings.items() if value}
         unlocked = {"HDF5_USE_FILE_LOCKING": "FALSE"} if fs == "unlocked" else {}
         return {**env, **unlocked, "LD_PRELOAD": str(PRELOAD)}
 

@@ -181,7 +181,7 @@ static void half_the_ranks_open(void)
         bsb_engine_close(engine);
         board->turns++;
     } else {
-        AWAIT_WITH(usleep(1000), board->turns == members);
+        AWAIT(board->turns == members);
     }
     MPI_Comm_free(&half);
 }

@@ -19,7 +19,6 @@ enum { DEADLINE_S = 60 };
 
 static int rank, ranks;
 static const char *path;
-static bool calls_mpi_when_idle = true;
 
 /* Memory that all ranks see without MPI, so it can witness what MPI's locks do. */
 static struct board {
@@ -46,18 +45,14 @@ static inline double now(void)
     return (double)time.tv_sec + (double)time.tv_nsec / 1e9;
 }
 
-/* Some transports serve the others' lock requests only while rank 0 calls MPI. */
 static inline void idle(void)
 {
-    if (calls_mpi_when_idle)
-        MPI_Iprobe(MPI_ANY_SOURCE, MPI_ANY_TAG, MPI_COMM_WORLD, &(int){0}, MPI_STATUS_IGNORE);
     usleep(300);
 }
 
-#define AWAIT_WITH(pause, condition)                                                               \
-    for (double deadline = now() + DEADLINE_S; !(condition); (pause))                              \
+#define AWAIT(condition)                                                                           \
+    for (double deadline = now() + DEADLINE_S; !(condition); idle())                               \
     require_at(now() < deadline, "in time: " #condition, __FILE__, __LINE__)
-#define AWAIT(condition) AWAIT_WITH(idle(), condition)
 
 /* A barrier that does not spin. */
 static inline void meet(void)

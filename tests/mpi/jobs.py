@@ -21,7 +21,6 @@ NO_FILE_LOCK = {"HDF5_USE_FILE_LOCKING": "FALSE"}
 LOOPBACK = {"OMPI_MCA_btl": "tcp,self", "OMPI_MCA_btl_tcp_if_include": "lo"}
 TRANSPORTS = {
     "shared memory": {},
-    "pt2pt over TCP": {**LOOPBACK, "OMPI_MCA_osc": "pt2pt"},
     "TCP without a window": {**LOOPBACK, "OMPI_MCA_osc": "rdma"},
     "ROMIO": {"OMPI_MCA_io": "^ompio"},
 }

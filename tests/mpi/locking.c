@@ -2,7 +2,10 @@
 #include "job.h"
 
 #include <dirent.h>
+#include <dlfcn.h>
 #include <pthread.h>
+#include <signal.h>
+#include <sys/socket.h>
 
 static void enter(bool writes)
 {
@@ -112,9 +115,7 @@ static void mix(void)
 
 static void mix_with_threads(void)
 {
-    calls_mpi_when_idle = false;
     mix_with(3);
-    calls_mpi_when_idle = true;
 }
 
 static void readers_overlap(void)
@@ -200,19 +201,65 @@ static void readers_promote_together(void)
     bsb_engine_close(engine);
 }
 
+/* No rank calls MPI between the creation and the close. */
 static void rank_0_computes(void)
 {
     bsb_engine *engine = create_locked(".computes");
-    if (rank == 0) {
-        board->step = 1;
-        AWAIT_WITH(usleep(1000), board->turns == ranks - 1);
-        REQUIRE(count_cells(engine) == (uint64_t)ranks - 1);
-    } else {
-        AWAIT(board->step == 1);
+    if (rank == 0)
+        OK(bsb_scope_write(engine, 0, NULL));
+    meet();
+    bsb_engine_set_timeout(engine, 20);
+    if (rank > 0)
+        FAILS(bsb_scope_read(engine, NULL), BSB_EBUSY, "after 20 ms");
+    bsb_engine_set_timeout(engine, DEADLINE_S * 1000);
+    meet();
+    if (rank == 0)
+        OK(bsb_scope_end(engine));
+    for (int turn = 0; rank > 0 && turn < 10; turn++) {
+        AWAIT(board->turns % (ranks - 1) == rank - 1);
+        double asked = now();
+        OK(bsb_scope_write(engine, 0, NULL));
+        printf("waited %.3f ms\n", (now() - asked) * 1000);
         OK(add_cell(engine, 0, 0, 0));
-        REQUIRE(count_cells(engine) > 0);
+        OK(bsb_scope_end(engine));
         board->turns++;
     }
+    fflush(stdout);
+    while (rank == 0 && board->turns < 10 * (ranks - 1))
+        continue;
+    meet();
+    REQUIRE(count_cells(engine) == 10 * (uint64_t)(ranks - 1));
+    bsb_engine_close(engine);
+}
+
+static bool is_stopped(int process)
+{
+    char text[256];
+    snprintf(text, sizeof text, "/proc/%d/stat", process);
+    FILE *status = fopen(text, "r");
+    REQUIRE(status && fgets(text, sizeof text, status) && fclose(status) == 0);
+    return strstr(text, ") T ") != NULL;
+}
+
+/* For a lock that rank 0 serves. What the others gave up on must not be granted later. */
+static void rank_0_freezes(void)
+{
+    bsb_engine *engine = create_locked(".freezes");
+    meet();
+    if (rank == 0) {
+        board->step = getpid();
+        raise(SIGSTOP);
+    } else {
+        AWAIT(board->step && is_stopped(board->step));
+        bsb_engine_set_timeout(engine, 20);
+        FAILS(bsb_scope_write(engine, 0, NULL), BSB_EBUSY, "rank 0, which is silent");
+        bsb_engine_set_timeout(engine, DEADLINE_S * 1000);
+        if (++board->turns == ranks - 1)
+            kill(board->step, SIGCONT);
+    }
+    OK(add_cell(engine, 0, 0, 0));
+    meet();
+    REQUIRE(count_cells(engine) == (uint64_t)ranks);
     bsb_engine_close(engine);
 }
 
@@ -255,14 +302,43 @@ static void halves_lock_apart(void)
     bsb_engine_close(engine);
 }
 
+static bool is_firewalled;
+static int listener = -1;
+
+int listen(int socket, int backlog)
+{
+    listener = socket;
+    return is_firewalled ? 0 : ((typeof(&listen))dlsym(RTLD_NEXT, "listen"))(socket, backlog);
+}
+
+static void port_is_closed(void)
+{
+    listener = -1;
+    bsb_engine *engine = create_locked(".port");
+    int listens = true;
+    REQUIRE(rank > 0 || (getsockopt(listener, SOL_SOCKET, SO_ACCEPTCONN, &listens,
+                                    &(socklen_t){sizeof listens}) == 0 &&
+                         !listens));
+    bsb_engine_close(engine);
+}
+
 static void file_lock_serves(void)
 {
-    bsb_engine *engine = create_on(MPI_COMM_WORLD, path);
+    enum { TURNS = 15 };
+    is_firewalled = true;
+    bsb_engine *engine = create_on(MPI_COMM_WORLD, beside(".firewalled"));
+    is_firewalled = false;
     REQUIRE(!bsb_engine_has_rank_lock(engine));
-    OK(bsb_connectivity_require(engine, NULL, "link", "cell", "cell", 0));
-    run_mix(&(struct mixer){engine, (unsigned)rank, .steps = 20});
+    for (int turn = 0; turn < TURNS; turn++) {
+        OK(bsb_scope_write(engine, 0, NULL));
+        enter(true);
+        REQUIRE(count_cells(engine) == (uint64_t)board->turns++);
+        OK(add_cell(engine, 0, 0, 0));
+        leave(true);
+        OK(bsb_scope_end(engine));
+    }
     meet();
-    REQUIRE(read_in_scope(engine) > 0);
+    REQUIRE(count_cells(engine) == (uint64_t)ranks * TURNS);
     bsb_engine_close(engine);
 }
 
@@ -332,7 +408,7 @@ static void two_files_in_a_loop(void)
     for (int round = 1; round <= ROUNDS; round++) {
         bsb_engine *engines[] = {open_on(MPI_COMM_WORLD, beside(".a")),
                                  open_on(MPI_COMM_WORLD, beside(".b"))};
-        REQUIRE(windows == 2 && communicators == 2);
+        REQUIRE(windows % 2 == 0 && communicators == 2);
         OK(add_cell(engines[rank % 2], 0, round, 0));
         OK(add_cell(engines[1 - rank % 2], 0, round, 0));
         meet();
@@ -361,6 +437,8 @@ int main(int argc, char **argv)
         SCENARIO(served_in_order),
         SCENARIO(readers_promote_together),
         SCENARIO(rank_0_computes),
+        SCENARIO(rank_0_freezes),
+        SCENARIO(port_is_closed),
         SCENARIO(master_writes),
         SCENARIO(halves_lock_apart),
         SCENARIO(file_lock_serves),

@@ -12,7 +12,7 @@ from jobs import PROGRAMS, SIZES, passes, transport
 from support import networks
 from support.process import BUILD, run
 
-JOBS = [*((ranks, "shared memory") for ranks in SIZES), (4, "pt2pt over TCP")]
+JOBS = [*((ranks, "shared memory") for ranks in SIZES), (4, "TCP without a window")]
 
 
 @pytest.mark.parametrize("ranks, way", JOBS)

@@ -9,7 +9,7 @@ from jobs import NO_FILE_LOCK, SIZES, passes, transport
 
 from support import networks
 
-BOTH = ["shared memory", "pt2pt over TCP"]
+BOTH = ["shared memory", "TCP without a window"]
 
 
 def assert_no_row_is_lost(judge, path, output, ranks):
@@ -27,9 +27,7 @@ def assert_no_row_is_lost(judge, path, output, ranks):
 @pytest.mark.parametrize("ranks", SIZES)
 def test_readers_overlap_a_writer_is_alone_and_nobody_starves(ranks, way, bsb7, tmp_path):
     scenarios = """mix readers_overlap holder_keeps_others_out served_in_order
-        readers_promote_together master_writes halves_lock_apart"""
-    if way == "shared memory":
-        scenarios += " rank_0_computes"
+        readers_promote_together master_writes halves_lock_apart rank_0_computes"""
     path = tmp_path / "network.hdf5"
     output = passes(ranks, "locking", scenarios, path, {**NO_FILE_LOCK, **transport(way)})
     assert_no_row_is_lost(bsb7, path, output, ranks)
@@ -52,7 +50,3 @@ def test_two_ranks_share_one_core(bsb7, tmp_path):
 @pytest.mark.parametrize("way", BOTH)
 def test_six_ranks_open_two_files_in_a_loop_and_leak_nothing(way, tmp_path):
     passes(6, "locking", "two_files_in_a_loop", tmp_path / "n", {**NO_FILE_LOCK, **transport(way)})
-
-
-def test_the_file_lock_serves_where_mpi_has_no_window(tmp_path):
-    passes(4, "locking", "file_lock_serves", tmp_path / "n", transport("TCP without a window"))

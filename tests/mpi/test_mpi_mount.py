@@ -2,6 +2,7 @@
 
 import errno
 import io
+import json
 from functools import partial
 
 import numpy as np
@@ -41,7 +42,9 @@ def test_a_mount_shows_only_committed_scopes_also_after_a_kill(ranks, mount, tmp
             job.wait_for_pause()
             job.paused.unlink()
         job.kill_in_next_round(path)
-    bsbfs("check", path)
+    # The kill may have cut a commit short.
+    findings = json.loads(bsbfs("check", path, "--json", status=None).stdout)["findings"]
+    assert {found["kind"] for found in findings if found["severity"] == "fault"} <= {"journal"}
     content = bsbfs("cat", path, "placement/cell/position.npy").stdout
     final = commits_in(np.load(io.BytesIO(content)))
     assert final > seen[-1]
