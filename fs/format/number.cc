@@ -2,6 +2,7 @@
 
 #include <charconv>
 #include <cmath>
+#include <string>
 
 char *real_print(char *out, double value)
 {
@@ -17,6 +18,11 @@ bool real_parse(const char *text, size_t length, double *value)
 {
     bool plus = length > 1 && text[0] == '+' && text[1] != '-';
     auto result = std::from_chars(text + plus, text + length, *value);
+    if (result.ec == std::errc::result_out_of_range) {
+        /* GCC 11 says so of subnormal numbers too. The program never leaves the C locale. */
+        *value = strtod(std::string(text, result.ptr).c_str(), nullptr);
+        return std::fpclassify(*value) == FP_SUBNORMAL && result.ptr == text + length;
+    }
     return result.ec == std::errc() && result.ptr == text + length;
 }
 
