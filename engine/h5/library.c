@@ -6,8 +6,15 @@
 
 static pthread_mutex_t mutex = PTHREAD_MUTEX_INITIALIZER;
 
-/* The program's own error printer, which is off while any thread is inside or paused. */
-static struct {
+/* A thread-safe HDF5 has an error stack and a printer for each thread. */
+#ifdef H5_HAVE_THREADSAFE
+#define PER_ERROR_STACK _Thread_local
+#else
+#define PER_ERROR_STACK
+#endif
+
+/* The program's own error printer, which is off while any of its threads is inside or paused. */
+static PER_ERROR_STACK struct {
     unsigned threads;
     H5E_auto2_t print;
     void *argument;
@@ -37,6 +44,10 @@ void h5_enter(void)
 
 void h5_leave(void)
 {
+#ifdef H5_HAVE_THREADSAFE
+    /* Errors that a thread leaves behind keep HDF5 from closing, and it complains at exit. */
+    H5Eclear2(H5E_DEFAULT);
+#endif
     if (--silence.threads == 0)
         H5Eset_auto2(H5E_DEFAULT, silence.print, silence.argument);
     h5_pause();
