@@ -12,7 +12,7 @@ TEST_PROGRAMS := $(patsubst %.c,$(BUILD)/%,$(filter-out $(PRELOAD_SOURCES),$(TES
 
 $(BUILD)/tests/%: tests/%.c $(LIBRARY)
 	@mkdir -p $(@D)
-	$(CLIENT)
+	$(CLIENT) -ldl
 
 $(BUILD)/tests/%.so: tests/%.c | $(AFTER_DEPS)
 	@mkdir -p $(@D)
