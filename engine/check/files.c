@@ -8,6 +8,7 @@
 #include "resource/connectivity.h"
 #include "resource/files.h"
 #include "resource/members.h"
+#include "scope/recognize.h"
 
 #include <strings.h>
 
@@ -112,7 +113,8 @@ static bool check_configuration(struct check *check)
     if (!files_find_active(&check->call, &active))
         return check_is_damage(check);
     if (active.count == 0)
-        return check_note(check, "configuration", check->path, expected, "none");
+        return holds_only_morphologies(check->call.h5->id) ||
+               check_note(check, "configuration", check->path, expected, "none");
     if (active.count > 1)
         return check_fault(check, "configuration", check->path, expected,
                            say(check, "%zu: '%s', '%s'%s", active.count, active.names[0],

@@ -6,6 +6,7 @@
 #include "resource/members.h"
 #include "resource/morphology.h"
 #include "resource/network.h"
+#include "scope/recognize.h"
 
 #include <math.h>
 #include <unistd.h>
@@ -82,7 +83,8 @@ static bool check_root(struct check *check)
         ok = link_exists(file, collection->path)
                  ? members_of(&check->call, collection) ||
                        check_blame(check, "damaged", collection->path, "a group")
-                 : check_fault(check, "missing", collection->path, "a group", "none");
+                 : holds_only_morphologies(file) ||
+                       check_fault(check, "missing", collection->path, "a group", "none");
     }
     return ok;
 }

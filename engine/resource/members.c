@@ -4,6 +4,7 @@
 #include "h5/attribute.h"
 #include "resource/chunk.h"
 #include "resource/network.h"
+#include "scope/recognize.h"
 
 #include <errno.h>
 #include <unistd.h>
@@ -127,6 +128,14 @@ bool member_renew_etag(struct call *call, const char *path)
     return member >= 0 ? etag_renew(member) : fail_h5("cannot open %s", path);
 }
 
+static bool require_group(hid_t file, const struct collection *collection)
+{
+    if (link_exists(file, collection->path))
+        return true;
+    HID_AUTO hid_t group = group_create(file, collection->path);
+    return group >= 0;
+}
+
 bool member_prepare(struct call *call, const struct collection *collection, const char *name)
 {
     const char *path = member_path(call, collection, name);
@@ -134,10 +143,13 @@ bool member_prepare(struct call *call, const struct collection *collection, cons
         return false;
     catalog_drop(call->catalog, collection->path);
     catalog_drop(call->catalog, path);
-    if (link_exists(call->h5->id, collection->path))
-        return true;
-    HID_AUTO hid_t group = group_create(call->h5->id, collection->path);
-    return group >= 0;
+    hid_t file = call->h5->id;
+    /* Anything else makes a network of a repository of morphologies, and BSB needs all its groups.
+     */
+    if (collection != &morphologies && holds_only_morphologies(file))
+        return require_group(file, &placement_sets) && require_group(file, &connectivity_sets) &&
+               require_group(file, &stored_files);
+    return require_group(file, collection);
 }
 
 bool member_remove(struct call *call, const struct collection *collection, const char *name)

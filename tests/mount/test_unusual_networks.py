@@ -193,6 +193,7 @@ def test_a_file_of_morphologies_only_can_be_read(mount, repository, sample, tmp_
     for path in ("info.json", "chunks.csv", "morphologies/short/points.csv"):
         assert (folder / path).read_bytes() == (tmp_path / "copy" / path).read_bytes()
     assert folder.errors() == ""
+    assert json.loads(bsbfs("check", repository, "--json").stdout)["findings"] == []
 
 
 def test_a_file_of_morphologies_only_can_be_written(judge, repository):
@@ -206,4 +207,5 @@ def test_a_file_of_morphologies_only_can_be_written(judge, repository):
     put(repository, "placement/cell/cells.csv", "chunk,x,y,z,morphology\n0,1,2,3,new\n")
     assert cat(repository, "files/note") == b"text"
     assert table(cat(repository, "placement/cell/cells.csv"))[0]["morphology"] == "new"
+    bsbfs("check", repository)
     assert judge(count_points, repository) == expected
