@@ -56,13 +56,13 @@ typedef enum bsb_status {
     BSB_ENOFILE = 7,     /* the network file does not exist */
     BSB_EACCES = 8,      /* the system refused access */
     BSB_EREADONLY = 9,   /* a write on a read-only engine */
-    BSB_EBUSY = 10,      /* a lock was not granted within the timeout */
+    BSB_EBUSY = 10,      /* no lock within the timeout, or the open file has changed */
     BSB_EINTR = 11,      /* the cancel handler ended a wait */
     BSB_EEMPTY = 12,     /* the network file has no bytes */
     BSB_ETRUNCATED = 13, /* the network file is shorter than it says */
     BSB_ENOTHDF5 = 14,   /* not an HDF5 file */
     BSB_ENOTBSB = 15,    /* an HDF5 file, but not a network */
-    BSB_EVERSION = 16,   /* a BSB 3 network, or a journal from a later release */
+    BSB_EVERSION = 16,   /* a BSB 3 network, a later release's journal, a missing HDF5 filter */
     BSB_ECORRUPT = 17,   /* an object in the file is damaged */
     BSB_EIO = 18,        /* the system reported an I/O error */
     BSB_ENOSPC = 19,     /* the disk or the quota is full */
@@ -141,7 +141,7 @@ bsb_status bsb_engine_open_mpi(const char *path, unsigned flags, MPI_Comm comm,
 /* The same for bindings, with the number that MPI_Comm_c2f gives. */
 bsb_status bsb_engine_open_fortran(const char *path, unsigned flags, int comm, bsb_engine **engine);
 
-/* Whether the ranks lock among themselves. Where MPI offers no window, the file lock serves. */
+/* Whether the ranks lock among themselves. If they cannot reach rank 0, the file's locks serve. */
 bool bsb_engine_has_rank_lock(const bsb_engine *engine);
 
 /* Collective. End all scopes and close all handles first. NULL is allowed. */
@@ -186,7 +186,8 @@ typedef struct bsb_context bsb_context;
 
 /* Holds one shared lock and one open file until bsb_scope_end, as this thread's ambient handle.
  * Inside another scope of the engine it shares that scope's handle. `handle` may be NULL; what it
- * receives is valid until the scope ends. */
+ * receives is valid until the scope ends. Where no lock reaches a writer's node, its commit makes
+ * later reads in the scope fail with BSB_EBUSY. */
 bsb_status bsb_scope_read(bsb_engine *engine, bsb_handle **handle);
 
 /* The same with an exclusive lock. A write or a write scope inside a read scope is promoted: the
@@ -278,8 +279,9 @@ bsb_status bsb_network_remove(bsb_engine *engine, unsigned flags);
 /* Whether there is a file at the engine's path, of any kind. */
 bool bsb_network_exists(const bsb_engine *engine);
 
-/* Rolls back a commit that was cut short. Every writer does so, except where the commit began on
- * another host whose locks we may not see. Call this once you know that writer is dead. */
+/* Rolls back a commit that was cut short. Every writer does so, except for one from another host
+ * that left no claim, which this call first watches for 5 s. It never undoes the commit of a live
+ * writer that uses this library. */
 bsb_status bsb_network_recover(bsb_engine *engine);
 
 /* ---- The network ----------------------------------------------------------------------------- */
@@ -296,7 +298,8 @@ typedef struct bsb_state {
 } bsb_state;
 bsb_status bsb_network_state(bsb_engine *engine, bsb_handle *handle, bsb_state *state);
 
-/* Whether a writer that uses this library is waiting for the file. Python writers do not show. */
+/* Whether a writer that uses this library is waiting for the file. Python writers do not show. Also
+ * true once a commit from another node has overtaken the handle. */
 bool bsb_handle_is_wanted(bsb_handle *handle);
 
 typedef struct bsb_network_info {
@@ -352,7 +355,9 @@ bsb_status bsb_lease_leave(bsb_lease *lease, bsb_handle *handle, bool commit);
 
 /* ---- Labels ---------------------------------------------------------------------------------- */
 
-/* Cells and morphology points carry the key of a set of labels. */
+/* Cells and morphology points carry the key of a set of labels. A label is a Python string: NUL is
+ * the bytes C0 80, and a lone surrogate the three that UTF-8's pattern gives. BSB fails on the
+ * latter, so it is BSB_EINVAL, which may doom the scope, unless the object has one already. */
 typedef struct bsb_labelset {
     int64_t key;
     bsb_names labels;
@@ -733,7 +738,8 @@ bsb_status bsb_file_read(bsb_engine *engine, bsb_handle *handle, const char *id,
 
 /* For splice and the like: a descriptor, and the offset at which the file's bytes lie in it. The
  * descriptor is the read handle's own, and is valid until that is closed or promoted. It is -1
- * without a read handle, and where the bytes do not lie in one piece. */
+ * without a read handle, where the bytes do not lie in one piece, and on a cluster file system,
+ * where they could change. */
 bsb_status bsb_file_locate(bsb_engine *engine, bsb_handle *handle, const char *id, int *fd,
                            uint64_t *offset);
 

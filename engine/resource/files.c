@@ -148,7 +148,7 @@ bsb_status bsb_file_locate(bsb_engine *engine, bsb_handle *handle, const char *i
     bool ok = file && given(fd, "the descriptor pointer") && given(offset, "the offset pointer");
     if (ok) {
         bool bare = !call.owns_handle && !call.h5->writable && !file->blob.bytes &&
-                    call.store->journal == JOURNAL_NONE;
+                    call.store->journal == JOURNAL_NONE && !call.store->pager->watched;
         *fd = bare ? call.store->pager->fd : -1;
         *offset = bare ? file->blob.address : 0;
     }

@@ -10,10 +10,10 @@
 #include "scope/lease.h"
 
 #include "base/pool.h"
+#include "base/thread.h"
 #include "base/util.h"
 
 #include <fcntl.h>
-#include <signal.h>
 #include <sys/stat.h>
 
 #define MS ((int64_t)NS_PER_MS)
@@ -107,19 +107,11 @@ static void *watch(void *user)
     return NULL;
 }
 
-/* The program's signals are none of this thread's business. */
 static bool start_watcher(bsb_lease *lease)
 {
-    if (lease->has_watcher || !lease->needs_watcher)
-        return true;
-    sigset_t all;
-    sigset_t before;
-    sigfillset(&all);
-    pthread_sigmask(SIG_SETMASK, &all, &before);
-    int failure = pthread_create(&lease->watcher, NULL, watch, lease);
-    pthread_sigmask(SIG_SETMASK, &before, NULL);
-    lease->has_watcher = !failure;
-    return !failure || fail_errno(failure, "cannot start a thread");
+    if (lease->needs_watcher && !lease->has_watcher)
+        return lease->has_watcher = thread_start(&lease->watcher, watch, lease);
+    return true;
 }
 
 static void identify(int fd, const char *path, struct statx *file)

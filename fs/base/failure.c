@@ -38,6 +38,7 @@ void failure_from_engine(bsb_status status)
     if (g_str_has_prefix(message, network_prefix))
         message += strlen(network_prefix);
     failure_set(status < G_N_ELEMENTS(codes) && codes[status] ? codes[status] : EIO, "%s", message);
+    current.is_damage = status == BSB_ECORRUPT;
 }
 
 char *one_line(const char *text)

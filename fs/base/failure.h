@@ -6,7 +6,8 @@
 #include <glib.h>
 
 struct failure {
-    int code; /* an errno */
+    int code;       /* an errno */
+    bool is_damage; /* in the network file. An EIO that is not may pass, and says nothing of it. */
     char message[1024];
 };
 
@@ -31,6 +32,11 @@ static inline bool failure_false(void)
 static inline bool failed_with(int code)
 {
     return failure_current()->code == code;
+}
+
+static inline bool failed_on_damage(void)
+{
+    return failure_current()->is_damage;
 }
 
 /* Records the engine's failure, without the network's path that its messages begin with. */

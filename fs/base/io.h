@@ -11,6 +11,12 @@ static inline void fd_cleanup(const int *fd)
         close(*fd);
 }
 
+static inline void fd_close(int *fd)
+{
+    fd_cleanup(fd);
+    *fd = -1;
+}
+
 #define FD_AUTO __attribute__((cleanup(fd_cleanup)))
 
 /* As an offset: wherever the descriptor stands, which is all that a pipe has. */

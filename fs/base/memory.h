@@ -4,6 +4,7 @@
 
 #include "base/failure.h"
 
+#include <pthread.h>
 #include <string.h>
 
 static inline void result_cleanup(void *pointer)
@@ -14,9 +15,16 @@ static inline void result_cleanup(void *pointer)
 /* For a result of the engine. */
 #define AUTO_RESULT __attribute__((cleanup(result_cleanup)))
 
-/* Holds the `mutex` of a structure to the end of the block. */
+static inline void mutex_cleanup(pthread_mutex_t **mutex)
+{
+    pthread_mutex_unlock(*mutex);
+}
+
+/* Holds the `mutex` of a structure to the end of the block. It is POSIX's, as ThreadSanitizer does
+ * not see GLib's. */
 #define LOCKED(owner)                                                                              \
-    G_GNUC_UNUSED g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&(owner)->mutex)
+    __attribute__((cleanup(mutex_cleanup), unused)) pthread_mutex_t *locked =                      \
+        (pthread_mutex_lock(&(owner)->mutex), &(owner)->mutex)
 
 /* Zeroed. For g_free. */
 static inline void *allocate(size_t count, size_t size)

@@ -64,8 +64,10 @@ static bool put_stored(struct view *view, const struct node *node, int fd, bool 
            stored_save(view, node, &(struct save){input.fd, input.size, .appends = append}, NULL);
 }
 
-static bool put(struct view *view, const char *path, const char *file, bool append)
+static bool put(const struct command *command, struct view *view)
 {
+    const char *path = command->operands[0];
+    const char *file = command->operands[1];
     FD_AUTO int fd = same(file, "-") ? dup(STDIN_FILENO) : open(file, O_RDONLY | O_CLOEXEC);
     if (fd < 0)
         return fail(errno, "cannot open %s: %s", file, g_strerror(errno));
@@ -75,11 +77,19 @@ static bool put(struct view *view, const char *path, const char *file, bool appe
     g_autoptr(Node) node = find_or_plan(view, path, false, &missing);
     if (!node)
         return false;
+    struct import_options options = {command->append   ? IMPORT_APPEND
+                                     : command->update ? IMPORT_UPDATE
+                                                       : IMPORT_REPLACE,
+                                     missing, .skipped = names_of(command->skipped)};
     if (node_role(node) == ROLE_STORED_FILE)
-        return put_stored(view, node, fd, append);
-    g_autoptr(Import) import = import_new(view, node, append, missing);
+        return command->update || options.skipped.count
+                   ? fail(EINVAL, "a stored file has no columns to update or skip")
+                   : put_stored(view, node, fd, command->append);
+    if (missing && command->update)
+        return fail(ENOENT, "there is nothing to update");
+    g_autoptr(Import) import = import_new(view, node, options);
     if (!import || !io_drain(fd, IO_HERE, import_feed, import) ||
-        !import_commit(import, TEXT_ENDED, NULL))
+        !import_commit(import, true, NULL, NULL))
         return false;
     g_autoptr(Node) made = bsb_engine_counter(view->engine, BSB_COUNT_COMMITS)
                                ? node_ref(node)
@@ -90,9 +100,7 @@ static bool put(struct view *view, const char *path, const char *file, bool appe
 int command_put(const struct command *command)
 {
     g_autoptr(View) view = command_view(command, true, false);
-    char **operands = command->operands;
-    return finish(command, view, view && put(view, operands[0], operands[1], command->append),
-                  operands[0]);
+    return finish(command, view, view && put(command, view), command->operands[0]);
 }
 
 int command_rm(const struct command *command)

@@ -1,5 +1,6 @@
-/* cells.csv: what is checked of each row as it arrives. cells_store.c does the rest. */
-#include "edit/importer.h"
+/* cells.csv: what is checked of each row as it arrives. cells_plan.c and cells_store.c do the rest.
+ */
+#include "edit/cells_plan.h"
 #include "format/json.h"
 
 #include <math.h>
@@ -51,21 +52,28 @@ static int count_values(const double *xyz)
     return !isnan(xyz[0]) + !isnan(xyz[1]) + !isnan(xyz[2]);
 }
 
-static bool find_chunk(const struct import *import, double *row)
+bool cell_check_triples(const double xyz[3], const double rotation[3])
 {
-    bsb_chunk chunk;
-    if (!isnan(row[CELL_CHUNK]))
-        return (row[CELL_CHUNK] >= 0 && row[CELL_CHUNK] < 0x1p48) ||
-               fail(EINVAL, "%.0f is not a chunk's id", row[CELL_CHUNK]);
-    if (!count_values(row + CELL_X))
-        return fail(EINVAL, "a cell needs x, y and z, or a chunk if it has no position");
+    return (count_values(xyz) % 3 == 0 || fail(EINVAL, "a position needs all of x, y and z")) &&
+           (count_values(rotation) % 3 == 0 ||
+            fail(EINVAL, "a rotation needs all of rot_x, rot_y and rot_z"));
+}
+
+bool cell_find_chunk(const struct import *import, const double *row, bsb_chunk *chunk)
+{
+    if (!isnan(row[CELL_CHUNK])) {
+        if (row[CELL_CHUNK] < 0 || row[CELL_CHUNK] >= 0x1p48)
+            return fail(EINVAL, "%.0f is not a chunk's id", row[CELL_CHUNK]);
+        *chunk = (bsb_chunk)row[CELL_CHUNK];
+        return true;
+    }
+    if (count_values(row + CELL_X) < 3)
+        return fail(EINVAL, "a cell needs x, y and z, or a chunk if it has no position%s",
+                    isnan(row[CELL_ID]) ? "" : "; bsbfs put --update changes some of the cells");
     if (import->chunk_size[0] == 0)
         return fail(EINVAL, "the chunk size is not known; write config.json first, or create the "
                             "network with --chunk-size");
-    if (!engine_ok(bsb_chunk_from_position(row + CELL_X, import->chunk_size, &chunk)))
-        return false;
-    row[CELL_CHUNK] = (double)chunk;
-    return true;
+    return engine_ok(bsb_chunk_from_position(row + CELL_X, import->chunk_size, chunk));
 }
 
 static bool check_morphology(struct import *import)
@@ -80,13 +88,32 @@ static bool check_morphology(struct import *import)
            (has || fail(EINVAL, "there is no morphology '%.80s'", name));
 }
 
+/* A row that may name a stored cell can leave out what that has, so it is judged at the commit. */
 static bool check_row(struct import *import, double *row)
 {
-    if (count_values(row + CELL_X) % 3)
-        return fail(EINVAL, "a position needs all of x, y and z");
-    if (count_values(row + CELL_ROTATION) % 3)
-        return fail(EINVAL, "a rotation needs all of rot_x, rot_y and rot_z");
-    return find_chunk(import, row) && check_morphology(import);
+    enum import_mode mode = import->options.mode;
+    bool may_name_cell = mode == IMPORT_UPDATE || (mode == IMPORT_REPLACE && !isnan(row[CELL_ID]));
+    return (may_name_cell || (cell_check_triples(row + CELL_X, row + CELL_ROTATION) &&
+                              cell_find_chunk(import, row, &(bsb_chunk){0}))) &&
+           check_morphology(import);
 }
 
-const struct importer cells_importer = {&cell_columns, start, check_row, .store = cells_store};
+static bool withdraw(struct import *import, struct visit *visit)
+{
+    const struct receipt *row = &import->last_row;
+    bsb_cells cells = {import->node->object, .chunks = {1, row->chunks}};
+    uint64_t before = (uint64_t)row->ends[0].cell;
+    uint64_t count;
+    double xyz[3] = {0};
+    if (!ASK(visit, bsb_placement_count, &cells, &count) ||
+        (count == before + 1 && !ASK(visit, bsb_placement_read_positions, &cells, before, 1, xyz)))
+        return false;
+    bool is_ours = count == before + 1;
+    for (size_t k = 0; k < 3; k++)
+        is_ours &= xyz[k] == row->xyz[k] || (isnan(xyz[k]) && isnan(row->xyz[k]));
+    return is_ours ? ASK(visit, bsb_placement_truncate, cells.type, row->chunks[0], before, 0)
+                   : fail(ESTALE, "another program has changed its chunk");
+}
+
+const struct importer cells_importer = {
+    &cell_columns, start, check_row, .store = cells_store, .withdraw = withdraw, .updates = true};

@@ -8,6 +8,14 @@ static const char *without_mark(const GString *text)
     return text->str + mark_length(text->str);
 }
 
+static bool fail_at(const GString *text, const char *place, const char *cause)
+{
+    uint64_t line = 1;
+    for (const char *at = text->str; at < place; at++)
+        line += *at == '\n';
+    return fail(EINVAL, "the configuration is %s", cause) || fail_at_line(line);
+}
+
 /* A shell ignores a failed close, so what cannot become a configuration fails the write. */
 static bool feed(const char *bytes, size_t size, void *user)
 {
@@ -16,14 +24,15 @@ static bool feed(const char *bytes, size_t size, void *user)
     bool begun = text->len > 4096;
     if (text->len + size > BSB_MAX_CONFIG_BYTES)
         return fail(EFBIG, "a configuration has at most %d MiB", BSB_MAX_CONFIG_BYTES >> 20);
-    if (memchr(bytes, '\0', size))
-        return fail(EINVAL, "the configuration is not UTF-8 text; save it as UTF-8");
     g_string_append_len(text, bytes, (gssize)size);
+    const char *nul = memchr(text->str + text->len - size, '\0', size);
+    if (nul)
+        return fail_at(text, nul, "not UTF-8 text; save it as UTF-8");
     if (begun || g_str_has_prefix(BYTE_ORDER_MARK, text->str))
         return true;
-    const char *start = without_mark(text);
-    char first = start[strspn(start, " \t\r\n")];
-    return !first || first == '{' || fail(EINVAL, "the configuration is not a JSON object");
+    const char *first = without_mark(text);
+    first += strspn(first, " \t\r\n");
+    return !*first || *first == '{' || fail_at(text, first, "not a JSON object");
 }
 
 static bool store(struct import *import, struct visit *visit)

@@ -38,8 +38,28 @@ static bool check_row(struct import *import, double *row)
     }
     /* Cells may have been added since they were counted. */
     VISIT(visit);
-    return check_cells(import, row) || (!import->missing && visit_begin(&visit, import->view) &&
-                                        count_cells(import, &visit) && check_cells(import, row));
+    return check_cells(import, row) ||
+           (!import->options.missing && visit_begin(&visit, import->view) &&
+            count_cells(import, &visit) && check_cells(import, row));
+}
+
+static bool note_last_row(struct import *import, struct visit *visit)
+{
+    const double *row = spool_row(&import->spool, import->spool.rows - 1);
+    AUTO_RESULT bsb_connectivity_info *info = NULL;
+    if (!ASK(visit, bsb_connectivity_describe, import->node->object, &info))
+        return false;
+    for (size_t end = 0; end < 2; end++, row += 3) {
+        AUTO_RESULT bsb_placement_layout *layout = NULL;
+        if (!ASK(visit, bsb_placement_locate, &(bsb_cells){.type = end ? info->post : info->pre},
+                 &layout))
+            return false;
+        const bsb_chunk_cells *chunk = layout_find(layout, (uint64_t)row[0]);
+        import->last_row.chunks[end] = chunk->chunk;
+        import->last_row.ends[end] = (bsb_location){(int64_t)row[0] - (int64_t)chunk->first_id,
+                                                    (int64_t)row[1], (int64_t)row[2]};
+    }
+    return true;
 }
 
 static bool store(struct import *import, struct visit *visit)
@@ -47,7 +67,7 @@ static bool store(struct import *import, struct visit *visit)
     struct spool *spool = &import->spool;
     const char *tag = import->node->object;
     if (!count_cells(import, visit) ||
-        (!import->append && !ASK(visit, bsb_connectivity_clear, tag, 0)))
+        (import->options.mode == IMPORT_REPLACE && !ASK(visit, bsb_connectivity_clear, tag, 0)))
         return false;
     size_t room = MIN(spool->rows - import->stored_rows, BATCH_ROWS);
     g_autofree bsb_location *ends = g_new(bsb_location, 2 * room);
@@ -64,8 +84,15 @@ static bool store(struct import *import, struct visit *visit)
                  (bsb_locations){count, ends + room}, 0))
             return false;
     }
-    return true;
+    return import->options.mode != IMPORT_APPEND || note_last_row(import, visit);
+}
+
+static bool withdraw(struct import *import, struct visit *visit)
+{
+    const struct receipt *row = &import->last_row;
+    return ASK(visit, bsb_disconnect_chunks, import->node->object, row->chunks[0], row->chunks[1],
+               row->ends[0], row->ends[1], 0);
 }
 
 const struct importer connections_importer = {&connection_columns, count_cells, check_row,
-                                              .store = store};
+                                              .store = store, .withdraw = withdraw};

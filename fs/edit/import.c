@@ -1,16 +1,37 @@
 #include "edit/importer.h"
 #include "edit/objects.h"
 
-static const struct importer *const importers[] = {
-    [ROLE_CONFIG] = &config_importer,           [ROLE_CELLS] = &cells_importer,
-    [ROLE_CONNECTIONS] = &connections_importer, [ROLE_SWC] = &swc_importer,
-    [ROLE_POINTS] = &points_importer,
-};
+#include <math.h>
 
-bool import_can_append(const struct node *node)
+static const struct importer *importer_of(const struct node *node)
 {
-    return node_role(node) == ROLE_CELLS || node_role(node) == ROLE_CONNECTIONS;
+    static const struct importer *const importers[ROLE_COUNT] = {
+        [ROLE_CONFIG] = &config_importer,           [ROLE_CELLS] = &cells_importer,
+        [ROLE_CONNECTIONS] = &connections_importer, [ROLE_SWC] = &swc_importer,
+        [ROLE_POINTS] = &points_importer,
+    };
+    return importers[node_role(node)];
 }
+
+bool import_is_possible(const struct node *node, enum import_mode mode)
+{
+    const struct importer *importer = importer_of(node);
+    return importer && (mode != IMPORT_APPEND || importer->withdraw) &&
+           (mode != IMPORT_UPDATE || importer->updates);
+}
+
+static bool check_options(const struct node *node, const struct import_options *options)
+{
+    if (!importer_of(node))
+        return fail(EACCES, "this cannot be written");
+    if (!import_is_possible(node, options->mode))
+        return fail(EACCES, options->mode == IMPORT_UPDATE ? "only cells.csv can be updated"
+                                                           : "this file can only be replaced");
+    return !options->skipped.count || importer_of(node)->layout ||
+           fail(EINVAL, "this file has no columns to skip");
+}
+
+/* ---- Reading ---- */
 
 static bool take_row(struct sheet *sheet, double *values, void *user)
 {
@@ -19,62 +40,32 @@ static bool take_row(struct sheet *sheet, double *values, void *user)
            spool_add(&import->spool, values, sheet_width(sheet), import->lines->number);
 }
 
-static bool begin_write(struct import *import, struct visit *visit)
+static void begin_reading(struct import *import)
 {
-    return visit_begin_write(visit, import->view) &&
-           (!import->missing || object_make_in(visit, import->missing));
-}
-
-/* A set that is missing is made on trial, in a write scope that is then dropped. */
-static bool start(struct import *import)
-{
-    VISIT(visit);
-    return (import->missing ? begin_write(import, &visit) : visit_begin(&visit, import->view)) &&
-           import->importer->start(import, &visit);
-}
-
-struct import *import_new(struct view *view, const struct node *node, bool append,
-                          const struct node *missing)
-{
-    enum role role = node_role(node);
-    const struct importer *importer = role < G_N_ELEMENTS(importers) ? importers[role] : NULL;
-    if (!importer || (append && !import_can_append(node))) {
-        failure_set(EACCES, importer ? "this file can only be replaced" : "this cannot be written");
-        return NULL;
-    }
-    g_autoptr(Import) import = g_new(struct import, 1);
-    *import = (struct import){importer,
-                              view,
-                              node_ref(node),
-                              missing ? node_ref(missing) : NULL,
-                              append,
-                              .legacy = legacy_find(view, node->path),
-                              .keys = g_ptr_array_new_with_free_func(g_free),
-                              .text = g_string_new(NULL)};
-    spool_init(&import->spool, view->staging);
+    import->has_text = false;
+    import->morphologies_checked = 0;
+    import->text = g_string_new(NULL);
+    spool_init(&import->spool, import->view->staging);
     swc_reader_init(&import->swc);
-    if (importer->start && !start(import))
-        return NULL;
-    if (importer->layout)
-        import->sheet = sheet_new(&(struct sheet_spec){importer->layout, names_of(import->keys),
-                                                       !append, take_row, import, .skipped = {
-                                                           0
-                                                       }});
+    if (import->importer->layout)
+        import->sheet = sheet_new(&(struct sheet_spec){
+            import->importer->layout, names_of(import->keys), import->options.mode != IMPORT_APPEND,
+            take_row, import, import->options.skipped});
     import->lines = import->sheet ? sheet_lines(import->sheet) : &import->swc.lines;
-    return g_steal_pointer(&import);
 }
 
-void import_free(struct import *import)
+static void end_reading(struct import *import)
 {
     g_clear_pointer(&import->sheet, sheet_free);
-    g_clear_pointer(&import->legacy, legacy_unref);
     spool_clear(&import->spool);
     swc_reader_clear(&import->swc);
-    g_ptr_array_unref(import->keys);
     g_string_free(import->text, true);
-    g_clear_pointer(&import->missing, node_unref);
-    node_unref(import->node);
-    g_free(import);
+}
+
+void import_rewind(struct import *import)
+{
+    end_reading(import);
+    begin_reading(import);
 }
 
 bool import_feed(const char *bytes, size_t size, void *user)
@@ -85,31 +76,130 @@ bool import_feed(const char *bytes, size_t size, void *user)
                                   : lines_feed(import->lines, bytes, size);
 }
 
+static bool is_in_quotes(const struct import *import)
+{
+    return import->sheet && sheet_is_in_quotes(import->sheet);
+}
+
 bool import_is_mid_line(const struct import *import)
 {
-    return lines_are_open(import->lines) || (import->sheet && sheet_is_in_quotes(import->sheet));
+    return lines_are_open(import->lines) || is_in_quotes(import);
 }
 
-bool import_is_unfinished(const struct import *import)
+const char *import_text(const struct import *import, const double *row, size_t column)
 {
-    return import_is_mid_line(import) || (import->sheet && !sheet_has_begun(import->sheet));
+    return isnan(row[column])
+               ? NULL
+               : sheet_column(import->sheet, column)->texts->pdata[(size_t)row[column]];
 }
 
-bool import_commit(struct import *import, enum progress progress, const struct content *base)
+/* ---- Its life ---- */
+
+static bool begin_write(struct import *import, struct visit *visit)
+{
+    return visit_begin_write(visit, import->view) &&
+           (!import->options.missing || object_make_in(visit, import->options.missing));
+}
+
+/* A set that is missing is made on trial, in a write scope that is then dropped. */
+static bool start(struct import *import)
+{
+    VISIT(visit);
+    return (import->options.missing ? begin_write(import, &visit)
+                                    : visit_begin(&visit, import->view)) &&
+           import->importer->start(import, &visit);
+}
+
+struct import *import_new(struct view *view, const struct node *node, struct import_options options)
+{
+    if (!check_options(node, &options))
+        return NULL;
+    g_autoptr(Import) import = g_new(struct import, 1);
+    *import = (struct import){importer_of(node),
+                              view,
+                              node_ref(node),
+                              options,
+                              legacy_find(view, node->path),
+                              g_ptr_array_new_with_free_func(g_free),
+                              .backup_fd = -1};
+    bool ok = !import->importer->start || start(import);
+    begin_reading(import);
+    return ok ? g_steal_pointer(&import) : NULL;
+}
+
+void import_free(struct import *import)
+{
+    end_reading(import);
+    fd_cleanup(&import->backup_fd);
+    g_clear_pointer(&import->legacy, legacy_unref);
+    g_ptr_array_unref(import->keys);
+    node_unref(import->node);
+    g_free(import);
+}
+
+/* ---- Storing ---- */
+
+bool import_back_up(struct import *import)
+{
+    if (!import->options.may_go_on || import->backup_fd >= 0)
+        return true;
+    g_autoptr(Content) content = content_get(import->view, import->node);
+    return content && (import->backup_fd = io_stage(import->view->staging)) >= 0 &&
+           content_stream(content, io_sink, &import->backup_fd);
+}
+
+static bool restore(const struct import *import, struct visit *visit)
+{
+    g_autoptr(Import) old = import_new(import->view, import->node, (struct import_options){0});
+    return old && io_drain(import->backup_fd, 0, import_feed, old) && spool_map(&old->spool) &&
+           old->importer->store(old, visit);
+}
+
+static bool store(struct import *import, const struct content *base, struct content **stored)
+{
+    VISIT(visit);
+    return spool_map(&import->spool) && begin_write(import, &visit) &&
+           (!base || content_check_base(base, import->node)) &&
+           (import->backup_fd < 0 || restore(import, &visit)) &&
+           import->importer->store(import, &visit) && content_commit(&visit, import->node, stored);
+}
+
+bool import_commit(struct import *import, bool whole, const struct content *base,
+                   struct content **stored)
 {
     const struct sheet *sheet = import->sheet;
-    import->progress = progress;
-    if (progress == TEXT_ENDED &&
-        !(lines_finish(import->lines) && (!sheet || sheet_check_end(sheet))))
+    bool appends = import->options.mode == IMPORT_APPEND;
+    uint64_t ended_rows = import->spool.rows;
+    if ((whole && !lines_finish(import->lines)) ||
+        (sheet && (whole || !is_in_quotes(import)) && !sheet_check_end(sheet)))
         return false;
-    if (!import->has_text || (sheet && !sheet_has_begun(sheet)) ||
-        (import->append && import->stored_rows == import->spool.rows))
+    if (appends && import->spool.rows <= import->stored_rows)
         return true;
-    VISIT(visit);
-    if (!spool_map(&import->spool) || !begin_write(import, &visit) ||
-        (base && !content_check_base(base, import->node)) ||
-        !import->importer->store(import, &visit) || !visit_commit(&visit))
+    if (!import->has_text || (sheet && !sheet_has_begun(sheet)))
+        return fail(EINVAL, "the text is empty, so there is nothing to make it from");
+    bool had_backup = import->backup_fd >= 0;
+    if (!store(import, base, stored)) {
+        if (!had_backup)
+            fd_close(&import->backup_fd);
         return false;
-    import->stored_rows = import->append ? import->spool.rows : 0;
+    }
+    import->stored_rows = appends ? import->spool.rows : 0;
+    import->last_row_is_open = import->stored_rows > ended_rows;
+    return true;
+}
+
+bool import_resume(struct import *import, char next)
+{
+    if (import->last_row_is_open && next != '\n' && next != '\r') {
+        VISIT(visit);
+        if (!visit_begin_write(&visit, import->view) ||
+            !import->importer->withdraw(import, &visit) || !visit_commit(&visit))
+            return fail(failure_current()->code,
+                        "the last row goes on, but a close has stored its first part, which "
+                        "cannot be taken back: %s",
+                        failure_current()->message);
+        import->stored_rows--;
+    }
+    import->last_row_is_open = false;
     return true;
 }

@@ -7,33 +7,46 @@
 
 struct import;
 
-/* Whether what is appended to the node are further rows. */
-bool import_can_append(const struct node *node);
+enum import_mode { IMPORT_REPLACE, IMPORT_APPEND, IMPORT_UPDATE };
 
-/* Fails at once if the node cannot be replaced at present. `missing` is NULL, or the directory of
- * the node, which the write scope then makes first. */
-struct import *import_new(struct view *view, const struct node *node, bool append,
-                          const struct node *missing);
+/* What these point to must outlast the import. */
+struct import_options {
+    enum import_mode mode;
+    const struct node *missing; /* the node's directory, if the write scope is to make that first */
+    bsb_names skipped;          /* columns to leave out */
+    bool may_go_on;             /* more text can follow a commit */
+};
+
+/* Whether text can be written to the node in this way. */
+bool import_is_possible(const struct node *node, enum import_mode mode);
+
+/* Fails at once if the node cannot be written at present. */
+struct import *import_new(struct view *view, const struct node *node,
+                          struct import_options options);
 void import_free(struct import *import);
 
 typedef struct import Import;
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(Import, import_free)
 
-/* A sink_fn. After a failure, the import can only be freed. */
+/* A sink_fn. */
 bool import_feed(const char *bytes, size_t size, void *import);
 
 /* Whether the text so far stops in the middle of a line. */
 bool import_is_mid_line(const struct import *import);
 
-/* The same, or that it has no header and no row yet. */
-bool import_is_unfinished(const struct import *import);
+/* Stores the text so far. If it is `whole`, its last line needs no ending; otherwise such a line is
+ * left out. However often a text that grows is committed, the network ends up as after one commit.
+ *
+ * `base` is NULL, or the version that must still be stored. `stored` is NULL, or gets the new one.
+ */
+bool import_commit(struct import *import, bool whole, const struct content *base,
+                   struct content **stored);
 
-enum progress {
-    TEXT_GOES_ON, /* a replacement that would drop cells waits for the rest, with EINPROGRESS */
-    TEXT_SO_FAR,
-    TEXT_ENDED, /* so a last row needs no line ending */
-};
+/* Has the text fed again from its start, as it must be after a failure and after a commit in the
+ * middle of a line. Rows that were appended are not appended again. */
+void import_rewind(struct import *import);
 
-/* Stores the whole rows so far. `base` is NULL, or the version that must still be stored. An append
- * leaves out those that it has stored before. Without any text, nothing changes. */
-bool import_commit(struct import *import, enum progress progress, const struct content *base);
+/* Call this before the text goes on after a commit. If `next` makes a row longer that was appended
+ * without its line ending, that row is taken out of the network, to come back at the next commit.
+ */
+bool import_resume(struct import *import, char next);

@@ -6,27 +6,39 @@
 #include "format/columns.h"
 #include "format/swc.h"
 
+/* Where an appended row went: a cell, or the two ends of a connection. */
+struct receipt {
+    bsb_chunk chunks[2];
+    bsb_location ends[2]; /* with cells as rows of their chunk */
+    double xyz[3];
+};
+
 struct import {
     const struct importer *importer;
     struct view *view;
-    struct node *node, *missing;
-    bool append, has_text;
-    enum progress progress;
+    struct node *node;
+    struct import_options options;
     struct legacy *legacy;
-    struct lines *lines; /* of the sheet or of the SWC reader */
-
-    struct sheet *sheet;
-    struct spool spool;
-    uint64_t stored_rows; /* of the spool */
-    GPtrArray *keys;
 
     /* What the rows are checked against as they arrive. */
+    GPtrArray *keys;
     double chunk_size[3];
-    unsigned morphologies_checked;
     uint64_t cell_counts[2];
 
+    /* What has been read. */
+    bool has_text;
+    struct lines *lines; /* of the sheet or of the SWC reader */
+    struct sheet *sheet;
+    struct spool spool;
+    unsigned morphologies_checked;
     struct swc_reader swc;
     GString *text;
+
+    /* What earlier commits have done. */
+    uint64_t stored_rows; /* of the spool */
+    bool last_row_is_open;
+    struct receipt last_row;
+    int backup_fd; /* the file as it was before one of them dropped its rows, or -1 */
 };
 
 struct importer {
@@ -35,30 +47,35 @@ struct importer {
     bool (*check_row)(struct import *import, double *values);
     sink_fn *feed; /* for what has no lines */
     bool (*store)(struct import *import, struct visit *visit);
+    /* Takes back `last_row`. Rows can be appended where there is such a function. */
+    bool (*withdraw)(struct import *import, struct visit *visit);
+    bool updates;
 };
 
 extern const struct importer cells_importer, connections_importer, swc_importer, points_importer,
     config_importer;
 
+/* For an importer that is about to drop what the rest of the text may turn out to keep. */
+bool import_back_up(struct import *import);
+
 /* The active configuration, for cJSON_Delete. `*config` is NULL if there is none. */
 struct cJSON;
 bool config_peek(struct visit *visit, struct cJSON **config);
 
-/* cells_store.c */
-bool cells_store(struct import *import, struct visit *visit);
-
-/* Numbers from 1 the texts of a column that some rows use. */
+/* Numbers from 1 the texts that some rows use. */
 struct text_numbers {
-    const struct column *column;
     GHashTable *numbers;
     GPtrArray *texts;
     GPtrArray *labels;
     GArray *labelsets;
 };
 
-void text_numbers_init(struct text_numbers *numbers, const struct column *column);
+void text_numbers_init(struct text_numbers *numbers);
 void text_numbers_clear(struct text_numbers *numbers);
-/* 0 for a row without a text. */
-int64_t text_number(struct text_numbers *numbers, double value);
+/* 0 for NULL, and for an empty text. */
+int64_t text_number(struct text_numbers *numbers, const char *text);
 /* The texts so far as labels, under those numbers. Call it once. */
 bsb_labelsets text_numbers_labelsets(struct text_numbers *numbers);
+
+/* What a row has in a column of texts, or NULL. */
+const char *import_text(const struct import *import, const double *row, size_t column);

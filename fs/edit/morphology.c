@@ -19,7 +19,9 @@ static bool save(const bsb_morphology *morphology, void *user)
     struct import *import = target->import;
     const char *name = import->node->object;
     AUTO_RESULT char *old = NULL;
-    bsb_morphology_meta(target->visit->engine, target->visit->handle, name, &old);
+    if (!ASK(target->visit, bsb_morphology_meta, name, &old) && !failed_with(ENOENT) &&
+        !failed_on_damage())
+        return false;
     const char *meta = old ? old : import->legacy ? import->legacy->meta : NULL;
     return check_unused(import, target->visit) &&
            ASK(target->visit, bsb_morphology_save, name, morphology, meta, BSB_OVERWRITE);
@@ -83,7 +85,7 @@ static bool store_points(struct import *import, struct visit *visit)
     g_autofree double *points = allocate(spool->rows, width * sizeof *points);
     g_autoptr(GArray) branches = g_array_new(false, false, sizeof(bsb_branch));
     struct text_numbers labels;
-    text_numbers_init(&labels, sheet_column(import->sheet, POINT_LABELS));
+    text_numbers_init(&labels);
     size_t count = 0;
     int64_t start = 0;
     bool ok = points;
@@ -91,7 +93,8 @@ static bool store_points(struct import *import, struct visit *visit)
         const double *row = spool_row(spool, i);
         ok = place_on_branch(row, branches, &start) || fail_at_line(spool_line(spool, row));
         memcpy(points + count * width, row + POINT_X, width * sizeof *points);
-        points[count * width + BSB_POINT_LABELS] = (double)text_number(&labels, row[POINT_LABELS]);
+        points[count * width + BSB_POINT_LABELS] =
+            (double)text_number(&labels, import_text(import, row, POINT_LABELS));
         count += is_point(row);
     }
     ok = ok &&

@@ -10,34 +10,36 @@ static bool is_configured(const cJSON *config, const char *type)
                                             type);
 }
 
-static bool is_known(struct visit *visit, const cJSON *config, const char *type)
+static bool find_type(struct visit *visit, const cJSON *config, const char *type, bool *known)
 {
-    bool has;
-    return is_configured(config, type) || (ASK(visit, bsb_placement_has, type, &has) && has);
+    *known = is_configured(config, type);
+    return *known || ASK(visit, bsb_placement_has, type, known);
 }
 
 static bool require_type(struct visit *visit, const cJSON *config, const char *path,
                          const char *type)
 {
-    g_autofree char *warning = g_strdup_printf(
-        "warning: the configuration has no cell type '%s', and BSB needs one", type);
     if (!ASK(visit, bsb_placement_require, type, 0))
         return false;
     if (!is_configured(config, type))
-        view_log(visit->view, path, warning);
+        view_log(visit->view, path,
+                 "warning: the configuration has no cell type '%s', and BSB needs one", type);
     return true;
+}
+
+static bool check_type(struct visit *visit, const cJSON *config, const char *type)
+{
+    bool known;
+    return find_type(visit, config, type, &known) &&
+           (known || fail(EINVAL, "there is no cell type '%s'", type));
 }
 
 static bool add_set(struct visit *visit, const cJSON *config, const char *tag, const char *pre,
                     const char *post)
 {
     g_autofree char *path = g_strconcat("connectivity/", tag, NULL);
-    const char *unknown = !is_known(visit, config, pre)    ? pre
-                          : !is_known(visit, config, post) ? post
-                                                           : NULL;
-    if (unknown)
-        return fail(EINVAL, "there is no cell type '%s'", unknown);
-    return require_type(visit, config, path, pre) && require_type(visit, config, path, post) &&
+    return check_type(visit, config, pre) && check_type(visit, config, post) &&
+           require_type(visit, config, path, pre) && require_type(visit, config, path, post) &&
            ASK(visit, bsb_connectivity_create, tag, pre, post, 0);
 }
 
@@ -47,7 +49,11 @@ static bool add_set_by_name(struct visit *visit, const cJSON *config, const char
     g_autofree char *pre = NULL;
     for (const char *at = tag; (at = strstr(at, joint)); at++) {
         g_autofree char *before = g_strndup(tag, (size_t)(at - tag));
-        if (!is_known(visit, config, before) || !is_known(visit, config, at + strlen(joint)))
+        bool known;
+        if (!find_type(visit, config, before, &known) ||
+            (known && !find_type(visit, config, at + strlen(joint), &known)))
+            return false;
+        if (!known)
             continue;
         if (pre)
             return fail(EINVAL,
@@ -66,18 +72,60 @@ bool object_add_set(struct view *view, const char *tag, const char *pre, const c
            add_set(&visit, config, tag, pre, post) && visit_commit(&visit);
 }
 
-bool object_make_in(struct visit *visit, const struct node *node)
+/* ---- What differs between the kinds of object ---- */
+
+static bool make_placement(struct visit *visit, const struct node *node)
 {
     g_autoptr(cJSON) config = NULL;
-    const char *name = node->object;
-    if (node_role(node) == ROLE_MORPHOLOGY)
-        return ASK(visit, bsb_morphology_save, name, &(bsb_morphology){0}, NULL, 0);
-    if (!config_peek(visit, &config))
-        return false;
-    if (node_role(node) == ROLE_CONNECTIVITY_SET)
-        return add_set_by_name(visit, config, name);
-    return ASK(visit, bsb_placement_create, name, 0) &&
-           require_type(visit, config, node->path, name);
+    return config_peek(visit, &config) && ASK(visit, bsb_placement_create, node->object, 0) &&
+           require_type(visit, config, node->path, node->object);
+}
+
+static bool make_connectivity(struct visit *visit, const struct node *node)
+{
+    g_autoptr(cJSON) config = NULL;
+    return config_peek(visit, &config) && add_set_by_name(visit, config, node->object);
+}
+
+static bool make_morphology(struct visit *visit, const struct node *node)
+{
+    return ASK(visit, bsb_morphology_save, node->object, &(bsb_morphology){0}, NULL, 0);
+}
+
+static bool count_cells(struct visit *visit, const char *type, uint64_t *rows)
+{
+    return ASK(visit, bsb_placement_count, &(bsb_cells){.type = type}, rows);
+}
+
+static bool count_connections(struct visit *visit, const char *tag, uint64_t *rows)
+{
+    return ASK(visit, bsb_connectivity_count, &(bsb_connections){.tag = tag}, rows);
+}
+
+static bool count_points(struct visit *visit, const char *name, uint64_t *rows)
+{
+    AUTO_RESULT bsb_morphology *morphology = NULL;
+    bool ok = ASK(visit, bsb_morphology_load, name, &morphology);
+    *rows = ok ? morphology->point_count : 0;
+    return ok;
+}
+
+static const struct object_kind {
+    bool (*make)(struct visit *visit, const struct node *node);
+    bool (*count_rows)(struct visit *visit, const char *name, uint64_t *rows);
+    bsb_status (*remove)(bsb_engine *, bsb_handle *, const char *name, unsigned flags);
+    /* What a file that is made again under the name inherits. */
+    bsb_status (*meta)(bsb_engine *, bsb_handle *, const char *name, char **json);
+} kinds[ROLE_COUNT] = {
+    [ROLE_PLACEMENT_SET] = {make_placement, count_cells, bsb_placement_remove, NULL},
+    [ROLE_CONNECTIVITY_SET] = {make_connectivity, count_connections, bsb_connectivity_remove, NULL},
+    [ROLE_MORPHOLOGY] = {make_morphology, count_points, bsb_morphology_remove, NULL},
+    [ROLE_SWC] = {make_morphology, count_points, bsb_morphology_remove, bsb_morphology_meta},
+};
+
+bool object_make_in(struct visit *visit, const struct node *node)
+{
+    return kinds[node_role(node)].make(visit, node);
 }
 
 bool object_make(struct view *view, const struct node *node)
@@ -86,48 +134,27 @@ bool object_make(struct view *view, const struct node *node)
     return visit_begin_write(&visit, view) && object_make_in(&visit, node) && visit_commit(&visit);
 }
 
-static bool check_empty(struct visit *visit, const struct node *node)
-{
-    uint64_t rows = 0;
-    AUTO_RESULT bsb_morphology *morphology = NULL;
-    bool ok =
-        node_role(node) == ROLE_PLACEMENT_SET
-            ? ASK(visit, bsb_placement_count, &(bsb_cells){.type = node->object}, &rows)
-        : node_role(node) == ROLE_CONNECTIVITY_SET
-            ? ASK(visit, bsb_connectivity_count, &(bsb_connections){.tag = node->object}, &rows)
-            : ASK(visit, bsb_morphology_load, node->object, &morphology);
-    return ok && (!(morphology ? morphology->point_count : rows) ||
-                  fail(ENOTEMPTY, "it has rows; bsbfs rm removes it with them"));
-}
-
-static struct legacy *morphology_legacy(struct visit *visit, const struct node *node)
-{
-    AUTO_RESULT char *meta = NULL;
-    return ASK(visit, bsb_morphology_meta, node->object, &meta) ? legacy_new(meta, NULL, false)
-                                                                : NULL;
-}
-
 bool object_remove(struct view *view, const struct node *node, bool only_if_empty)
 {
-    static bsb_status (*const removers[])(bsb_engine *, bsb_handle *, const char *, unsigned) = {
-        [ROLE_SWC] = bsb_morphology_remove,
-        [ROLE_PLACEMENT_SET] = bsb_placement_remove,
-        [ROLE_CONNECTIVITY_SET] = bsb_connectivity_remove,
-        [ROLE_MORPHOLOGY] = bsb_morphology_remove,
-    };
-    enum role role = node_role(node);
-    if (role == ROLE_STORED_FILE)
+    const struct object_kind *kind = &kinds[node_role(node)];
+    if (node_role(node) == ROLE_STORED_FILE)
         return stored_remove(view, node);
     if (node->aliased)
         return fail(EPERM, "a name that is shown under an alias is read-only");
-    if (!removers[role])
+    if (!kind->remove)
         return fail(EPERM, "only a stored file, a morphology or a set can be removed");
     VISIT(visit);
-    if (!visit_begin_write(&visit, view) || (only_if_empty && !check_empty(&visit, node)))
+    uint64_t rows = 0;
+    AUTO_RESULT char *meta = NULL;
+    if (!visit_begin_write(&visit, view) ||
+        (only_if_empty && !kind->count_rows(&visit, node->object, &rows)) ||
+        (kind->meta && !ASK(&visit, kind->meta, node->object, &meta) && !failed_on_damage()))
         return false;
-    g_autoptr(Legacy) legacy = role == ROLE_SWC ? morphology_legacy(&visit, node) : NULL;
-    if (!ASK(&visit, removers[role], node->object, 0) || !visit_commit(&visit))
+    if (rows)
+        return fail(ENOTEMPTY, "it has rows; bsbfs rm removes it with them");
+    if (!ASK(&visit, kind->remove, node->object, 0) || !visit_commit(&visit))
         return false;
+    g_autoptr(Legacy) legacy = meta ? legacy_new(meta, NULL, false) : NULL;
     legacy_leave(view, node->path, legacy);
     return true;
 }

@@ -20,8 +20,10 @@ bool stored_check_size(uint64_t size);
 
 bool stored_save(struct view *view, const struct node *node, const struct save *save,
                  struct content **stored);
+/* For these two, `*stored` is NULL if the bytes are no longer those of `known`, which may be NULL.
+ */
 bool stored_update(struct view *view, const struct node *node, bsb_file_attributes attributes,
-                   struct content **stored);
+                   const struct content *known, struct content **stored);
 bool stored_rename(struct view *view, const struct node *from, const struct node *to, bool replace,
-                   struct content **stored);
+                   const struct content *known, struct content **stored);
 bool stored_remove(struct view *view, const struct node *node);

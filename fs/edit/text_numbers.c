@@ -1,11 +1,10 @@
 #include "edit/importer.h"
 #include "format/csv.h"
 
-#include <math.h>
-
-void text_numbers_init(struct text_numbers *numbers, const struct column *column)
+void text_numbers_init(struct text_numbers *numbers)
 {
-    *numbers = (struct text_numbers){column, g_hash_table_new(NULL, NULL), g_ptr_array_new(),
+    *numbers = (struct text_numbers){g_hash_table_new(g_str_hash, g_str_equal),
+                                     g_ptr_array_new_with_free_func(g_free),
                                      g_ptr_array_new_with_free_func((GDestroyNotify)g_strfreev),
                                      g_array_new(false, true, sizeof(bsb_labelset))};
 }
@@ -18,16 +17,16 @@ void text_numbers_clear(struct text_numbers *numbers)
     g_array_unref(numbers->labelsets);
 }
 
-int64_t text_number(struct text_numbers *numbers, double value)
+int64_t text_number(struct text_numbers *numbers, const char *text)
 {
-    if (isnan(value))
+    if (!text || !*text)
         return 0;
-    char *text = numbers->column->texts->pdata[(size_t)value];
     unsigned number = GPOINTER_TO_UINT(g_hash_table_lookup(numbers->numbers, text));
     if (!number) {
-        g_ptr_array_add(numbers->texts, text);
+        char *copy = g_strdup(text);
+        g_ptr_array_add(numbers->texts, copy);
         number = numbers->texts->len;
-        g_hash_table_insert(numbers->numbers, text, GUINT_TO_POINTER(number));
+        g_hash_table_insert(numbers->numbers, copy, GUINT_TO_POINTER(number));
     }
     return number;
 }

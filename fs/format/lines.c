@@ -35,9 +35,6 @@ bool lines_feed(struct lines *lines, const char *bytes, size_t size)
         lines->partial = g_string_new(NULL);
     for (const char *end = bytes + size; bytes < end;) {
         size_t length = line_length(bytes, (size_t)(end - bytes));
-        if (lines->cut_short && length)
-            return fail(EINVAL, "line %" PRIu64 " goes on, but a close has stored it already",
-                        lines->number);
         if (lines->partial->len + length > MAX_LINE_BYTES)
             return fail(EINVAL, "line %" PRIu64 " is longer than %d bytes", lines->number + 1,
                         MAX_LINE_BYTES);
@@ -45,10 +42,9 @@ bool lines_feed(struct lines *lines, const char *bytes, size_t size)
         bytes += length;
         if (bytes == end)
             break;
-        if (!lines->cut_short && !take_partial(lines, *bytes))
+        if (!take_partial(lines, *bytes))
             return false;
-        lines->ending = *bytes++;
-        lines->cut_short = false;
+        bytes++;
     }
     return true;
 }
@@ -60,10 +56,7 @@ bool lines_are_open(const struct lines *lines)
 
 bool lines_finish(struct lines *lines)
 {
-    if (!lines_are_open(lines))
-        return true;
-    lines->cut_short = true;
-    return take_partial(lines, '\n');
+    return !lines_are_open(lines) || take_partial(lines, '\n');
 }
 
 void lines_clear(struct lines *lines)

@@ -25,7 +25,6 @@ struct lines {
     char ending;     /* of that line */
     bool ignore_encoding;
     GString *partial;
-    bool cut_short;
 };
 
 bool lines_feed(struct lines *lines, const char *bytes, size_t size);
@@ -33,7 +32,7 @@ bool lines_feed(struct lines *lines, const char *bytes, size_t size);
 /* Whether the text so far stops in the middle of a line. */
 bool lines_are_open(const struct lines *lines);
 
-/* Takes such a last line. More lines can follow, but more of that line is refused. */
+/* Takes such a last line. Nothing may follow. */
 bool lines_finish(struct lines *lines);
 
 void lines_clear(struct lines *lines);

@@ -57,7 +57,8 @@ static double intern(struct column *column, const char *text)
     return GPOINTER_TO_UINT(index);
 }
 
-/* libcsv does not tell. It has seen to it that quotes come in pairs, and only in quoted fields. */
+/* record_feed does not tell. It has seen to it that quotes come in pairs, and only in quoted
+ * fields. */
 static bool is_quoted(const struct sheet *sheet, size_t index)
 {
     const char *at = sheet->raw->str;

@@ -1,14 +1,20 @@
 #include "mount/handlers.h"
 #include "mount/inode.h"
 
+#include <fcntl.h>
+#include <signal.h>
 #include <stdio.h>
 #include <sys/resource.h>
+#include <sys/wait.h>
+#include <syslog.h>
 
 /* Requests that wait for a writer each take a thread, and one must be left to hear an interrupt. */
 enum { MAX_THREADS = 256 };
+enum { WAKE_SIGNAL = SIGUSR1, WAKE_US = 2000 };
 
 static bool is_serving;
 
+#if FUSE_VERSION >= FUSE_MAKE_VERSION(3, 7)
 /* Before the mount stands, libfuse's complaint is the cause of our one-line error. */
 static void on_log(enum fuse_log_level level, const char *format, va_list arguments)
 {
@@ -20,6 +26,7 @@ static void on_log(enum fuse_log_level level, const char *format, va_list argume
     else
         failure_set(EINVAL, "%s%s", failure_current()->message, g_strchomp(message));
 }
+#endif
 
 static struct fuse_session *new_session(struct mount *mount, const struct mount_options *options)
 {
@@ -29,8 +36,10 @@ static struct fuse_session *new_session(struct mount *mount, const struct mount_
     fuse_opt_add_opt(&list, mount->writable ? "subtype=bsbfs,default_permissions,rw"
                                             : "subtype=bsbfs,default_permissions,ro");
     fuse_opt_add_opt_escaped(&list, source);
-    for (size_t i = 0; i < options->fuse_options.count; i++)
+    for (size_t i = 0; i < options->fuse_options.count; i++) {
         fuse_opt_add_opt(&list, options->fuse_options.names[i]);
+        mount->allow_other |= same(options->fuse_options.names[i], "allow_other");
+    }
     fuse_opt_add_arg(&arguments, "bsbfs");
     fuse_opt_add_arg(&arguments, "-o");
     fuse_opt_add_arg(&arguments, list);
@@ -54,7 +63,61 @@ static int loop(struct fuse_session *session)
 #endif
 }
 
-static bool serve(struct fuse_session *session, bool foreground)
+/* The thread that runs libfuse's loop, while the first one waits for a signal. */
+struct server {
+    struct fuse_session *session;
+    pthread_t first;
+    int status;
+    atomic_bool has_ended;
+};
+
+static void *run_server(void *user)
+{
+    struct server *server = user;
+    server->status = loop(server->session);
+    server->has_ended = true;
+    pthread_kill(server->first, WAKE_SIGNAL);
+    return NULL;
+}
+
+static void on_wake(int number)
+{
+}
+
+/* Any close of a file makes the kernel hand over its changed pages. A child does that, since a
+ * daemon that is killed while it waits for its own answer could never exit. */
+static void collect_mapped_pages(struct mount *mount, struct fuse_session *session)
+{
+    g_autoptr(GPtrArray) paths = inodes_mappable(mount);
+    int device = fuse_session_fd(session);
+    pid_t child = paths->len ? fork() : -1;
+    if (child == 0) {
+        close(device);
+        for (unsigned i = 0; i < paths->len; i++)
+            close(open(paths->pdata[i], O_RDONLY | O_NONBLOCK));
+        _exit(EXIT_SUCCESS);
+    }
+    if (child > 0)
+        waitpid(child, NULL, 0);
+}
+
+/* Before the mount stands, so that no signal can leave it without its daemon. One that is ignored,
+ * as under nohup, stays so. */
+static void block_signals(sigset_t *awaited)
+{
+    static const int endings[] = {SIGTERM, SIGINT, SIGHUP};
+    struct sigaction old;
+    sigemptyset(awaited);
+    for (size_t i = 0; i < G_N_ELEMENTS(endings); i++)
+        if (sigaction(endings[i], NULL, &old) == 0 && old.sa_handler != SIG_IGN)
+            sigaddset(awaited, endings[i]);
+    pthread_sigmask(SIG_BLOCK, awaited, NULL);
+    sigaction(WAKE_SIGNAL, &(struct sigaction){.sa_handler = on_wake}, NULL);
+    signal(SIGPIPE, SIG_IGN);
+}
+
+static bool serve(struct mount *mount, struct fuse_session *session, sigset_t *awaited,
+                  bool foreground)
 {
     /* Every file that is being written has a descriptor of ours. */
     struct rlimit files;
@@ -62,32 +125,46 @@ static bool serve(struct fuse_session *session, bool foreground)
         setrlimit(RLIMIT_NOFILE, &(struct rlimit){files.rlim_max, files.rlim_max});
     if (fuse_daemonize(foreground) != 0)
         return fail_errno("cannot go into the background");
+    openlog("bsbfs", foreground ? LOG_PERROR : 0, LOG_DAEMON);
     is_serving = true;
     handlers_watch(session);
-    int status = loop(session);
-    /* A positive status is the signal that asked us to end. */
-    return status >= 0 ||
-           fail(-status, "the connection to the kernel failed: %s", g_strerror(-status));
+    struct server server = {session, pthread_self(), 0, false};
+    pthread_t thread;
+    if ((errno = pthread_create(&thread, NULL, run_server, &server)))
+        return fail_errno("cannot start a thread");
+    while (!server.has_ended && sigtimedwait(awaited, NULL, &(struct timespec){.tv_sec = 1}) < 0)
+        continue;
+    if (!server.has_ended)
+        collect_mapped_pages(mount, session);
+    fuse_session_exit(session);
+    /* The loop looks at that only when a signal wakes it. */
+    for (; pthread_tryjoin_np(thread, NULL) != 0; g_usleep(WAKE_US))
+        pthread_kill(thread, WAKE_SIGNAL);
+    return server.status >= 0 || fail(-server.status, "the connection to the kernel failed: %s",
+                                      g_strerror(-server.status));
 }
 
 bool mount_run(struct mount *mount, const struct mount_options *options)
 {
     failure_current()->code = 0;
+#if FUSE_VERSION >= FUSE_MAKE_VERSION(3, 7)
     fuse_set_log_func(on_log);
+#endif
     struct fuse_session *session = new_session(mount, options);
     if (!session)
-        return fail(ENOPROTOOPT, "%s", failure_current()->message);
+        return fail(ENOPROTOOPT, "%s",
+                    failed_with(0) ? "libfuse refused the options" : failure_current()->message);
     inodes_init(mount);
-    bool ok = fuse_set_signal_handlers(session) == 0;
-    if (ok && fuse_session_mount(session, mount->directory) != 0)
-        ok = fail(EIO, "cannot mount on %s: %s; bsbfs ls, cat and get need no mount",
-                  mount->directory,
-                  failed_with(0) ? "fusermount3 refused" : failure_current()->message);
+    sigset_t awaited;
+    block_signals(&awaited);
+    bool ok =
+        fuse_session_mount(session, mount->directory) == 0 ||
+        fail(EIO, "cannot mount on %s: %s; bsbfs ls, cat and get need no mount", mount->directory,
+             failed_with(0) ? "fusermount3 refused" : failure_current()->message);
     if (ok) {
-        ok = serve(session, options->foreground);
+        ok = serve(mount, session, &awaited, options->foreground);
         fuse_session_unmount(session);
     }
-    fuse_remove_signal_handlers(session);
     fuse_session_destroy(session);
     inodes_clear(mount);
     return ok;

@@ -1,6 +1,7 @@
 #include "mount/file.h"
 
-#include "mount/plain.h"
+#include "mount/process.h"
+#include "mount/staging.h"
 
 #include <fcntl.h>
 
@@ -11,17 +12,15 @@ enum { SPLICE_BYTES = 32 << 10 };
 static bool hold_content(struct inode *inode, struct descriptor *file, int flags)
 {
     bool blind = (flags & O_ACCMODE) == O_WRONLY && flags & (O_APPEND | O_TRUNC);
-    if (inode->draft || inode_is_unstored(inode)) {
-        file->keep_cache = !inode_is_generated(inode);
+    if (inode->staged)
         return true;
-    }
     if (!inode->node)
         return answer(ESTALE);
     g_autoptr(Content) content = content_get_sized(inode->mount->view, inode->node);
     if (!content)
         return false;
-    if (content->version != inode->version && !blind) {
-        inode_retire(inode, false);
+    if ((content->version != inode->version && !blind) || inode->false_size_until_us) {
+        inode_outdate(inode);
         return answer(ESTALE);
     }
     /* A digest only samples the rows, so pages are kept only while the whole network is unchanged.
@@ -33,39 +32,37 @@ static bool hold_content(struct inode *inode, struct descriptor *file, int flags
     return true;
 }
 
-static bool start_form(struct inode *inode, struct descriptor *file, int flags, pid_t opener)
+static bool start_import(struct inode *inode, struct descriptor *file, int flags, pid_t opener)
 {
-    struct view *view = inode->mount->view;
-    bool is_new = inode_is_unstored(inode);
     if (node_role(inode->node) == ROLE_NONE)
         return fail(EACCES, "this file cannot be written");
-    if (!is_new && !inode->is_private) {
-        inodes_reserve(inode->mount, opener, inode->node->path);
+    if (!inode->is_private && !inode_is_unstored(inode)) {
+        inodes_reserve(inode->mount, opener, inode->node->path, RESERVED_PRIVATE_INODE);
         return answer(ESTALE);
     }
-    bool appends_only =
-        flags & O_APPEND && (flags & O_ACCMODE) == O_WRONLY && import_can_append(inode->node);
-    if (!is_new && !(flags & O_TRUNC) && !appends_only &&
-        !(file->snapshot = content_get_sized(view, inode->node)))
+    /* Whoever appends rows reads the table, and not those rows. */
+    if (staged_would_stream(inode->node, flags) && (flags & O_ACCMODE) == O_RDWR &&
+        !(file->snapshot = content_get_sized(inode->mount->view, inode->node)))
         return false;
     file->direct_io = true;
-    file->form = form_new(view, inode->node, file->snapshot, flags);
-    return file->form;
+    return flags & O_TRUNC ? inode_truncate(inode, 0) : inode_stage(inode, flags);
 }
 
 static bool start(struct inode *inode, struct descriptor *file, int flags, pid_t opener)
 {
     if (inode->is_private)
-        inodes_reserve(inode->mount, opener, NULL);
+        inodes_reserve(inode->mount, opener, NULL, RESERVED_NOTHING);
     if (file->writes && !inode->mount->writable)
         return fail(EROFS, "the mount is read-only");
+    if (!file->writes)
+        inode->reader = opener;
     if (file->writes && inode_is_generated(inode))
-        return start_form(inode, file, flags, opener);
+        return start_import(inode, file, flags, opener);
     if (inode->is_live || (inode->is_private && inode->node)) {
         file->direct_io = true;
         return (file->snapshot = content_get_sized(inode->mount->view, inode->node));
     }
-    return hold_content(inode, file, flags) && (!(flags & O_TRUNC) || plain_truncate(inode, 0));
+    return hold_content(inode, file, flags) && (!(flags & O_TRUNC) || inode_truncate(inode, 0));
 }
 
 struct descriptor *file_open(struct inode *inode, int flags, pid_t opener)
@@ -74,18 +71,29 @@ struct descriptor *file_open(struct inode *inode, int flags, pid_t opener)
     if (!held)
         return NULL;
     struct descriptor *file = g_new(struct descriptor, 1);
-    *file = (struct descriptor){
-        inode, opener == CREATOR || (flags & O_ACCMODE) != O_RDONLY || flags & O_TRUNC,
-        flags & O_APPEND, .direct_io = inode->mount->direct_io};
-    if (!start(inode, file, flags, opener)) {
-        plain_rest(inode);
+    *file =
+        (struct descriptor){inode, (flags & O_ACCMODE) != O_RDONLY || flags & (O_TRUNC | O_CREAT),
+                            .direct_io = inode->mount->direct_io};
+    if (!start(inode, file, flags & O_CREAT ? flags & ~O_TRUNC : flags, opener)) {
+        inode_rest(inode);
         g_clear_pointer(&file->snapshot, content_unref);
         g_free(file);
         return NULL;
     }
+    file->can_map = (flags & O_ACCMODE) == O_RDWR && !file->direct_io;
+    file->of_stored_file = inode->node && !inode_is_generated(inode);
+    inode->mappers += file->can_map;
     inode->opens++;
     inode_ref(inode);
     return file;
+}
+
+/* What the descriptor reads, if that is not stored. */
+static const struct buffer *buffer_of(const struct descriptor *file)
+{
+    const struct staged_write *staged = file->inode->staged;
+    return staged && !staged->is_stream && (file->writes || !file->snapshot) ? staged->buffer
+                                                                             : NULL;
 }
 
 /* The reply is sent within the visit, so no writer can reuse the space first. */
@@ -111,124 +119,119 @@ bool file_read(struct descriptor *file, uint64_t offset, size_t size, delivery_f
     HELD held = inode_lock(inode, false);
     if (!held)
         return false;
-    const struct draft *draft = file->form && file->form->draft ? file->form->draft : inode->draft;
+    const struct buffer *buffer = buffer_of(file);
     struct content *content = file->snapshot ? file->snapshot : inode->content;
-    uint64_t end = draft ? draft->size : content ? content->size : 0;
+    uint64_t end = buffer ? buffer->size : content ? content->size : 0;
     size = offset < end ? MIN(size, end - offset) : 0;
     bool done = false;
-    if (!draft && size >= SPLICE_BYTES && content->source.locate &&
+    if (!buffer && size >= SPLICE_BYTES && content->source.locate &&
         !read_in_place(content, offset, size, deliver, user, &done))
         return false;
     if (done)
         return true;
     g_autofree char *bytes = g_malloc(size + 1);
-    if (size && !(draft ? draft_read(draft, offset, size, bytes)
-                        : content_read(content, offset, size, bytes)))
+    if (size && !(buffer ? buffer_read(buffer, offset, size, bytes)
+                         : content_read(content, offset, size, bytes)))
         return false;
     deliver(bytes, -1, 0, size, user);
     return true;
 }
 
-bool file_write(struct descriptor *file, uint64_t offset, size_t size, const char *bytes,
-                pid_t writer)
+/* The kernel cuts a large write into requests, and so a row into two that could not be stored. A
+ * short count makes the caller write the rest again. */
+static size_t whole_lines(const char *bytes, size_t size)
+{
+    const char *last = size > BEST_READ_BYTES / 2 ? memrchr(bytes, '\n', size) : NULL;
+    return last ? (size_t)(last + 1 - bytes) : size;
+}
+
+bool file_write(struct descriptor *file, uint64_t offset, size_t *size, const char *bytes,
+                int flags, struct caller writer)
 {
     struct inode *inode = file->inode;
     HELD held = inode_lock(inode, true);
     if (!held)
         return false;
-    file->writer = writer;
-    if (!file->form)
-        return plain_write(inode, file->appends && writer != FROM_MAP ? IO_HERE : offset, size,
-                           bytes);
-    bool ok = form_write(file->form, offset, size, bytes);
-    if (ok && file->form->draft && inode_is_unstored(inode))
-        inode_show_size(inode, file->form->draft->size);
-    return ok;
+    /* After a write through its cache, the kernel sends an fsync itself. */
+    bool syncs = flags & O_DSYNC && (file->direct_io || flags & O_DIRECT);
+    if (syncs && inode_is_generated(inode))
+        *size = whole_lines(bytes, *size);
+    inode->writer = writer;
+    return inode_write(inode, flags & O_APPEND ? IO_HERE : offset, *size, bytes) &&
+           (!syncs || inode_commit(inode, ENDING_CLOSED));
 }
 
-static bool commit(struct descriptor *file, struct closing closing)
-{
-    struct inode *inode = file->inode;
-    if (!file->form)
-        return plain_commit(inode);
-    /* What is written to a file that has been removed goes nowhere. */
-    if (!form_is_pending(file->form) || !inode_stat(inode).st_nlink)
-        return true;
-    bool ok = form_commit(file->form, closing);
-    if (inode_is_generated(inode) && inode_is_unstored(inode) && !form_is_pending(file->form))
-        inode_retire(inode, false);
-    return ok;
-}
-
-bool file_flush(struct descriptor *file, pid_t closer)
+bool file_flush(struct descriptor *file, struct caller closer)
 {
     struct inode *inode = file->inode;
     if (!file->writes)
         return true;
-    HELD held = inode_lock(inode, true);
+    /* A killed writer must not leave here unnoticed, or the release would store its last row. */
+    bool killed = !file->of_stored_file && process_was_killed(closer.thread);
+    if (killed)
+        pthread_rwlock_wrlock(&inode->lock);
+    HELD held = killed ? inode : inode_lock(inode, true);
     if (!held)
         return false;
-    bool wrote = closer == file->writer && (file->form || inode->has_new_data);
-    struct closing closing = {0};
-    if (file->form ? form_is_pending(file->form) : inode->dirty && !wrote) {
-        g_autofree char *path = inode_path(inode);
-        g_autofree char *absolute = g_build_filename(inode->mount->directory, path, NULL);
-        closing = closing_of(closer, absolute);
+    killed = killed && inode_is_generated(inode) &&
+             (closer.owner == inode->writer.owner || closer.thread == inode->writer.thread);
+    if (inode_commit(inode, killed ? ENDING_KILLED : ENDING_CLOSED))
+        return true;
+    /* This may have been the last close, and its release comes only after it has returned. */
+    if (inode->node && inode->staged->state != STAGED_DIRTY &&
+        inode_is_current(inode, inode->node->path)) {
+        inode->has_lent_name = true;
+        inode->is_private = inode_is_generated(inode);
+        inode_retire(inode, false);
     }
-    /* A shell's > closes a duplicate before the command has written anything, and a child process
-     * closes what it has inherited while its parent is half way. */
-    return (closing.shared && !wrote) || commit(file, closing);
+    return false;
 }
 
 bool file_sync(struct descriptor *file)
 {
     HELD held = inode_lock(file->inode, true);
-    return held && commit(file, (struct closing){.shared = true, .synced = true});
+    return held && inode_commit(file->inode, ENDING_CLOSED);
 }
 
-static bool finish(struct descriptor *file)
+static void finish(struct descriptor *file, bool mount_ends)
 {
     struct inode *inode = file->inode;
     HELD held = inode_lock(inode, true);
-    bool last = inode->opens == 1;
-    bool ok = !(file->writes || last) || commit(file, (struct closing){0});
-    inode->opens--;
-    if (last && inode->node && inode_is_unstored(inode))
+    bool last = --inode->opens == 0;
+    inode->mappers -= file->can_map;
+    /* Nobody is left to hear of a failure, so what a close has refused stays refused. */
+    if (inode->staged && (file->writes || last) &&
+        (mount_ends || inode->staged->state != STAGED_FAILED))
+        inode_commit(inode, mount_ends ? ENDING_CUT_OFF : ENDING_CLOSED);
+    if (last && inode->node && (inode_is_unstored(inode) || inode_is_dirty(inode)))
         inode_retire(inode, false);
-    plain_rest(inode);
-    return ok;
+    inode_rest(inode);
 }
 
 static void file_free(struct descriptor *file)
 {
-    g_clear_pointer(&file->form, form_free);
     g_clear_pointer(&file->snapshot, content_unref);
     inode_unref(file->inode);
     g_free(file);
 }
 
-bool file_release(struct descriptor *file)
+void file_release(struct descriptor *file)
 {
-    bool ok = finish(file);
+    finish(file, false);
     file_free(file);
-    return ok;
 }
 
 void file_abandon(void *descriptor)
 {
-    struct descriptor *file = descriptor;
-    if (file->writer == FROM_MAP)
-        file_sync(file);
-    file_free(file);
+    finish(descriptor, true);
+    file_free(descriptor);
 }
 
 struct stat file_stat(struct inode *inode, const struct descriptor *file)
 {
     struct stat attributes = inode_stat(inode);
-    HELD held = file && (file->form || file->snapshot) ? inode_lock(inode, false) : NULL;
-    if (held && file->form && file->form->draft)
-        attributes.st_size = (off_t)file->form->draft->size;
-    else if (held && file->snapshot)
+    HELD held = file && file->snapshot ? inode_lock(inode, false) : NULL;
+    if (held && !buffer_of(file))
         attributes.st_size = (off_t)file->snapshot->size;
     return attributes;
 }
@@ -238,18 +241,26 @@ bool file_truncate(struct inode *inode, struct descriptor *file, uint64_t size)
     HELD held = inode_lock(inode, true);
     if (!held)
         return false;
-    if (file && file->form)
-        return form_truncate(file->form, size);
-    if (inode_is_generated(inode))
-        return node_role(inode->node) != ROLE_NONE || fail(EACCES, "this file cannot be written");
-    bool ok = plain_truncate(inode, size) && (file || plain_commit(inode));
-    plain_rest(inode);
+    if (!file && inode_is_generated(inode))
+        return fail(EPERM, "a generated file cannot be cut short; write it again");
+    if (!inode->node && !inode->staged)
+        return answer(ESTALE);
+    /* With no descriptor, no close will follow. */
+    bool ok = inode_truncate(inode, size) && (file || inode_commit(inode, ENDING_CLOSED));
+    if (!inode->opens && inode->node && inode_is_dirty(inode))
+        inode_retire(inode, false);
+    inode_rest(inode);
     return ok;
 }
 
 bool file_set_attributes(struct inode *inode, const bsb_file_attributes *attributes)
 {
     HELD held = inode_lock(inode, true);
-    /* cp -p and tar set these on whatever they write, and only a stored file can keep them. */
-    return held && (inode_is_generated(inode) || plain_set_attributes(inode, attributes));
+    if (!held || !inode_is_generated(inode))
+        return held && inode_set_attributes(inode, attributes);
+    /* cp -p, install, rsync and tar set these on whatever they write to, and stop if that fails. */
+    if (attributes->has_mtime)
+        inode_show_written_size(inode);
+    return inode->is_writable || inode->node->row->target ||
+           fail(EPERM, "only a stored file keeps a mode and a time");
 }

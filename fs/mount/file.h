@@ -1,20 +1,16 @@
 /* An open file, and a file's attributes. */
 #pragma once
 
-#include "mount/form.h"
 #include "mount/inode.h"
 
 struct descriptor {
     struct inode *inode;
-    bool writes, appends;
-    pid_t writer;               /* the latest */
+    bool writes, can_map, of_stored_file;
     bool direct_io, keep_cache; /* for the kernel */
-    struct form *form;          /* under the inode's lock */
     struct content *snapshot;   /* of a live file, or read through a private inode */
 };
 
-/* The opener of a file that has just been made. */
-enum { CREATOR = -1 };
+/* With O_CREAT, the inode has just been made. */
 struct descriptor *file_open(struct inode *inode, int flags, pid_t opener);
 
 /* Gets the bytes that were asked for, or fewer at the end: in memory, or else at `offset` of `fd`.
@@ -23,16 +19,16 @@ typedef void delivery_fn(const char *bytes, int fd, uint64_t offset, size_t size
 bool file_read(struct descriptor *file, uint64_t offset, size_t size, delivery_fn *deliver,
                void *user);
 
-/* The writer of a page that comes back from a memory map, which is never appended. */
-enum { FROM_MAP = -1 };
-bool file_write(struct descriptor *file, uint64_t offset, size_t size, const char *bytes,
-                pid_t writer);
+/* `flags` are the descriptor's at this moment. It may take fewer bytes than `*size`, and says so.
+ */
+bool file_write(struct descriptor *file, uint64_t offset, size_t *size, const char *bytes,
+                int flags, struct caller writer);
 
-bool file_flush(struct descriptor *file, pid_t closer);
+/* For every close of a copy of the descriptor. */
+bool file_flush(struct descriptor *file, struct caller closer);
 bool file_sync(struct descriptor *file);
-/* Frees it, also when what was left to store fails. */
-bool file_release(struct descriptor *file);
-/* The same when the mount ends first. It stores what a memory map wrote, but not half a copy. */
+/* These free it: when the last copy and the last memory map have gone, or when the mount ends. */
+void file_release(struct descriptor *file);
 void file_abandon(void *descriptor);
 
 /* `file` may be NULL. */

@@ -3,6 +3,7 @@
 
 #include "base/interrupt.h"
 #include "mount/names.h"
+#include "mount/process.h"
 
 #include <stdio.h>
 #include <sys/statvfs.h>
@@ -11,6 +12,8 @@
 #define NAME_SECONDS 0.25
 #define ABSENCE_SECONDS 0.004
 
+enum { SIGNAL_POLL_US = 10000 };
+
 static struct fuse_session *watched;
 
 void handlers_watch(struct fuse_session *session)
@@ -18,9 +21,29 @@ void handlers_watch(struct fuse_session *session)
     watched = session;
 }
 
+/* The request that this thread is serving. */
+static _Thread_local struct {
+    bool is_close;
+    int64_t next_look_us;
+} serving;
+
+/* The kernel reports a caller's first signal, whatever it is, and no later one. A caller that has
+ * died of one still closes its files. */
 static bool is_interrupted(void *req)
 {
-    return fuse_req_interrupted(req) || fuse_session_exited(watched);
+    int64_t now = g_get_monotonic_time();
+    if (fuse_session_exited(watched) || now < serving.next_look_us)
+        return fuse_session_exited(watched);
+    pid_t thread = fuse_req_ctx(req)->pid;
+    bool ends = (fuse_req_interrupted(req) && process_has_fatal_signal(thread)) ||
+                (serving.is_close && process_was_killed(thread));
+    serving.next_look_us = ends ? 0 : now + SIGNAL_POLL_US;
+    return ends;
+}
+
+static struct caller caller_of(fuse_req_t req, const struct fuse_file_info *fi)
+{
+    return (struct caller){fuse_req_ctx(req)->pid, fi->lock_owner};
 }
 
 static void *pointer_of(uint64_t number)
@@ -38,6 +61,8 @@ static struct inode *begin(fuse_req_t req, fuse_ino_t ino)
 {
     struct inode *inode = inode_of(req, ino);
     inode->mount->view->requests++;
+    serving.is_close = false;
+    serving.next_look_us = g_get_monotonic_time() + SIGNAL_POLL_US;
     interrupt_watch(is_interrupted, req);
     return inode;
 }
@@ -48,7 +73,7 @@ static int logged(struct inode *inode, const char *name)
     if (*failure->message && failure->code != EINTR) {
         g_autofree char *own = inode_path(inode);
         g_autofree char *path = g_build_filename(own, name, NULL);
-        view_log(inode->mount->view, path, failure->message);
+        view_log(inode->mount->view, path, "%s", failure->message);
     }
     return failure->code;
 }
@@ -90,7 +115,7 @@ static void on_init(void *user, struct fuse_conn_info *connection)
 static void on_lookup(fuse_req_t req, fuse_ino_t parent, const char *name)
 {
     struct inode *directory = begin(req, parent);
-    struct inode *inode = name_lookup_for(fuse_req_ctx(req)->pid, directory, name);
+    struct inode *inode = name_lookup(fuse_req_ctx(req)->pid, directory, name);
     /* cp asks three times before it makes a file. Only here does the kernel see every name that
      * our own writes make. */
     if (!inode && failed_with(ENOENT) && directory->mount->writable &&
@@ -115,7 +140,8 @@ static void reply_attributes(fuse_req_t req, struct inode *inode, const struct f
     const struct descriptor *file =
         fi && S_ISREG(inode_stat(inode).st_mode) ? pointer_of(fi->fh) : NULL;
     struct stat attributes = file_stat(inode, file);
-    fuse_reply_attr(req, &attributes, inode->is_live || (file && file->form) ? 0 : NAME_SECONDS);
+    fuse_reply_attr(req, &attributes,
+                    inode->is_live || (file && file->direct_io && file->writes) ? 0 : NAME_SECONDS);
 }
 
 static void on_getattr(fuse_req_t req, fuse_ino_t ino, struct fuse_file_info *fi)
@@ -134,7 +160,11 @@ static void on_setattr(fuse_req_t req, fuse_ino_t ino, struct stat *wanted, int 
         .has_mtime = which & FUSE_SET_ATTR_MTIME && !resizes,
         .mtime = which & FUSE_SET_ATTR_MTIME_NOW ? time(NULL) : wanted->st_mtime,
     };
-    if ((!resizes ||
+    struct stat shown = inode_stat(inode);
+    bool gives_away = (which & FUSE_SET_ATTR_UID && wanted->st_uid != shown.st_uid) ||
+                      (which & FUSE_SET_ATTR_GID && wanted->st_gid != shown.st_gid);
+    if ((!gives_away || fail(EPERM, "the network keeps no owners")) &&
+        (!resizes ||
          file_truncate(inode, fi ? pointer_of(fi->fh) : NULL, (uint64_t)wanted->st_size)) &&
         (!(attributes.has_mode || attributes.has_mtime) || file_set_attributes(inode, &attributes)))
         reply_attributes(req, inode, fi);
@@ -196,7 +226,7 @@ static void on_readdirplus(fuse_req_t req, fuse_ino_t ino, size_t size, off_t of
             break;
         struct fuse_entry_param entry = {.attr = {.st_ino = name->number, .st_mode = name->type}};
         if (sends_inodes && name->type == S_IFDIR && offset >= DOT_NAMES) {
-            struct inode *inode = name_lookup(directory, name->text);
+            struct inode *inode = name_lookup(ANY_THREAD, directory, name->text);
             entry = inode ? entry_of(inode) : entry;
             /* A busy network must not be waited for once per name. */
             sends_inodes = inode;
@@ -215,11 +245,9 @@ static void on_releasedir(fuse_req_t req, fuse_ino_t ino, struct fuse_file_info 
 
 static void release(struct descriptor *file)
 {
-    g_autoptr(Inode) inode = inode_ref(file->inode);
     interrupt_watch(NULL, NULL);
-    handle_forget(inode->mount, file);
-    if (!file_release(file))
-        logged(inode, NULL);
+    handle_forget(file->inode->mount, file);
+    file_release(file);
 }
 
 static struct fuse_file_info *with_file(struct fuse_file_info *fi, struct descriptor *file)
@@ -233,7 +261,8 @@ static struct fuse_file_info *with_file(struct fuse_file_info *fi, struct descri
 static void on_open(fuse_req_t req, fuse_ino_t ino, struct fuse_file_info *fi)
 {
     struct inode *inode = begin(req, ino);
-    struct descriptor *file = file_open(inode, fi->flags, fuse_req_ctx(req)->pid);
+    struct descriptor *file =
+        file_open(inode, fi->flags & ~(O_CREAT | O_EXCL), fuse_req_ctx(req)->pid);
     if (!file)
         reply_status(req, false, inode, NULL);
     else if (fuse_reply_open(req, with_file(fi, file)) != 0)
@@ -244,7 +273,7 @@ static void on_create(fuse_req_t req, fuse_ino_t parent, const char *name, mode_
                       struct fuse_file_info *fi)
 {
     struct inode *directory = begin(req, parent);
-    struct descriptor *file = name_create(directory, name, mode, fi->flags);
+    struct descriptor *file = name_create(fuse_req_ctx(req)->pid, directory, name, mode, fi->flags);
     struct fuse_entry_param entry =
         file ? entry_of(inode_ref(file->inode)) : (struct fuse_entry_param){0};
     if (!file) {
@@ -281,8 +310,9 @@ static void on_write(fuse_req_t req, fuse_ino_t ino, const char *bytes, size_t s
                      struct fuse_file_info *fi)
 {
     struct inode *inode = begin(req, ino);
-    if (file_write(pointer_of(fi->fh), (uint64_t)offset, size, bytes,
-                   fi->writepage ? FROM_MAP : fuse_req_ctx(req)->pid))
+    /* A page that comes back from a memory map is never appended. */
+    if (file_write(pointer_of(fi->fh), (uint64_t)offset, &size, bytes,
+                   fi->writepage ? 0 : fi->flags, caller_of(req, fi)))
         fuse_reply_write(req, size);
     else
         reply_status(req, false, inode, NULL);
@@ -291,9 +321,10 @@ static void on_write(fuse_req_t req, fuse_ino_t ino, const char *bytes, size_t s
 static void on_flush(fuse_req_t req, fuse_ino_t ino, struct fuse_file_info *fi)
 {
     struct inode *inode = begin(req, ino);
+    serving.is_close = true;
     /* Told that there is no flush, the kernel saves every close the trip. */
     if (inode->mount->writable)
-        reply_status(req, file_flush(pointer_of(fi->fh), fuse_req_ctx(req)->pid), inode, NULL);
+        reply_status(req, file_flush(pointer_of(fi->fh), caller_of(req, fi)), inode, NULL);
     else
         fuse_reply_err(req, ENOSYS);
 }
@@ -320,13 +351,13 @@ static void on_mkdir(fuse_req_t req, fuse_ino_t parent, const char *name, mode_t
 static void on_unlink(fuse_req_t req, fuse_ino_t parent, const char *name)
 {
     struct inode *directory = begin(req, parent);
-    reply_status(req, name_remove(directory, name, false), directory, name);
+    reply_status(req, name_remove(fuse_req_ctx(req)->pid, directory, name, false), directory, name);
 }
 
 static void on_rmdir(fuse_req_t req, fuse_ino_t parent, const char *name)
 {
     struct inode *directory = begin(req, parent);
-    reply_status(req, name_remove(directory, name, true), directory, name);
+    reply_status(req, name_remove(fuse_req_ctx(req)->pid, directory, name, true), directory, name);
 }
 
 static void on_rename(fuse_req_t req, fuse_ino_t parent, const char *name, fuse_ino_t new_parent,

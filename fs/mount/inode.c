@@ -2,30 +2,16 @@
 
 #include "base/hash.h"
 #include "base/interrupt.h"
+#include "mount/access.h"
 
-enum { BLOCK_BYTES = 512 };
+#include <signal.h>
 
-void inode_drop_pending(struct inode *inode)
-{
-    g_free((char *)inode->pending.meta);
-    g_free((char *)inode->pending.encoding);
-    inode->pending = (bsb_file_attributes){0};
-    inode->must_be_new = false;
-    g_clear_pointer(&inode->legacy, legacy_unref);
-}
-
-void inode_drop_draft(struct inode *inode)
-{
-    g_clear_pointer(&inode->draft, draft_free);
-    inode->dirty = inode->has_new_data = inode->is_original = false;
-    inode->refusal = 0;
-    inode_drop_pending(inode);
-}
+enum { BLOCK_BYTES = 512, WRITTEN_SIZES_BYTES = 1 << 20 };
 
 static void inode_free(void *item)
 {
     struct inode *inode = item;
-    inode_drop_draft(inode);
+    g_clear_pointer(&inode->staged, staged_free);
     g_clear_pointer(&inode->content, content_unref);
     g_clear_pointer(&inode->node, node_unref);
     pthread_rwlock_destroy(&inode->lock);
@@ -35,7 +21,9 @@ static void inode_free(void *item)
 
 void inodes_init(struct mount *mount)
 {
-    g_mutex_init(&mount->mutex);
+    pthread_mutex_init(&mount->mutex, NULL);
+    mount->written = cache_new(WRITTEN_SIZES_BYTES);
+    mount->taken = g_hash_table_new(NULL, NULL);
     mount->inodes = g_hash_table_new_full(NULL, NULL, inode_free, NULL);
     mount->by_path = g_hash_table_new(g_str_hash, g_str_equal);
     mount->unstored = g_hash_table_new(NULL, NULL);
@@ -63,32 +51,68 @@ static void abandon_handle(void *handle, void *abandon, void *user)
     ((GDestroyNotify)abandon)(handle);
 }
 
+static void report_temporary(void *item, void *same_item, void *user)
+{
+    const struct inode *inode = item;
+    if (!inode->node)
+        view_log_loss(inode->mount->view, inode->path, "a temporary file ends with the mount");
+}
+
 void inodes_clear(struct mount *mount)
 {
     g_hash_table_foreach(mount->handles, abandon_handle, NULL);
+    g_hash_table_foreach(mount->unstored, report_temporary, NULL);
     g_hash_table_unref(mount->handles);
     g_hash_table_unref(mount->reserved);
     g_hash_table_unref(mount->unstored);
     g_hash_table_unref(mount->by_path);
     g_hash_table_unref(mount->inodes);
-    g_mutex_clear(&mount->mutex);
+    g_hash_table_unref(mount->taken);
+    cache_free(mount->written);
+    pthread_mutex_destroy(&mount->mutex);
+}
+
+static uint64_t number_of(const struct mount *mount, const char *path)
+{
+    const struct inode *current = g_hash_table_lookup(mount->by_path, path);
+    if (current)
+        return current->attributes.st_ino;
+    uint64_t number = 0;
+    do
+        number = hash_text(number, path) >> 1;
+    while (g_hash_table_contains(mount->taken, GSIZE_TO_POINTER(number)));
+    return number;
+}
+
+/* Several versions of a file can each take the same number. */
+static void count_takers(struct inode *inode, bool takes)
+{
+    void *number = GSIZE_TO_POINTER(inode->attributes.st_ino);
+    GHashTable *taken = inode->mount->taken;
+    int takers = GPOINTER_TO_INT(g_hash_table_lookup(taken, number)) + takes - inode->owns_number;
+    inode->owns_number = takes;
+    if (takers)
+        g_hash_table_insert(taken, number, GINT_TO_POINTER(takers));
+    else
+        g_hash_table_remove(taken, number);
 }
 
 struct inode *inode_new(struct mount *mount, const char *path, struct node *node, unsigned mode)
 {
     struct inode *inode = g_new(struct inode, 1);
-    *inode = (struct inode){mount, node && node->row->live, .references = 1, .path = g_strdup(path),
+    *inode = (struct inode){mount,
+                            node && node->row->live,
+                            !node || node->row->children || node_role(node) != ROLE_NONE,
+                            .references = 1,
+                            .path = g_strdup(path),
                             .node = node ? node_ref(node) : NULL};
     pthread_rwlockattr_t fair;
     pthread_rwlockattr_init(&fair);
     pthread_rwlockattr_setkind_np(&fair, PTHREAD_RWLOCK_PREFER_WRITER_NONRECURSIVE_NP);
     pthread_rwlock_init(&inode->lock, &fair);
     LOCKED(mount);
-    /* A number follows from the path, so that it outlasts the inode. But a file that was renamed
-     * keeps its number, so the next one at that path needs another. */
-    uint64_t seed = inode_is_generated(inode) ? 0 : mount->name_changes;
     inode->attributes = (struct stat){
-        .st_ino = hash_text(seed, path) >> 1,
+        .st_ino = number_of(mount, path),
         .st_mode = (node ? row_type(node->row) : S_IFREG) | mode,
         .st_nlink = 1,
         .st_uid = getuid(),
@@ -96,6 +120,8 @@ struct inode *inode_new(struct mount *mount, const char *path, struct node *node
         .st_blksize = node && node->row->children ? BEST_LIST_BYTES : BEST_READ_BYTES,
         .st_mtim = timespec_of(g_get_real_time() * 1000),
     };
+    count_takers(inode,
+                 g_hash_table_contains(mount->taken, GSIZE_TO_POINTER(inode->attributes.st_ino)));
     g_hash_table_add(mount->inodes, inode);
     return inode;
 }
@@ -125,14 +151,15 @@ static void unname(struct inode *inode)
 void inode_forget(struct inode *inode, uint64_t references)
 {
     struct mount *mount = inode->mount;
-    g_mutex_lock(&mount->mutex);
+    pthread_mutex_lock(&mount->mutex);
     inode->references -= references;
     bool last = !inode->references;
     if (last) {
         unname(inode);
+        count_takers(inode, false);
         g_hash_table_steal(mount->inodes, inode);
     }
-    g_mutex_unlock(&mount->mutex);
+    pthread_mutex_unlock(&mount->mutex);
     if (last)
         inode_free(inode);
 }
@@ -162,17 +189,29 @@ void inode_retire(struct inode *inode, bool removed)
     inode_set_unstored(inode, false);
     LOCKED(inode->mount);
     unname(inode);
-    inode->attributes.st_nlink = !removed;
-    inode->mount->name_changes += removed;
+    if (removed) {
+        inode->attributes.st_nlink = 0;
+        count_takers(inode, true);
+    }
+}
+
+void inode_outdate(struct inode *inode)
+{
+    inode_retire(inode, false);
+    LOCKED(inode->mount);
+    /* Another program may have removed a stored file, and made another. */
+    if (inode->opens && !inode_is_generated(inode))
+        count_takers(inode, true);
 }
 
 void inode_move(struct inode *inode, const char *path)
 {
     LOCKED(inode->mount);
     unname(inode);
+    if (!same(inode->path, path))
+        count_takers(inode, true);
     g_free(inode->path);
     inode->path = g_strdup(path);
-    inode->mount->name_changes++;
     g_hash_table_replace(inode->mount->by_path, inode->path, inode);
 }
 
@@ -207,19 +246,46 @@ GPtrArray *inodes_unstored_in(struct mount *mount, const char *directory)
     return names;
 }
 
-void inodes_reserve(struct mount *mount, pid_t thread, const char *path)
+struct reserved {
+    enum reservation what;
+    char path[];
+};
+
+static gboolean is_gone(void *thread, void *reserved, void *user)
 {
-    LOCKED(mount);
-    if (path)
-        g_hash_table_insert(mount->reserved, GINT_TO_POINTER(thread), g_strdup(path));
-    else
-        g_hash_table_remove(mount->reserved, GINT_TO_POINTER(thread));
+    return kill(GPOINTER_TO_INT(thread), 0) != 0 && errno == ESRCH;
 }
 
-bool inodes_are_reserved(struct mount *mount, pid_t thread, const char *path)
+void inodes_reserve(struct mount *mount, pid_t thread, const char *path, enum reservation what)
 {
     LOCKED(mount);
-    return g_strcmp0(g_hash_table_lookup(mount->reserved, GINT_TO_POINTER(thread)), path) == 0;
+    g_hash_table_remove(mount->reserved, GINT_TO_POINTER(thread));
+    if (what == RESERVED_NOTHING)
+        return;
+    g_hash_table_foreach_remove(mount->reserved, is_gone, NULL);
+    struct reserved *reserved = g_malloc(sizeof *reserved + strlen(path) + 1);
+    reserved->what = what;
+    memcpy(reserved->path, path, strlen(path) + 1);
+    g_hash_table_insert(mount->reserved, GINT_TO_POINTER(thread), reserved);
+}
+
+enum reservation inodes_reservation(struct mount *mount, pid_t thread, const char *path)
+{
+    LOCKED(mount);
+    const struct reserved *reserved = g_hash_table_lookup(mount->reserved, GINT_TO_POINTER(thread));
+    return reserved && same(reserved->path, path) ? reserved->what : RESERVED_NOTHING;
+}
+
+GPtrArray *inodes_mappable(struct mount *mount)
+{
+    GPtrArray *paths = g_ptr_array_new_with_free_func(g_free);
+    LOCKED(mount);
+    GHashTableIter each;
+    g_hash_table_iter_init(&each, mount->by_path);
+    for (void *path, *inode; g_hash_table_iter_next(&each, &path, &inode);)
+        if (((struct inode *)inode)->mappers)
+            g_ptr_array_add(paths, g_build_filename(mount->directory, path, NULL));
+    return paths;
 }
 
 char *inode_path(struct inode *inode)
@@ -231,17 +297,18 @@ char *inode_path(struct inode *inode)
 uint64_t inode_number_of(struct mount *mount, const char *path)
 {
     LOCKED(mount);
-    const struct inode *inode = g_hash_table_lookup(mount->by_path, path);
-    return inode ? inode->attributes.st_ino : hash_text(0, path) >> 1;
+    return number_of(mount, path);
 }
 
 struct stat inode_stat(struct inode *inode)
 {
-    int64_t network_ns = inode->mount->view->mtime_ns;
-    LOCKED(inode->mount);
+    struct mount *mount = inode->mount;
+    pthread_mutex_lock(&mount->mutex);
     struct stat attributes = inode->attributes;
+    pthread_mutex_unlock(&mount->mutex);
+    access_apply(mount, inode->is_writable, &attributes);
     if (!S_ISREG(attributes.st_mode))
-        attributes.st_mtim = timespec_of(network_ns);
+        attributes.st_mtim = timespec_of(mount->view->mtime_ns);
     attributes.st_atim = attributes.st_ctim = attributes.st_mtim;
     attributes.st_blocks = (attributes.st_size + BLOCK_BYTES - 1) / BLOCK_BYTES;
     return attributes;

@@ -5,12 +5,13 @@
  * 3. The kernel also sets an inode's size at each truncation and write. What is written to a
  *    generated file is private, so its writer gets an inode that has no name.
  * 4. Locks are taken in this order: an inode's, the lease, the mount's mutex.
- * 5. The kernel's lookups, open descriptors and an unstored name each hold a reference. */
+ * 5. The kernel's lookups, open descriptors and an unstored name each hold a reference.
+ * 6. A file's number follows from its path, so that it outlasts its inodes. A file that is renamed
+ *    or removed takes its number along, and for as long as it lives the path has another. */
 #pragma once
 
-#include "edit/legacy.h"
-#include "mount/draft.h"
 #include "mount/mount.h"
+#include "staging/staged.h"
 
 #include <sys/stat.h>
 
@@ -18,33 +19,37 @@
  * every request. */
 enum { BEST_READ_BYTES = 1 << 19, BEST_LIST_BYTES = 4096 };
 
+/* Who makes a request. */
+struct caller {
+    pid_t thread;
+    uint64_t owner; /* the same for all threads of a process; 0 in a write through the page cache */
+};
+
 struct inode {
     struct mount *mount;
-    bool is_live;    /* as a row is */
-    bool is_private; /* see rule 3 */
+    bool is_live; /* as a row is */
+    bool is_writable;
 
     /* Under the mount's mutex. */
     uint64_t references;
     char *path;
     struct stat attributes;
+    bool owns_number;         /* see rule 6 */
+    _Atomic unsigned mappers; /* descriptors that are open for reading and writing */
 
     /* Under `lock`, but a directory's node never changes. */
     pthread_rwlock_t lock;
-    struct node *node; /* NULL for a temporary or removed file, which is only its draft */
+    struct node *node; /* NULL for a temporary or removed file, which is only its staged bytes */
     uint64_t version;
     unsigned opens;
-    struct content *content;    /* while it is open */
-    uint64_t cached_generation; /* at which the kernel may have cached pages */
-
-    /* For a stored or temporary file, under `lock` too. */
-    struct draft *draft;
-    bool dirty; /* the draft is not stored */
-    bool has_new_data;
-    int refusal;      /* the errno of a write that failed */
-    bool must_be_new; /* it was made with O_EXCL */
-    bool is_original; /* the draft owes nothing to what was stored */
-    struct legacy *legacy;
-    bsb_file_attributes pending; /* owns its texts */
+    struct content *content;     /* while it is open */
+    uint64_t cached_generation;  /* at which the kernel may have cached pages */
+    bool is_private;             /* see rule 3 */
+    bool has_lent_name;          /* after a close that failed, the name shows what is stored */
+    int64_t false_size_until_us; /* see inode_show_written_size */
+    pid_t reader;                /* the thread that last opened it for reading */
+    struct caller writer;        /* the latest */
+    struct staged_write *staged;
 };
 
 void inodes_init(struct mount *mount);
@@ -71,15 +76,21 @@ bool inode_is_current(struct inode *inode, const char *path);
 /* `removed` says that it is gone, and not just outdated. */
 void inode_retire(struct inode *inode, bool removed);
 void inode_move(struct inode *inode, const char *path);
+/* Retires one whose file has changed. The caller holds its lock. */
+void inode_outdate(struct inode *inode);
 
 bool inode_is_unstored(struct inode *inode);
 void inode_set_unstored(struct inode *inode, bool unstored);
 /* The names of those in a directory. */
 GPtrArray *inodes_unstored_in(struct mount *mount, const char *directory);
 
-/* Whether a thread's lookups of this path are to give private inodes. NULL ends that. */
-void inodes_reserve(struct mount *mount, pid_t thread, const char *path);
-bool inodes_are_reserved(struct mount *mount, pid_t thread, const char *path);
+/* What a thread's lookups of one path give, while it is on its way to write there. */
+enum reservation { RESERVED_NOTHING, RESERVED_PRIVATE_INODE, RESERVED_ABSENCE };
+void inodes_reserve(struct mount *mount, pid_t thread, const char *path, enum reservation what);
+enum reservation inodes_reservation(struct mount *mount, pid_t thread, const char *path);
+
+/* The paths of the inodes that could have changed pages in a memory map. */
+GPtrArray *inodes_mappable(struct mount *mount);
 
 char *inode_path(struct inode *inode);
 uint64_t inode_number_of(struct mount *mount, const char *path);
@@ -90,12 +101,14 @@ void inode_show_content(struct inode *inode, const struct content *content);
 void inode_show_size(struct inode *inode, uint64_t size);
 void inode_show_attributes(struct inode *inode, const bsb_file_attributes *attributes);
 
-void inode_drop_draft(struct inode *inode);
-void inode_drop_pending(struct inode *inode);
-
 static inline bool inode_is_generated(const struct inode *inode)
 {
-    return inode->node && node_role(inode->node) != ROLE_STORED_FILE;
+    return inode->node && node_is_generated(inode->node);
+}
+
+static inline bool inode_is_dirty(const struct inode *inode)
+{
+    return inode->staged && inode->staged->state != STAGED_CLEAN;
 }
 
 /* Holds an inode's lock to the end of the block. It is NULL if the wait was interrupted. */

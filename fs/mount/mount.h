@@ -3,19 +3,23 @@
 
 #include "view/view.h"
 
+#include <sys/stat.h>
+
 struct inode;
 
 struct mount {
     struct view *view;
     char *directory; /* absolute */
-    bool writable, direct_io;
-    GMutex mutex;         /* for what follows; nothing is waited for under it */
-    GHashTable *inodes;   /* every one */
-    GHashTable *by_path;  /* the current one for each name */
-    GHashTable *unstored; /* those with a name that the network lacks */
-    GHashTable *handles;  /* what the kernel has open, each with the function that abandons it */
-    GHashTable *reserved; /* by thread, the path that it is about to write */
-    uint64_t name_changes;
+    bool writable, direct_io, allow_other;
+    struct cache *written; /* by path, the size of what was lately written to a generated file */
+    pthread_mutex_t mutex; /* for what follows; nothing is waited for under it */
+    GHashTable *inodes;    /* every one */
+    GHashTable *by_path;   /* the current one for each name */
+    GHashTable *unstored;  /* those with a name that the network lacks */
+    GHashTable *handles;   /* what the kernel has open, each with the function that abandons it */
+    GHashTable *reserved;  /* by thread, the path that it is about to write */
+    GHashTable *taken;     /* inode numbers that files have taken away from their names */
+    struct stat network;   /* when it was last seen */
     struct inode *root;
 };
 

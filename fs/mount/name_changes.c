@@ -1,17 +1,20 @@
 /* The kernel holds the directory's lock for each of these, so only one runs there at a time. */
+#include "edit/import.h"
 #include "edit/objects.h"
 #include "edit/stored.h"
 #include "mount/names.h"
-#include "mount/plain.h"
+#include "mount/process.h"
+#include "mount/staging.h"
 
 #include <fcntl.h>
 
-/* The names that vim, emacs, nano, sed, perl, rsync and atomic savers use beside the file they
- * save. */
+/* The names that vim, emacs, nano, sed, perl, rsync, rclone and atomic savers use beside the file
+ * they save. */
 static bool is_temporary(const struct node *directory, const char *name)
 {
-    static const char *const patterns[] = {
-        ".*", "*~", "#*#", "*.tmp", "*.temp", "*.part", "sed??????", "tmp????????", "XX??????"};
+    static const char *const patterns[] = {".*",          "*~",      "#*#",       "*.tmp",
+                                           "*.temp",      "*.part",  "*.partial", "sed??????",
+                                           "tmp????????", "XX??????"};
     bool has_place = false;
     for (const struct row *row = directory->row->children; !row_is_end(row); row++)
         has_place |= row->make && row->role != ROLE_NONE && row->role != ROLE_STORED_FILE;
@@ -28,72 +31,88 @@ static bool place_file(const struct node *directory, const char *name, struct no
     return *node || (failed_with(EPERM) && is_temporary(directory, name));
 }
 
-struct descriptor *name_create(struct inode *directory, const char *name, unsigned mode, int flags)
+static char *path_of(const struct inode *directory, const char *name, const struct node *node)
+{
+    return node ? g_strdup(node->path) : node_child_path(directory->node, name);
+}
+
+struct descriptor *name_create(pid_t thread, struct inode *directory, const char *name,
+                               unsigned mode, int flags)
 {
     struct mount *mount = directory->mount;
     g_autoptr(Node) node = NULL;
     if (!place_file(directory->node, name, &node))
         return NULL;
-    g_autofree char *path = node_child_path(directory->node, name);
+    g_autofree char *path = path_of(directory, name, node);
     g_autoptr(Inode) inode = inode_new(mount, path, node, mode & ALLPERMS);
-    inode_set_unstored(inode, true);
+    bool replaces = inodes_reservation(mount, thread, path) == RESERVED_ABSENCE;
+    inode->is_private = replaces;
+    if (!inode_stage(inode, flags | O_CREAT))
+        return NULL;
     if (!inode_is_generated(inode)) {
-        inode->legacy = node ? legacy_find(mount->view, path) : NULL;
-        inode->pending =
-            (bsb_file_attributes){.has_mode = true, .mode = (int32_t)(mode & ALLPERMS)};
-        inode->draft = draft_new(mount->view, NULL);
-        inode->dirty = node != NULL;
-        inode->is_original = true;
-        inode->must_be_new = flags & O_EXCL;
+        inode->staged->legacy = node ? legacy_find(mount->view, path) : NULL;
+        staged_set_attributes(
+            inode->staged,
+            &(bsb_file_attributes){.has_mode = true, .mode = (int32_t)(mode & ALLPERMS)});
     }
-    struct descriptor *file = inode_is_generated(inode) || inode->draft
-                                  ? file_open(inode, flags & ~O_TRUNC, CREATOR)
-                                  : NULL;
-    /* An append stays one, in case another mount makes the file meanwhile. */
-    if (file && inode->draft)
-        inode->draft->only_appended = (flags & (O_APPEND | O_TRUNC)) == O_APPEND;
-    if (file)
-        inode_move(inode, path);
-    else
+    inode_set_unstored(inode, !replaces);
+    struct descriptor *file = file_open(inode, flags | O_CREAT, thread);
+    if (!file)
         inode_set_unstored(inode, false);
+    else if (!replaces)
+        inode_move(inode, path);
     return file;
 }
 
 struct inode *name_make_directory(struct inode *directory, const char *name)
 {
     g_autoptr(Node) node = node_to_be(directory->node, name, true);
-    return node && object_make(directory->mount->view, node) ? name_lookup(directory, name) : NULL;
+    return node && object_make(directory->mount->view, node)
+               ? name_lookup(ANY_THREAD, directory, name)
+               : NULL;
 }
 
 static struct inode *find(struct inode *directory, const char *name)
 {
     g_autofree char *path = node_child_path(directory->node, name);
     struct inode *known = inode_find(directory->mount, path);
-    return known ? known : name_lookup(directory, name);
+    return known ? known : name_lookup(ANY_THREAD, directory, name);
 }
 
 /* An open file goes on after its name has gone. */
 static bool prepare_to_remove(struct inode *inode)
 {
-    return !inode->opens || inode_is_generated(inode) || plain_keep_bytes(inode);
+    return !inode->opens || inode_is_generated(inode) || inode_keep_bytes(inode);
 }
 
 static void mark_removed(struct inode *inode)
 {
-    if (!inode_is_generated(inode)) {
-        g_clear_pointer(&inode->node, node_unref);
-        inode->dirty = false;
-    }
+    if (inode->staged || !inode_is_generated(inode))
+        inode_follow(inode, NULL, NULL);
     inode_retire(inode, true);
 }
 
-bool name_remove(struct inode *directory, const char *name, bool is_directory)
+/* mv, install and tar remove a file before they make it again. It stays until the new one has been
+ * read, and only they find it gone. One that has just read the file means to move it away. */
+static bool is_replacing(pid_t thread, struct inode *inode)
+{
+    return inode->node && import_is_possible(inode->node, IMPORT_REPLACE) &&
+           !inode_is_unstored(inode) && inode->reader != thread &&
+           process_unlinks_to_replace(thread);
+}
+
+bool name_remove(pid_t thread, struct inode *directory, const char *name, bool is_directory)
 {
     struct view *view = directory->mount->view;
     g_autoptr(Inode) inode = find(directory, name);
     HELD held = inode_lock(inode, true);
     if (!held)
         return false;
+    if (is_replacing(thread, inode)) {
+        inodes_reserve(inode->mount, thread, inode->node->path, RESERVED_ABSENCE);
+        inode_retire(inode, false);
+        return true;
+    }
     if (inode->node &&
         !(prepare_to_remove(inode) &&
           (inode_is_unstored(inode) || object_remove(view, inode->node, is_directory))))
@@ -105,69 +124,69 @@ bool name_remove(struct inode *directory, const char *name, bool is_directory)
 static bool rename_stored(struct inode *inode, struct node *to, struct inode *replaced,
                           bool replace)
 {
-    struct content *stored = NULL;
-    if (!plain_commit(inode) || (replaced && !prepare_to_remove(replaced)) ||
-        !stored_rename(inode->mount->view, inode->node, to, replace, &stored))
+    g_autoptr(Content) stored = NULL;
+    if (!inode_commit(inode, ENDING_CLOSED) || (replaced && !prepare_to_remove(replaced)) ||
+        !stored_rename(inode->mount->view, inode->node, to, replace,
+                       inode->opens ? inode->content : NULL, &stored))
         return false;
-    node_unref(inode->node);
-    inode->node = node_ref(to);
     inode_move(inode, to->path);
-    if (stored)
-        plain_adopt(inode, stored);
+    inode_follow(inode, to, stored);
     return true;
 }
 
 /* An editor's backup. The file itself stays in the network, and shows under its name again. */
 static bool set_aside(struct inode *inode, const char *path)
 {
-    if (inode->node && !plain_keep_bytes(inode))
+    if (inode->node && !inode_keep_bytes(inode))
         return false;
-    g_clear_pointer(&inode->node, node_unref);
+    inode_follow(inode, NULL, NULL);
     inode_move(inode, path);
     inode_set_unstored(inode, true);
     return true;
 }
 
+/* Whoever still has the temporary file open is now a writer of the generated one. */
 static bool import_temporary(struct inode *inode, const struct node *to)
 {
-    g_autoptr(Import) import = import_new(inode->mount->view, to, false, NULL);
-    return import && io_drain(inode->draft->fd, 0, import_feed, import) &&
-           import_commit(import, TEXT_ENDED, NULL);
+    if (!staged_store_as(inode->staged, to))
+        return false;
+    inode->is_private = true;
+    inode_move(inode, to->path);
+    inode_follow(inode, to, NULL);
+    return true;
 }
 
 static bool rename_locked(struct inode *inode, struct node *to, const char *path,
                           struct inode *replaced, bool replace)
 {
     struct view *view = inode->mount->view;
-    enum role role = inode->node ? node_role(inode->node) : ROLE_NONE;
-    if (inode->node && (role == ROLE_NONE || inode->node->row->children))
+    if (!inode->node)
+        return !to ? set_aside(inode, path)
+                   : (node_is_generated(to) || answer(EXDEV)) && import_temporary(inode, to);
+    if (!inode->is_writable || inode->node->row->children)
         return fail(EPERM, "this cannot be renamed");
     if (inode_is_generated(inode) && inode_is_unstored(inode))
         return fail(EBUSY, "it is still being written");
     if (!to)
-        return role == ROLE_STORED_FILE ? fail(EPERM, "this name is only for temporary files")
-                                        : set_aside(inode, path);
-    if (role == ROLE_STORED_FILE && node_role(to) == role)
-        return rename_stored(inode, to, replaced, replace);
+        return inode_is_generated(inode) ? set_aside(inode, path)
+                                         : fail(EPERM, "this name is only for temporary files");
     /* mv answers this by copying and removing. */
-    if ((inode->node || node_role(to) == ROLE_STORED_FILE) &&
-        (role != ROLE_SWC || node_role(to) != role))
+    if (to->row != inode->node->row || !to->row->suffix)
         return answer(EXDEV);
-    if (!(inode->node ? object_rename_morphology(view, inode->node, to, replace)
-                      : import_temporary(inode, to)))
-        return false;
-    inode_retire(inode, false);
-    return true;
+    return inode_is_generated(inode) ? object_rename_morphology(view, inode->node, to, replace)
+                                     : rename_stored(inode, to, replaced, replace);
 }
 
 bool name_rename(struct inode *directory, const char *name, struct inode *new_directory,
                  const char *new_name, bool replace)
 {
-    g_autofree char *path = node_child_path(new_directory->node, new_name);
     g_autoptr(Node) to = NULL;
     g_autoptr(Inode) inode =
         place_file(new_directory->node, new_name, &to) ? find(directory, name) : NULL;
+    g_autofree char *path = path_of(new_directory, new_name, to);
     g_autoptr(Inode) replaced = inode_find(directory->mount, path);
+    if (inode && inode == replaced)
+        return true;
     HELD held = inode_lock(inode, true);
     HELD held_too = held ? inode_lock(replaced, true) : NULL;
     if (!inode || !held || (replaced && !held_too))
@@ -176,6 +195,8 @@ bool name_rename(struct inode *directory, const char *name, struct inode *new_di
         return fail(EACCES, "an alias is read-only");
     if (!rename_locked(inode, to, path, replaced, replace))
         return false;
+    if (inode_is_generated(inode))
+        inode_retire(inode, false);
     if (replaced)
         mark_removed(replaced);
     return true;

@@ -20,8 +20,12 @@ static struct inode *inode_for(struct mount *mount, struct node *node, struct in
     uint64_t version = target                        ? g_str_hash(target)
                        : content && !node->row->live ? content->version
                                                      : 0;
-    bool unchanged = known && known->node && known->node->row == node->row &&
-                     known->version == version && g_strcmp0(known->node->object, node->object) == 0;
+    bool unchanged =
+        known && known->node && known->node->row == node->row && known->version == version &&
+        (!known->false_size_until_us || g_get_monotonic_time() < known->false_size_until_us) &&
+        g_strcmp0(known->node->object, node->object) == 0;
+    if (known && !unchanged && known->opens && !inode_is_generated(known))
+        inode_outdate(known);
     struct inode *inode =
         unchanged ? inode_ref(known) : inode_new(mount, node->path, node, mode_of(node));
     if (!unchanged)
@@ -33,7 +37,7 @@ static struct inode *inode_for(struct mount *mount, struct node *node, struct in
     return inode;
 }
 
-struct inode *name_lookup(struct inode *directory, const char *name)
+static struct inode *look_up(struct inode *directory, const char *name)
 {
     struct mount *mount = directory->mount;
     g_autofree char *path = node_child_path(directory->node, name);
@@ -49,30 +53,45 @@ struct inode *name_lookup(struct inode *directory, const char *name)
             return NULL;
         if (known && !inode_is_current(known, path))
             continue;
-        if (known && (known->dirty || inode_is_unstored(known)))
+        if (known && (inode_is_dirty(known) || inode_is_unstored(known)))
             return inode_ref(known);
         g_autoptr(Node) node = node_lookup(mount->view, directory->node, name);
         g_autoptr(Inode) inode = node ? inode_for(mount, node, known) : NULL;
         if (!inode && known && failed_with(ENOENT))
-            inode_retire(known, false);
+            inode_outdate(known);
         if (!inode || inode == known || inode_publish(inode, known))
             return g_steal_pointer(&inode);
     }
 }
 
-struct inode *name_lookup_for(pid_t thread, struct inode *directory, const char *name)
+static struct inode *look_up_for(pid_t thread, struct inode *directory, const char *name)
 {
     struct mount *mount = directory->mount;
     g_autofree char *path = node_child_path(directory->node, name);
-    if (!inodes_are_reserved(mount, thread, path))
-        return name_lookup(directory, name);
-    g_autoptr(Node) node = node_lookup(mount->view, directory->node, name);
+    enum reservation reservation = inodes_reservation(mount, thread, path);
+    if (reservation == RESERVED_NOTHING)
+        return look_up(directory, name);
+    g_autoptr(Node) node = reservation == RESERVED_PRIVATE_INODE || answer(ENOENT)
+                               ? node_lookup(mount->view, directory->node, name)
+                               : NULL;
     struct inode *inode = node ? inode_for(mount, node, NULL) : NULL;
     if (inode)
         inode->is_private = true;
-    else
-        inodes_reserve(mount, thread, NULL);
+    else if (reservation == RESERVED_PRIVATE_INODE)
+        inodes_reserve(mount, thread, NULL, RESERVED_NOTHING);
     return inode;
+}
+
+struct inode *name_lookup(pid_t thread, struct inode *directory, const char *name)
+{
+    struct inode *inode = look_up_for(thread, directory, name);
+    if (inode || !failed_with(ENOENT))
+        return inode;
+    /* A file can be made under another spelling than it is shown, as cell.SWC is. */
+    g_autoptr(Node) node = node_to_be(directory->node, name, false);
+    g_autofree char *shown = node ? g_path_get_basename(node->path) : NULL;
+    return (shown && !same(shown, name)) || answer(ENOENT) ? look_up_for(thread, directory, shown)
+                                                           : NULL;
 }
 
 static void add_name(GPtrArray *names, struct inode *directory, const char *text, unsigned type)

@@ -3,9 +3,9 @@
 
 #include "mount/file.h"
 
-struct inode *name_lookup(struct inode *directory, const char *name);
-/* The same, but private if the thread has reserved the name. */
-struct inode *name_lookup_for(pid_t thread, struct inode *directory, const char *name);
+/* What it gives depends on what the thread has reserved. */
+enum { ANY_THREAD = -1 };
+struct inode *name_lookup(pid_t thread, struct inode *directory, const char *name);
 
 struct name {
     uint64_t number;
@@ -18,8 +18,9 @@ enum { DOT_NAMES = 2 };
 GPtrArray *names_list(struct inode *directory);
 
 /* name_changes.c */
-struct descriptor *name_create(struct inode *directory, const char *name, unsigned mode, int flags);
+struct descriptor *name_create(pid_t thread, struct inode *directory, const char *name,
+                               unsigned mode, int flags);
 struct inode *name_make_directory(struct inode *directory, const char *name);
-bool name_remove(struct inode *directory, const char *name, bool is_directory);
+bool name_remove(pid_t thread, struct inode *directory, const char *name, bool is_directory);
 bool name_rename(struct inode *directory, const char *name, struct inode *new_directory,
                  const char *new_name, bool replace);

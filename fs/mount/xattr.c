@@ -1,7 +1,7 @@
 /* A stored file's metadata and encoding, as extended attributes. */
 #include "format/json.h"
 #include "mount/file.h"
-#include "mount/plain.h"
+#include "mount/staging.h"
 
 #include <sys/xattr.h>
 
@@ -16,10 +16,13 @@ static bool xattr_is_ours(const char *name)
 static bool get(struct inode *inode, const char *name, GString *value)
 {
     bool meta = same(name, META);
-    const char *text = meta ? inode->pending.meta : inode->pending.encoding;
+    const struct staged_write *staged = inode->staged;
+    const char *text = !staged ? NULL
+                       : meta  ? staged->attributes.meta
+                               : staged->attributes.encoding;
     AUTO_RESULT bsb_file_info *info = NULL;
-    if (!text && inode->legacy)
-        text = meta ? inode->legacy->meta : inode->legacy->encoding;
+    if (!text && staged && staged->legacy)
+        text = meta ? staged->legacy->meta : staged->legacy->encoding;
     if (!text && inode->node && node_is_stored_file(inode->node) && !inode_is_unstored(inode)) {
         VISIT(visit);
         if (!visit_begin(&visit, inode->mount->view) ||
@@ -74,11 +77,12 @@ bool xattr_set(struct inode *inode, const char *name, const char *value, size_t 
     if (!xattr_is_ours(name) ||
         (inode_is_generated(inode) && node_role(inode->node) != ROLE_CONFIG))
         return answer(ENOTSUP);
-    /* Editors copy config.json's attributes to the new config.json, which keeps them anyway. */
-    if (inode_is_generated(inode))
-        return true;
     g_autoptr(GString) old = g_string_new(NULL);
     bool there = get(inode, name, old);
+    /* Editors copy config.json's attributes to the new config.json, which has them already. */
+    if (inode_is_generated(inode))
+        return (there && value && size == old->len && memcmp(value, old->str, size) == 0) ||
+               answer(ENOTSUP);
     if (!there && (!failed_with(ENODATA) || !value || flags & XATTR_REPLACE))
         return false;
     if (there && flags & XATTR_CREATE)
@@ -86,5 +90,5 @@ bool xattr_set(struct inode *inode, const char *name, const char *value, size_t 
     g_autofree char *text = value ? g_strndup(value, size) : g_strdup(same(name, META) ? "{}" : "");
     bsb_file_attributes attributes = {0};
     *(same(name, META) ? &attributes.meta : &attributes.encoding) = text;
-    return (!value || check_value(name, text, size)) && plain_set_attributes(inode, &attributes);
+    return (!value || check_value(name, text, size)) && inode_set_attributes(inode, &attributes);
 }

@@ -14,7 +14,7 @@ struct item {
 };
 
 struct cache {
-    GMutex mutex;
+    pthread_mutex_t mutex;
     GHashTable *items;
     GQueue recent;
     size_t bytes, limit_bytes;
@@ -33,7 +33,7 @@ static void drop(struct cache *cache, struct item *item)
 struct cache *cache_new(size_t limit_bytes)
 {
     struct cache *cache = g_new0(struct cache, 1);
-    g_mutex_init(&cache->mutex);
+    pthread_mutex_init(&cache->mutex, NULL);
     cache->items = g_hash_table_new(g_str_hash, g_str_equal);
     cache->limit_bytes = limit_bytes;
     return cache;
@@ -44,7 +44,7 @@ void cache_free(struct cache *cache)
     while (cache->recent.tail)
         drop(cache, cache->recent.tail->data);
     g_hash_table_unref(cache->items);
-    g_mutex_clear(&cache->mutex);
+    pthread_mutex_destroy(&cache->mutex);
     g_free(cache);
 }
 

@@ -64,23 +64,13 @@ static char *put_field(char *at, const char *field)
     return *field ? stpcpy(at, field) : at;
 }
 
-static const bsb_chunk_cells *chunk_of(const bsb_placement_layout *layout, uint64_t id)
-{
-    const bsb_chunk_cells *chunk = layout->chunks;
-    for (size_t count = layout->count, half; count > 1; count -= half) {
-        half = count / 2;
-        chunk += chunk[half].first_id <= id ? half : 0;
-    }
-    return chunk;
-}
-
 static bool print(const void *state, const void *rows, uint64_t first, size_t count, GString *out)
 {
     const struct cells *cells = state;
     const double *reals = rows;
     const int64_t *integers = rows;
     uint64_t id = cells->layout->chunks->first_id + first;
-    const bsb_chunk_cells *chunk = chunk_of(cells->layout, id);
+    const bsb_chunk_cells *chunk = layout_find(cells->layout, id);
     for (size_t i = 0; i < count; i++, id++) {
         while (id >= chunk->first_id + chunk->cells)
             chunk++;

@@ -162,6 +162,16 @@ bool content_check_base(const struct content *base, const struct node *node)
                    : failed_with(ENOENT);
 }
 
+bool content_commit(struct visit *visit, const struct node *node, struct content **stored)
+{
+    g_autoptr(Content) content = stored ? content_get(visit->view, node) : NULL;
+    if ((stored && !content) || !visit_commit(visit))
+        return false;
+    if (stored)
+        *stored = g_steal_pointer(&content);
+    return true;
+}
+
 bool content_breathe(struct content *content, struct visit *visit)
 {
     visit_end(visit);

@@ -83,6 +83,8 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(Content, content_unref)
 bool content_visit(struct content *content, struct visit *visit);
 /* In a write scope: fails with ESTALE if the node now has other content than `base`. */
 bool content_check_base(const struct content *base, const struct node *node);
+/* Commits a write scope. `stored` is NULL, or gets the version of the node that this leaves. */
+bool content_commit(struct visit *visit, const struct node *node, struct content **stored);
 /* For a render_fn: lets a writer in, if it is time to. */
 bool content_breathe(struct content *content, struct visit *visit);
 bool content_load(struct content *content, uint64_t first, size_t count, void *rows);

@@ -13,9 +13,10 @@ bool list_config(struct visit *visit, const struct node *directory, const struct
 {
     AUTO_RESULT char *id = NULL;
     /* If files/ is damaged, the rest of the root must still list. */
-    if (ASK(visit, bsb_config_id, &id) || !failed_with(ENOENT))
+    bool listed = ASK(visit, bsb_config_id, &id) || failed_on_damage();
+    if (listed)
         listing_add(listing, row, NULL, row->name);
-    return true;
+    return listed || failed_with(ENOENT);
 }
 
 static char *base_name(const char *source)
@@ -54,8 +55,10 @@ bool list_sources(struct visit *visit, const struct node *directory, const struc
     g_autoptr(GHashTable) taken = g_hash_table_new(g_str_hash, g_str_equal);
     for (size_t i = 0; i < ids->count; i++) {
         AUTO_RESULT bsb_file_info *info = NULL;
-        if (!ASK(visit, bsb_file_describe, ids->names[i], &info))
-            view_log(visit->view, directory->path, failure_current()->message);
+        if (!ASK(visit, bsb_file_describe, ids->names[i], &info) && !failed_on_damage())
+            return false;
+        if (!info)
+            view_log(visit->view, directory->path, "%s", failure_current()->message);
         g_ptr_array_add(names, info && info->source ? base_name(info->source) : NULL);
         if (names->pdata[i])
             g_hash_table_insert(taken, names->pdata[i], NULL);

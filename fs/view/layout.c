@@ -47,9 +47,9 @@ static bool render(struct visit *visit, struct content *content, GString *out)
         AUTO_RESULT bsb_object *object = NULL;
         if (!ASK(visit, bsb_object_describe, path, &object) ||
             (object->kind == BSB_OBJECT_GROUP && !push_members(visit, path, &paths))) {
-            view_log(visit->view, content->node->path, failure_current()->message);
+            view_log(visit->view, content->node->path, "%s", failure_current()->message);
             csv_put_text(out, path, ',');
-            g_string_append(out, "damaged,,,,,\n");
+            g_string_append(out, failed_on_damage() ? "damaged,,,,,\n" : "unreadable,,,,,\n");
         } else if (object->kind == BSB_OBJECT_DATASET) {
             put_dataset(out, path, object);
         }

@@ -18,7 +18,7 @@ static bool add_counts(struct visit *visit, cJSON *counts, const bsb_names *name
                       ? ASK(visit, bsb_placement_count, &(bsb_cells){.type = name}, &count)
                       : ASK(visit, bsb_connectivity_count, &(bsb_connections){.tag = name}, &count);
         if (!ok)
-            view_log(visit->view, "info.json", failure_current()->message);
+            view_log(visit->view, "info.json", "%s", failure_current()->message);
         if (!ok && !failed_with(EIO) && !failed_with(ENOENT))
             return false;
         cJSON_AddItemToObject(counts, name, ok ? json_integer((int64_t)count) : cJSON_CreateNull());

@@ -1,3 +1,4 @@
+#include "format/swc.h"
 #include "view/listing.h"
 
 #include <sys/stat.h>
@@ -144,6 +145,13 @@ struct node *node_resolve(struct view *view, const char *path, bool follow)
     return walk(view, trail, path, follow, &links) ? node_ref(trail->pdata[trail->len - 1]) : NULL;
 }
 
+/* In any case, as tracing programs for Windows write CELL.SWC. */
+static bool has_ending(const char *name, const char *ending)
+{
+    return strlen(name) > strlen(ending) &&
+           g_ascii_strcasecmp(name + strlen(name) - strlen(ending), ending) == 0;
+}
+
 struct node *node_to_be(const struct node *directory, const char *name, bool is_directory)
 {
     if (!g_utf8_validate(name, -1, NULL)) {
@@ -160,9 +168,15 @@ struct node *node_to_be(const struct node *directory, const char *name, bool is_
             continue;
         if (row->name && same(row->name, name))
             return child(directory, row, name, NULL);
-        if (row->suffix && g_str_has_suffix(name, row->suffix) && !same(name, row->suffix)) {
+        if (row->suffix && has_ending(name, row->suffix)) {
             g_autofree char *stored = g_strndup(name, strlen(name) - strlen(row->suffix));
-            return child(directory, row, name, stored);
+            g_autofree char *shown = g_strconcat(stored, row->suffix, NULL);
+            return child(directory, row, shown, stored);
+        }
+        if (row->role == ROLE_SWC && (has_ending(name, ".asc") || has_ending(name, ".h5"))) {
+            failure_set(EPERM,
+                        has_ending(name, ".h5") ? SWC_CONVERSION("h5") : SWC_CONVERSION("asc"));
+            return NULL;
         }
     }
     failure_set(EPERM, "the network has no place for a %s of this name",

@@ -20,6 +20,7 @@ enum role {
     ROLE_PLACEMENT_SET,
     ROLE_CONNECTIVITY_SET,
     ROLE_MORPHOLOGY,
+    ROLE_COUNT,
 };
 
 enum binding { BINDS_NOTHING, BINDS_OBJECT, BINDS_KEY, BINDS_CHUNK, BINDS_HDF5_PATH, BINDS_INC };
@@ -83,6 +84,12 @@ static inline enum role node_role(const struct node *node)
     return node->aliased ? ROLE_NONE : node->row->role;
 }
 
+/* Whether its bytes are made from the network's data, and are not those that were written. */
+static inline bool node_is_generated(const struct node *node)
+{
+    return node_role(node) != ROLE_STORED_FILE;
+}
+
 /* The type bits of st_mode. */
 unsigned row_type(const struct row *row);
 
@@ -94,6 +101,17 @@ static inline bsb_chunks node_chunks(const struct node *node)
 static inline bsb_cells node_cells(const struct node *node)
 {
     return (bsb_cells){node->object, .chunks = node_chunks(node)};
+}
+
+/* The chunk that has the cell with this network-wide id, which must exist. */
+static inline const bsb_chunk_cells *layout_find(const bsb_placement_layout *layout, uint64_t id)
+{
+    const bsb_chunk_cells *chunk = layout->chunks;
+    for (size_t count = layout->count, half; count > 1; count -= half) {
+        half = count / 2;
+        chunk += chunk[half].first_id <= id ? half : 0;
+    }
+    return chunk;
 }
 
 static inline bool row_is_end(const struct row *row)

@@ -3,6 +3,7 @@
 #include "base/interrupt.h"
 
 #include <sys/stat.h>
+#include <syslog.h>
 
 enum { CACHE_BYTES = 32 << 20, TEXT_BYTES = 96 << 20, LOG_LINES = 200 };
 
@@ -18,7 +19,7 @@ struct view *view_new(bsb_engine *engine, const char *staging, bool pinned)
     g_autoptr(View) view = g_new(struct view, 1);
     *view = (struct view){engine, staging, .cache = cache_new(CACHE_BYTES),
                           .texts = cache_new(TEXT_BYTES)};
-    g_mutex_init(&view->mutex);
+    pthread_mutex_init(&view->mutex, NULL);
     bsb_engine_set_cancel_handler(engine, is_cancelled, NULL);
     struct stat network = {0};
     stat(bsb_engine_path(engine), &network);
@@ -37,13 +38,17 @@ void view_free(struct view *view)
     cache_free(view->texts);
     g_queue_clear_full(&view->log, g_free);
     g_clear_pointer(&view->legacies, g_hash_table_unref);
-    g_mutex_clear(&view->mutex);
+    pthread_mutex_destroy(&view->mutex);
     bsb_engine_close(view->engine);
     g_free(view);
 }
 
-void view_log(struct view *view, const char *path, const char *message)
+void view_log(struct view *view, const char *path, const char *format, ...)
 {
+    va_list arguments;
+    va_start(arguments, format);
+    g_autofree char *message = g_strdup_vprintf(format, arguments);
+    va_end(arguments);
     g_autoptr(GDateTime) now = g_date_time_new_now_utc();
     g_autofree char *time = g_date_time_format(now, "%FT%TZ");
     g_autofree char *raw = g_strdup_printf("%s %s: %s", time, *path ? path : ".", message);
@@ -57,6 +62,15 @@ void view_log(struct view *view, const char *path, const char *message)
     g_queue_push_tail(&view->log, g_steal_pointer(&line));
     if (view->log.length > LOG_LINES)
         g_free(g_queue_pop_head(&view->log));
+}
+
+void view_log_loss(struct view *view, const char *path, const char *cause)
+{
+    view_log(view, path, "not stored: %s", cause);
+    g_autofree char *text =
+        g_strdup_printf("%s: %s: not stored: %s", bsb_engine_path(view->engine), path, cause);
+    g_autofree char *line = one_line(text);
+    syslog(LOG_WARNING, "%s", line);
 }
 
 static bool enter(struct visit *visit, struct view *view, bsb_mode mode)

@@ -18,7 +18,7 @@ struct view {
     struct cache *texts;      /* printed segments */
     _Atomic uint64_t requests, bytes_read;
     _Atomic uint64_t spoiled_count;
-    GMutex mutex; /* for what follows */
+    pthread_mutex_t mutex; /* for what follows */
     GQueue log;
     GHashTable *legacies; /* see edit/legacy.h */
 };
@@ -32,7 +32,9 @@ typedef struct view View;
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(View, view_free)
 
 /* Adds a line to errors.log. */
-void view_log(struct view *view, const char *path, const char *message);
+void view_log(struct view *view, const char *path, const char *format, ...) G_GNUC_PRINTF(3, 4);
+/* The same, and to syslog, for written data that is dropped. errors.log ends with the mount. */
+void view_log_loss(struct view *view, const char *path, const char *cause);
 
 /* A stay inside the lease, or inside a write scope. One that begins within another shares it. */
 struct visit {

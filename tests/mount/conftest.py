@@ -19,3 +19,10 @@ def tree(sample, tmp_path_factory):
 def rw(mount, network):
     """A writable mount of a copy of the sample."""
     return mount(network, "rw", "nosync")
+
+
+@pytest.fixture
+def elsewhere(bsb7):
+    """Runs a function in a process that has no copy of our descriptors. A child of ours would close
+    its copies, and so store what we have written."""
+    return bsb7

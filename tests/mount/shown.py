@@ -2,6 +2,7 @@
 
 import csv
 import errno
+import fcntl
 import io
 import json
 import os
@@ -61,6 +62,18 @@ def refused(code):
     with pytest.raises(OSError) as caught:
         yield
     assert errno.errorcode[caught.value.errno] == errno.errorcode[code]
+
+
+@contextmanager
+def locked(network, shared=False):
+    with open(network) as file:
+        fcntl.flock(file, fcntl.LOCK_SH if shared else fcntl.LOCK_EX)
+        yield
+
+
+def is_waiting(process):
+    """For an answer of the daemon."""
+    return "request_wait" in Path(f"/proc/{process.pid}/wchan").read_text()
 
 
 def contents(folder):

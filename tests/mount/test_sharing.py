@@ -4,6 +4,7 @@ import errno
 import fcntl
 import json
 import os
+import shutil
 import signal
 import subprocess
 import threading
@@ -14,7 +15,7 @@ from pathlib import Path
 import h5py
 import numpy as np
 import pytest
-from shown import cat, put, refused, strict_json
+from shown import cat, is_waiting, locked, put, refused, strict_json
 
 from support.judge import mostly_bsb
 from support.process import SANITIZED, bsbfs, run, wait_until
@@ -42,13 +43,6 @@ def is_free(network):
         except BlockingIOError:
             return False
     return True
-
-
-@contextmanager
-def locked(network):
-    with open(network) as file:
-        fcntl.flock(file, fcntl.LOCK_EX)
-        yield
 
 
 @contextmanager
@@ -170,6 +164,31 @@ def test_mount_follows_the_path(mount, network, tmp_path):
 LONG = ["connectivity/recurrent/connections.csv", "connectivity/recurrent/pre_locs.npy"]
 
 
+def test_network_that_is_replaced_by_rename_shows_at_once(mount, network, tmp_path):
+    newer = shutil.copyfile(network, tmp_path / "newer.hdf5")
+    put(newer, "files/new", "!")
+    mounted = mount(network)
+    assert "new" not in os.listdir(mounted / "files")
+    newer.rename(network)
+    assert "new" in os.listdir(mounted / "files")
+
+
+def test_open_file_goes_stale_when_it_is_removed_and_stored_again(mount, network):
+    def store(content):
+        other = mount(network, "rw", "nosync") / "files/again"
+        other.unlink(missing_ok=True)
+        with open(other, "wb", buffering=0) as file:
+            file.write(content)
+            os.utime(file.fileno(), (5, 5))
+
+    store(bytes(1 << 20))
+    with open(mount(network, "direct_io") / "files/again", "rb", buffering=0) as file:
+        file.read(100)
+        store(bytes(100_000) + b"!" + bytes((1 << 20) - 100_001))
+        with refused(errno.ESTALE):
+            file.read()
+
+
 @pytest.mark.parametrize("path", LONG)
 def test_open_file_outlasts_a_write_to_another_set(mount, network, path):
     whole = cat(network, path)
@@ -252,7 +271,7 @@ def test_waiting_request_can_be_interrupted(mount, network, command):
     program, path = command.split()
     with locked(network):
         waiter = subprocess.Popen([program, mounted / path])
-        wait_until(lambda: "request_wait" in Path(f"/proc/{waiter.pid}/wchan").read_text())
+        wait_until(lambda: is_waiting(waiter))
         waiter.send_signal(signal.SIGINT)
         assert waiter.wait(20) == -signal.SIGINT
 
@@ -261,7 +280,7 @@ def test_sigterm_ends_a_daemon_that_is_waiting(mount, network):
     mounted = mount(network, "timeout_ms=600000")
     with locked(network):
         waiter = subprocess.Popen(["ls", mounted / "placement"], stderr=subprocess.DEVNULL)
-        wait_until(lambda: "request_wait" in Path(f"/proc/{waiter.pid}/wchan").read_text())
+        wait_until(lambda: is_waiting(waiter))
         mounted.close()
         assert waiter.wait(20) != 0
 

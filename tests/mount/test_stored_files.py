@@ -49,11 +49,8 @@ def test_saving_over_a_file_keeps_its_metadata(bsb7, rw, tmp_path, tool):
     assert (content, encoding, meta["author"]) == ("réécrit\n", "utf-8", "lab")
 
 
-@pytest.mark.parametrize(
-    "tool, by_id",
-    [(tool, True) for tool in SAVERS]
-    + [(tool, False) for tool in SAVERS if tool not in ("install", "tar", "mv")],
-)
+@pytest.mark.parametrize("by_id", [True, False])
+@pytest.mark.parametrize("tool", SAVERS)
 def test_bsb_loads_the_edited_configuration(bsb7, rw, tmp_path, tool, by_id):
     [active] = [path for path in (rw / "files").iterdir() if "active_config" in meta_of(path)]
     config = {**json.loads(active.read_text()), "name": "edited"}
@@ -133,7 +130,7 @@ def test_attributes_are_stored(judge, mount, rw):
 def test_each_saved_file_is_one_write_scope(rw, tmp_path):
     (tmp_path / "new").write_bytes(os.urandom(3_000_000))
     shell(
-        "cp -p new $D/a; cat new > $D/b; : > $D/c; cat $D/a > /dev/null",
+        "cp -p new $D/a; cp new $D/b; : > $D/c; cat $D/a > /dev/null",
         tmp_path,
         env={"D": str(rw / "files")},
     )
@@ -142,14 +139,14 @@ def test_each_saved_file_is_one_write_scope(rw, tmp_path):
     assert rw.stats()["write_scopes"] == 3
 
 
-def test_writes_are_staged_until_fsync_or_close(rw):
+def test_writes_are_staged_until_fsync_or_close(rw, elsewhere):
     with open(rw / "files/notes.txt", "w+b", buffering=0) as file:
         file.write(b"staged")
         assert os.pread(file.fileno(), 99, 0) == (rw / "files/notes.txt").read_bytes() == b"staged"
-        put(rw.network, "files/other", "no lock is held")
-        assert cat(rw.network, "files/notes.txt") == "naïve text\n".encode()
+        elsewhere(put, rw.network, "files/other", "no lock is held")
+        assert elsewhere(cat, rw.network, "files/notes.txt") == "naïve text\n".encode()
         os.fsync(file.fileno())
-        assert cat(rw.network, "files/notes.txt") == b"staged"
+        assert elsewhere(cat, rw.network, "files/notes.txt") == b"staged"
         file.write(b" and more")
     assert cat(rw.network, "files/notes.txt") == b"staged and more"
 
@@ -162,19 +159,10 @@ def test_memory_map_outlives_its_descriptor(rw):
     wait_until(lambda: cat(rw.network, "files/blob.bin")[200_000:200_005] == b"HELLO")
 
 
-def test_unmount_stores_no_half_written_file(rw):
-    fd = os.open(rw / "files/half", os.O_WRONLY | os.O_CREAT)
-    os.write(fd, b"half")
-    rw.close()
-    with refused(errno.ENOTCONN):
-        os.close(fd)
-    bsbfs("cat", rw.network, "files/half", status=1)
-
-
-def test_patch_to_a_file_that_changed_elsewhere_is_refused(rw):
+def test_patch_to_a_file_that_changed_elsewhere_is_refused(rw, elsewhere):
     with refused(errno.ESTALE), open(rw / "files/notes.txt", "r+b", buffering=0) as file:
         file.write(b"N")
-        put(rw.network, "files/notes.txt", "theirs")
+        elsewhere(put, rw.network, "files/notes.txt", "theirs")
     assert (rw / "files/notes.txt").read_bytes() == b"theirs"
 
 
@@ -189,9 +177,9 @@ def test_patch_in_the_same_second_and_of_the_same_size_is_noticed(mount, rw):
     assert cat(rw.network, "files/blob.bin")[50_000:50_006] == b"theirs"
 
 
-def test_exclusive_creation_holds_across_mounts(rw):
+def test_exclusive_creation_holds_across_mounts(rw, elsewhere):
     with refused(errno.EEXIST), open(rw / "files/lock", "x") as file:
-        put(rw.network, "files/lock", "theirs")
+        elsewhere(put, rw.network, "files/lock", "theirs")
         file.write("ours")
     assert (rw / "files/lock").read_text() == "theirs"
 

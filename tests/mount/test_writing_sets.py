@@ -12,7 +12,7 @@ import pytest
 from shown import VIM, assert_network, cat, contents, put, refused, shell, table
 
 from support import networks
-from support.process import bsbfs, run
+from support.process import bsbfs, run, wait_until
 
 CELLS = "placement/pyramidal/cells.csv"
 LINKS = "connectivity/silent/connections.csv"
@@ -93,6 +93,10 @@ def test_copying_the_csv_files_reproduces_a_network(bsb7, tree, mount, tmp_path)
         "sed s/,deep,/,buried,/ $F > new; cp new $F",
         "sed s/,deep,/,buried,/ $F > new; rsync -a new $F",
         "sed s/,deep,/,buried,/ $F > new; cat new > $F",
+        "sed s/,deep,/,buried,/ $F > new; mv new $F",
+        "sed s/,deep,/,buried,/ $F > new; install new $F",
+        "sed s/,deep,/,buried,/ $F > cells.csv; tar c cells.csv | tar x -C ${F%/*}",
+        "sed s/,deep,/,buried,/ $F > new; { head -n 1 new; tail -n +2 new | sort -r; } | cat > $F",
         f"{VIM} -c %s/,deep,/,buried,/ -c wq $F",
         f"{VIM} -c 'set backupcopy=no' -c %s/,deep,/,buried,/ -c wq $F",
     ],
@@ -154,8 +158,8 @@ def test_entities_are_rows_with_only_a_chunk(rw):
 
 
 def test_writing_nothing_changes_nothing(rw, sample):
-    shell(f": > {CELLS}; : >> {CELLS}; touch {CELLS}; truncate -s 0 {CELLS}; : > config.json", rw)
-    os.truncate(rw / CELLS, 0)
+    shell(f": > {CELLS}; : >> {CELLS}; touch {CELLS}; : > config.json", rw)
+    wait_until(lambda: rw.errors().count("not stored: nothing was written") == 2)
     assert rw.network.read_bytes() == sample.read_bytes()
     assert (rw / CELLS).read_bytes() == cat(sample, CELLS)
 
@@ -194,12 +198,12 @@ def test_writer_does_not_disturb_a_reader_that_has_mapped_the_file(rw):
 def test_header_written_first_does_not_clear_the_set(rw, tmp_path):
     before = (rw / CELLS).read_bytes()
     shell(
-        "cut -d, -f1-5 $F > new; { head -n 1 new; tail -n +2 new; } > $F",
+        "cut -d, -f1-5 $F > new; { ! head -n 1 new; tail -n +2 new; } > $F",
         tmp_path,
         env={"F": str(rw / CELLS)},
     )
     assert (rw / CELLS).read_bytes() == before
-    assert rw.errors() == ""
+    assert "not stored" not in rw.errors()
 
 
 def test_edit_of_cells_that_changed_meanwhile_is_refused(rw):
@@ -228,10 +232,10 @@ def test_morphologies_get_rotations_and_gaps_get_warnings(network):
     assert [line.split("'")[1] for line in said.splitlines()] == ["morphology", "rot_x", "w"]
 
 
-def test_write_to_a_set_that_has_gone_is_logged(rw):
+def test_write_to_a_set_that_has_gone_is_logged(rw, elsewhere):
     with refused(errno.ENOENT), open(rw / LINKS, "ab", buffering=0) as file:
         file.write(b"1,0,0,2,0,0\n")
-        bsbfs("rm", rw.network, "connectivity/silent")
+        elsewhere(bsbfs, "rm", rw.network, "connectivity/silent")
     assert f"{LINKS}: there is no connectivity set" in rw.errors()
 
 

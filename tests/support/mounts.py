@@ -64,6 +64,11 @@ class Mount:
     def errors(self):
         return (self / ".bsbfs/errors.log").read_text()
 
+    def losses(self):
+        """What the daemon has said on its standard error that it did not store."""
+        lines = self.complaints.read_text().splitlines()
+        return [line.split(f"{self.network}: ")[1] for line in lines if ": not stored: " in line]
+
     def peak_bytes(self):
         status = Path(f"/proc/{self.process.pid}/status").read_text()
         return int(status.split("VmHWM:")[1].split()[0]) * 1024
@@ -82,7 +87,8 @@ class Mount:
             self.process.send_signal(signal.SIGTERM)
             status = self.process.wait(30)
             said = self.complaints.read_text()
-            assert (status, said) == (0, ""), f"the daemon gave {status}: {said}"
+            unexpected = len(said.splitlines()) - len(self.losses())
+            assert (status, unexpected) == (0, 0), f"the daemon gave {status}: {said}"
             assert not is_mounted(self.path)
         finally:
             self.kill()

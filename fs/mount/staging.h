@@ -1,0 +1,29 @@
+/* An inode's staged write, which all its descriptors share, and what a commit of it does to the
+ * inode's name and attributes. The caller holds the inode's lock exclusively. */
+#pragma once
+
+#include "mount/inode.h"
+
+/* Starts one if there is none. `flags` are those of open(2). */
+bool inode_stage(struct inode *inode, int flags);
+
+bool inode_write(struct inode *inode, uint64_t offset, size_t size, const char *bytes);
+bool inode_truncate(struct inode *inode, uint64_t size);
+bool inode_commit(struct inode *inode, enum ending ending);
+
+/* Of a stored or temporary file: at once, or with the bytes if those are not stored yet. */
+bool inode_set_attributes(struct inode *inode, const bsb_file_attributes *attributes);
+
+/* Copies the bytes out of the network, so that the file outlasts its name there. */
+bool inode_keep_bytes(struct inode *inode);
+
+/* The file is now `node`, or NULL for none in the network. `stored` is NULL, or its new version. */
+void inode_follow(struct inode *inode, const struct node *node, struct content *stored);
+
+/* Frees what only an open file needs. */
+void inode_rest(struct inode *inode);
+
+/* rclone sets the time of what it has copied, and removes that if its size then differs. So a
+ * morphology whose time is set just after it was written shows the size that was written, until it
+ * is opened or a few seconds have passed. */
+void inode_show_written_size(struct inode *inode);
