@@ -321,10 +321,15 @@ struct claim *claim_take(const char *path, int fd, struct wait *wait)
     return NULL;
 }
 
+/* A forked child has neither the claim nor the thread. */
+static bool is_in_child(const struct claim *claim)
+{
+    return claim->owner.pid != (uint64_t)getpid();
+}
+
 void claim_release(struct claim *claim)
 {
-    /* A forked child has neither the claim nor the thread. */
-    if (!claim || claim->owner.pid != (uint64_t)getpid())
+    if (!claim || is_in_child(claim))
         return;
     eventfd_write(claim->stop, 1);
     pthread_join(claim->renewer, NULL);
@@ -337,6 +342,8 @@ bool claim_renew(struct claim *claim)
 {
     if (!claim)
         return true;
+    if (is_in_child(claim))
+        return fail(BSB_EINVAL, "a write scope does not survive fork");
     pthread_mutex_lock(&claim->mutex);
     int failure = rename_entry(claim, &claim->name);
     pthread_mutex_unlock(&claim->mutex);

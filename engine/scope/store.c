@@ -179,6 +179,9 @@ bool store_close(struct store *store, bool commit)
         ok = commit_changes(store);
     } else {
         struct error cause = *error_current();
+        /* What HDF5 writes as it closes stays off the file, which may no longer be ours. */
+        if (store->hold.exclusive)
+            store->pager->failure.status = BSB_EABORTED;
         h5_enter();
         h5_close(&store->h5);
         h5_leave();

@@ -1,5 +1,6 @@
 """Where no lock keeps a writer out, a reader gets a whole commit or an error."""
 
+import errno
 import os
 import threading
 
@@ -94,7 +95,8 @@ def test_a_copy_that_a_commit_overtakes_is_not_made(cluster):
     assert cluster.files() == {"first": OLD}
 
 
-def test_reads_beside_a_busy_writer_give_only_whole_commits(cluster):
+def test_reads_beside_a_busy_writer_give_only_whole_commits(cluster, monkeypatch):
+    monkeypatch.setenv("LSAN_OPTIONS", "detect_leaks=0")  # HDF5 leaks when it cannot load a header
     reader, writer = cluster.node("login", "localflock"), cluster.node("job", "localflock")
     writer.placement_create(type="cell")
 
@@ -118,6 +120,32 @@ def test_reads_beside_a_busy_writer_give_only_whole_commits(cluster):
         commits = len(found) // 21
         np.testing.assert_equal(found, np.tile(np.repeat(np.arange(commits), 7), 3))
         assert alive or commits == 150
+
+
+def test_no_descriptor_is_lent_whose_bytes_could_change(cluster):
+    with (reader := cluster.node("login", "localflock")).reading():
+        assert reader.file_locate(name="first", size=1) is None
+
+
+def test_a_mount_follows_the_commits_of_another_node(cluster, mount):
+    first = mount(cluster.path, env=cluster.env("login", "localflock")) / "files/first"
+    writer = cluster.node("job", "localflock")
+    versions = [OLD]
+
+    def shows_the_latest():
+        try:
+            content = first.read_bytes()
+        except OSError as error:
+            assert error.errno in (errno.ESTALE, errno.EBUSY)
+            return False
+        assert content in versions
+        return content == versions[-1]
+
+    for number in range(3):
+        wait_until(shows_the_latest)
+        versions.append(bytes([number]) * len(OLD))
+        writer.file_store(name="first", content=versions[-1], flags=OVERWRITE)
+    wait_until(shows_the_latest)
 
 
 def test_bsb_opens_a_file_with_a_commit_counter(judge, network):

@@ -191,6 +191,12 @@ def test_a_file_in_the_claims_place_is_kept(cluster, stranger):
     assert (cluster.folder / stranger).read_text() == "mine"
 
 
+def test_a_forked_child_leaves_the_claim_and_the_file_to_its_parent(cluster):
+    run(BUILD / "tests/cluster/forker", cluster.path, env=cluster.env("job", "noflock"))
+    assert cluster.local.placement_count(type="cell") == 3000
+    assert cluster.files() == {"first": OLD}
+
+
 @pytest.fixture
 def open_cluster():
     """In a folder that other users can reach, with programs that they can run."""
