@@ -115,7 +115,7 @@ def test_inner_abort_dooms_the_outer_scope(filled):
 def test_call_that_fails_halfway_dooms_its_scope(filled):
     with unchanged(filled.path), refused("EABORTED", "ran dry"), filled.writing():
         with refused("EIO", "ran dry"):
-            filled.file_store(name="blob.bin", size=3 << 20, fail_at=2 << 20, flags=OVERWRITE)
+            filled.file_store(name="new.bin", size=3 << 20, fail_at=2 << 20)
         with refused("EABORTED", "ran dry"):
             filled.file_list()
 
