@@ -63,6 +63,19 @@ bool check_let_go(struct check *check, bool commit)
     return ok;
 }
 
+/* The lease's mutex comes before HDF5's. */
+static bool is_time_to_let_go(const struct check *check)
+{
+    if (!check->lease)
+        return false;
+    unsigned restarts = check->restarts;
+    h5_pause();
+    bool over = lease_is_over(check->lease,
+                              restarts ? ((int64_t)RESTART_TERM_MS << restarts) * NS_PER_MS : 0);
+    h5_resume();
+    return over;
+}
+
 static bool let_writers_in(struct check *check)
 {
     bool restarts = check->task->restarts;
@@ -87,20 +100,12 @@ bool check_tick(struct check *check, uint64_t done)
     check->done += done;
     if (!observer_allows(check->observer, check->path, check->done, check->total))
         return false;
-    if (check->lease && lease_is_over(check->lease))
+    if (is_time_to_let_go(check))
         return let_writers_in(check);
     if (map_count(check->call.catalog->tables) > MAX_TABLES)
         tables_forget(check->call.h5);
     pool_free(check->call.scratch);
     return (check->call.scratch = pool_raw(NULL, 0, 1)) != NULL;
-}
-
-static void set_restarts(struct check *check, unsigned restarts)
-{
-    check->restarts = restarts;
-    if (check->lease)
-        lease_set_least_term(check->lease,
-                             restarts ? ((int64_t)RESTART_TERM_MS << restarts) * NS_PER_MS : 0);
 }
 
 bool check_run(struct check *check, const struct task *task, const char *path, const char *name)
@@ -109,12 +114,10 @@ bool check_run(struct check *check, const struct task *task, const char *path, c
     check->task = &between;
     check->path = path;
     check->name = name;
-    check->done = check->total = 0;
-    set_restarts(check, 0);
+    check->done = check->total = check->restarts = 0;
     if (!check_tick(check, 0))
         return false;
-    for (check->task = task; check->restarts <= MAX_RESTARTS;
-         set_restarts(check, check->restarts + 1)) {
+    for (check->task = task; check->restarts <= MAX_RESTARTS; check->restarts++) {
         POOL_AUTO void *pool = check->pool = pool_raw(NULL, 0, 1);
         check->stale = check->has_version = false;
         check->done = 0;

@@ -50,7 +50,7 @@ struct bsb_lease {
     unsigned users;
     bool opening, writing, wanted, closing;
     bool own_change; /* the state is outdated by a write through this lease */
-    int64_t least_term_ns, opened_at, used_at, asked_at, pause_until, busy_until, failing_since;
+    int64_t opened_at, used_at, asked_at, pause_until, busy_until, failing_since;
 };
 
 static int64_t now_ns(void)
@@ -73,9 +73,7 @@ static bool is_over(bsb_lease *lease, int64_t now)
         lease->asked_at = now;
         lease->wanted = bsb_handle_is_wanted(lease->handle);
     }
-    int64_t held_ns = now - lease->opened_at;
-    return lease->writing ||
-           (held_ns >= lease->least_term_ns && (lease->wanted || held_ns > lease->pace->term_ns));
+    return lease->writing || lease->wanted || now - lease->opened_at > lease->pace->term_ns;
 }
 
 static void let_go(bsb_lease *lease, int64_t now)
@@ -252,19 +250,13 @@ static bsb_handle *enter_to_write(bsb_lease *lease)
     return handle;
 }
 
-bool lease_is_over(bsb_lease *lease)
+bool lease_is_over(bsb_lease *lease, int64_t least_term_ns)
 {
+    int64_t now = now_ns();
     pthread_mutex_lock(&lease->mutex);
-    bool over = is_over(lease, now_ns());
+    bool over = now - lease->opened_at >= least_term_ns && is_over(lease, now);
     pthread_mutex_unlock(&lease->mutex);
     return over;
-}
-
-void lease_set_least_term(bsb_lease *lease, int64_t term_ns)
-{
-    pthread_mutex_lock(&lease->mutex);
-    lease->least_term_ns = term_ns;
-    pthread_mutex_unlock(&lease->mutex);
 }
 
 bsb_lease *lease_new(bsb_engine *engine, const struct span *parent)

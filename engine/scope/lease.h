@@ -10,8 +10,6 @@ bsb_lease *lease_new(bsb_engine *engine, const struct span *parent);
 /* bsb_lease_enter for reading. */
 bsb_handle *lease_enter(bsb_lease *lease);
 
-/* Whether whoever is inside should leave, and enter again. */
-bool lease_is_over(bsb_lease *lease);
-
-/* For work that writers have set back: no term ends before it has lasted this long. */
-void lease_set_least_term(bsb_lease *lease, int64_t term_ns);
+/* Whether whoever is inside should leave, and enter again. Work that writers have set back can
+ * insist on a term of some length. */
+bool lease_is_over(bsb_lease *lease, int64_t least_term_ns);

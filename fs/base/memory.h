@@ -15,16 +15,23 @@ static inline void result_cleanup(void *pointer)
 /* For a result of the engine. */
 #define AUTO_RESULT __attribute__((cleanup(result_cleanup)))
 
+static inline pthread_mutex_t *mutex_take(pthread_mutex_t *mutex)
+{
+    pthread_mutex_lock(mutex);
+    return mutex;
+}
+
 static inline void mutex_cleanup(pthread_mutex_t **mutex)
 {
     pthread_mutex_unlock(*mutex);
 }
 
+typedef pthread_mutex_t *held_mutex;
+
 /* Holds the `mutex` of a structure to the end of the block. It is POSIX's, as ThreadSanitizer does
  * not see GLib's. */
 #define LOCKED(owner)                                                                              \
-    __attribute__((cleanup(mutex_cleanup), unused)) pthread_mutex_t *locked =                      \
-        (pthread_mutex_lock(&(owner)->mutex), &(owner)->mutex)
+    __attribute__((cleanup(mutex_cleanup), unused)) held_mutex locked = mutex_take(&(owner)->mutex)
 
 /* Zeroed. For g_free. */
 static inline void *allocate(size_t count, size_t size)

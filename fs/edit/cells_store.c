@@ -224,7 +224,7 @@ static bool store_group(const struct cells_plan *plan, const struct group *group
                                                   row[CELL_X + 1],
                                                   row[CELL_X + 2] }};
     }
-    return (plan->in_place || filled[CELL_X] % group->count == 0 ||
+    return (plan->in_place || !filled[CELL_X] || filled[CELL_X] == group->count ||
             fail(EINVAL, "chunk %" PRIu64 " would have cells both with and without a position",
                  group->chunk)) &&
            write_block(&block);

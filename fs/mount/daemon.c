@@ -157,15 +157,15 @@ bool mount_run(struct mount *mount, const struct mount_options *options)
     inodes_init(mount);
     sigset_t awaited;
     block_signals(&awaited);
-    bool ok =
+    bool mounted =
         fuse_session_mount(session, mount->directory) == 0 ||
         fail(EIO, "cannot mount on %s: %s; bsbfs ls, cat and get need no mount", mount->directory,
              failed_with(0) ? "fusermount3 refused" : failure_current()->message);
-    if (ok) {
-        ok = serve(mount, session, &awaited, options->foreground);
-        fuse_session_unmount(session);
-    }
-    fuse_session_destroy(session);
+    bool ok = mounted && serve(mount, session, &awaited, options->foreground);
+    /* First, so that whoever sees the mount gone finds the open files stored. */
     inodes_clear(mount);
+    if (mounted)
+        fuse_session_unmount(session);
+    fuse_session_destroy(session);
     return ok;
 }

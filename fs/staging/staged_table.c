@@ -61,7 +61,7 @@ static bool change(struct staged_write *staged, uint64_t offset, size_t size, co
     struct table_reader *reader = staged->reader;
     if (!bytes && !offset)
         return start_import(staged, IMPORT_REPLACE);
-    if (size && !import_resume(reader->import, *bytes))
+    if (bytes && size && !import_resume(reader->import, *bytes))
         return false;
     bool in_order = bytes && offset == staged->buffer->size &&
                     (offset == reader->fed || reader->fed == REWIND_AT_WRITE);

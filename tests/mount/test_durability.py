@@ -7,8 +7,9 @@ import shutil
 import threading
 from concurrent.futures import ThreadPoolExecutor
 
+import h5py
 import pytest
-from shown import cat, contents, refused, table
+from shown import cat, contents, put, refused, table
 
 from support import mounts
 from support.process import BUILD, bsbfs, mpirun, run, wait_until
@@ -109,3 +110,65 @@ def test_full_disk_gives_enospc_and_an_unchanged_network(small_disk, mount, tree
     assert contents(mounted) == contents(tree)
     (mounted / "files/small").write_text("fits")
     bsbfs("check", network)
+
+
+def test_readers_and_writers_of_one_mount_do_not_disturb_each_other(mount, network):
+    mounted = mount(network, "rw", "nosync", "timeout_ms=60000")
+    long = "connectivity/recurrent/connections.csv"
+    expected = cat(network, long)
+
+    def work(number):
+        own = mounted / f"files/own-{number}"
+        for round in range(12):
+            own.with_suffix(".tmp").write_text(f"{number} {round}")
+            own.with_suffix(".tmp").rename(own)
+            assert own.read_text() == f"{number} {round}"
+            with open(mounted / LINKS, "a") as file:
+                file.write(f"{number},{round},0,0,0,0\n")
+            os.write(shared, b"%d\n" % number)
+            os.fsync(shared)
+            assert (mounted / long).read_bytes() == expected
+            assert own.name in os.listdir(mounted / "files")
+        own.unlink()
+
+    shared = os.open(mounted / "files/log", os.O_WRONLY | os.O_CREAT | os.O_APPEND)
+    with ThreadPoolExecutor(4) as pool:
+        list(pool.map(work, range(4)))
+    os.close(shared)
+    assert len(table(cat(network, LINKS))) == len(cat(network, "files/log").split()) == 48
+    assert mounted.errors() == ""
+
+
+@pytest.mark.parametrize(
+    "path, text",
+    [
+        ("placement/unplaced/cells.csv", "x,y,z,labels,w,morphology\n1,2,3,,,\n"),
+        ("morphologies/spare.swc", "1 1 0 0 0 2 -1\n"),
+        ("files/notes.txt", "new"),
+    ],
+)
+def test_read_that_fails_is_never_taken_for_an_absence(network, tmp_path, path, text):
+    """Whichever read fails, the put fails too, or has the result that it has without a fault."""
+    put(network, "placement/unplaced/cells.csv", "x,y,z,labels,w,morphology\n1,2,3,a,7,tall\n")
+    with h5py.File(network, "a") as file:
+        index = file["morphology_meta"][()].decode()
+        file["morphology_meta"][()] = index.replace('"name": "spare"', '"lab": 1, "name": "spare"')
+    (tmp_path / "faulty").mkdir()
+    copy, log = tmp_path / "faulty/network.hdf5", tmp_path / "reads"
+
+    def outcome(**fault):
+        shutil.copyfile(network, copy)
+        env = {"LD_PRELOAD": str(BUILD / "tests/engine/preload_faults.so"), "FAULT_READS": "1"}
+        env |= {"FAULT_FOLDER": str(copy.parent), "FAULT_KIND": "EIO-once", **fault}
+        if put(copy, path, text, env=env, status=None).returncode:
+            assert copy.read_bytes() == network.read_bytes()
+            return None
+        with h5py.File(copy) as file:
+            kept = file["morphology_meta"][()], file["files/notes.txt"].attrs.get("encoding")
+        return cat(copy, path), kept
+
+    sound = outcome(FAULT_LOG=str(log))
+    reads = len(log.read_text().splitlines())
+    steps = random.Random(1).sample(range(1, reads + 1), min(reads, 40))
+    found = {outcome(FAULT_STEP=str(step)) for step in steps}
+    assert sound and None in found and found <= {None, sound}

@@ -20,6 +20,7 @@ os.environ.update(
     ASAN_OPTIONS="verify_asan_link_order=0:allocator_may_return_null=1:exitcode=99",
     G_SLICE="always-malloc",
     UBSAN_OPTIONS="print_stacktrace=1:exitcode=99",
+    TSAN_OPTIONS="exitcode=99:allocator_may_return_null=1",
 )
 
 

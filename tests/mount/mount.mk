@@ -1,0 +1,11 @@
+# The tests in which threads meet, under ThreadSanitizer. Those with MPI are left out, as Open MPI
+# orders its threads in ways that the sanitizer does not see.
+
+CONCURRENT_TESTS := tests/engine/test_engine_scopes.py::test_threads \
+	tests/mount/test_durability.py::test_readers_and_writers_of_one_mount_do_not_disturb_each_other \
+	tests/mount/test_sharing.py tests/mount/test_staged_writes.py tests/mount/test_staging_model.py
+
+.PHONY: test-threads
+
+test-threads:
+	$(MAKE) test BUILD=$(BUILD)/threads SANITIZE=thread CFLAGS='-O1 -g' TESTS='$(CONCURRENT_TESTS)'
