@@ -16,7 +16,6 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <stdlib.h>
-#include <sys/stat.h>
 #include <unistd.h>
 
 enum { PAGES_IN_MEMORY = 8192 };
@@ -77,17 +76,18 @@ bool pager_may_write(const struct pager *pager)
 
 bool pager_check_length(struct pager *pager)
 {
-    struct statx info;
     if (!pager->guard)
         return true;
-    /* Asking for the times as well would make NFS write everything out. */
-    if (statx(pager->fd, "", AT_EMPTY_PATH, STATX_SIZE, &info) != 0)
-        return fail_errno(errno, "cannot stat");
-    if (info.stx_size == pager->length || (pager->shared && info.stx_size > pager->length))
+    /* Not fstat, which is slower, and makes NFS write everything out for the sake of the times. */
+    off_t end = lseek(pager->fd, 0, SEEK_END);
+    if (end < 0)
+        return fail_errno(errno, "cannot find the end of %s", network);
+    uint64_t length = (uint64_t)end;
+    if (length == pager->length || (pager->shared && length > pager->length))
         return true;
     /* A write that the server has refused leaves it short too, and is the better explanation. */
     return pager_flush(pager) && fail(BSB_EBUSY, "busy: another program made the file %s meanwhile",
-                                      info.stx_size < pager->length ? "shorter" : "longer");
+                                      length < pager->length ? "shorter" : "longer");
 }
 
 bool pager_resize(struct pager *pager, uint64_t length)
