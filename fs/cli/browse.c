@@ -1,7 +1,7 @@
 /* ls, cat and get: the tree without a mount. */
 #include "cli/command.h"
 #include "view/content.h"
-#include "view/listing.h"
+#include "view/directory.h"
 
 #include <fcntl.h>
 #include <stdio.h>
@@ -20,19 +20,19 @@ int command_ls(const struct command *command)
     if (!view)
         return command_fail(command, NULL);
     g_autoptr(Node) node = node_resolve(view, path, true);
-    g_autoptr(Listing) listing = node && node->row->children ? listing_get(view, node) : NULL;
-    if (!node || (node->row->children && !listing))
+    g_autoptr(Cursor) cursor = node && node->row->children ? cursor_open(view, node) : NULL;
+    if (!node || (node->row->children && !cursor))
         return command_fail(command, path);
-    if (!listing)
+    if (!cursor)
         print_name(path);
-    for (unsigned i = 0; listing && i < listing->entries->len; i++)
-        print_name(((struct entry *)listing->entries->pdata[i])->name);
+    for (const struct entry *entry; cursor && (entry = cursor_next(cursor));)
+        print_name(entry->name);
     return EXIT_SUCCESS;
 }
 
 static struct content *content_of(struct view *view, const struct node *node)
 {
-    if (node->row->make)
+    if (node->row->generate)
         return content_get(view, node);
     failure_set(EISDIR, "is a directory");
     return NULL;
@@ -108,15 +108,14 @@ static void copy_node(struct copy *copy, const struct node *node, const char *de
 static bool copy_directory(struct copy *copy, const struct node *node, const char *destination,
                            int flags)
 {
-    g_autoptr(Listing) listing = listing_get(copy->view, node);
-    if (!listing)
+    g_autoptr(Cursor) cursor = cursor_open(copy->view, node);
+    if (!cursor)
         return false;
     mkdir(destination, 0777);
     FD_AUTO int made = open(destination, O_PATH | O_DIRECTORY | O_CLOEXEC | flags);
     if (made < 0)
         return fail_at(destination);
-    for (unsigned i = 0; i < listing->entries->len; i++) {
-        const struct entry *entry = listing->entries->pdata[i];
+    for (const struct entry *entry; (entry = cursor_next(cursor));) {
         g_autoptr(Node) child = node_of_entry(node, entry);
         g_autofree char *below = g_build_filename(destination, entry->name, NULL);
         /* It is a second copy of everything, so it is copied only by name. */

@@ -8,17 +8,17 @@
 /* What BSB takes when the configuration says nothing. */
 #define DEFAULT_CHUNK_SIZE 100.0
 
-static bool find_chunk_size(struct import *import, struct visit *visit)
+static bool find_chunk_size(struct import *import, struct scope *scope)
 {
     AUTO_RESULT bsb_network_info *info = NULL;
     g_autoptr(cJSON) config = NULL;
-    if (!ASK(visit, bsb_network_describe, &info))
+    if (!ASK(scope, bsb_network_describe, &info))
         return false;
     if (!isnan(info->chunk_size[0])) {
         memcpy(import->chunk_size, info->chunk_size, sizeof import->chunk_size);
         return true;
     }
-    if (!config_peek(visit, &config))
+    if (!config_peek(scope, &config))
         return false;
     const cJSON *size = cJSON_GetObjectItemCaseSensitive(
         cJSON_GetObjectItemCaseSensitive(config, "network"), "chunk_size");
@@ -31,20 +31,20 @@ static bool find_chunk_size(struct import *import, struct visit *visit)
     return true;
 }
 
-static bool start(struct import *import, struct visit *visit)
+static bool start(struct import *import, struct scope *scope)
 {
     bsb_cells cells = node_cells(import->node);
     AUTO_RESULT bsb_names *keys = NULL;
-    if (!ASK(visit, bsb_placement_keys, cells.type, &keys))
+    if (!ASK(scope, bsb_placement_keys, cells.type, &keys))
         return false;
     for (size_t i = 0; i < keys->count; i++) {
         AUTO_RESULT bsb_column_info *info = NULL;
-        if (!ASK(visit, bsb_placement_describe, &cells, BSB_ADDITIONAL, keys->names[i], &info))
+        if (!ASK(scope, bsb_placement_describe, &cells, BSB_ADDITIONAL, keys->names[i], &info))
             return false;
         if (info->shape.rank == 0)
             g_ptr_array_add(import->keys, g_strdup(keys->names[i]));
     }
-    return find_chunk_size(import, visit);
+    return find_chunk_size(import, scope);
 }
 
 static int count_values(const double *xyz)
@@ -83,8 +83,8 @@ static bool check_morphology(struct import *import)
         return true;
     const char *name = names->pdata[import->morphologies_checked++];
     bool has;
-    VISIT(visit);
-    return visit_begin(&visit, import->view) && ASK(&visit, bsb_morphology_has, name, &has) &&
+    SCOPE(scope);
+    return scope_read(&scope, import->view) && ASK(&scope, bsb_morphology_has, name, &has) &&
            (has || fail(EINVAL, "there is no morphology '%.80s'", name));
 }
 
@@ -98,20 +98,20 @@ static bool check_row(struct import *import, double *row)
            check_morphology(import);
 }
 
-static bool withdraw(struct import *import, struct visit *visit)
+static bool withdraw(struct import *import, struct scope *scope)
 {
     const struct receipt *row = &import->last_row;
     bsb_cells cells = {import->node->object, .chunks = {1, row->chunks}};
     uint64_t before = (uint64_t)row->ends[0].cell;
     uint64_t count;
     double xyz[3] = {0};
-    if (!ASK(visit, bsb_placement_count, &cells, &count) ||
-        (count == before + 1 && !ASK(visit, bsb_placement_read_positions, &cells, before, 1, xyz)))
+    if (!ASK(scope, bsb_placement_count, &cells, &count) ||
+        (count == before + 1 && !ASK(scope, bsb_placement_read_positions, &cells, before, 1, xyz)))
         return false;
     bool is_ours = count == before + 1;
     for (size_t k = 0; k < 3; k++)
         is_ours &= xyz[k] == row->xyz[k] || (isnan(xyz[k]) && isnan(row->xyz[k]));
-    return is_ours ? ASK(visit, bsb_placement_truncate, cells.type, row->chunks[0], before, 0)
+    return is_ours ? ASK(scope, bsb_placement_truncate, cells.type, row->chunks[0], before, 0)
                    : fail(ESTALE, "another program has changed its chunk");
 }
 

@@ -151,7 +151,7 @@ static bool find_reordering(const struct cells_plan *plan, const struct group *g
     g_autofree uint64_t *keys = allocate(group->count, sizeof *keys);
     g_autoptr(GHashTable) left = g_hash_table_new(g_int64_hash, g_int64_equal);
     if (!old || !keys ||
-        !ASK(plan->visit, bsb_placement_read_positions, &cells, 0, group->count, old))
+        !ASK(plan->scope, bsb_placement_read_positions, &cells, 0, group->count, old))
         return false;
     for (uint64_t i = 0; i < group->count; i++) {
         const double *row = group_row(plan, group, i);
@@ -171,11 +171,11 @@ static bool clear_set(struct cells_plan *plan, const char *reason)
 {
     bsb_cells cells = node_cells(plan->import->node);
     AUTO_RESULT bsb_names *keys = NULL;
-    if (!ASK(plan->visit, bsb_placement_keys, cells.type, &keys))
+    if (!ASK(plan->scope, bsb_placement_keys, cells.type, &keys))
         return false;
     for (size_t i = 0; i < keys->count; i++) {
         AUTO_RESULT bsb_column_info *info = NULL;
-        if (!ASK(plan->visit, bsb_placement_describe, &cells, BSB_ADDITIONAL, keys->names[i],
+        if (!ASK(plan->scope, bsb_placement_describe, &cells, BSB_ADDITIONAL, keys->names[i],
                  &info))
             return false;
         if (info->shape.rank && info->stored_rows)
@@ -185,17 +185,17 @@ static bool clear_set(struct cells_plan *plan, const char *reason)
     }
     plan->in_place = false;
     return import_back_up(plan->import) &&
-           (ASK(plan->visit, bsb_placement_clear, cells.type, (bsb_chunks){0}, 0) ||
+           (ASK(plan->scope, bsb_placement_clear, cells.type, (bsb_chunks){0}, 0) ||
             fail(failure_current()->code, "%s: %s", reason, failure_current()->message));
 }
 
-bool cells_plan_make(struct cells_plan *plan, struct import *import, struct visit *visit)
+bool cells_plan_make(struct cells_plan *plan, struct import *import, struct scope *scope)
 {
-    *plan = (struct cells_plan){import, visit,
+    *plan = (struct cells_plan){import, scope,
                                 .by_chunk = g_hash_table_new(g_int64_hash, g_int64_equal),
                                 .groups = g_ptr_array_new_with_free_func(group_free)};
     bsb_cells cells = node_cells(import->node);
-    if (!ASK(visit, bsb_placement_locate, &cells, &plan->layout))
+    if (!ASK(scope, bsb_placement_locate, &cells, &plan->layout))
         return false;
     for (size_t i = 0; i < plan->layout->count; i++) {
         const bsb_chunk_cells *chunk = &plan->layout->chunks[i];

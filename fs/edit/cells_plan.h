@@ -15,7 +15,7 @@ struct group {
 
 struct cells_plan {
     struct import *import;
-    struct visit *visit;
+    struct scope *scope;
     bsb_placement_layout *layout; /* as it was */
     uint64_t old_count;
     GHashTable *by_chunk;
@@ -26,7 +26,7 @@ struct cells_plan {
 
 /* Where cells come and go in a replacement, this clears the set. Whatever the result,
  * cells_plan_clear must follow. */
-bool cells_plan_make(struct cells_plan *plan, struct import *import, struct visit *visit);
+bool cells_plan_make(struct cells_plan *plan, struct import *import, struct scope *scope);
 void cells_plan_clear(struct cells_plan *plan);
 
 /* NULL for a cell that an update leaves as it is. */
@@ -42,4 +42,4 @@ bool cell_find_chunk(const struct import *import, const double *row, bsb_chunk *
 bool cell_check_triples(const double xyz[3], const double rotation[3]);
 
 /* cells_store.c */
-bool cells_store(struct import *import, struct visit *visit);
+bool cells_store(struct import *import, struct scope *scope);

@@ -42,7 +42,7 @@ static bool count_stored(const struct cells_plan *plan, const bsb_cells *cells, 
                                                   : BSB_POSITION;
     const char *key = sheet_column(plan->import->sheet, column)->name;
     AUTO_RESULT bsb_column_info *info = NULL;
-    bool ok = ASK(plan->visit, bsb_placement_describe, cells, kind, key, &info);
+    bool ok = ASK(plan->scope, bsb_placement_describe, cells, kind, key, &info);
     *rows = ok ? info->stored_rows : 0;
     return ok || (kind == BSB_ADDITIONAL && failed_with(ENOENT));
 }
@@ -63,13 +63,13 @@ static bool load(struct block *block)
             return false;
         block->wanted[k] = stored;
         if (stored && k >= CELL_KEYS && block->group->rows < count &&
-            !ASK(plan->visit, bsb_placement_read_additional, &block->cells, heading(block, k)->name,
+            !ASK(plan->scope, bsb_placement_read_additional, &block->cells, heading(block, k)->name,
                  0, count, column_of(block, k)))
             return false;
     }
-    return !plan->in_place || (ASK(plan->visit, bsb_placement_read_positions, &block->cells, 0,
+    return !plan->in_place || (ASK(plan->scope, bsb_placement_read_positions, &block->cells, 0,
                                    count, column_of(block, CELL_X)) &&
-                               ASK(plan->visit, bsb_placement_read_rotations, &block->cells, 0,
+                               ASK(plan->scope, bsb_placement_read_rotations, &block->cells, 0,
                                    count, column_of(block, CELL_ROTATION)));
 }
 
@@ -125,11 +125,11 @@ static bool number_morphologies(const struct block *block, struct text_numbers *
                                 int64_t *numbers)
 {
     const struct group *group = block->group;
-    struct visit *visit = block->plan->visit;
+    struct scope *scope = block->plan->scope;
     AUTO_RESULT bsb_names *old = NULL;
     if (group->rows < group->count &&
-        !(ASK(visit, bsb_placement_morphologies, &block->cells, &old) &&
-          ASK(visit, bsb_placement_read_morphologies, &block->cells, 0, group->count, numbers)))
+        !(ASK(scope, bsb_placement_morphologies, &block->cells, &old) &&
+          ASK(scope, bsb_placement_read_morphologies, &block->cells, 0, group->count, numbers)))
         return false;
     for (uint64_t i = 0; i < group->count; i++) {
         const double *row = group_row(block->plan, group, i);
@@ -146,11 +146,11 @@ static bool number_morphologies(const struct block *block, struct text_numbers *
 static bool number_labels(const struct block *block, struct text_numbers *texts, int64_t *numbers)
 {
     const struct group *group = block->group;
-    struct visit *visit = block->plan->visit;
+    struct scope *scope = block->plan->scope;
     AUTO_RESULT bsb_labelsets *old = NULL;
     if (group->rows < group->count &&
-        !(ASK(visit, bsb_placement_labelsets, block->cells.type, &old) &&
-          ASK(visit, bsb_placement_read_labels, &block->cells, 0, group->count, numbers)))
+        !(ASK(scope, bsb_placement_labelsets, block->cells.type, &old) &&
+          ASK(scope, bsb_placement_read_labels, &block->cells, 0, group->count, numbers)))
         return false;
     for (uint64_t i = 0; i < group->count; i++) {
         const double *row = group_row(block->plan, group, i);
@@ -195,7 +195,7 @@ static bool write_block(const struct block *block)
               (!batch.labels.values || number_labels(block, &labels, numbers + count));
     batch.morphology_names = names_of(morphologies.texts);
     batch.labelsets = text_numbers_labelsets(&labels);
-    ok = ok && ASK(plan->visit, (plan->in_place ? bsb_placement_update : bsb_placement_append),
+    ok = ok && ASK(plan->scope, (plan->in_place ? bsb_placement_update : bsb_placement_append),
                    block->cells.type, &batch, 0);
     text_numbers_clear(&morphologies);
     text_numbers_clear(&labels);
@@ -233,7 +233,7 @@ static bool store_group(const struct cells_plan *plan, const struct group *group
 static void warn_of_gap(const struct cells_plan *plan, size_t column, uint64_t some, uint64_t all)
 {
     if (some && some < all)
-        view_log(plan->visit->view, plan->import->node->path,
+        view_log(plan->scope->view, plan->import->node->path,
                  "warning: only some cells have '%s', and BSB gives the values of such a column to "
                  "the wrong cells",
                  sheet_column(plan->import->sheet, column)->name);
@@ -246,7 +246,7 @@ static bool warn(const struct cells_plan *plan, const struct tally *tally, uint6
     bsb_cells cells = node_cells(import->node);
     uint64_t count;
     uint64_t stored;
-    if (!ASK(plan->visit, bsb_placement_count, &cells, &count) ||
+    if (!ASK(plan->scope, bsb_placement_count, &cells, &count) ||
         !count_stored(plan, &cells, CELL_MORPHOLOGY, &stored))
         return false;
     uint64_t kept = import->options.mode == IMPORT_APPEND ? had : stored - tally->written;
@@ -257,21 +257,21 @@ static bool warn(const struct cells_plan *plan, const struct tally *tally, uint6
         warn_of_gap(plan, k, stored, count);
     }
     if (tally->strays)
-        view_log(plan->visit->view, import->node->path,
+        view_log(plan->scope->view, import->node->path,
                  "warning: cell %" PRIu64 " was moved out of its chunk (%" PRIu64 " in all), and "
                  "BSB still looks for it there",
                  tally->first_stray, tally->strays);
     return true;
 }
 
-bool cells_store(struct import *import, struct visit *visit)
+bool cells_store(struct import *import, struct scope *scope)
 {
     __attribute__((cleanup(cells_plan_clear))) struct cells_plan plan;
     struct tally tally = {0};
     bsb_cells cells = node_cells(import->node);
     uint64_t had;
     bool ok =
-        cells_plan_make(&plan, import, visit) && count_stored(&plan, &cells, CELL_MORPHOLOGY, &had);
+        cells_plan_make(&plan, import, scope) && count_stored(&plan, &cells, CELL_MORPHOLOGY, &had);
     for (unsigned i = 0; ok && i < plan.groups->len; i++) {
         const struct group *group = plan.groups->pdata[i];
         ok = !group->rows || store_group(&plan, group, &tally);

@@ -35,28 +35,28 @@ static bool feed(const char *bytes, size_t size, void *user)
     return !*first || *first == '{' || fail_at(text, first, "not a JSON object");
 }
 
-static bool store(struct import *import, struct visit *visit)
+static bool store(struct import *import, struct scope *scope)
 {
     const char *text = without_mark(import->text);
     AUTO_RESULT char *id = NULL;
-    if (!ASK(visit, bsb_config_id, &id))
-        return failed_with(ENOENT) && ASK(visit, bsb_config_store, text, NULL, 0, NULL);
-    return ASK(visit, bsb_file_store, id, &(bsb_content){strlen(text), .bytes = text},
+    if (!ASK(scope, bsb_config_id, &id))
+        return failed_with(ENOENT) && ASK(scope, bsb_config_store, text, NULL, 0, NULL);
+    return ASK(scope, bsb_file_store, id, &(bsb_content){strlen(text), .bytes = text},
                &(bsb_file_attributes){.encoding = "utf-8"}, BSB_OVERWRITE, NULL);
 }
 
 const struct importer config_importer = {.feed = feed, .store = store};
 
-bool config_peek(struct visit *visit, cJSON **config)
+bool config_peek(struct scope *scope, cJSON **config)
 {
     AUTO_RESULT char *id = NULL;
     AUTO_RESULT bsb_file_info *info = NULL;
     *config = NULL;
-    if (!ASK(visit, bsb_config_id, &id))
+    if (!ASK(scope, bsb_config_id, &id))
         return failed_with(ENOENT);
     g_autofree char *text =
-        ASK(visit, bsb_file_describe, id, &info) ? allocate(info->size + 1, 1) : NULL;
-    if (!text || !ASK(visit, bsb_file_read, id, 0, info->size, text))
+        ASK(scope, bsb_file_describe, id, &info) ? allocate(info->size + 1, 1) : NULL;
+    if (!text || !ASK(scope, bsb_file_read, id, 0, info->size, text))
         return false;
     text[info->size] = '\0';
     *config = json_peek(text);

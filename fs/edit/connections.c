@@ -8,13 +8,13 @@ enum { BATCH_ROWS = 1 << 18 };
 
 static const char *const end_names[] = {"pre", "post"};
 
-static bool count_cells(struct import *import, struct visit *visit)
+static bool count_cells(struct import *import, struct scope *scope)
 {
     AUTO_RESULT bsb_connectivity_info *info = NULL;
-    return ASK(visit, bsb_connectivity_describe, import->node->object, &info) &&
-           ASK(visit, bsb_placement_count, &(bsb_cells){.type = info->pre},
+    return ASK(scope, bsb_connectivity_describe, import->node->object, &info) &&
+           ASK(scope, bsb_placement_count, &(bsb_cells){.type = info->pre},
                &import->cell_counts[0]) &&
-           ASK(visit, bsb_placement_count, &(bsb_cells){.type = info->post},
+           ASK(scope, bsb_placement_count, &(bsb_cells){.type = info->post},
                &import->cell_counts[1]);
 }
 
@@ -37,21 +37,21 @@ static bool check_row(struct import *import, double *row)
             return fail(EINVAL, "a branch or point is at least -1");
     }
     /* Cells may have been added since they were counted. */
-    VISIT(visit);
+    SCOPE(scope);
     return check_cells(import, row) ||
-           (!import->options.missing && visit_begin(&visit, import->view) &&
-            count_cells(import, &visit) && check_cells(import, row));
+           (!import->options.missing && scope_read(&scope, import->view) &&
+            count_cells(import, &scope) && check_cells(import, row));
 }
 
-static bool note_last_row(struct import *import, struct visit *visit)
+static bool note_last_row(struct import *import, struct scope *scope)
 {
     const double *row = spool_row(&import->spool, import->spool.rows - 1);
     AUTO_RESULT bsb_connectivity_info *info = NULL;
-    if (!ASK(visit, bsb_connectivity_describe, import->node->object, &info))
+    if (!ASK(scope, bsb_connectivity_describe, import->node->object, &info))
         return false;
     for (size_t end = 0; end < 2; end++, row += 3) {
         AUTO_RESULT bsb_placement_layout *layout = NULL;
-        if (!ASK(visit, bsb_placement_locate, &(bsb_cells){.type = end ? info->post : info->pre},
+        if (!ASK(scope, bsb_placement_locate, &(bsb_cells){.type = end ? info->post : info->pre},
                  &layout))
             return false;
         const bsb_chunk_cells *chunk = layout_find(layout, (uint64_t)row[0]);
@@ -62,12 +62,12 @@ static bool note_last_row(struct import *import, struct visit *visit)
     return true;
 }
 
-static bool store(struct import *import, struct visit *visit)
+static bool store(struct import *import, struct scope *scope)
 {
     struct spool *spool = &import->spool;
     const char *tag = import->node->object;
-    if (!count_cells(import, visit) ||
-        (import->options.mode == IMPORT_REPLACE && !ASK(visit, bsb_connectivity_clear, tag, 0)))
+    if (!count_cells(import, scope) ||
+        (import->options.mode == IMPORT_REPLACE && !ASK(scope, bsb_connectivity_clear, tag, 0)))
         return false;
     size_t room = MIN(spool->rows - import->stored_rows, BATCH_ROWS);
     g_autofree bsb_location *ends = g_new(bsb_location, 2 * room);
@@ -80,17 +80,17 @@ static bool store(struct import *import, struct visit *visit)
             ends[i] = (bsb_location){(int64_t)row[0], (int64_t)row[1], (int64_t)row[2]};
             ends[room + i] = (bsb_location){(int64_t)row[3], (int64_t)row[4], (int64_t)row[5]};
         }
-        if (!ASK(visit, bsb_connect, tag, NULL, NULL, (bsb_locations){count, ends},
+        if (!ASK(scope, bsb_connect, tag, NULL, NULL, (bsb_locations){count, ends},
                  (bsb_locations){count, ends + room}, 0))
             return false;
     }
-    return import->options.mode != IMPORT_APPEND || note_last_row(import, visit);
+    return import->options.mode != IMPORT_APPEND || note_last_row(import, scope);
 }
 
-static bool withdraw(struct import *import, struct visit *visit)
+static bool withdraw(struct import *import, struct scope *scope)
 {
     const struct receipt *row = &import->last_row;
-    return ASK(visit, bsb_disconnect_chunks, import->node->object, row->chunks[0], row->chunks[1],
+    return ASK(scope, bsb_disconnect_chunks, import->node->object, row->chunks[0], row->chunks[1],
                row->ends[0], row->ends[1], 0);
 }
 

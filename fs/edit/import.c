@@ -95,19 +95,19 @@ const char *import_text(const struct import *import, const double *row, size_t c
 
 /* ---- Its life ---- */
 
-static bool begin_write(struct import *import, struct visit *visit)
+static bool begin_write(struct import *import, struct scope *scope)
 {
-    return visit_begin_write(visit, import->view) &&
-           (!import->options.missing || object_make_in(visit, import->options.missing));
+    return scope_write(scope, import->view) &&
+           (!import->options.missing || object_make_in(scope, import->options.missing));
 }
 
 /* A set that is missing is made on trial, in a write scope that is then dropped. */
 static bool start(struct import *import)
 {
-    VISIT(visit);
-    return (import->options.missing ? begin_write(import, &visit)
-                                    : visit_begin(&visit, import->view)) &&
-           import->importer->start(import, &visit);
+    SCOPE(scope);
+    return (import->options.missing ? begin_write(import, &scope)
+                                    : scope_read(&scope, import->view)) &&
+           import->importer->start(import, &scope);
 }
 
 struct import *import_new(struct view *view, const struct node *node, struct import_options options)
@@ -119,7 +119,7 @@ struct import *import_new(struct view *view, const struct node *node, struct imp
                               view,
                               node_ref(node),
                               options,
-                              legacy_find(view, node->path),
+                              inherited_find(view, node->path),
                               g_ptr_array_new_with_free_func(g_free),
                               .backup_fd = -1};
     bool ok = !import->importer->start || start(import);
@@ -131,7 +131,7 @@ void import_free(struct import *import)
 {
     end_reading(import);
     fd_cleanup(&import->backup_fd);
-    g_clear_pointer(&import->legacy, legacy_unref);
+    g_clear_pointer(&import->inherited, inherited_unref);
     g_ptr_array_unref(import->keys);
     node_unref(import->node);
     g_free(import);
@@ -148,20 +148,20 @@ bool import_back_up(struct import *import)
            content_stream(content, io_sink, &import->backup_fd);
 }
 
-static bool restore(const struct import *import, struct visit *visit)
+static bool restore(const struct import *import, struct scope *scope)
 {
     g_autoptr(Import) old = import_new(import->view, import->node, (struct import_options){0});
     return old && io_drain(import->backup_fd, 0, import_feed, old) && spool_map(&old->spool) &&
-           old->importer->store(old, visit);
+           old->importer->store(old, scope);
 }
 
 static bool store(struct import *import, const struct content *base, struct content **stored)
 {
-    VISIT(visit);
-    return spool_map(&import->spool) && begin_write(import, &visit) &&
+    SCOPE(scope);
+    return spool_map(&import->spool) && begin_write(import, &scope) &&
            (!base || content_check_base(base, import->node)) &&
-           (import->backup_fd < 0 || restore(import, &visit)) &&
-           import->importer->store(import, &visit) && content_commit(&visit, import->node, stored);
+           (import->backup_fd < 0 || restore(import, &scope)) &&
+           import->importer->store(import, &scope) && content_commit(&scope, import->node, stored);
 }
 
 bool import_commit(struct import *import, bool whole, const struct content *base,
@@ -191,9 +191,9 @@ bool import_commit(struct import *import, bool whole, const struct content *base
 bool import_resume(struct import *import, char next)
 {
     if (import->last_row_is_open && next != '\n' && next != '\r') {
-        VISIT(visit);
-        if (!visit_begin_write(&visit, import->view) ||
-            !import->importer->withdraw(import, &visit) || !visit_commit(&visit))
+        SCOPE(scope);
+        if (!scope_write(&scope, import->view) || !import->importer->withdraw(import, &scope) ||
+            !scope_commit(&scope))
             return fail(failure_current()->code,
                         "the last row goes on, but a close has stored its first part, which "
                         "cannot be taken back: %s",

@@ -2,7 +2,7 @@
  * stored later in one write scope. */
 #pragma once
 
-#include "edit/legacy.h"
+#include "edit/inherited.h"
 #include "view/content.h"
 
 struct import;

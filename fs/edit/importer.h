@@ -18,7 +18,7 @@ struct import {
     struct view *view;
     struct node *node;
     struct import_options options;
-    struct legacy *legacy;
+    struct inherited_metadata *inherited;
 
     /* What the rows are checked against as they arrive. */
     GPtrArray *keys;
@@ -43,12 +43,12 @@ struct import {
 
 struct importer {
     const struct layout *layout; /* for CSV */
-    bool (*start)(struct import *import, struct visit *visit);
+    bool (*start)(struct import *import, struct scope *scope);
     bool (*check_row)(struct import *import, double *values);
     sink_fn *feed; /* for what has no lines */
-    bool (*store)(struct import *import, struct visit *visit);
+    bool (*store)(struct import *import, struct scope *scope);
     /* Takes back `last_row`. Rows can be appended where there is such a function. */
-    bool (*withdraw)(struct import *import, struct visit *visit);
+    bool (*withdraw)(struct import *import, struct scope *scope);
     bool updates;
 };
 
@@ -60,7 +60,7 @@ bool import_back_up(struct import *import);
 
 /* The active configuration, for cJSON_Delete. `*config` is NULL if there is none. */
 struct cJSON;
-bool config_peek(struct visit *visit, struct cJSON **config);
+bool config_peek(struct scope *scope, struct cJSON **config);
 
 /* Numbers from 1 the texts that some rows use. */
 struct text_numbers {

@@ -3,14 +3,14 @@
 
 #include <math.h>
 
-static bool check_unused(struct import *import, struct visit *visit)
+static bool check_unused(struct import *import, struct scope *scope)
 {
-    return ASK(visit, bsb_morphology_check_unused, import->node->object) || failed_with(ENOENT);
+    return ASK(scope, bsb_morphology_check_unused, import->node->object) || failed_with(ENOENT);
 }
 
 struct target {
     struct import *import;
-    struct visit *visit;
+    struct scope *scope;
 };
 
 static bool save(const bsb_morphology *morphology, void *user)
@@ -19,17 +19,17 @@ static bool save(const bsb_morphology *morphology, void *user)
     struct import *import = target->import;
     const char *name = import->node->object;
     AUTO_RESULT char *old = NULL;
-    if (!ASK(target->visit, bsb_morphology_meta, name, &old) && !failed_with(ENOENT) &&
+    if (!ASK(target->scope, bsb_morphology_meta, name, &old) && !failed_with(ENOENT) &&
         !failed_on_damage())
         return false;
-    const char *meta = old ? old : import->legacy ? import->legacy->meta : NULL;
-    return check_unused(import, target->visit) &&
-           ASK(target->visit, bsb_morphology_save, name, morphology, meta, BSB_OVERWRITE);
+    const char *meta = old ? old : import->inherited ? import->inherited->meta : NULL;
+    return check_unused(import, target->scope) &&
+           ASK(target->scope, bsb_morphology_save, name, morphology, meta, BSB_OVERWRITE);
 }
 
-static bool store_swc(struct import *import, struct visit *visit)
+static bool store_swc(struct import *import, struct scope *scope)
 {
-    return swc_reader_build(&import->swc, save, &(struct target){import, visit});
+    return swc_reader_build(&import->swc, save, &(struct target){import, scope});
 }
 
 const struct importer swc_importer = {.start = check_unused, .store = store_swc};
@@ -75,7 +75,7 @@ static bool place_on_branch(const double *row, GArray *branches, int64_t *start)
     return true;
 }
 
-static bool store_points(struct import *import, struct visit *visit)
+static bool store_points(struct import *import, struct scope *scope)
 {
     struct spool *spool = &import->spool;
     g_autoptr(GPtrArray) properties = g_ptr_array_new();
@@ -100,7 +100,7 @@ static bool store_points(struct import *import, struct visit *visit)
     ok = ok &&
          save(&(bsb_morphology){count, points, branches->len, (const bsb_branch *)branches->data,
                                 text_numbers_labelsets(&labels), names_of(properties)},
-              &(struct target){import, visit});
+              &(struct target){import, scope});
     text_numbers_clear(&labels);
     return ok;
 }

@@ -10,48 +10,48 @@ static bool is_configured(const cJSON *config, const char *type)
                                             type);
 }
 
-static bool find_type(struct visit *visit, const cJSON *config, const char *type, bool *known)
+static bool find_type(struct scope *scope, const cJSON *config, const char *type, bool *known)
 {
     *known = is_configured(config, type);
-    return *known || ASK(visit, bsb_placement_has, type, known);
+    return *known || ASK(scope, bsb_placement_has, type, known);
 }
 
-static bool require_type(struct visit *visit, const cJSON *config, const char *path,
+static bool require_type(struct scope *scope, const cJSON *config, const char *path,
                          const char *type)
 {
-    if (!ASK(visit, bsb_placement_require, type, 0))
+    if (!ASK(scope, bsb_placement_require, type, 0))
         return false;
     if (!is_configured(config, type))
-        view_log(visit->view, path,
+        view_log(scope->view, path,
                  "warning: the configuration has no cell type '%s', and BSB needs one", type);
     return true;
 }
 
-static bool check_type(struct visit *visit, const cJSON *config, const char *type)
+static bool check_type(struct scope *scope, const cJSON *config, const char *type)
 {
     bool known;
-    return find_type(visit, config, type, &known) &&
+    return find_type(scope, config, type, &known) &&
            (known || fail(EINVAL, "there is no cell type '%s'", type));
 }
 
-static bool add_set(struct visit *visit, const cJSON *config, const char *tag, const char *pre,
+static bool add_set(struct scope *scope, const cJSON *config, const char *tag, const char *pre,
                     const char *post)
 {
     g_autofree char *path = g_strconcat("connectivity/", tag, NULL);
-    return check_type(visit, config, pre) && check_type(visit, config, post) &&
-           require_type(visit, config, path, pre) && require_type(visit, config, path, post) &&
-           ASK(visit, bsb_connectivity_create, tag, pre, post, 0);
+    return check_type(scope, config, pre) && check_type(scope, config, post) &&
+           require_type(scope, config, path, pre) && require_type(scope, config, path, post) &&
+           ASK(scope, bsb_connectivity_create, tag, pre, post, 0);
 }
 
-static bool add_set_by_name(struct visit *visit, const cJSON *config, const char *tag)
+static bool add_set_by_name(struct scope *scope, const cJSON *config, const char *tag)
 {
     static const char joint[] = "_to_";
     g_autofree char *pre = NULL;
     for (const char *at = tag; (at = strstr(at, joint)); at++) {
         g_autofree char *before = g_strndup(tag, (size_t)(at - tag));
         bool known;
-        if (!find_type(visit, config, before, &known) ||
-            (known && !find_type(visit, config, at + strlen(joint), &known)))
+        if (!find_type(scope, config, before, &known) ||
+            (known && !find_type(scope, config, at + strlen(joint), &known)))
             return false;
         if (!known)
             continue;
@@ -60,59 +60,59 @@ static bool add_set_by_name(struct visit *visit, const cJSON *config, const char
                         "the name fits more than one pair of cell types; use bsbfs add-set");
         pre = g_steal_pointer(&before);
     }
-    return pre ? add_set(visit, config, tag, pre, tag + strlen(pre) + strlen(joint))
+    return pre ? add_set(scope, config, tag, pre, tag + strlen(pre) + strlen(joint))
                : fail(EINVAL, "the name is not PRE_to_POST of two cell types; use bsbfs add-set");
 }
 
 bool object_add_set(struct view *view, const char *tag, const char *pre, const char *post)
 {
-    VISIT(visit);
+    SCOPE(scope);
     g_autoptr(cJSON) config = NULL;
-    return visit_begin_write(&visit, view) && config_peek(&visit, &config) &&
-           add_set(&visit, config, tag, pre, post) && visit_commit(&visit);
+    return scope_write(&scope, view) && config_peek(&scope, &config) &&
+           add_set(&scope, config, tag, pre, post) && scope_commit(&scope);
 }
 
 /* ---- What differs between the kinds of object ---- */
 
-static bool make_placement(struct visit *visit, const struct node *node)
+static bool make_placement(struct scope *scope, const struct node *node)
 {
     g_autoptr(cJSON) config = NULL;
-    return config_peek(visit, &config) && ASK(visit, bsb_placement_create, node->object, 0) &&
-           require_type(visit, config, node->path, node->object);
+    return config_peek(scope, &config) && ASK(scope, bsb_placement_create, node->object, 0) &&
+           require_type(scope, config, node->path, node->object);
 }
 
-static bool make_connectivity(struct visit *visit, const struct node *node)
+static bool make_connectivity(struct scope *scope, const struct node *node)
 {
     g_autoptr(cJSON) config = NULL;
-    return config_peek(visit, &config) && add_set_by_name(visit, config, node->object);
+    return config_peek(scope, &config) && add_set_by_name(scope, config, node->object);
 }
 
-static bool make_morphology(struct visit *visit, const struct node *node)
+static bool make_morphology(struct scope *scope, const struct node *node)
 {
-    return ASK(visit, bsb_morphology_save, node->object, &(bsb_morphology){0}, NULL, 0);
+    return ASK(scope, bsb_morphology_save, node->object, &(bsb_morphology){0}, NULL, 0);
 }
 
-static bool count_cells(struct visit *visit, const char *type, uint64_t *rows)
+static bool count_cells(struct scope *scope, const char *type, uint64_t *rows)
 {
-    return ASK(visit, bsb_placement_count, &(bsb_cells){.type = type}, rows);
+    return ASK(scope, bsb_placement_count, &(bsb_cells){.type = type}, rows);
 }
 
-static bool count_connections(struct visit *visit, const char *tag, uint64_t *rows)
+static bool count_connections(struct scope *scope, const char *tag, uint64_t *rows)
 {
-    return ASK(visit, bsb_connectivity_count, &(bsb_connections){.tag = tag}, rows);
+    return ASK(scope, bsb_connectivity_count, &(bsb_connections){.tag = tag}, rows);
 }
 
-static bool count_points(struct visit *visit, const char *name, uint64_t *rows)
+static bool count_points(struct scope *scope, const char *name, uint64_t *rows)
 {
     AUTO_RESULT bsb_morphology *morphology = NULL;
-    bool ok = ASK(visit, bsb_morphology_load, name, &morphology);
+    bool ok = ASK(scope, bsb_morphology_load, name, &morphology);
     *rows = ok ? morphology->point_count : 0;
     return ok;
 }
 
 static const struct object_kind {
-    bool (*make)(struct visit *visit, const struct node *node);
-    bool (*count_rows)(struct visit *visit, const char *name, uint64_t *rows);
+    bool (*make)(struct scope *scope, const struct node *node);
+    bool (*count_rows)(struct scope *scope, const char *name, uint64_t *rows);
     bsb_status (*remove)(bsb_engine *, bsb_handle *, const char *name, unsigned flags);
     /* What a file that is made again under the name inherits. */
     bsb_status (*meta)(bsb_engine *, bsb_handle *, const char *name, char **json);
@@ -123,15 +123,15 @@ static const struct object_kind {
     [ROLE_SWC] = {make_morphology, count_points, bsb_morphology_remove, bsb_morphology_meta},
 };
 
-bool object_make_in(struct visit *visit, const struct node *node)
+bool object_make_in(struct scope *scope, const struct node *node)
 {
-    return kinds[node_role(node)].make(visit, node);
+    return kinds[node_role(node)].make(scope, node);
 }
 
 bool object_make(struct view *view, const struct node *node)
 {
-    VISIT(visit);
-    return visit_begin_write(&visit, view) && object_make_in(&visit, node) && visit_commit(&visit);
+    SCOPE(scope);
+    return scope_write(&scope, view) && object_make_in(&scope, node) && scope_commit(&scope);
 }
 
 bool object_remove(struct view *view, const struct node *node, bool only_if_empty)
@@ -143,29 +143,29 @@ bool object_remove(struct view *view, const struct node *node, bool only_if_empt
         return fail(EPERM, "a name that is shown under an alias is read-only");
     if (!kind->remove)
         return fail(EPERM, "only a stored file, a morphology or a set can be removed");
-    VISIT(visit);
+    SCOPE(scope);
     uint64_t rows = 0;
     AUTO_RESULT char *meta = NULL;
-    if (!visit_begin_write(&visit, view) ||
-        (only_if_empty && !kind->count_rows(&visit, node->object, &rows)) ||
-        (kind->meta && !ASK(&visit, kind->meta, node->object, &meta) && !failed_on_damage()))
+    if (!scope_write(&scope, view) ||
+        (only_if_empty && !kind->count_rows(&scope, node->object, &rows)) ||
+        (kind->meta && !ASK(&scope, kind->meta, node->object, &meta) && !failed_on_damage()))
         return false;
     if (rows)
         return fail(ENOTEMPTY, "it has rows; bsbfs rm removes it with them");
-    if (!ASK(&visit, kind->remove, node->object, 0) || !visit_commit(&visit))
+    if (!ASK(&scope, kind->remove, node->object, 0) || !scope_commit(&scope))
         return false;
-    g_autoptr(Legacy) legacy = meta ? legacy_new(meta, NULL, false) : NULL;
-    legacy_leave(view, node->path, legacy);
+    g_autoptr(InheritedMetadata) inherited = meta ? inherited_new(meta, NULL, false) : NULL;
+    inherited_leave(view, node->path, inherited);
     return true;
 }
 
 bool object_rename_morphology(struct view *view, const struct node *from, const struct node *to,
                               bool replace)
 {
-    VISIT(visit);
-    return visit_begin_write(&visit, view) &&
-           (ASK(&visit, bsb_morphology_check_unused, to->object) || failed_with(ENOENT)) &&
-           ASK(&visit, bsb_morphology_rename, from->object, to->object,
+    SCOPE(scope);
+    return scope_write(&scope, view) &&
+           (ASK(&scope, bsb_morphology_check_unused, to->object) || failed_with(ENOENT)) &&
+           ASK(&scope, bsb_morphology_rename, from->object, to->object,
                replace ? BSB_OVERWRITE : 0) &&
-           visit_commit(&visit);
+           scope_commit(&scope);
 }

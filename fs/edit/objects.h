@@ -5,7 +5,7 @@
 
 /* What mkdir does. */
 bool object_make(struct view *view, const struct node *node);
-bool object_make_in(struct visit *visit, const struct node *node);
+bool object_make_in(struct scope *scope, const struct node *node);
 bool object_add_set(struct view *view, const char *tag, const char *pre, const char *post);
 
 /* Also of a stored file. */

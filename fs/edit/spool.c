@@ -2,7 +2,7 @@
 
 #include <sys/mman.h>
 
-enum { BUFFER_BYTES = 1 << 20, VISITS_PER_RELEASE = 1 << 18 };
+enum { BUFFER_BYTES = 1 << 20, READS_PER_RELEASE = 1 << 18 };
 
 void spool_init(struct spool *spool, const char *staging)
 {
@@ -59,7 +59,7 @@ bool spool_map(struct spool *spool)
 const double *spool_row(struct spool *spool, uint64_t index)
 {
     /* The pages stay in the system's cache, but no longer count as ours. */
-    if (spool->map && ++spool->visits % VISITS_PER_RELEASE == 0)
+    if (spool->map && ++spool->reads % READS_PER_RELEASE == 0)
         madvise(spool->map, spool->map_bytes, MADV_DONTNEED);
     return (spool->map ? spool->map : (const double *)spool->unwritten->data) +
            index * spool->width;

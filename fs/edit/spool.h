@@ -10,7 +10,7 @@ struct spool {
     int fd;
     GByteArray *unwritten;
     double *map;
-    size_t map_bytes, visits;
+    size_t map_bytes, reads;
 };
 
 void spool_init(struct spool *spool, const char *staging);

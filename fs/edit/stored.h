@@ -1,7 +1,7 @@
 /* Writes to files/. Each is one write scope. `stored` may be NULL, or gets the new version. */
 #pragma once
 
-#include "edit/legacy.h"
+#include "edit/inherited.h"
 #include "view/content.h"
 
 struct save {
@@ -11,9 +11,12 @@ struct save {
     uint64_t tail;
     const struct content *base; /* if the bytes are a changed copy: what must still be stored */
     bool must_be_new;
-    const struct legacy *legacy; /* for a file that is new, or NULL */
+    const struct inherited_metadata *inherited; /* for a file that is new, or NULL */
     bsb_file_attributes attributes;
 };
+
+/* The stored file that a node in files/ or sources/, or config.json, shows. */
+bsb_file_info *stored_file_describe(struct scope *scope, const struct node *node);
 
 /* Fails with EFBIG past the limit. */
 bool stored_check_size(uint64_t size);

@@ -109,7 +109,7 @@ static bool is_surrogate_pair(const char *text)
 cJSON *json_peek(const char *text)
 {
     g_autoptr(GString) strict = g_string_new(NULL);
-    g_autoptr(GString) plain = g_string_new(NULL);
+    g_autoptr(GString) decoded = g_string_new(NULL);
     json_put_strict(strict, text);
     /* cJSON refuses a lone surrogate and ends a string at \u0000, but passes their bytes on. */
     for (const char *at = strict->str; *at;) {
@@ -117,13 +117,13 @@ cJSON *json_peek(const char *text)
         if (!length && is_surrogate_pair(at)) {
             length = (size_t)2 * ESCAPE_BYTES;
         } else if (!length && escape_code(at + 1) >= 0) {
-            escape_put_bytes(plain, escape_code(at + 1));
+            escape_put_bytes(decoded, escape_code(at + 1));
             at += ESCAPE_BYTES;
         } else if (!length) {
             length = strnlen(at, 2);
         }
-        g_string_append_len(plain, at, (gssize)length);
+        g_string_append_len(decoded, at, (gssize)length);
         at += length;
     }
-    return cJSON_Parse(plain->str);
+    return cJSON_Parse(decoded->str);
 }

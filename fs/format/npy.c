@@ -13,9 +13,9 @@ void npy_put_header(GString *out, const char *dtype, size_t rank, const uint64_t
     g_string_append(header, rank == 1 ? ",), }" : "), }");
 
     /* Version 3 has room for a long compound type, and allows UTF-8 in its names. */
-    bool plain = g_str_is_ascii(header->str) && header->len < UINT16_MAX - ALIGNMENT;
-    const char magic[] = {'\x93', 'N', 'U', 'M', 'P', 'Y', plain ? 1 : 3, 0};
-    size_t length_bytes = plain ? 2 : 4;
+    bool version_1 = g_str_is_ascii(header->str) && header->len < UINT16_MAX - ALIGNMENT;
+    const char magic[] = {'\x93', 'N', 'U', 'M', 'P', 'Y', version_1 ? 1 : 3, 0};
+    size_t length_bytes = version_1 ? 2 : 4;
     while ((sizeof magic + length_bytes + header->len + 1) % ALIGNMENT)
         g_string_append_c(header, ' ');
     g_string_append_c(header, '\n');

@@ -25,7 +25,8 @@ static bool hold_content(struct inode *inode, struct descriptor *file, int flags
     }
     /* A digest only samples the rows, so pages are kept only while the whole network is unchanged.
      */
-    file->keep_cache = !content->source.rows || content->generation == inode->cached_generation;
+    file->keep_cache =
+        content_is_in_memory(content) || content->generation == inode->cached_generation;
     inode->cached_generation = content->generation;
     if (!inode->content)
         inode->content = g_steal_pointer(&content);
@@ -96,15 +97,14 @@ static const struct buffer *buffer_of(const struct descriptor *file)
                                                                              : NULL;
 }
 
-/* The reply is sent within the visit, so no writer can reuse the space first. */
+/* The reply is sent within the scope, so no writer can reuse the space first. */
 static bool read_in_place(struct content *content, uint64_t offset, size_t size,
                           delivery_fn *deliver, void *user, bool *done)
 {
-    VISIT(visit);
+    SCOPE(scope);
     int fd;
     uint64_t start;
-    if (!content_visit(content, &visit) ||
-        !ASK(&visit, content->source.locate, content->node->object, &fd, &start))
+    if (!content_locate(content, &scope, &fd, &start))
         return false;
     *done = fd >= 0;
     if (*done)
@@ -124,7 +124,7 @@ bool file_read(struct descriptor *file, uint64_t offset, size_t size, delivery_f
     uint64_t end = buffer ? buffer->size : content ? content->size : 0;
     size = offset < end ? MIN(size, end - offset) : 0;
     bool done = false;
-    if (!buffer && size >= SPLICE_BYTES && content->source.locate &&
+    if (!buffer && size >= SPLICE_BYTES &&
         !read_in_place(content, offset, size, deliver, user, &done))
         return false;
     if (done)

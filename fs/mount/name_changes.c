@@ -17,7 +17,7 @@ static bool is_temporary(const struct node *directory, const char *name)
                                            "tmp????????", "XX??????"};
     bool has_place = false;
     for (const struct row *row = directory->row->children; !row_is_end(row); row++)
-        has_place |= row->make && row->role != ROLE_NONE && row->role != ROLE_STORED_FILE;
+        has_place |= row->generate && row->role != ROLE_NONE && row->role != ROLE_STORED_FILE;
     bool fits = !name[strspn(name, "0123456789")];
     for (size_t i = 0; i < G_N_ELEMENTS(patterns); i++)
         fits = fits || g_pattern_match_simple(patterns[i], name);
@@ -50,7 +50,7 @@ struct descriptor *name_create(pid_t thread, struct inode *directory, const char
     if (!inode_stage(inode, flags | O_CREAT))
         return NULL;
     if (!inode_is_generated(inode)) {
-        inode->staged->legacy = node ? legacy_find(mount->view, path) : NULL;
+        inode->staged->inherited = node ? inherited_find(mount->view, path) : NULL;
         staged_set_attributes(
             inode->staged,
             &(bsb_file_attributes){.has_mode = true, .mode = (int32_t)(mode & ALLPERMS)});

@@ -1,6 +1,6 @@
 #include "mount/names.h"
 
-#include "view/listing.h"
+#include "view/directory.h"
 
 static unsigned mode_of(const struct node *node)
 {
@@ -13,7 +13,7 @@ static unsigned mode_of(const struct node *node)
 /* `known` is locked. What comes back is that one, or a new one without a name. */
 static struct inode *inode_for(struct mount *mount, struct node *node, struct inode *known)
 {
-    g_autoptr(Content) content = node->row->make ? content_get_sized(mount->view, node) : NULL;
+    g_autoptr(Content) content = node->row->generate ? content_get_sized(mount->view, node) : NULL;
     g_autofree char *target = node->row->target ? node_target(mount->view, node) : NULL;
     if (!content && !target && !node->row->children)
         return NULL;
@@ -55,7 +55,7 @@ static struct inode *look_up(struct inode *directory, const char *name)
             continue;
         if (known && (inode_is_dirty(known) || inode_is_unstored(known)))
             return inode_ref(known);
-        g_autoptr(Node) node = node_lookup(mount->view, directory->node, name);
+        g_autoptr(Node) node = directory_lookup(mount->view, directory->node, name);
         g_autoptr(Inode) inode = node ? inode_for(mount, node, known) : NULL;
         if (!inode && known && failed_with(ENOENT))
             inode_outdate(known);
@@ -72,7 +72,7 @@ static struct inode *look_up_for(pid_t thread, struct inode *directory, const ch
     if (reservation == RESERVED_NOTHING)
         return look_up(directory, name);
     g_autoptr(Node) node = reservation == RESERVED_PRIVATE_INODE || answer(ENOENT)
-                               ? node_lookup(mount->view, directory->node, name)
+                               ? directory_lookup(mount->view, directory->node, name)
                                : NULL;
     struct inode *inode = node ? inode_for(mount, node, NULL) : NULL;
     if (inode)
@@ -107,18 +107,16 @@ GPtrArray *names_list(struct inode *directory)
 {
     /* In this order, a file that is stored meanwhile is in one of the two. */
     g_autoptr(GPtrArray) unstored = inodes_unstored_in(directory->mount, directory->node->path);
-    g_autoptr(Listing) listing = listing_get(directory->mount->view, directory->node);
-    if (!listing)
+    g_autoptr(Cursor) cursor = cursor_open(directory->mount->view, directory->node);
+    if (!cursor)
         return NULL;
     GPtrArray *names = g_ptr_array_new_with_free_func(g_free);
     add_name(names, directory, ".", S_IFDIR);
     add_name(names, directory, "..", S_IFDIR);
-    for (unsigned i = 0; i < listing->entries->len; i++) {
-        const struct entry *entry = listing->entries->pdata[i];
+    for (const struct entry *entry; (entry = cursor_next(cursor));)
         add_name(names, directory, entry->name, row_type(entry->row));
-    }
     for (unsigned i = 0; i < unstored->len; i++)
-        if (!listing_find(listing, unstored->pdata[i]))
+        if (!cursor_has(cursor, unstored->pdata[i]))
             add_name(names, directory, unstored->pdata[i], S_IFREG);
     return names;
 }

@@ -1,4 +1,5 @@
 /* A stored file's metadata and encoding, as extended attributes. */
+#include "edit/stored.h"
 #include "format/json.h"
 #include "mount/file.h"
 #include "mount/staging.h"
@@ -21,12 +22,12 @@ static bool get(struct inode *inode, const char *name, GString *value)
                        : meta  ? staged->attributes.meta
                                : staged->attributes.encoding;
     AUTO_RESULT bsb_file_info *info = NULL;
-    if (!text && staged && staged->legacy)
-        text = meta ? staged->legacy->meta : staged->legacy->encoding;
-    if (!text && inode->node && node_is_stored_file(inode->node) && !inode_is_unstored(inode)) {
-        VISIT(visit);
-        if (!visit_begin(&visit, inode->mount->view) ||
-            !(info = stored_file_describe(&visit, inode->node)))
+    if (!text && staged && staged->inherited)
+        text = meta ? staged->inherited->meta : staged->inherited->encoding;
+    if (!text && inode->node && inode->node->row->is_stored_file && !inode_is_unstored(inode)) {
+        SCOPE(scope);
+        if (!scope_read(&scope, inode->mount->view) ||
+            !(info = stored_file_describe(&scope, inode->node)))
             return false;
         text = meta ? info->meta : info->encoding;
     }

@@ -8,7 +8,7 @@
  * 4. What is still owed at the end is reported as lost. */
 #pragma once
 
-#include "edit/legacy.h"
+#include "edit/inherited.h"
 #include "staging/buffer.h"
 
 enum staged_state {
@@ -56,7 +56,7 @@ struct staged_write {
 
     /* Of a stored or temporary file: what is to be stored with the bytes. */
     bsb_file_attributes attributes; /* owns its texts */
-    struct legacy *legacy;
+    struct inherited_metadata *inherited;
     bool must_be_new;
 
     struct table_reader *reader; /* of a generated file */

@@ -27,7 +27,7 @@ static void clear(struct staged_write *staged)
     g_free((char *)staged->attributes.encoding);
     staged->attributes = (bsb_file_attributes){0};
     staged->must_be_new = false;
-    g_clear_pointer(&staged->legacy, legacy_unref);
+    g_clear_pointer(&staged->inherited, inherited_unref);
 }
 
 static bool change(struct staged_write *staged, uint64_t offset, size_t size, const char *bytes)
@@ -47,7 +47,7 @@ static bool commit(struct staged_write *staged, enum ending ending, const struct
         .tail = buffer->borrowed,
         .base = buffer->only_appended ? NULL : base,
         .must_be_new = staged->must_be_new,
-        .legacy = staged->legacy,
+        .inherited = staged->inherited,
         .attributes = staged->attributes,
     };
     if (!stored_save(staged->view, staged->node, &save, stored))

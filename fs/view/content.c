@@ -1,11 +1,10 @@
 /* 1. A content's source never changes once it is sized, so readers share it without a lock.
  * 2. Rows are loaded only at a generation at which the digest was seen to hold. */
-#include "view/content.h"
-
 #include "base/hash.h"
 #include "base/interrupt.h"
+#include "view/extent.h"
 
-enum { SAMPLES = 4, SAMPLE_BYTES = 16 << 10, CONTENT_BYTES = 1024 };
+enum { SAMPLES = 4, SAMPLED_EXTENTS = 4, SAMPLE_BYTES = 16 << 10, CONTENT_BYTES = 1024 };
 /* A row is made whole in memory. No real one comes near this. */
 enum { MAX_ROW_BYTES = 16 << 20 };
 #define MAX_FILE_BYTES (UINT64_C(1) << 60)
@@ -15,8 +14,12 @@ static void content_clear(void *box)
     struct content *content = box;
     if (content->source.state)
         content->source.free_state(content->source.state);
-    g_string_free(content->source.head, true);
-    g_free(content->segments);
+    extents_each (extent, content) {
+        if (extent->bytes)
+            g_string_free(extent->bytes, true);
+        g_free(extent->segments);
+    }
+    g_array_unref(content->source.extents);
     pthread_rwlock_destroy(&content->sizing);
     node_unref(content->node);
 }
@@ -31,88 +34,153 @@ void content_unref(struct content *content)
     g_atomic_rc_box_release_full(content, content_clear);
 }
 
-bool source_follow(struct visit *visit, struct source *source, const char *collection,
+const struct node *content_node(const struct content *content)
+{
+    return content->node;
+}
+
+GString *source_add_bytes(struct source *source)
+{
+    struct extent extent = {.bytes = g_string_new(NULL)};
+    g_array_append_val(source->extents, extent);
+    return extent.bytes;
+}
+
+void source_add_rows(struct source *source, struct rows rows)
+{
+    if (rows.count && rows.row_bytes)
+        g_array_append_vals(source->extents, &(struct extent){.rows = rows}, 1);
+}
+
+bool source_follow(struct scope *scope, struct source *source, const char *collection,
                    const char *name)
 {
     g_autofree char *path = collection ? g_strconcat(collection, "/", name, NULL) : g_strdup(name);
-    return ASK(visit, bsb_object_version, path, &source->version);
+    return ASK(scope, bsb_object_version, path, &source->version);
 }
 
-/* Evenly spread pieces, which cover a small file whole. */
-static bool hash_sample(struct visit *visit, struct content *content)
+/* h5py overwrites rows without a trace, so evenly spread pieces are compared as well. They cover a
+ * small extent whole. */
+static bool hash_sample(struct scope *scope, struct content *content, const struct extent *extent)
 {
-    const struct source *source = &content->source;
-    size_t piece = source->print ? segment_rows(source) : MAX(SAMPLE_BYTES / source->row_bytes, 1);
-    uint64_t pieces = MIN((source->rows + piece - 1) / piece, SAMPLES);
-    piece = MIN(piece, source->rows);
-    g_autofree void *rows = allocate(piece, source->row_bytes);
-    for (uint64_t i = 0; rows && i < pieces; i++) {
-        uint64_t span = source->rows - piece;
+    const struct rows *rows = &extent->rows;
+    size_t piece = rows->print ? segment_rows(extent) : MAX(SAMPLE_BYTES / rows->row_bytes, 1);
+    uint64_t pieces = MIN((rows->count + piece - 1) / piece, SAMPLES);
+    piece = MIN(piece, rows->count);
+    g_autofree void *bytes = allocate(piece, rows->row_bytes);
+    for (uint64_t i = 0; bytes && i < pieces; i++) {
+        uint64_t span = rows->count - piece;
         uint64_t first = i + 1 == pieces ? span : (span + pieces - 2) / (pieces - 1) * i;
-        if (!source->load(visit, content->node, source->state, first, piece, rows))
+        if (!rows->load(scope, content->node, rows->data, rows->first + first, piece, bytes))
             return false;
-        content->digest = hash_bytes(content->digest, rows, piece * source->row_bytes);
+        content->digest = hash_bytes(content->digest, bytes, piece * rows->row_bytes);
     }
-    return rows;
+    return bytes;
 }
 
-static struct content *build(struct view *view, struct visit *visit, const struct node *node)
+/* Of a file with many ranges of rows, only some are sampled. */
+static bool take_digest(struct scope *scope, struct content *content)
+{
+    size_t loaded = 0;
+    extents_each (extent, content)
+        loaded += extent->rows.load != NULL;
+    size_t stride = (loaded + SAMPLED_EXTENTS - 1) / SAMPLED_EXTENTS;
+    content->digest = content->source.version;
+    extents_each (extent, content) {
+        content->digest = extent->bytes
+                              ? hash_bytes(content->digest, extent->bytes->str, extent->bytes->len)
+                              : hash_number(content->digest, extent->rows.count);
+        if (extent->rows.load && --loaded % stride == 0 && !hash_sample(scope, content, extent))
+            return false;
+    }
+    return true;
+}
+
+void content_lay_out(struct content *content)
+{
+    content->size = 0;
+    extents_each (extent, content) {
+        extent->start = content->size;
+        content->size += extent->size;
+    }
+}
+
+/* Sizes what is not printed, and says whether anything is. */
+static bool check_extents(struct content *content, bool *prints)
+{
+    uint64_t room = MAX_FILE_BYTES;
+    extents_each (extent, content) {
+        const struct rows *rows = &extent->rows;
+        if (!extent->bytes &&
+            (rows->row_bytes > MAX_ROW_BYTES || rows->count > room / rows->row_bytes))
+            return fail(EIO, "the stored shape is absurdly large");
+        extent->size = extent->bytes ? extent->bytes->len : rows->count * rows->row_bytes;
+        room -= MIN(room, extent->size);
+        *prints |= rows->print != NULL;
+    }
+    content_lay_out(content);
+    return true;
+}
+
+static struct content *build(struct view *view, struct scope *scope, const struct node *node)
 {
     g_autoptr(Content) content = g_atomic_rc_box_new0(struct content);
     struct source *source = &content->source;
-    content->view = visit->view = view;
+    content->view = scope->view = view;
     content->node = node_ref(node);
-    content->generation = visit->state.generation;
+    content->generation = scope->state.generation;
     pthread_rwlock_init(&content->sizing, NULL);
-    *source = (struct source){g_string_new(NULL), .mtime_ns = visit->state.mtime_ns, .mode = -1};
-    if (!node->row->make(visit, node, source))
+    *source = (struct source){g_array_sized_new(false, false, sizeof(struct extent), 2),
+                              .mtime_ns = scope->state.mtime_ns, .mode = -1};
+    bool prints = false;
+    if (!node->row->generate(scope, node, source) || !check_extents(content, &prints))
         return NULL;
-    source->rows = source->row_bytes ? source->rows : 0;
-    if (source->rows &&
-        (source->row_bytes > MAX_ROW_BYTES || source->rows > MAX_FILE_BYTES / source->row_bytes)) {
-        failure_set(EIO, "the stored shape is absurdly large");
-        return NULL;
-    }
     /* What is rendered is never compared with its rows again, so any change must make it anew. */
     if (source->render)
         source->version = hash_bytes(
-            visit->state.identity, (uint64_t[]){visit->state.size, (uint64_t)visit->state.mtime_ns},
+            scope->state.identity, (uint64_t[]){scope->state.size, (uint64_t)scope->state.mtime_ns},
             sizeof(uint64_t[2]));
-    uint64_t facts[] = {source->version, source->rows};
-    content->digest =
-        hash_bytes(hash_bytes(0, facts, sizeof facts), source->head->str, source->head->len);
-    if (source->rows && !hash_sample(visit, content))
+    if (!take_digest(scope, content))
         return NULL;
-    content->version = hash_number(content->digest, source->print ? view->spoiled_count : 0);
-    content->sized = !source->render && !(source->print && source->rows);
-    content->size = source->head->len + source->rows * source->row_bytes;
+    content->version = hash_number(content->digest, prints ? view->overwrites_seen : 0);
+    content->sized = !source->render && !prints;
     return g_steal_pointer(&content);
+}
+
+bool content_is_in_memory(const struct content *content)
+{
+    extents_each (extent, content)
+        if (extent->rows.load)
+            return false;
+    return true;
 }
 
 void content_keep(struct content *content)
 {
-    const struct source *source = &content->source;
-    size_t bytes = CONTENT_BYTES + source->head->allocated_len + source->state_bytes +
-                   (source->print ? segment_count(source) * sizeof(struct segment) : 0);
+    size_t bytes = CONTENT_BYTES + content->source.state_bytes;
+    extents_each (extent, content)
+        bytes += sizeof *extent + (extent->bytes ? extent->bytes->allocated_len : 0) +
+                 (extent->rows.print ? segment_count(extent) * sizeof(struct segment) : 0);
     cache_put(content->view->cache, content->node->path, content, bytes,
               (GDestroyNotify)content_unref);
 }
 
 struct content *content_get(struct view *view, const struct node *node)
 {
-    VISIT(visit);
-    if (!node->row->live && !visit_begin(&visit, view))
+    SCOPE(scope);
+    if (!node->row->live && !scope_read(&scope, view))
         return NULL;
-    if (node->row->live || visit.writes)
-        return build(view, &visit, node);
+    if (node->row->live || scope.writes)
+        return build(view, &scope, node);
     g_autoptr(Content) cached = cache_get(view->cache, node->path);
     /* A name in sources/ can pass to another file. */
-    bool usable = cached && !cached->spoiled && g_strcmp0(cached->node->object, node->object) == 0;
-    if (usable && cached->generation == visit.state.generation)
+    bool usable =
+        cached && !cached->overwritten && g_strcmp0(cached->node->object, node->object) == 0;
+    if (usable && cached->generation == scope.state.generation)
         return g_steal_pointer(&cached);
-    g_autoptr(Content) fresh = build(view, &visit, node);
+    g_autoptr(Content) fresh = build(view, &scope, node);
     if (fresh && usable && fresh->digest == cached->digest) {
-        cached->generation = visit.state.generation;
+        cached->generation = scope.state.generation;
         return g_steal_pointer(&cached);
     }
     if (fresh)
@@ -122,10 +190,10 @@ struct content *content_get(struct view *view, const struct node *node)
 
 struct content *content_get_sized(struct view *view, const struct node *node)
 {
-    VISIT(hold);
+    SCOPE(hold);
     /* An object that keeps changing would never get a size, so the last try keeps writers out. */
     for (int tries_left = 2; tries_left >= 0; tries_left--) {
-        if (!tries_left && !visit_begin(&hold, view))
+        if (!tries_left && !scope_read(&hold, view))
             return NULL;
         g_autoptr(Content) shared = content_get(view, node);
         g_autoptr(Content) content = !shared                       ? NULL
@@ -139,18 +207,18 @@ struct content *content_get_sized(struct view *view, const struct node *node)
     return NULL;
 }
 
-bool content_visit(struct content *content, struct visit *visit)
+bool content_enter(struct content *content, struct scope *scope)
 {
-    if (!interrupt_check() || !visit_begin(visit, content->view))
+    if (!interrupt_check() || !scope_read(scope, content->view))
         return false;
-    if (!content->spoiled && !visit->writes && content->generation == visit->state.generation)
+    if (!content->overwritten && !scope->writes && content->generation == scope->state.generation)
         return true;
     g_autoptr(Content) current = content_get(content->view, content->node);
     if (!current && !failed_with(ENOENT))
         return false;
-    if (!current || content->spoiled || current->digest != content->digest)
+    if (!current || content->overwritten || current->digest != content->digest)
         return fail(ESTALE, "it has changed since it was opened");
-    content->generation = visit->state.generation;
+    content->generation = scope->state.generation;
     return true;
 }
 
@@ -162,26 +230,37 @@ bool content_check_base(const struct content *base, const struct node *node)
                    : failed_with(ENOENT);
 }
 
-bool content_commit(struct visit *visit, const struct node *node, struct content **stored)
+bool content_commit(struct scope *scope, const struct node *node, struct content **stored)
 {
-    g_autoptr(Content) content = stored ? content_get(visit->view, node) : NULL;
-    if ((stored && !content) || !visit_commit(visit))
+    g_autoptr(Content) content = stored ? content_get(scope->view, node) : NULL;
+    if ((stored && !content) || !scope_commit(scope))
         return false;
     if (stored)
         *stored = g_steal_pointer(&content);
     return true;
 }
 
-bool content_breathe(struct content *content, struct visit *visit)
+bool content_yield(struct content *content, struct scope *scope)
 {
-    visit_end(visit);
-    return content_visit(content, visit);
+    scope_end(scope);
+    return content_enter(content, scope);
 }
 
-bool content_load(struct content *content, uint64_t first, size_t count, void *rows)
+bool extent_load(struct content *content, const struct extent *extent, uint64_t first, size_t count,
+                 void *bytes)
 {
-    VISIT(visit);
-    const struct source *source = &content->source;
-    return content_visit(content, &visit) &&
-           source->load(&visit, content->node, source->state, first, count, rows);
+    const struct rows *rows = &extent->rows;
+    if (!rows->load)
+        return memset(bytes, 0, count * rows->row_bytes);
+    SCOPE(scope);
+    return content_enter(content, &scope) &&
+           rows->load(&scope, content->node, rows->data, rows->first + first, count, bytes);
+}
+
+bool content_locate(struct content *content, struct scope *scope, int *fd, uint64_t *offset)
+{
+    *fd = -1;
+    locate_fn *locate = content->source.extents->len == 1 ? extents_of(content)->rows.locate : NULL;
+    return !locate ||
+           (content_enter(content, scope) && ASK(scope, locate, content->node->object, fd, offset));
 }

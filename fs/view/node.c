@@ -1,5 +1,5 @@
 #include "format/swc.h"
-#include "view/listing.h"
+#include "view/directory.h"
 
 #include <sys/stat.h>
 
@@ -66,49 +66,15 @@ static struct node *child(const struct node *directory, const struct row *row, c
     return node_of_entry(directory, &(struct entry){row, (char *)name, (char *)stored, false});
 }
 
-static struct node *no_such_name(void)
+const char *node_file_id(struct scope *scope, const struct node *node, char **active)
 {
-    failure_set(ENOENT, "no such file or directory");
-    return NULL;
-}
-
-struct node *node_lookup(struct view *view, const struct node *directory, const char *name)
-{
-    bool listed = false;
-    const struct row *row = directory->row->children;
-    if (!row) {
-        failure_set(ENOTDIR, "not a directory");
-        return NULL;
-    }
-    for (; !row_is_end(row); row++) {
-        if (row->name && !same(row->name, name))
-            continue;
-        if (!row->list)
-            return row->name ? child(directory, row, name, NULL) : no_such_name();
-        listed = true;
-        break;
-    }
-    if (!listed)
-        return no_such_name();
-    VISIT(visit);
-    if (!visit_begin(&visit, view))
-        return NULL;
-    if (row->has) {
-        bool has;
-        if (!ASK(&visit, row->has, name, &has))
-            return NULL;
-        if (has || !name_may_be_alias(name))
-            return has ? child(directory, row, name, name) : no_such_name();
-    }
-    g_autoptr(Listing) listing = listing_get(view, directory);
-    const struct entry *entry = listing ? listing_find(listing, name) : NULL;
-    return entry ? node_of_entry(directory, entry) : listing ? no_such_name() : NULL;
+    return node->object ? node->object : ASK(scope, bsb_config_id, active) ? *active : NULL;
 }
 
 char *node_target(struct view *view, const struct node *node)
 {
-    VISIT(visit);
-    return visit_begin(&visit, view) ? node->row->target(&visit, node) : NULL;
+    SCOPE(scope);
+    return scope_read(&scope, view) ? node->row->target(&scope, node) : NULL;
 }
 
 /* `trail` holds the nodes from the root to where the walk stands. */
@@ -121,7 +87,7 @@ static bool walk(struct view *view, GPtrArray *trail, const char *path, bool fol
             g_ptr_array_set_size(trail, (int)trail->len - 1);
         if (!**name || same(*name, ".") || same(*name, ".."))
             continue;
-        g_autoptr(Node) node = node_lookup(view, trail->pdata[trail->len - 1], *name);
+        g_autoptr(Node) node = directory_lookup(view, trail->pdata[trail->len - 1], *name);
         if (!node)
             return false;
         if (!node->row->target || !(follow || name[1])) {

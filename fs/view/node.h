@@ -1,4 +1,5 @@
-/* A node is a place in the tree: a row of tree.c's table, and the names met on the way there. */
+/* A node is a place in the tree: a row of the table in tree/tree.c, and the names met on the way
+ * there. */
 #pragma once
 
 #include "view/view.h"
@@ -25,26 +26,30 @@ enum role {
 
 enum binding { BINDS_NOTHING, BINDS_OBJECT, BINDS_KEY, BINDS_CHUNK, BINDS_HDF5_PATH, BINDS_INC };
 
-typedef bool list_fn(struct visit *visit, const struct node *directory, const struct row *row,
+typedef bool list_fn(struct scope *scope, const struct node *directory, const struct row *row,
                      struct listing *listing);
-typedef bool make_fn(struct visit *visit, const struct node *node, struct source *source);
-typedef char *target_fn(struct visit *visit, const struct node *node);
-typedef bsb_status has_fn(bsb_engine *engine, bsb_handle *handle, const char *name, bool *has);
+typedef bool generate_fn(struct scope *scope, const struct node *node, struct source *source);
+typedef char *target_fn(struct scope *scope, const struct node *node);
+typedef bool find_fn(struct scope *scope, const struct node *directory, const char *name,
+                     bool *found);
 
 struct row {
     /* One fixed name, or a name per listed item with this suffix. */
     const char *name, *suffix;
     list_fn *list; /* with a fixed name, it decides whether that is there */
-    has_fn *has;   /* spares a lookup the listing, where names cannot clash */
-    enum binding binds;
+    /* Finds one item without a listing, where names cannot clash. Items that have only this are
+     * never listed. */
+    find_fn *find;
+    enum binding binds; /* the field of the node that gets the item's name */
 
     /* One of these makes it a directory, a file or a link. */
     const struct row *children; /* ends in an empty row */
-    make_fn *make;
+    generate_fn *generate;
     target_fn *target;
 
     enum role role;
-    bool live; /* about the daemon: made anew for every reader, and without the network */
+    bool is_stored_file; /* and so has its metadata as extended attributes */
+    bool live;           /* about the daemon: made anew for every reader, and without the network */
 };
 
 /* Immutable and counted. */
@@ -68,14 +73,15 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(Node, node_unref)
 
 char *node_child_path(const struct node *directory, const char *name);
 
-/* Fails with ENOENT if there is none. */
-struct node *node_lookup(struct view *view, const struct node *directory, const char *name);
-
-/* The same for a path, in which it follows links, but the last one only if asked to. */
+/* Follows links, but the last one only if asked to. Fails with ENOENT if there is none. */
 struct node *node_resolve(struct view *view, const char *path, bool follow);
 
 /* The node that making `name` would give, or NULL with EPERM. It need not exist. */
 struct node *node_to_be(const struct node *directory, const char *name, bool is_directory);
+
+/* The id of the stored file that it shows. config.json has none of its own, so `*active`, for
+ * bsb_free, gets that of the active configuration. */
+const char *node_file_id(struct scope *scope, const struct node *node, char **active);
 
 char *node_target(struct view *view, const struct node *node);
 

@@ -1,78 +1,84 @@
 /* Any range of a content's bytes, or all of them in order. */
 #include "base/hash.h"
-#include "view/content.h"
+#include "view/extent.h"
 
 #include <inttypes.h>
 
 enum { SEGMENT_ROWS = 4096, SEGMENT_BYTES = 1 << 20 };
 
-size_t segment_rows(const struct source *source)
+size_t segment_rows(const struct extent *extent)
 {
-    size_t rows = MAX(SEGMENT_BYTES / MAX(source->row_bytes, 1), 1);
-    return source->print ? MIN(rows, SEGMENT_ROWS) : rows;
+    size_t rows = MAX(SEGMENT_BYTES / MAX(extent->rows.row_bytes, 1), 1);
+    return extent->rows.print ? MIN(rows, SEGMENT_ROWS) : rows;
 }
 
-uint64_t segment_count(const struct source *source)
+uint64_t segment_count(const struct extent *extent)
 {
-    return (source->rows + segment_rows(source) - 1) / segment_rows(source);
+    return (extent->rows.count + segment_rows(extent) - 1) / segment_rows(extent);
 }
 
-struct rows {
+/* The rows of one segment, in memory. */
+struct batch {
+    struct content *content;
+    const struct extent *extent;
     void *bytes;
-    uint64_t first;
+    uint64_t index;
     size_t count;
 };
 
-static bool load_segment(struct content *content, uint64_t index, struct rows *rows)
+static bool load_batch(struct batch *batch, uint64_t index)
 {
-    size_t step = segment_rows(&content->source);
-    rows->first = index * step;
-    rows->count = MIN(step, content->source.rows - rows->first);
-    return content_load(content, rows->first, rows->count, rows->bytes);
+    size_t step = segment_rows(batch->extent);
+    batch->index = index;
+    batch->count = MIN(step, batch->extent->rows.count - index * step);
+    return extent_load(batch->content, batch->extent, index * step, batch->count, batch->bytes);
 }
 
-static uint64_t hash_rows(const struct content *content, const struct rows *rows)
+static size_t batch_bytes(const struct batch *batch)
 {
-    return hash_bytes(0, rows->bytes, rows->count * content->source.row_bytes);
+    return batch->count * batch->extent->rows.row_bytes;
 }
 
-static bool print_rows(const struct content *content, const struct rows *rows, GString *out)
+static bool print_batch(const struct batch *batch, GString *out)
 {
+    const struct rows *rows = &batch->extent->rows;
     g_string_truncate(out, 0);
-    return content->source.print(content->source.state, rows->bytes, rows->first, rows->count, out);
+    return rows->print(rows->data, batch->bytes,
+                       rows->first + batch->index * segment_rows(batch->extent), batch->count, out);
 }
 
 /* Two versions that have the same rows in a segment need not print them alike. */
-static char *text_key(const struct content *content, uint64_t index, uint64_t hash)
+static char *text_key(const struct content *content, const struct extent *extent, uint64_t index)
 {
-    return g_strdup_printf("%" PRIx64 " %" PRIx64 " %" PRIu64, content->version, hash, index);
+    return g_strdup_printf("%" PRIx64 " %" PRIx64 " %td %" PRIu64, content->version,
+                           extent->segments[index].hash, extent - extents_of(content), index);
 }
 
 /* A counted box of exactly the text's length. */
-static char *keep_text(struct content *content, uint64_t index, const struct rows *rows)
+static char *keep_text(const struct batch *batch)
 {
-    g_autoptr(GString) out = g_string_sized_new(rows->count * content->source.row_bytes);
-    if (!print_rows(content, rows, out))
+    g_autoptr(GString) out = g_string_sized_new(batch_bytes(batch));
+    if (!print_batch(batch, out))
         return NULL;
     char *text = g_atomic_rc_box_dup(out->len, out->str);
-    g_autofree char *key = text_key(content, index, content->segments[index].hash);
-    cache_put(content->view->texts, key, text, out->len, g_atomic_rc_box_release);
+    g_autofree char *key = text_key(batch->content, batch->extent, batch->index);
+    cache_put(batch->content->view->texts, key, text, out->len, g_atomic_rc_box_release);
     return text;
 }
 
-bool segment_measure(struct content *content, uint64_t index, void *bytes)
+bool segment_measure(struct content *content, struct extent *extent, uint64_t index, void *rows)
 {
-    struct segment *segment = &content->segments[index];
-    struct rows rows = {.bytes = bytes};
+    struct segment *segment = &extent->segments[index];
+    struct batch batch = {content, extent, .bytes = rows};
     segment->generation = content->generation;
-    if (!load_segment(content, index, &rows))
+    if (!load_batch(&batch, index))
         return false;
-    segment->hash = hash_rows(content, &rows);
-    if (content->source.measure) {
-        segment->end = content->source.measure(bytes, rows.count);
+    segment->hash = hash_bytes(0, rows, batch_bytes(&batch));
+    if (extent->rows.measure) {
+        segment->end = extent->rows.measure(rows, batch.count);
         return true;
     }
-    char *text = keep_text(content, index, &rows);
+    char *text = keep_text(&batch);
     if (!text)
         return false;
     segment->end = g_atomic_rc_box_get_size(text);
@@ -80,43 +86,51 @@ bool segment_measure(struct content *content, uint64_t index, void *bytes)
     return true;
 }
 
-static char *segment_text(struct content *content, uint64_t index)
+static char *segment_text(struct content *content, const struct extent *extent, uint64_t index)
 {
-    const struct source *source = &content->source;
-    struct segment *segment = &content->segments[index];
-    g_autofree char *key = text_key(content, index, segment->hash);
+    struct segment *segment = &extent->segments[index];
+    g_autofree char *key = text_key(content, extent, index);
     uint64_t generation = content->generation;
     char *text = segment->generation == generation ? cache_get(content->view->texts, key) : NULL;
     if (text)
         return text;
-    g_autofree void *bytes = allocate(segment_rows(source), source->row_bytes);
-    struct rows rows = {.bytes = bytes};
-    if (!bytes || !load_segment(content, index, &rows))
+    g_autofree void *bytes = allocate(segment_rows(extent), extent->rows.row_bytes);
+    struct batch batch = {content, extent, .bytes = bytes};
+    if (!bytes || !load_batch(&batch, index))
         return NULL;
-    if (hash_rows(content, &rows) != segment->hash) {
-        content->view->spoiled_count++;
-        content->spoiled = true;
+    if (hash_bytes(0, bytes, batch_bytes(&batch)) != segment->hash) {
+        content->view->overwrites_seen++;
+        content->overwritten = true;
         failure_set(ESTALE, "it has changed since its size was found");
         return NULL;
     }
     segment->generation = generation;
     text = cache_get(content->view->texts, key);
-    return text ? text : keep_text(content, index, &rows);
+    return text ? text : keep_text(&batch);
 }
 
-static bool read_text(struct content *content, uint64_t offset, size_t size, char *bytes)
+/* Of `count` ascending numbers that lie `stride` bytes apart, how many are at most `offset`. */
+static size_t count_up_to(const uint64_t *first, size_t count, size_t stride, uint64_t offset)
 {
-    const struct segment *segments = content->segments;
-    uint64_t index = 0;
-    for (uint64_t end = segment_count(&content->source) - 1; index < end;) {
-        uint64_t middle = index + (end - index) / 2;
-        if (segments[middle].end <= offset)
-            index = middle + 1;
+    size_t low = 0;
+    while (low < count) {
+        size_t middle = low + (count - low) / 2;
+        if (*(const uint64_t *)((const char *)first + middle * stride) <= offset)
+            low = middle + 1;
         else
-            end = middle;
+            count = middle;
     }
-    for (; size; index++) {
-        char *text = segment_text(content, index);
+    return low;
+}
+
+static bool read_text(struct content *content, const struct extent *extent, uint64_t offset,
+                      size_t size, char *bytes)
+{
+    const struct segment *segments = extent->segments;
+    for (uint64_t index =
+             count_up_to(&segments->end, segment_count(extent), sizeof *segments, offset);
+         size; index++) {
+        char *text = segment_text(content, extent, index);
         if (!text)
             return false;
         size_t part = MIN(size, segments[index].end - offset);
@@ -129,15 +143,16 @@ static bool read_text(struct content *content, uint64_t offset, size_t size, cha
     return true;
 }
 
-static bool read_binary(struct content *content, uint64_t offset, size_t size, char *bytes)
+static bool read_binary(struct content *content, const struct extent *extent, uint64_t offset,
+                        size_t size, char *bytes)
 {
-    size_t row_bytes = content->source.row_bytes;
+    size_t row_bytes = extent->rows.row_bytes;
     size_t skip = offset % row_bytes;
     size_t count = (skip + size + row_bytes - 1) / row_bytes;
     if (row_bytes == 1)
-        return content_load(content, offset, size, bytes);
+        return extent_load(content, extent, offset, size, bytes);
     g_autofree char *rows = allocate(count, row_bytes);
-    if (!rows || !content_load(content, offset / row_bytes, count, rows))
+    if (!rows || !extent_load(content, extent, offset / row_bytes, count, rows))
         return false;
     memcpy(bytes, rows + skip, size);
     return true;
@@ -145,27 +160,46 @@ static bool read_binary(struct content *content, uint64_t offset, size_t size, c
 
 bool content_read(struct content *content, uint64_t offset, size_t size, char *bytes)
 {
-    const GString *head = content->source.head;
-    size_t part = offset < head->len ? MIN(size, head->len - offset) : 0;
-    if (part)
-        memcpy(bytes, head->str + offset, part);
-    return part == size || (content->source.print ? read_text : read_binary)(
-                               content, offset + part - head->len, size - part, bytes + part);
+    const struct extent *all = extents_of(content);
+    for (size_t after = count_up_to(&all->start, content->source.extents->len, sizeof *all, offset);
+         size; after++) {
+        const struct extent *extent = &all[after - 1];
+        uint64_t within = offset - extent->start;
+        size_t part = MIN(size, extent->size - within);
+        if (extent->bytes)
+            memcpy(bytes, extent->bytes->str + within, part);
+        else if (!(extent->rows.print ? read_text : read_binary)(content, extent, within, part,
+                                                                 bytes))
+            return false;
+        bytes += part;
+        offset += part;
+        size -= part;
+    }
+    return true;
+}
+
+static bool stream_rows(struct content *content, const struct extent *extent, sink_fn *sink,
+                        void *user)
+{
+    g_autofree void *bytes =
+        allocate(MIN(segment_rows(extent), extent->rows.count), extent->rows.row_bytes);
+    g_autoptr(GString) text = g_string_new(NULL);
+    struct batch batch = {content, extent, .bytes = bytes};
+    bool ok = bytes;
+    for (uint64_t index = 0; ok && index < segment_count(extent); index++)
+        ok = load_batch(&batch, index) &&
+             (extent->rows.print ? print_batch(&batch, text) && sink(text->str, text->len, user)
+                                 : sink(bytes, batch_bytes(&batch), user));
+    return ok;
 }
 
 bool content_stream(struct content *content, sink_fn *sink, void *user)
 {
-    const struct source *source = &content->source;
-    if ((source->render && !content_find_size(content, true)) ||
-        !sink(source->head->str, source->head->len, user))
+    if (content->source.render && !content_find_size(content, true))
         return false;
-    g_autofree void *bytes = allocate(MIN(segment_rows(source), source->rows), source->row_bytes);
-    g_autoptr(GString) text = g_string_new(NULL);
-    struct rows rows = {.bytes = bytes};
-    bool ok = bytes;
-    for (uint64_t index = 0; ok && index < segment_count(source); index++)
-        ok = load_segment(content, index, &rows) &&
-             (source->print ? print_rows(content, &rows, text) && sink(text->str, text->len, user)
-                            : sink(bytes, rows.count * source->row_bytes, user));
-    return ok;
+    extents_each (extent, content)
+        if (!(extent->bytes ? sink(extent->bytes->str, extent->bytes->len, user)
+                            : stream_rows(content, extent, sink, user)))
+            return false;
+    return true;
 }

@@ -1,6 +1,6 @@
 /* The one pass that finds the size of a text, and the checkpoints from which any part is read. */
 #include "base/interrupt.h"
-#include "view/content.h"
+#include "view/extent.h"
 
 enum { SEGMENTS_PER_THREAD = 16, MAX_THREADS = 4 };
 /* 400 GB of loaded rows or more. A file that declares more is damaged, and would take days. */
@@ -8,6 +8,7 @@ enum { MAX_SEGMENTS = 1 << 21 };
 
 struct pass {
     struct content *content;
+    struct extent *extent;
     _Atomic uint64_t next;
     atomic_flag failed;
     struct failure failure;
@@ -16,12 +17,11 @@ struct pass {
 static void *work(void *user)
 {
     struct pass *pass = user;
-    const struct source *source = &pass->content->source;
-    uint64_t count = segment_count(source);
-    g_autofree void *rows = allocate(segment_rows(source), source->row_bytes);
+    uint64_t count = segment_count(pass->extent);
+    g_autofree void *rows = allocate(segment_rows(pass->extent), pass->extent->rows.row_bytes);
     bool ok = rows;
     for (uint64_t index; ok && (index = pass->next++) < count;)
-        ok = segment_measure(pass->content, index, rows);
+        ok = segment_measure(pass->content, pass->extent, index, rows);
     if (!ok && !atomic_flag_test_and_set(&pass->failed)) {
         pass->next = count;
         pass->failure = *failure_current();
@@ -29,14 +29,14 @@ static void *work(void *user)
     return NULL;
 }
 
-static bool measure(struct content *content, bool alone)
+static bool measure_extent(struct content *content, struct extent *extent, bool alone)
 {
-    uint64_t count = segment_count(&content->source);
+    uint64_t count = segment_count(extent);
     if (count > MAX_SEGMENTS)
         return fail(EIO, "too many rows to show as text");
-    if (!content->segments && !(content->segments = allocate(count, sizeof(struct segment))))
+    if (!extent->segments && !(extent->segments = allocate(count, sizeof(struct segment))))
         return false;
-    struct pass pass = {.content = content, .failed = ATOMIC_FLAG_INIT};
+    struct pass pass = {content, extent, .failed = ATOMIC_FLAG_INIT};
     GThread *helpers[MAX_THREADS] = {0};
     uint64_t threads = MIN(MIN(count / SEGMENTS_PER_THREAD, g_get_num_processors()), MAX_THREADS);
     for (uint64_t i = 1; !alone && i < threads; i++)
@@ -50,20 +50,29 @@ static bool measure(struct content *content, bool alone)
         return false;
     }
     for (uint64_t i = 1; i < count; i++)
-        content->segments[i].end += content->segments[i - 1].end;
-    content->size = content->source.head->len + content->segments[count - 1].end;
+        extent->segments[i].end += extent->segments[i - 1].end;
+    extent->size = extent->segments[count - 1].end;
+    return true;
+}
+
+static bool measure(struct content *content, bool alone)
+{
+    extents_each (extent, content)
+        if (extent->rows.print && !measure_extent(content, extent, alone))
+            return false;
+    content_lay_out(content);
     return true;
 }
 
 static bool render(struct content *content)
 {
-    VISIT(visit);
+    SCOPE(scope);
     g_autoptr(GString) out = g_string_new(NULL);
-    if (!content_visit(content, &visit) || !content->source.render(&visit, content, out))
+    if (!content_enter(content, &scope) || !content->source.render(&scope, content, out))
         return false;
-    g_string_append_len(content->source.head, out->str, (gssize)out->len);
-    content->size = out->len;
-    content->source.rows = 0;
+    g_string_append_len(source_add_bytes(&content->source), out->str, (gssize)out->len);
+    extents_of(content)->size = out->len;
+    content_lay_out(content);
     content_keep(content);
     return true;
 }

@@ -7,7 +7,7 @@
 
 enum { CACHE_BYTES = 32 << 20, TEXT_BYTES = 96 << 20, LOG_LINES = 200 };
 
-static _Thread_local const struct visit *outermost;
+static _Thread_local const struct scope *outermost;
 
 static bool is_cancelled(void *user)
 {
@@ -37,7 +37,7 @@ void view_free(struct view *view)
     cache_free(view->cache);
     cache_free(view->texts);
     g_queue_clear_full(&view->log, g_free);
-    g_clear_pointer(&view->legacies, g_hash_table_unref);
+    g_clear_pointer(&view->inherited, g_hash_table_unref);
     pthread_mutex_destroy(&view->mutex);
     bsb_engine_close(view->engine);
     g_free(view);
@@ -73,49 +73,49 @@ void view_log_loss(struct view *view, const char *path, const char *cause)
     syslog(LOG_WARNING, "%s", line);
 }
 
-static bool enter(struct visit *visit, struct view *view, bsb_mode mode)
+static bool enter(struct scope *scope, struct view *view, bsb_mode mode)
 {
-    *visit = (struct visit){view, view->engine, view->pinned, .writes = mode == BSB_WRITE};
+    *scope = (struct scope){view, view->engine, view->pinned, .writes = mode == BSB_WRITE};
     if (!engine_ok(view->pinned
-                       ? bsb_network_state(view->engine, view->pinned, &visit->state)
-                       : bsb_lease_enter(view->lease, mode, &visit->handle, &visit->state)))
+                       ? bsb_network_state(view->engine, view->pinned, &scope->state)
+                       : bsb_lease_enter(view->lease, mode, &scope->handle, &scope->state)))
         return false;
-    view->mtime_ns = visit->state.mtime_ns;
-    visit->state.generation = visit->writes ? 0 : visit->state.generation;
-    outermost = visit;
-    return visit->outermost = true;
+    view->mtime_ns = scope->state.mtime_ns;
+    scope->state.generation = scope->writes ? 0 : scope->state.generation;
+    outermost = scope;
+    return scope->outermost = true;
 }
 
-static bsb_status leave(struct visit *visit, bool commit)
+static bsb_status leave(struct scope *scope, bool commit)
 {
-    visit->outermost = false;
+    scope->outermost = false;
     outermost = NULL;
-    return visit->view->pinned ? BSB_OK
-                               : bsb_lease_leave(visit->view->lease, visit->handle, commit);
+    return scope->view->pinned ? BSB_OK
+                               : bsb_lease_leave(scope->view->lease, scope->handle, commit);
 }
 
-bool visit_begin(struct visit *visit, struct view *view)
+bool scope_read(struct scope *scope, struct view *view)
 {
     if (!outermost)
-        return enter(visit, view, BSB_READ);
-    *visit = *outermost;
-    visit->outermost = false;
+        return enter(scope, view, BSB_READ);
+    *scope = *outermost;
+    scope->outermost = false;
     return true;
 }
 
-bool visit_begin_write(struct visit *visit, struct view *view)
+bool scope_write(struct scope *scope, struct view *view)
 {
     g_assert(!outermost && !view->pinned);
-    return enter(visit, view, BSB_WRITE);
+    return enter(scope, view, BSB_WRITE);
 }
 
-bool visit_commit(struct visit *visit)
+bool scope_commit(struct scope *scope)
 {
-    return engine_ok(leave(visit, true));
+    return engine_ok(leave(scope, true));
 }
 
-void visit_end(struct visit *visit)
+void scope_end(struct scope *scope)
 {
-    if (visit->outermost)
-        leave(visit, false);
+    if (scope->outermost)
+        leave(scope, false);
 }

@@ -17,10 +17,10 @@ struct view {
     struct cache *cache;      /* listings and contents */
     struct cache *texts;      /* printed segments */
     _Atomic uint64_t requests, bytes_read;
-    _Atomic uint64_t spoiled_count;
+    _Atomic uint64_t overwrites_seen;
     pthread_mutex_t mutex; /* for what follows */
     GQueue log;
-    GHashTable *legacies; /* see edit/legacy.h */
+    GHashTable *inherited; /* see edit/inherited.h */
 };
 
 /* Takes over the engine, also when its file is no network. It starts no thread, so the process can
@@ -36,8 +36,9 @@ void view_log(struct view *view, const char *path, const char *format, ...) G_GN
 /* The same, and to syslog, for written data that is dropped. errors.log ends with the mount. */
 void view_log_loss(struct view *view, const char *path, const char *cause);
 
-/* A stay inside the lease, or inside a write scope. One that begins within another shares it. */
-struct visit {
+/* A read scope, which is a stay inside the lease, or a write scope. A read scope that begins within
+ * another scope shares that. */
+struct scope {
     struct view *view;
     bsb_engine *engine;
     bsb_handle *handle;
@@ -45,21 +46,21 @@ struct visit {
     bool outermost, writes;
 };
 
-bool visit_begin(struct visit *visit, struct view *view);
-bool visit_begin_write(struct visit *visit, struct view *view);
+bool scope_read(struct scope *scope, struct view *view);
+bool scope_write(struct scope *scope, struct view *view);
 /* Ends a write scope. One that ends in any other way is aborted. */
-bool visit_commit(struct visit *visit);
-void visit_end(struct visit *visit);
+bool scope_commit(struct scope *scope);
+void scope_end(struct scope *scope);
 
-/* Declares a visit that ends with its block. */
-#define VISIT(name) __attribute__((cleanup(visit_end))) struct visit name = {0}
+/* Declares a scope that ends with its block. */
+#define SCOPE(name) __attribute__((cleanup(scope_end))) struct scope name = {0}
 
 /* A limit that a read runs into lies in the file, and is no fault of the caller's arguments. */
-static inline bool visit_ok(const struct visit *visit, bsb_status status)
+static inline bool scope_ok(const struct scope *scope, bsb_status status)
 {
-    return engine_ok(status == BSB_ELIMIT && !visit->writes ? BSB_ECORRUPT : status);
+    return engine_ok(status == BSB_ELIMIT && !scope->writes ? BSB_ECORRUPT : status);
 }
 
-/* Calls the engine within a visit. */
-#define ASK(visit, function, ...)                                                                  \
-    visit_ok(visit, function((visit)->engine, (visit)->handle, __VA_ARGS__))
+/* Calls the engine within a scope. */
+#define ASK(scope, function, ...)                                                                  \
+    scope_ok(scope, function((scope)->engine, (scope)->handle, __VA_ARGS__))

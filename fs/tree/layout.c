@@ -1,6 +1,6 @@
 /* .bsbfs/layout.csv: a row for every dataset. */
 #include "format/csv.h"
-#include "view/makers.h"
+#include "view/generator.h"
 
 #include <inttypes.h>
 
@@ -27,27 +27,27 @@ static void put_dataset(GString *out, const char *path, const bsb_object *datase
 }
 
 /* Pushed in reverse, so that they come off in order. */
-static bool push_members(struct visit *visit, const char *group, GQueue *paths)
+static bool push_members(struct scope *scope, const char *group, GQueue *paths)
 {
     AUTO_RESULT bsb_names *names = NULL;
-    if (!ASK(visit, bsb_object_list, group, &names))
+    if (!ASK(scope, bsb_object_list, group, &names))
         return false;
     for (size_t i = names->count; i-- > 0;)
         g_queue_push_head(paths, g_strconcat(group, group[1] ? "/" : "", names->names[i], NULL));
     return true;
 }
 
-static bool render(struct visit *visit, struct content *content, GString *out)
+static bool render(struct scope *scope, struct content *content, GString *out)
 {
     GQueue paths = G_QUEUE_INIT;
     g_string_append(out, "path,type,shape,chunk_shape,filters,bytes_used,bytes_stored\n");
-    bool ok = push_members(visit, "/", &paths);
-    while (ok && paths.length && (ok = content_breathe(content, visit))) {
+    bool ok = push_members(scope, "/", &paths);
+    while (ok && paths.length && (ok = content_yield(content, scope))) {
         g_autofree char *path = g_queue_pop_head(&paths);
         AUTO_RESULT bsb_object *object = NULL;
-        if (!ASK(visit, bsb_object_describe, path, &object) ||
-            (object->kind == BSB_OBJECT_GROUP && !push_members(visit, path, &paths))) {
-            view_log(visit->view, content->node->path, "%s", failure_current()->message);
+        if (!ASK(scope, bsb_object_describe, path, &object) ||
+            (object->kind == BSB_OBJECT_GROUP && !push_members(scope, path, &paths))) {
+            view_log(scope->view, content_node(content)->path, "%s", failure_current()->message);
             csv_put_text(out, path, ',');
             g_string_append(out, failed_on_damage() ? "damaged,,,,,\n" : "unreadable,,,,,\n");
         } else if (object->kind == BSB_OBJECT_DATASET) {
@@ -59,7 +59,7 @@ static bool render(struct visit *visit, struct content *content, GString *out)
     return ok;
 }
 
-bool make_layout(struct visit *visit, const struct node *node, struct source *source)
+bool generate_layout(struct scope *scope, const struct node *node, struct source *source)
 {
     source->render = render;
     return true;

@@ -5,37 +5,38 @@
 #include "format/npy.h"
 #include "format/plot.h"
 #include "format/swc.h"
-#include "view/makers.h"
+#include "view/generator.h"
 
-bool list_morphologies(struct visit *visit, const struct node *directory, const struct row *row,
+bool list_morphologies(struct scope *scope, const struct node *directory, const struct row *row,
                        struct listing *listing)
 {
     AUTO_RESULT bsb_names *names = NULL;
-    return ASK(visit, bsb_morphology_list, &names) && listing_add_names(listing, row, names);
+    return ASK(scope, bsb_morphology_list, &names) && listing_add_names(listing, row, names);
 }
 
-bool make_morphology_meta(struct visit *visit, const struct node *node, struct source *source)
+bool generate_morphology_meta(struct scope *scope, const struct node *node, struct source *source)
 {
     AUTO_RESULT char *meta = NULL;
-    if (!ASK(visit, bsb_morphology_meta, node->object, &meta))
+    if (!ASK(scope, bsb_morphology_meta, node->object, &meta))
         return false;
-    json_put_strict(source->head, meta);
-    g_string_append_c(source->head, '\n');
+    GString *out = source_add_bytes(source);
+    json_put_strict(out, meta);
+    g_string_append_c(out, '\n');
     return true;
 }
 
 typedef void morphology_printer(GString *out, const bsb_morphology *morphology);
 
-static bool make(struct visit *visit, const struct node *node, struct source *source,
-                 morphology_printer *print)
+static bool generate(struct scope *scope, const struct node *node, struct source *source,
+                     morphology_printer *print)
 {
     AUTO_RESULT bsb_morphology *morphology = NULL;
-    if (!ASK(visit, bsb_morphology_load, node->object, &morphology))
+    if (!ASK(scope, bsb_morphology_load, node->object, &morphology))
         return false;
     if (morphology->point_count * morphology_width(morphology) + morphology->branch_count >
         (size_t)MAX_MORPHOLOGY_POINTS * 8)
         return fail(EIO, "the morphology is too large to show");
-    print(source->head, morphology);
+    print(source_add_bytes(source), morphology);
     return true;
 }
 
@@ -85,27 +86,27 @@ static void print_graph(GString *out, const bsb_morphology *morphology)
                         (gssize)(morphology->branch_count * sizeof(bsb_branch)));
 }
 
-bool make_swc(struct visit *visit, const struct node *node, struct source *source)
+bool generate_swc(struct scope *scope, const struct node *node, struct source *source)
 {
-    return make(visit, node, source, swc_print);
+    return generate(scope, node, source, swc_print);
 }
 
-bool make_points(struct visit *visit, const struct node *node, struct source *source)
+bool generate_points(struct scope *scope, const struct node *node, struct source *source)
 {
-    return make(visit, node, source, print_points);
+    return generate(scope, node, source, print_points);
 }
 
-bool make_point_array(struct visit *visit, const struct node *node, struct source *source)
+bool generate_point_array(struct scope *scope, const struct node *node, struct source *source)
 {
-    return make(visit, node, source, print_point_array);
+    return generate(scope, node, source, print_point_array);
 }
 
-bool make_graph(struct visit *visit, const struct node *node, struct source *source)
+bool generate_graph(struct scope *scope, const struct node *node, struct source *source)
 {
-    return make(visit, node, source, print_graph);
+    return generate(scope, node, source, print_graph);
 }
 
-bool make_morphology_plot(struct visit *visit, const struct node *node, struct source *source)
+bool generate_morphology_plot(struct scope *scope, const struct node *node, struct source *source)
 {
-    return make(visit, node, source, plot_morphology);
+    return generate(scope, node, source, plot_morphology);
 }

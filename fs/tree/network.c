@@ -1,7 +1,7 @@
 /* The files about the whole network, and about the daemon. */
 #include "format/csv.h"
 #include "format/json.h"
-#include "view/makers.h"
+#include "view/generator.h"
 
 #include <inttypes.h>
 #include <math.h>
@@ -9,16 +9,16 @@
 enum { STATS_BYTES = 384 };
 
 /* A damaged set has no count, which must not hide the others'. */
-static bool add_counts(struct visit *visit, cJSON *counts, const bsb_names *names, bool cells)
+static bool add_counts(struct scope *scope, cJSON *counts, const bsb_names *names, bool cells)
 {
     for (size_t i = 0; i < names->count; i++) {
         const char *name = names->names[i];
         uint64_t count;
         bool ok = cells
-                      ? ASK(visit, bsb_placement_count, &(bsb_cells){.type = name}, &count)
-                      : ASK(visit, bsb_connectivity_count, &(bsb_connections){.tag = name}, &count);
+                      ? ASK(scope, bsb_placement_count, &(bsb_cells){.type = name}, &count)
+                      : ASK(scope, bsb_connectivity_count, &(bsb_connections){.tag = name}, &count);
         if (!ok)
-            view_log(visit->view, "info.json", "%s", failure_current()->message);
+            view_log(scope->view, "info.json", "%s", failure_current()->message);
         if (!ok && !failed_with(EIO) && !failed_with(ENOENT))
             return false;
         cJSON_AddItemToObject(counts, name, ok ? json_integer((int64_t)count) : cJSON_CreateNull());
@@ -26,13 +26,13 @@ static bool add_counts(struct visit *visit, cJSON *counts, const bsb_names *name
     return true;
 }
 
-bool make_network_info(struct visit *visit, const struct node *node, struct source *source)
+bool generate_network_info(struct scope *scope, const struct node *node, struct source *source)
 {
     AUTO_RESULT bsb_network_info *info = NULL;
     AUTO_RESULT bsb_names *types = NULL;
     AUTO_RESULT bsb_names *tags = NULL;
-    if (!ASK(visit, bsb_network_describe, &info) || !ASK(visit, bsb_placement_list, &types) ||
-        !ASK(visit, bsb_connectivity_list, &tags))
+    if (!ASK(scope, bsb_network_describe, &info) || !ASK(scope, bsb_placement_list, &types) ||
+        !ASK(scope, bsb_connectivity_list, &tags))
         return false;
     g_autoptr(cJSON) json = cJSON_CreateObject();
     cJSON_AddItemToObject(json, "bsb_version", json_text(info->bsb_version));
@@ -41,33 +41,34 @@ bool make_network_info(struct visit *visit, const struct node *node, struct sour
                                               : cJSON_AddArrayToObject)(json, "chunk_size");
     for (size_t i = 0; i < 3 && cJSON_IsArray(size); i++)
         cJSON_AddItemToArray(size, json_real(info->chunk_size[i]));
-    if (!add_counts(visit, cJSON_AddObjectToObject(json, "cells"), types, true) ||
-        !add_counts(visit, cJSON_AddObjectToObject(json, "connections"), tags, false))
+    if (!add_counts(scope, cJSON_AddObjectToObject(json, "cells"), types, true) ||
+        !add_counts(scope, cJSON_AddObjectToObject(json, "connections"), tags, false))
         return false;
-    json_print(source->head, json);
+    json_print(source_add_bytes(source), json);
     return true;
 }
 
-bool make_chunk_table(struct visit *visit, const struct node *node, struct source *source)
+bool generate_chunk_table(struct scope *scope, const struct node *node, struct source *source)
 {
     AUTO_RESULT bsb_chunk_stats *stats = NULL;
-    if (!ASK(visit, bsb_network_chunk_stats, &stats))
+    if (!ASK(scope, bsb_network_chunk_stats, &stats))
         return false;
-    g_string_append(source->head, "chunk,x,y,z,placed,inc,out\n");
+    GString *out = source_add_bytes(source);
+    g_string_append(out, "chunk,x,y,z,placed,inc,out\n");
     for (size_t i = 0; i < stats->count; i++) {
         const bsb_chunk_stat *stat = &stats->chunks[i];
         int16_t xyz[3];
         bsb_chunk_coordinates(stat->chunk, xyz);
-        g_string_append_printf(
-            source->head, "%" PRIu64 ",%d,%d,%d,%" PRId64 ",%" PRId64 ",%" PRId64 "\n", stat->chunk,
-            xyz[0], xyz[1], xyz[2], stat->placed, stat->inc, stat->out);
+        g_string_append_printf(out, "%" PRIu64 ",%d,%d,%d,%" PRId64 ",%" PRId64 ",%" PRId64 "\n",
+                               stat->chunk, xyz[0], xyz[1], xyz[2], stat->placed, stat->inc,
+                               stat->out);
     }
     return true;
 }
 
-bool make_stats(struct visit *visit, const struct node *node, struct source *source)
+bool generate_stats(struct scope *scope, const struct node *node, struct source *source)
 {
-    struct view *view = visit->view;
+    struct view *view = scope->view;
     const struct {
         const char *name;
         uint64_t value;
@@ -84,19 +85,21 @@ bool make_stats(struct visit *visit, const struct node *node, struct source *sou
     g_autoptr(cJSON) json = cJSON_CreateObject();
     for (size_t i = 0; i < G_N_ELEMENTS(counters); i++)
         cJSON_AddItemToObject(json, counters[i].name, json_integer((int64_t)counters[i].value));
-    json_print(source->head, json);
+    GString *out = source_add_bytes(source);
+    json_print(out, json);
     /* Looking at the counters changes them, and the size must stay what stat has said. */
-    while (source->head->len < STATS_BYTES)
-        g_string_insert_c(source->head, (gssize)source->head->len - 1, ' ');
+    while (out->len < STATS_BYTES)
+        g_string_insert_c(out, (gssize)out->len - 1, ' ');
     source->mtime_ns = view->mtime_ns;
     return true;
 }
 
-bool make_error_log(struct visit *visit, const struct node *node, struct source *source)
+bool generate_error_log(struct scope *scope, const struct node *node, struct source *source)
 {
-    source->mtime_ns = visit->view->mtime_ns;
-    LOCKED(visit->view);
-    for (const GList *line = visit->view->log.head; line; line = line->next)
-        g_string_append_printf(source->head, "%s\n", (char *)line->data);
+    source->mtime_ns = scope->view->mtime_ns;
+    LOCKED(scope->view);
+    GString *out = source_add_bytes(source);
+    for (const GList *line = scope->view->log.head; line; line = line->next)
+        g_string_append_printf(out, "%s\n", (char *)line->data);
     return true;
 }

@@ -3,7 +3,7 @@
 #include "base/hash.h"
 #include "format/columns.h"
 #include "format/csv.h"
-#include "view/makers.h"
+#include "view/generator.h"
 
 #include <inttypes.h>
 #include <math.h>
@@ -31,23 +31,23 @@ static void cells_free(void *state)
     g_free(cells);
 }
 
-static bool load(struct visit *visit, const struct node *node, const void *state, uint64_t first,
+static bool load(struct scope *scope, const struct node *node, const void *data, uint64_t first,
                  size_t count, void *rows)
 {
-    const struct cells *cells = state;
+    const struct cells *cells = data;
     bsb_cells selection = node_cells(node);
     double *reals = rows;
     int64_t *integers = rows;
     bool ok =
-        ASK(visit, bsb_placement_read_positions, &selection, first, count,
+        ASK(scope, bsb_placement_read_positions, &selection, first, count,
             reals + POSITIONS * count) &&
-        ASK(visit, bsb_placement_read_rotations, &selection, first, count,
+        ASK(scope, bsb_placement_read_rotations, &selection, first, count,
             reals + ROTATIONS * count) &&
-        ASK(visit, bsb_placement_read_morphologies, &selection, first, count,
+        ASK(scope, bsb_placement_read_morphologies, &selection, first, count,
             integers + MORPHOLOGIES * count) &&
-        ASK(visit, bsb_placement_read_labels, &selection, first, count, integers + LABELS * count);
+        ASK(scope, bsb_placement_read_labels, &selection, first, count, integers + LABELS * count);
     for (size_t k = 0; ok && k < cells->keys->len; k++)
-        ok = ASK(visit, bsb_placement_read_additional, &selection, cells->keys->pdata[k], first,
+        ok = ASK(scope, bsb_placement_read_additional, &selection, cells->keys->pdata[k], first,
                  count, reals + (KEYS + k) * count);
     return ok;
 }
@@ -64,9 +64,9 @@ static char *put_field(char *at, const char *field)
     return *field ? stpcpy(at, field) : at;
 }
 
-static bool print(const void *state, const void *rows, uint64_t first, size_t count, GString *out)
+static bool print(const void *data, const void *rows, uint64_t first, size_t count, GString *out)
 {
-    const struct cells *cells = state;
+    const struct cells *cells = data;
     const double *reals = rows;
     const int64_t *integers = rows;
     uint64_t id = cells->layout->chunks->first_id + first;
@@ -99,44 +99,45 @@ static bool print(const void *state, const void *rows, uint64_t first, size_t co
 }
 
 /* BSB labels cells by overwriting, which the set's version does not show. */
-static bool add_labels(struct visit *visit, const bsb_cells *selection, struct source *source)
+static bool add_labels(struct scope *scope, const bsb_cells *selection, uint64_t count,
+                       struct source *source)
 {
     struct cells *cells = source->state;
     AUTO_RESULT bsb_column_info *info = NULL;
-    if (!ASK(visit, bsb_placement_describe, selection, BSB_LABELS, NULL, &info) ||
-        !ASK(visit, bsb_placement_labelsets, selection->type, &cells->labelsets))
+    if (!ASK(scope, bsb_placement_describe, selection, BSB_LABELS, NULL, &info) ||
+        !ASK(scope, bsb_placement_labelsets, selection->type, &cells->labelsets))
         return false;
     label_fields_init(&cells->labels, cells->labelsets);
-    g_autofree int64_t *keys = g_new(int64_t, MIN(source->rows, LABEL_STEP));
-    for (uint64_t first = 0; info->stored_rows && first < source->rows; first += LABEL_STEP) {
-        size_t count = MIN(source->rows - first, LABEL_STEP);
-        if (!ASK(visit, bsb_placement_read_labels, selection, first, count, keys))
+    g_autofree int64_t *keys = g_new(int64_t, MIN(count, LABEL_STEP));
+    for (uint64_t first = 0; info->stored_rows && first < count; first += LABEL_STEP) {
+        size_t step = MIN(count - first, LABEL_STEP);
+        if (!ASK(scope, bsb_placement_read_labels, selection, first, step, keys))
             return false;
-        source->version = hash_bytes(source->version, keys, count * sizeof *keys);
+        source->version = hash_bytes(source->version, keys, step * sizeof *keys);
     }
     return true;
 }
 
-static bool add_morphologies(struct visit *visit, const bsb_cells *selection, struct source *source)
+static bool add_morphologies(struct scope *scope, const bsb_cells *selection, struct source *source)
 {
     struct cells *cells = source->state;
     AUTO_RESULT bsb_names *names = NULL;
-    if (!ASK(visit, bsb_placement_morphologies, selection, &names))
+    if (!ASK(scope, bsb_placement_morphologies, selection, &names))
         return false;
     for (size_t i = 0; i < names->count; i++)
         g_ptr_array_add(cells->morphologies, csv_field(names->names[i]));
     return true;
 }
 
-static bool add_keys(struct visit *visit, const bsb_cells *selection, struct source *source)
+static bool add_keys(struct scope *scope, const bsb_cells *selection, struct source *source)
 {
     struct cells *cells = source->state;
     AUTO_RESULT bsb_names *keys = NULL;
-    if (!ASK(visit, bsb_placement_keys, selection->type, &keys))
+    if (!ASK(scope, bsb_placement_keys, selection->type, &keys))
         return false;
     for (size_t i = 0; i < keys->count; i++) {
         AUTO_RESULT bsb_column_info *info = NULL;
-        if (!ASK(visit, bsb_placement_describe, selection, BSB_ADDITIONAL, keys->names[i], &info))
+        if (!ASK(scope, bsb_placement_describe, selection, BSB_ADDITIONAL, keys->names[i], &info))
             return false;
         if (info->shape.rank == 0)
             g_ptr_array_add(cells->keys, g_strdup(keys->names[i]));
@@ -144,24 +145,27 @@ static bool add_keys(struct visit *visit, const bsb_cells *selection, struct sou
     return true;
 }
 
-bool make_cells(struct visit *visit, const struct node *node, struct source *source)
+bool generate_cells(struct scope *scope, const struct node *node, struct source *source)
 {
     bsb_cells selection = node_cells(node);
     struct cells *cells = source->state = g_new0(struct cells, 1);
     source->free_state = cells_free;
     cells->morphologies = g_ptr_array_new_with_free_func(g_free);
     cells->keys = g_ptr_array_new_with_free_func(g_free);
-    if (!ASK(visit, bsb_placement_count, &selection, &source->rows) ||
-        !ASK(visit, bsb_placement_locate, &selection, &cells->layout))
+    uint64_t count;
+    if (!ASK(scope, bsb_placement_count, &selection, &count) ||
+        !ASK(scope, bsb_placement_locate, &selection, &cells->layout))
         return false;
     source->state_bytes = cells->layout->count * sizeof(bsb_chunk_cells);
-    if (!source_follow(visit, source, "/placement", node->object) ||
-        !add_morphologies(visit, &selection, source) || !add_labels(visit, &selection, source) ||
-        !add_keys(visit, &selection, source))
+    if (!source_follow(scope, source, "/placement", node->object) ||
+        !add_morphologies(scope, &selection, source) ||
+        !add_labels(scope, &selection, count, source) || !add_keys(scope, &selection, source))
         return false;
-    columns_put_header(source->head, &cell_columns, names_of(cells->keys));
-    source->row_bytes = (KEYS + cells->keys->len) * sizeof(double);
-    source->load = load;
-    source->print = print;
+    columns_put_header(source_add_bytes(source), &cell_columns, names_of(cells->keys));
+    source_add_rows(source, (struct rows){.count = count,
+                                          .row_bytes = (KEYS + cells->keys->len) * sizeof(double),
+                                          .load = load,
+                                          .data = cells,
+                                          .print = print});
     return true;
 }

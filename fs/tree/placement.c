@@ -1,28 +1,28 @@
-/* placement/, but for cells.csv and the plot. */
+/* placement/, except cells.csv and the plot. */
 #include "format/json.h"
 #include "format/npy.h"
-#include "view/makers.h"
+#include "view/generator.h"
 
-bool list_types(struct visit *visit, const struct node *directory, const struct row *row,
+bool list_types(struct scope *scope, const struct node *directory, const struct row *row,
                 struct listing *listing)
 {
     AUTO_RESULT bsb_names *types = NULL;
-    return ASK(visit, bsb_placement_list, &types) && listing_add_names(listing, row, types);
+    return ASK(scope, bsb_placement_list, &types) && listing_add_names(listing, row, types);
 }
 
-bool list_placed_chunks(struct visit *visit, const struct node *directory, const struct row *row,
+bool list_placed_chunks(struct scope *scope, const struct node *directory, const struct row *row,
                         struct listing *listing)
 {
     AUTO_RESULT bsb_chunks *chunks = NULL;
-    return ASK(visit, bsb_placement_chunks, directory->object, &chunks) &&
+    return ASK(scope, bsb_placement_chunks, directory->object, &chunks) &&
            listing_add_chunks(listing, row, chunks);
 }
 
-bool list_keys(struct visit *visit, const struct node *directory, const struct row *row,
+bool list_keys(struct scope *scope, const struct node *directory, const struct row *row,
                struct listing *listing)
 {
     AUTO_RESULT bsb_names *keys = NULL;
-    return ASK(visit, bsb_placement_keys, directory->object, &keys) &&
+    return ASK(scope, bsb_placement_keys, directory->object, &keys) &&
            listing_add_names(listing, row, keys);
 }
 
@@ -55,7 +55,7 @@ static void add_chunk(cJSON *json, const bsb_chunk_cells *chunk)
     cJSON_AddItemToObject(json, "first_id", json_integer((int64_t)chunk->first_id));
 }
 
-bool make_placement_info(struct visit *visit, const struct node *node, struct source *source)
+bool generate_placement_info(struct scope *scope, const struct node *node, struct source *source)
 {
     bsb_cells cells = node_cells(node);
     uint64_t count;
@@ -63,11 +63,11 @@ bool make_placement_info(struct visit *visit, const struct node *node, struct so
     AUTO_RESULT bsb_names *morphologies = NULL;
     AUTO_RESULT bsb_names *keys = NULL;
     AUTO_RESULT bsb_labelsets *sets = NULL;
-    if (!ASK(visit, bsb_placement_count, &cells, &count) ||
-        !ASK(visit, bsb_placement_locate, &cells, &layout) ||
-        !ASK(visit, bsb_placement_morphologies, &cells, &morphologies) ||
-        !ASK(visit, bsb_placement_keys, node->object, &keys) ||
-        !ASK(visit, bsb_placement_labelsets, node->object, &sets))
+    if (!ASK(scope, bsb_placement_count, &cells, &count) ||
+        !ASK(scope, bsb_placement_locate, &cells, &layout) ||
+        !ASK(scope, bsb_placement_morphologies, &cells, &morphologies) ||
+        !ASK(scope, bsb_placement_keys, node->object, &keys) ||
+        !ASK(scope, bsb_placement_labelsets, node->object, &sets))
         return false;
     if (node->has_chunk && !layout->count)
         return fail(ENOENT, "the set no longer has this chunk");
@@ -82,58 +82,61 @@ bool make_placement_info(struct visit *visit, const struct node *node, struct so
     }
     add_names(json, "morphologies", morphologies);
     add_names(json, "additional", keys);
-    json_print(source->head, json);
+    json_print(source_add_bytes(source), json);
     return true;
 }
 
-static bool load_positions(struct visit *visit, const struct node *node, const void *state,
+static bool load_positions(struct scope *scope, const struct node *node, const void *data,
                            uint64_t first, size_t count, void *rows)
 {
     bsb_cells cells = node_cells(node);
-    return ASK(visit, bsb_placement_read_positions, &cells, first, count, rows);
+    return ASK(scope, bsb_placement_read_positions, &cells, first, count, rows);
 }
 
-static bool load_rotations(struct visit *visit, const struct node *node, const void *state,
+static bool load_rotations(struct scope *scope, const struct node *node, const void *data,
                            uint64_t first, size_t count, void *rows)
 {
     bsb_cells cells = node_cells(node);
-    return ASK(visit, bsb_placement_read_rotations, &cells, first, count, rows);
+    return ASK(scope, bsb_placement_read_rotations, &cells, first, count, rows);
 }
 
-static bool load_additional(struct visit *visit, const struct node *node, const void *state,
+static bool load_additional(struct scope *scope, const struct node *node, const void *data,
                             uint64_t first, size_t count, void *rows)
 {
     bsb_cells cells = node_cells(node);
-    return ASK(visit, bsb_placement_read_additional, &cells, node->key, first, count, rows);
+    return ASK(scope, bsb_placement_read_additional, &cells, node->key, first, count, rows);
 }
 
-static bool make_array(struct visit *visit, const struct node *node, struct source *source,
-                       bsb_column column, load_fn *load)
+static bool generate_array(struct scope *scope, const struct node *node, struct source *source,
+                           bsb_column column, load_fn *load)
 {
     bsb_cells cells = node_cells(node);
     AUTO_RESULT bsb_column_info *info = NULL;
-    if (!ASK(visit, bsb_placement_count, &cells, &source->rows) ||
-        !ASK(visit, bsb_placement_describe, &cells, column, node->key, &info))
+    uint64_t count;
+    if (!ASK(scope, bsb_placement_count, &cells, &count) ||
+        !ASK(scope, bsb_placement_describe, &cells, column, node->key, &info))
         return false;
-    uint64_t dims[BSB_MAX_RANK + 1] = {source->rows};
+    uint64_t dims[BSB_MAX_RANK + 1] = {count};
     memcpy(dims + 1, info->shape.dims, sizeof info->shape.dims);
-    npy_put_header(source->head, NPY_FLOAT64, info->shape.rank + 1, dims);
-    source->row_bytes = MIN(info->width, UINT32_MAX) * sizeof(double);
-    source->load = load;
-    return source_follow(visit, source, "/placement", node->object);
+    npy_put_header(source_add_bytes(source), NPY_FLOAT64, info->shape.rank + 1, dims);
+    source_add_rows(source,
+                    (struct rows){.count = count,
+                                  .row_bytes = MIN(info->width, UINT32_MAX) * sizeof(double),
+                                  .load = load});
+    return source_follow(scope, source, "/placement", node->object);
 }
 
-bool make_positions(struct visit *visit, const struct node *node, struct source *source)
+bool generate_positions(struct scope *scope, const struct node *node, struct source *source)
 {
-    return make_array(visit, node, source, BSB_POSITION, load_positions);
+    return generate_array(scope, node, source, BSB_POSITION, load_positions);
 }
 
-bool make_rotations(struct visit *visit, const struct node *node, struct source *source)
+bool generate_rotations(struct scope *scope, const struct node *node, struct source *source)
 {
-    return make_array(visit, node, source, BSB_ROTATION, load_rotations);
+    return generate_array(scope, node, source, BSB_ROTATION, load_rotations);
 }
 
-bool make_additional(struct visit *visit, const struct node *node, struct source *source)
+bool generate_additional(struct scope *scope, const struct node *node, struct source *source)
 {
-    return make_array(visit, node, source, BSB_ADDITIONAL, load_additional);
+    return generate_array(scope, node, source, BSB_ADDITIONAL, load_additional);
 }

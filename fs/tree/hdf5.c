@@ -1,6 +1,19 @@
 /* .bsbfs/hdf5: the file as it is. */
 #include "format/npy.h"
-#include "view/makers.h"
+#include "view/generator.h"
+
+/* The rows that list_hdf5 chooses from, in the table's order. */
+enum hdf5_row {
+    HDF5_GROUP,
+    HDF5_ARRAY,
+    HDF5_TEXT,
+    HDF5_JSON,
+    HDF5_ATTRIBUTES,
+    HDF5_LINK,
+    HDF5_EXTERNAL,
+    HDF5_CYCLE,
+    HDF5_OTHER,
+};
 
 static const char *path_of(const struct node *node)
 {
@@ -25,11 +38,11 @@ static enum hdf5_row row_for(const bsb_object *object)
     return object->kind == BSB_OBJECT_DATASET ? by_form[object->form] : by_kind[object->kind];
 }
 
-bool list_hdf5(struct visit *visit, const struct node *directory, const struct row *rows,
+bool list_hdf5(struct scope *scope, const struct node *directory, const struct row *rows,
                struct listing *listing)
 {
     AUTO_RESULT bsb_names *names = NULL;
-    if (!ASK(visit, bsb_object_list, path_of(directory), &names))
+    if (!ASK(scope, bsb_object_list, path_of(directory), &names))
         return false;
     for (size_t i = 0; i < names->count; i++) {
         const char *name = names->names[i];
@@ -37,7 +50,7 @@ bool list_hdf5(struct visit *visit, const struct node *directory, const struct r
             g_strconcat(directory->object ? directory->object : "", "/", name, NULL);
         AUTO_RESULT bsb_object *object = NULL;
         /* A damaged object is listed, and says why when it is read. */
-        bool sound = ASK(visit, bsb_object_describe, path, &object);
+        bool sound = ASK(scope, bsb_object_describe, path, &object);
         listing_add(listing, rows + (sound ? row_for(object) : HDF5_OTHER), name, name);
         if (sound && object->kind == BSB_OBJECT_DATASET)
             listing_add(listing, rows + HDF5_ATTRIBUTES, name, name);
@@ -45,52 +58,51 @@ bool list_hdf5(struct visit *visit, const struct node *directory, const struct r
     return true;
 }
 
-static bool load(struct visit *visit, const struct node *node, const void *state, uint64_t first,
+static bool load(struct scope *scope, const struct node *node, const void *data, uint64_t first,
                  size_t count, void *rows)
 {
-    return ASK(visit, bsb_object_read, node->object, first, count, rows);
+    return ASK(scope, bsb_object_read, node->object, first, count, rows);
 }
 
-bool make_hdf5_dataset(struct visit *visit, const struct node *node, struct source *source)
+bool generate_hdf5_dataset(struct scope *scope, const struct node *node, struct source *source)
 {
     AUTO_RESULT bsb_object *object = NULL;
-    if (!ASK(visit, bsb_object_describe, node->object, &object))
+    if (!ASK(scope, bsb_object_describe, node->object, &object))
         return false;
     if (object->kind != BSB_OBJECT_DATASET || object->form == BSB_FORM_EXTERNAL)
         return fail(ENOENT, "no longer a dataset in this file");
     if (object->form == BSB_FORM_ARRAY)
-        npy_put_header(source->head, object->dtype, object->rank, object->dims);
-    source->rows = object->bytes_used;
-    source->row_bytes = 1;
-    source->load = load;
-    return source_follow(visit, source, NULL, node->object);
+        npy_put_header(source_add_bytes(source), object->dtype, object->rank, object->dims);
+    source_add_rows(source,
+                    (struct rows){.count = object->bytes_used, .row_bytes = 1, .load = load});
+    return source_follow(scope, source, NULL, node->object);
 }
 
-bool make_hdf5_attributes(struct visit *visit, const struct node *node, struct source *source)
+bool generate_hdf5_attributes(struct scope *scope, const struct node *node, struct source *source)
 {
     AUTO_RESULT char *json = NULL;
-    if (!ASK(visit, bsb_object_attributes, path_of(node), &json))
+    if (!ASK(scope, bsb_object_attributes, path_of(node), &json))
         return false;
-    g_string_printf(source->head, "%s\n", json);
+    g_string_printf(source_add_bytes(source), "%s\n", json);
     return true;
 }
 
-bool make_hdf5_note(struct visit *visit, const struct node *node, struct source *source)
+bool generate_hdf5_note(struct scope *scope, const struct node *node, struct source *source)
 {
     AUTO_RESULT bsb_object *object = NULL;
-    if (!ASK(visit, bsb_object_describe, node->object, &object))
+    if (!ASK(scope, bsb_object_describe, node->object, &object))
         return false;
-    g_string_printf(source->head, "%s\n",
+    g_string_printf(source_add_bytes(source), "%s\n",
                     object->target ? object->target
                                    : "a named type, or a link of an unknown class");
     return true;
 }
 
 /* The link is made of the tree's own names, so it cannot lead out of .bsbfs/hdf5. */
-char *target_hdf5(struct visit *visit, const struct node *node)
+char *target_hdf5(struct scope *scope, const struct node *node)
 {
     AUTO_RESULT bsb_object *object = NULL;
-    if (!ASK(visit, bsb_object_describe, node->object, &object))
+    if (!ASK(scope, bsb_object_describe, node->object, &object))
         return NULL;
     const char *target = object->target ? object->target : "";
     g_autofree char *group = g_path_get_dirname(node->object);
@@ -101,7 +113,7 @@ char *target_hdf5(struct visit *visit, const struct node *node)
         if (**part && !same(*part, "."))
             g_ptr_array_add(names, *part);
     g_ptr_array_add(names, NULL);
-    g_autofree char *path = listing_path_of(visit->view, ".bsbfs/hdf5", names_of(names).names);
+    g_autofree char *path = directory_path_of(scope->view, ".bsbfs/hdf5", names_of(names).names);
     if (!path)
         return NULL;
     GString *link = g_string_new(NULL);

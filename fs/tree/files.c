@@ -1,19 +1,24 @@
 /* files/, sources/ and config.json: three ways to a stored file. */
-#include "view/makers.h"
+#include "view/generator.h"
 
-bool list_files(struct visit *visit, const struct node *directory, const struct row *row,
+bool list_files(struct scope *scope, const struct node *directory, const struct row *row,
                 struct listing *listing)
 {
     AUTO_RESULT bsb_names *ids = NULL;
-    return ASK(visit, bsb_file_list, &ids) && listing_add_names(listing, row, ids);
+    return ASK(scope, bsb_file_list, &ids) && listing_add_names(listing, row, ids);
 }
 
-bool list_config(struct visit *visit, const struct node *directory, const struct row *row,
+bool find_file(struct scope *scope, const struct node *directory, const char *name, bool *found)
+{
+    return ASK(scope, bsb_file_has, name, found);
+}
+
+bool list_config(struct scope *scope, const struct node *directory, const struct row *row,
                  struct listing *listing)
 {
     AUTO_RESULT char *id = NULL;
     /* If files/ is damaged, the rest of the root must still list. */
-    bool listed = ASK(visit, bsb_config_id, &id) || failed_on_damage();
+    bool listed = ASK(scope, bsb_config_id, &id) || failed_on_damage();
     if (listed)
         listing_add(listing, row, NULL, row->name);
     return listed || failed_with(ENOENT);
@@ -45,20 +50,20 @@ static char *number_name(GHashTable *taken, const char *name)
     }
 }
 
-bool list_sources(struct visit *visit, const struct node *directory, const struct row *row,
+bool list_sources(struct scope *scope, const struct node *directory, const struct row *row,
                   struct listing *listing)
 {
     AUTO_RESULT bsb_names *ids = NULL;
-    if (!ASK(visit, bsb_file_list, &ids))
+    if (!ASK(scope, bsb_file_list, &ids))
         return false;
     g_autoptr(GPtrArray) names = g_ptr_array_new_with_free_func(g_free);
     g_autoptr(GHashTable) taken = g_hash_table_new(g_str_hash, g_str_equal);
     for (size_t i = 0; i < ids->count; i++) {
         AUTO_RESULT bsb_file_info *info = NULL;
-        if (!ASK(visit, bsb_file_describe, ids->names[i], &info) && !failed_on_damage())
+        if (!ASK(scope, bsb_file_describe, ids->names[i], &info) && !failed_on_damage())
             return false;
         if (!info)
-            view_log(visit->view, directory->path, "%s", failure_current()->message);
+            view_log(scope->view, directory->path, "%s", failure_current()->message);
         g_ptr_array_add(names, info && info->source ? base_name(info->source) : NULL);
         if (names->pdata[i])
             g_hash_table_insert(taken, names->pdata[i], NULL);
@@ -71,45 +76,26 @@ bool list_sources(struct visit *visit, const struct node *directory, const struc
     return true;
 }
 
-/* config.json has no id of its own, so `*active` gets that of the active configuration. */
-static const char *id_of(struct visit *visit, const struct node *node, char **active)
-{
-    return node->object ? node->object : ASK(visit, bsb_config_id, active) ? *active : NULL;
-}
-
-bsb_file_info *stored_file_describe(struct visit *visit, const struct node *node)
-{
-    AUTO_RESULT char *active = NULL;
-    const char *id = id_of(visit, node, &active);
-    bsb_file_info *info = NULL;
-    return id && ASK(visit, bsb_file_describe, id, &info) ? info : NULL;
-}
-
-static bool load(struct visit *visit, const struct node *node, const void *state, uint64_t first,
+static bool load(struct scope *scope, const struct node *node, const void *data, uint64_t first,
                  size_t count, void *rows)
 {
     AUTO_RESULT char *active = NULL;
-    const char *id = id_of(visit, node, &active);
-    return id && ASK(visit, bsb_file_read, id, first, count, rows);
+    const char *id = node_file_id(scope, node, &active);
+    return id && ASK(scope, bsb_file_read, id, first, count, rows);
 }
 
-bool make_stored_file(struct visit *visit, const struct node *node, struct source *source)
+bool generate_stored_file(struct scope *scope, const struct node *node, struct source *source)
 {
     AUTO_RESULT char *active = NULL;
     AUTO_RESULT bsb_file_info *info = NULL;
-    const char *id = id_of(visit, node, &active);
-    if (!id || !ASK(visit, bsb_file_describe, id, &info))
+    const char *id = node_file_id(scope, node, &active);
+    if (!id || !ASK(scope, bsb_file_describe, id, &info))
         return false;
-    source->rows = info->size;
-    source->row_bytes = 1;
-    source->load = load;
-    source->locate = node->object ? bsb_file_locate : NULL;
+    source_add_rows(source, (struct rows){.count = info->size,
+                                          .row_bytes = 1,
+                                          .load = load,
+                                          .locate = node->object ? bsb_file_locate : NULL});
     source->mtime_ns = CLAMP(info->mtime, INT64_MIN / NS_PER_S, INT64_MAX / NS_PER_S) * NS_PER_S;
     source->mode = info->mode;
-    return source_follow(visit, source, "/files", id);
-}
-
-bool node_is_stored_file(const struct node *node)
-{
-    return node->row->make == make_stored_file;
+    return source_follow(scope, source, "/files", id);
 }

@@ -1,24 +1,42 @@
-#include "view/listing.h"
+#include "view/directory.h"
 
 #include "base/hash.h"
+#include "view/generator.h"
 
 #include <inttypes.h>
 
 enum { ENTRY_BYTES = 200 };
+
+/* Immutable once it is built, and counted. */
+struct listing {
+    uint64_t generation;
+    GPtrArray *entries;
+    GHashTable *by_name;
+};
+
+struct cursor {
+    struct listing *listing;
+    size_t position;
+};
+
+static const struct entry *listing_find(const struct listing *listing, const char *name)
+{
+    return g_hash_table_lookup(listing->by_name, name);
+}
 
 static bool is_dots(const char *name)
 {
     return same(name, ".") || same(name, "..");
 }
 
-static bool is_plain(const char *name)
+static bool is_valid(const char *name)
 {
     return *name && !is_dots(name) && !strchr(name, '/');
 }
 
 static char *name_escape(const char *name)
 {
-    if (is_plain(name))
+    if (is_valid(name))
         return g_strdup(name);
     GString *escaped = g_string_new(*name ? "" : "%");
     for (const char *at = name; *at; at++)
@@ -31,7 +49,7 @@ static char *name_escape(const char *name)
 
 static bool is_free(const struct listing *listing, const char *name)
 {
-    return is_plain(name) && strlen(name) <= NAME_MAX && !listing_find(listing, name);
+    return is_valid(name) && strlen(name) <= NAME_MAX && !listing_find(listing, name);
 }
 
 /* A hash of the stored name keeps the alias the same, whatever else comes and goes. */
@@ -95,11 +113,6 @@ bool listing_add_chunks(struct listing *listing, const struct row *row, const bs
     return true;
 }
 
-const struct entry *listing_find(const struct listing *listing, const char *name)
-{
-    return g_hash_table_lookup(listing->by_name, name);
-}
-
 static const struct entry *find_stored(const struct listing *listing, const char *stored)
 {
     for (unsigned i = 0; i < listing->entries->len; i++) {
@@ -125,18 +138,21 @@ static void listing_clear(void *box)
     g_ptr_array_unref(listing->entries);
 }
 
-void listing_unref(struct listing *listing)
+static void listing_unref(struct listing *listing)
 {
     g_atomic_rc_box_release_full(listing, listing_clear);
 }
 
-static struct listing *build(struct visit *visit, const struct node *directory)
+typedef struct listing Listing;
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(Listing, listing_unref)
+
+static struct listing *build(struct scope *scope, const struct node *directory)
 {
     g_autoptr(Listing) listing = g_atomic_rc_box_new(struct listing);
-    *listing = (struct listing){visit->state.generation, g_ptr_array_new_with_free_func(entry_free),
+    *listing = (struct listing){scope->state.generation, g_ptr_array_new_with_free_func(entry_free),
                                 g_hash_table_new(g_str_hash, g_str_equal)};
     for (const struct row *row = directory->row->children; !row_is_end(row); row++)
-        if (row->list && !row->list(visit, directory, row, listing))
+        if (row->list && !row->list(scope, directory, row, listing))
             return NULL;
         else if (row->name && !row->list)
             listing_add(listing, row, NULL, row->name);
@@ -144,28 +160,105 @@ static struct listing *build(struct visit *visit, const struct node *directory)
     return g_steal_pointer(&listing);
 }
 
-struct listing *listing_get(struct view *view, const struct node *directory)
+static struct listing *listing_get(struct view *view, const struct node *directory)
 {
-    VISIT(visit);
+    SCOPE(scope);
     const struct row *row = directory->row->children;
     while (!row_is_end(row) && !row->list)
         row++;
     if (row_is_end(row))
-        return build(&visit, directory);
-    if (!visit_begin(&visit, view))
+        return build(&scope, directory);
+    if (!scope_read(&scope, view))
         return NULL;
     g_autofree char *key = g_strconcat(directory->path, "/", NULL);
     g_autoptr(Listing) cached = cache_get(view->cache, key);
-    if (cached && cached->generation == visit.state.generation)
+    if (cached && cached->generation == scope.state.generation)
         return g_steal_pointer(&cached);
-    struct listing *listing = build(&visit, directory);
-    if (listing && !visit.writes)
+    struct listing *listing = build(&scope, directory);
+    if (listing && !scope.writes)
         cache_put(view->cache, key, listing, (size_t)listing->entries->len * ENTRY_BYTES,
                   (GDestroyNotify)listing_unref);
     return listing;
 }
 
-char *listing_path_of(struct view *view, const char *start, const char *const *stored)
+/* ---- By name ---- */
+
+static struct node *no_such_name(void)
+{
+    failure_set(ENOENT, "no such file or directory");
+    return NULL;
+}
+
+/* `*node` stays NULL if the row does not have the name. */
+static bool find_item(struct view *view, const struct node *directory, const struct row *row,
+                      const char *name, struct node **node)
+{
+    if (!g_str_has_suffix(name, row->suffix))
+        return true;
+    g_autofree char *stored = g_strndup(name, strlen(name) - strlen(row->suffix));
+    bool found;
+    SCOPE(scope);
+    if (!scope_read(&scope, view) || !row->find(&scope, directory, stored, &found))
+        return false;
+    if (found)
+        *node = node_of_entry(directory, &(struct entry){row, (char *)name, stored, false});
+    return true;
+}
+
+struct node *directory_lookup(struct view *view, const struct node *directory, const char *name)
+{
+    if (!directory->row->children) {
+        failure_set(ENOTDIR, "not a directory");
+        return NULL;
+    }
+    bool may_be_listed = false;
+    for (const struct row *row = directory->row->children; !row_is_end(row); row++) {
+        struct node *node = NULL;
+        if (row->name && !same(row->name, name))
+            continue;
+        if (row->name && !row->list)
+            return node_of_entry(directory, &(struct entry){row, (char *)name, NULL, false});
+        if (row->find && (!find_item(view, directory, row, name, &node) || node))
+            return node;
+        /* Only the listing knows the aliases, which all have a percent sign. */
+        may_be_listed |= row->list && (!row->find || strchr(name, '%'));
+    }
+    if (!may_be_listed)
+        return no_such_name();
+    g_autoptr(Listing) listing = listing_get(view, directory);
+    const struct entry *entry = listing ? listing_find(listing, name) : NULL;
+    return entry ? node_of_entry(directory, entry) : listing ? no_such_name() : NULL;
+}
+
+/* ---- In order ---- */
+
+struct cursor *cursor_open(struct view *view, const struct node *directory)
+{
+    struct listing *listing = listing_get(view, directory);
+    struct cursor *cursor = listing ? g_new(struct cursor, 1) : NULL;
+    if (cursor)
+        *cursor = (struct cursor){listing, 0};
+    return cursor;
+}
+
+void cursor_close(struct cursor *cursor)
+{
+    listing_unref(cursor->listing);
+    g_free(cursor);
+}
+
+const struct entry *cursor_next(struct cursor *cursor)
+{
+    const GPtrArray *entries = cursor->listing->entries;
+    return cursor->position < entries->len ? entries->pdata[cursor->position++] : NULL;
+}
+
+bool cursor_has(const struct cursor *cursor, const char *name)
+{
+    return listing_find(cursor->listing, name);
+}
+
+char *directory_path_of(struct view *view, const char *start, const char *const *stored)
 {
     g_autoptr(Node) node = node_resolve(view, start, false);
     for (; node && *stored && node->row->children; stored++) {

@@ -1,0 +1,180 @@
+/* The tree. A new file is one row here, and one function in this folder. view/node.h says what a
+ * row can have, and view/generator.h what the function does. */
+#include "view/generator.h"
+
+/* network.c */
+generate_fn generate_network_info, generate_chunk_table, generate_stats, generate_error_log;
+/* placement.c, cells.c and density.c */
+list_fn list_types, list_placed_chunks, list_keys;
+generate_fn generate_placement_info, generate_positions, generate_rotations, generate_additional,
+    generate_cells, generate_density_plot;
+/* connectivity.c */
+list_fn list_tags, list_local_chunks;
+generate_fn generate_connectivity_info, generate_connections, generate_pre_locs, generate_post_locs;
+target_fn target_pre, target_post;
+/* morphologies.c */
+list_fn list_morphologies;
+generate_fn generate_swc, generate_morphology_meta, generate_points, generate_point_array,
+    generate_graph, generate_morphology_plot;
+/* files.c */
+list_fn list_files, list_sources, list_config;
+find_fn find_file;
+generate_fn generate_stored_file;
+/* hdf5.c and layout.c */
+list_fn list_hdf5;
+generate_fn generate_hdf5_dataset, generate_hdf5_attributes, generate_hdf5_note, generate_layout;
+target_fn target_hdf5;
+
+static const struct row additional[] = {
+    {.suffix = ".npy", .list = list_keys, .binds = BINDS_KEY, .generate = generate_additional},
+    {0},
+};
+
+static const struct row placed_chunk[] = {
+    {"additional", .children = additional},
+    {"cells.csv", .generate = generate_cells},
+    {"info.json", .generate = generate_placement_info},
+    {"position.npy", .generate = generate_positions},
+    {"rotation.npy", .generate = generate_rotations},
+    {0},
+};
+
+static const struct row placed_chunks[] = {
+    {.suffix = "", .list = list_placed_chunks, .binds = BINDS_CHUNK, .children = placed_chunk},
+    {0},
+};
+
+static const struct row placement_set[] = {
+    {"additional", .children = additional},
+    {"cells.csv", .generate = generate_cells, .role = ROLE_CELLS},
+    {"chunks", .children = placed_chunks},
+    {"info.json", .generate = generate_placement_info},
+    {"plot.svg", .generate = generate_density_plot},
+    {"position.npy", .generate = generate_positions},
+    {"rotation.npy", .generate = generate_rotations},
+    {0},
+};
+
+static const struct row placement[] = {
+    {.suffix = "",
+     .list = list_types,
+     .binds = BINDS_OBJECT,
+     .children = placement_set,
+     .role = ROLE_PLACEMENT_SET},
+    {0},
+};
+
+static const struct row local_chunk[] = {
+    {"connections.csv", .generate = generate_connections},
+    {"post_locs.npy", .generate = generate_post_locs},
+    {"pre_locs.npy", .generate = generate_pre_locs},
+    {0},
+};
+
+static const struct row local_chunks[] = {
+    {.suffix = "", .list = list_local_chunks, .binds = BINDS_CHUNK, .children = local_chunk},
+    {0},
+};
+
+static const struct row connectivity_set[] = {
+    {"connections.csv", .generate = generate_connections, .role = ROLE_CONNECTIONS},
+    {"inc", .binds = BINDS_INC, .children = local_chunks},
+    {"info.json", .generate = generate_connectivity_info},
+    {"out", .children = local_chunks},
+    {"post", .target = target_post},
+    {"post_locs.npy", .generate = generate_post_locs},
+    {"pre", .target = target_pre},
+    {"pre_locs.npy", .generate = generate_pre_locs},
+    {0},
+};
+
+static const struct row connectivity[] = {
+    {.suffix = "",
+     .list = list_tags,
+     .binds = BINDS_OBJECT,
+     .children = connectivity_set,
+     .role = ROLE_CONNECTIVITY_SET},
+    {0},
+};
+
+static const struct row morphology[] = {
+    {"data.npy", .generate = generate_point_array},
+    {"graph.npy", .generate = generate_graph},
+    {"meta.json", .generate = generate_morphology_meta},
+    {"plot.svg", .generate = generate_morphology_plot},
+    {"points.csv", .generate = generate_points, .role = ROLE_POINTS},
+    {0},
+};
+
+static const struct row morphologies[] = {
+    {.suffix = ".swc",
+     .list = list_morphologies,
+     .binds = BINDS_OBJECT,
+     .generate = generate_swc,
+     .role = ROLE_SWC},
+    {.suffix = "",
+     .list = list_morphologies,
+     .binds = BINDS_OBJECT,
+     .children = morphology,
+     .role = ROLE_MORPHOLOGY},
+    {0},
+};
+
+static const struct row files[] = {
+    {.suffix = "",
+     .list = list_files,
+     .find = find_file,
+     .binds = BINDS_OBJECT,
+     .generate = generate_stored_file,
+     .is_stored_file = true,
+     .role = ROLE_STORED_FILE},
+    {0},
+};
+
+static const struct row sources[] = {
+    {.suffix = "",
+     .list = list_sources,
+     .binds = BINDS_OBJECT,
+     .generate = generate_stored_file,
+     .is_stored_file = true},
+    {0},
+};
+
+/* After the first row, in the order of enum hdf5_row in hdf5.c. */
+static const struct row hdf5_group[] = {
+    {".attrs.json", .generate = generate_hdf5_attributes},
+    {.suffix = "", .list = list_hdf5, .binds = BINDS_HDF5_PATH, .children = hdf5_group},
+    {.suffix = ".npy", .binds = BINDS_HDF5_PATH, .generate = generate_hdf5_dataset},
+    {.suffix = "", .binds = BINDS_HDF5_PATH, .generate = generate_hdf5_dataset},
+    {.suffix = ".json", .binds = BINDS_HDF5_PATH, .generate = generate_hdf5_dataset},
+    {.suffix = ".attrs.json", .binds = BINDS_HDF5_PATH, .generate = generate_hdf5_attributes},
+    {.suffix = "", .binds = BINDS_HDF5_PATH, .target = target_hdf5},
+    {.suffix = ".external", .binds = BINDS_HDF5_PATH, .generate = generate_hdf5_note},
+    {.suffix = ".cycle", .binds = BINDS_HDF5_PATH, .generate = generate_hdf5_note},
+    {.suffix = ".other", .binds = BINDS_HDF5_PATH, .generate = generate_hdf5_note},
+    {0},
+};
+
+static const struct row debugging[] = {
+    {"errors.log", .generate = generate_error_log, .live = true},
+    {"hdf5", .children = hdf5_group},
+    {"layout.csv", .generate = generate_layout},
+    {"stats.json", .generate = generate_stats, .live = true},
+    {0},
+};
+
+static const struct row top[] = {
+    {".bsbfs", .children = debugging},
+    {"chunks.csv", .generate = generate_chunk_table},
+    {"config.json", .list = list_config, .generate = generate_stored_file, .is_stored_file = true,
+     .role = ROLE_CONFIG},
+    {"connectivity", .children = connectivity},
+    {"files", .children = files},
+    {"info.json", .generate = generate_network_info},
+    {"morphologies", .children = morphologies},
+    {"placement", .children = placement},
+    {"sources", .children = sources},
+    {0},
+};
+
+const struct row tree_root = {"", .children = top};

@@ -1,0 +1,47 @@
+/* What the parts of the view share about the pieces of a content. */
+#pragma once
+
+#include "view/content.h"
+
+/* Rows that are loaded and printed together. */
+struct segment {
+    uint64_t end; /* in the text of its extent */
+    uint64_t hash;
+    _Atomic uint64_t generation; /* at which the rows last had that hash */
+};
+
+struct extent {
+    GString *bytes; /* or else the rows */
+    struct rows rows;
+    /* Once the content is sized: */
+    uint64_t start, size;
+    struct segment *segments; /* of rows that are printed */
+};
+
+/* NOLINTNEXTLINE(bugprone-macro-parentheses): a declaration cannot take them */
+#define extents_each(extent, content)                                                              \
+    for (struct extent *extent = extents_of(content); (extent) != extents_end(content); (extent)++)
+
+static inline struct extent *extents_of(const struct content *content)
+{
+    return (struct extent *)content->source.extents->data;
+}
+
+static inline struct extent *extents_end(const struct content *content)
+{
+    return extents_of(content) + content->source.extents->len;
+}
+
+/* Rows count from the extent's first. */
+bool extent_load(struct content *content, const struct extent *extent, uint64_t first, size_t count,
+                 void *bytes);
+
+size_t segment_rows(const struct extent *extent);
+uint64_t segment_count(const struct extent *extent);
+/* Sets a segment's hash, and its `end` to its length. */
+bool segment_measure(struct content *content, struct extent *extent, uint64_t index, void *rows);
+
+void content_keep(struct content *content);
+/* Gives each extent its start, once all have a size. */
+void content_lay_out(struct content *content);
+bool content_find_size(struct content *content, bool alone);

@@ -1,0 +1,66 @@
+/* All that a file of fs/tree needs. A generator describes a file, cheaply, as a list of extents:
+ * bytes that it gives at once, and ranges of rows that are loaded only when somebody reads them.
+ * The view finds the size, serves any range, and tells whether a later network has the same file.
+ */
+#pragma once
+
+#include "view/node.h"
+
+/* Loads rows [first, first + count) into `rows`. `data` is the extent's. */
+typedef bool load_fn(struct scope *scope, const struct node *node, const void *data, uint64_t first,
+                     size_t count, void *rows);
+typedef bool print_fn(const void *data, const void *rows, uint64_t first, size_t count,
+                      GString *out);
+typedef uint64_t measure_fn(const void *rows, size_t count);
+typedef bsb_status locate_fn(bsb_engine *engine, bsb_handle *handle, const char *object, int *fd,
+                             uint64_t *offset);
+
+/* Rows [first, first + count) of something, such as one column of a set. */
+struct rows {
+    uint64_t first, count;
+    size_t row_bytes;    /* as loaded */
+    load_fn *load;       /* without it the rows are zeros */
+    const void *data;    /* for these functions; the source's `state` can own it */
+    print_fn *print;     /* makes text of them; without it the loaded bytes are the file's */
+    measure_fn *measure; /* optional: the length that `print` would give, sooner */
+    locate_fn *locate;   /* optional, if the rows are the whole file: where they lie on disk */
+};
+
+struct content;
+typedef bool render_fn(struct scope *scope, struct content *content, GString *out);
+
+struct source {
+    GArray *extents;
+    /* In place of extents: makes a small file that takes long to make, when it is first needed. It
+     * calls content_yield between its steps. Any change of the network makes it anew. */
+    render_fn *render;
+    void *state;
+    GDestroyNotify free_state;
+    size_t state_bytes;
+    uint64_t version; /* see source_follow */
+    int64_t mtime_ns; /* the network file's, unless this is changed */
+    int mode;         /* or -1 */
+};
+
+/* These add an extent. Append to the text that the first one returns. */
+GString *source_add_bytes(struct source *source);
+void source_add_rows(struct source *source, struct rows rows);
+
+/* A file with rows must say whose they are: a member of `collection`, such as "/files", or a bare
+ * HDF5 path if that is NULL. The file is another one when that object's version differs. */
+bool source_follow(struct scope *scope, struct source *source, const char *collection,
+                   const char *name);
+
+/* For a render_fn: lets a writer in, if it is time to. Fails if that has changed the network. */
+bool content_yield(struct content *content, struct scope *scope);
+const struct node *content_node(const struct content *content);
+
+/* For a list_fn, which can return what the last two do: true. The row's suffix is added. */
+void listing_add(struct listing *listing, const struct row *row, const char *stored,
+                 const char *name);
+bool listing_add_names(struct listing *listing, const struct row *row, const bsb_names *names);
+bool listing_add_chunks(struct listing *listing, const struct row *row, const bsb_chunks *chunks);
+
+/* For a target_fn: the path that shows these stored names, one below the other, under `start`. The
+ * list ends in NULL. They need not exist. */
+char *directory_path_of(struct view *view, const char *start, const char *const *stored);
