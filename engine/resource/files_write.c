@@ -149,7 +149,7 @@ static bool take_source(struct call *call, bsb_content *content, int *fd)
             return false;
     }
     *content = (bsb_content){content->size, .source = read_spilled, .user = fd};
-    return true;
+    return io_flush(fd, spill_file);
 }
 
 static bool write_content(struct call *call, const struct blob *blob, const bsb_content *content)
