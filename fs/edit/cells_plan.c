@@ -136,34 +136,48 @@ static bool place_rows(struct cells_plan *plan, bool named)
     return true;
 }
 
-/* In single precision, as pandas, R and spreadsheets change the last digits. */
-static uint64_t position_key(const double xyz[3])
+/* pandas, R and spreadsheets change the last digits, and people round. So positions are compared in
+ * single precision, where one match is proof, and in whole micrometres, where most must match. */
+static uint64_t position_key(const double xyz[3], bool coarse)
 {
-    float rounded[] = {(float)xyz[0], (float)xyz[1], (float)xyz[2]};
+    float rounded[3];
+    for (size_t k = 0; k < 3; k++)
+        rounded[k] = (float)(coarse ? round(xyz[k]) : xyz[k]) + 0.0F;
     return hash_bytes(0, rounded, sizeof rounded);
 }
 
-/* Whether a row without an id has the position of another cell than the one that it would be. */
+/* Whether rows without an id have the positions of other cells than those that they would be. */
+static bool is_reordered(const struct cells_plan *plan, const struct group *group,
+                         const double *old, uint64_t *keys, bool coarse)
+{
+    g_autoptr(GHashTable) left = g_hash_table_new(g_int64_hash, g_int64_equal);
+    uint64_t moved = 0;
+    uint64_t swapped = 0;
+    for (uint64_t i = 0; i < group->count; i++) {
+        const double *row = group_row(plan, group, i);
+        keys[i] = position_key(old + 3 * i, coarse);
+        if (isnan(row[CELL_ID]) && !isnan(row[CELL_X]) &&
+            keys[i] != position_key(row + CELL_X, coarse))
+            g_hash_table_add(left, &keys[i]);
+    }
+    for (uint64_t i = 0; g_hash_table_size(left) && i < group->count; i++) {
+        uint64_t key = position_key(group_row(plan, group, i) + CELL_X, coarse);
+        moved += key != keys[i];
+        swapped += key != keys[i] && g_hash_table_contains(left, &key);
+    }
+    return swapped > (coarse ? moved / 2 : 0);
+}
+
 static bool find_reordering(const struct cells_plan *plan, const struct group *group, bool *found)
 {
     bsb_cells cells = group_cells(plan, group);
     g_autofree double *old = allocate(group->count, sizeof(double[3]));
     g_autofree uint64_t *keys = allocate(group->count, sizeof *keys);
-    g_autoptr(GHashTable) left = g_hash_table_new(g_int64_hash, g_int64_equal);
     if (!old || !keys ||
         !ASK(plan->scope, bsb_placement_read_positions, &cells, 0, group->count, old))
         return false;
-    for (uint64_t i = 0; i < group->count; i++) {
-        const double *row = group_row(plan, group, i);
-        keys[i] = position_key(old + 3 * i);
-        if (isnan(row[CELL_ID]) && keys[i] != position_key(row + CELL_X))
-            g_hash_table_add(left, &keys[i]);
-    }
-    for (uint64_t i = 0; g_hash_table_size(left) && !*found && i < group->count; i++) {
-        const double *row = group_row(plan, group, i);
-        uint64_t key = position_key(row + CELL_X);
-        *found = !isnan(row[CELL_X]) && key != keys[i] && g_hash_table_contains(left, &key);
-    }
+    *found =
+        is_reordered(plan, group, old, keys, false) || is_reordered(plan, group, old, keys, true);
     return true;
 }
 

@@ -39,6 +39,8 @@ static bool store(struct import *import, struct scope *scope)
 {
     const char *text = without_mark(import->text);
     AUTO_RESULT char *id = NULL;
+    if (!text[strspn(text, "{} \t\r\n")])
+        return fail(EINVAL, "the configuration is empty, and BSB could not open the network");
     if (!ASK(scope, bsb_config_id, &id))
         return failed_with(ENOENT) && ASK(scope, bsb_config_store, text, NULL, 0, NULL);
     return ASK(scope, bsb_file_store, id, &(bsb_content){strlen(text), .bytes = text},

@@ -19,7 +19,7 @@ static bool hold_content(struct inode *inode, struct descriptor *file, int flags
     g_autoptr(Content) content = content_get_sized(inode->mount->view, inode->node);
     if (!content)
         return false;
-    if ((content->version != inode->version && !blind) || inode->false_size_until_us) {
+    if (content->version != inode->version && !blind) {
         inode_outdate(inode);
         return answer(ESTALE);
     }
@@ -167,7 +167,8 @@ bool file_flush(struct descriptor *file, struct caller closer)
     if (!file->writes)
         return true;
     /* A killed writer must not leave here unnoticed, or the release would store its last row. */
-    bool killed = !file->of_stored_file && process_was_killed(closer.thread);
+    int status = file->of_stored_file ? 0 : process_exit_status(closer.thread);
+    bool killed = WIFSIGNALED(status) || (status && inode->is_copy);
     if (killed)
         pthread_rwlock_wrlock(&inode->lock);
     HELD held = killed ? inode : inode_lock(inode, true);
@@ -259,8 +260,6 @@ bool file_set_attributes(struct inode *inode, const bsb_file_attributes *attribu
     if (!held || !inode_is_generated(inode))
         return held && inode_set_attributes(inode, attributes);
     /* cp -p, install, rsync and tar set these on whatever they write to, and stop if that fails. */
-    if (attributes->has_mtime)
-        inode_show_written_size(inode);
     return inode->is_writable || inode->node->row->target ||
            fail(EPERM, "only a stored file keeps a mode and a time");
 }

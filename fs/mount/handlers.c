@@ -368,7 +368,7 @@ static void on_rename(fuse_req_t req, fuse_ino_t parent, const char *name, fuse_
     reply_status(
         req,
         (!(flags & ~(unsigned)RENAME_NOREPLACE) || fail(EINVAL, "two names cannot be exchanged")) &&
-            name_rename(directory, name, new_directory, new_name, !flags),
+            name_rename(fuse_req_ctx(req)->pid, directory, name, new_directory, new_name, !flags),
         new_directory, new_name);
 }
 

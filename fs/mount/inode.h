@@ -29,6 +29,7 @@ struct inode {
     struct mount *mount;
     bool is_live; /* as a row is */
     bool is_writable;
+    bool is_copy; /* that a replacing program makes, which has failed if it exits with this open */
 
     /* Under the mount's mutex. */
     uint64_t references;
@@ -42,13 +43,12 @@ struct inode {
     struct node *node; /* NULL for a temporary or removed file, which is only its staged bytes */
     uint64_t version;
     unsigned opens;
-    struct content *content;     /* while it is open */
-    uint64_t cached_generation;  /* at which the kernel may have cached pages */
-    bool is_private;             /* see rule 3 */
-    bool has_lent_name;          /* after a close that failed, the name shows what is stored */
-    int64_t false_size_until_us; /* see inode_show_written_size */
-    pid_t reader;                /* the thread that last opened it for reading */
-    struct caller writer;        /* the latest */
+    struct content *content;    /* while it is open */
+    uint64_t cached_generation; /* at which the kernel may have cached pages */
+    bool is_private;            /* see rule 3 */
+    bool has_lent_name;         /* after a close that failed, the name shows what is stored */
+    pid_t reader;               /* the thread that last opened it for reading */
+    struct caller writer;       /* the latest */
     struct staged_write *staged;
 };
 

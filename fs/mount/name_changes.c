@@ -46,7 +46,7 @@ struct descriptor *name_create(pid_t thread, struct inode *directory, const char
     g_autofree char *path = path_of(directory, name, node);
     g_autoptr(Inode) inode = inode_new(mount, path, node, mode & ALLPERMS);
     bool replaces = inodes_reservation(mount, thread, path) == RESERVED_ABSENCE;
-    inode->is_private = replaces;
+    inode->is_private = inode->is_copy = replaces;
     if (!inode_stage(inode, flags | O_CREAT))
         return NULL;
     if (!inode_is_generated(inode)) {
@@ -92,13 +92,14 @@ static void mark_removed(struct inode *inode)
     inode_retire(inode, true);
 }
 
-/* mv, install and tar remove a file before they make it again. It stays until the new one has been
- * read, and only they find it gone. One that has just read the file means to move it away. */
+/* mv, install and tar remove a file, or make it a backup, before they make it again. It stays until
+ * the new one has been read, and only they find it gone. One that has just read the file means to
+ * move it away. */
 static bool is_replacing(pid_t thread, struct inode *inode)
 {
     return inode->node && import_is_possible(inode->node, IMPORT_REPLACE) &&
            !inode_is_unstored(inode) && inode->reader != thread &&
-           process_unlinks_to_replace(thread);
+           process_program(thread) == PROGRAM_REPLACES;
 }
 
 bool name_remove(pid_t thread, struct inode *directory, const char *name, bool is_directory)
@@ -113,6 +114,9 @@ bool name_remove(pid_t thread, struct inode *directory, const char *name, bool i
         inode_retire(inode, false);
         return true;
     }
+    if (inode->node &&
+        inode_find_written(inode->mount, thread, inode->node->path, &(struct written){0}))
+        return fail(EPERM, "the copy is good, although it reads back in another spelling");
     if (inode->node &&
         !(prepare_to_remove(inode) &&
           (inode_is_unstored(inode) || object_remove(view, inode->node, is_directory))))
@@ -177,8 +181,8 @@ static bool rename_locked(struct inode *inode, struct node *to, const char *path
                                      : rename_stored(inode, to, replaced, replace);
 }
 
-bool name_rename(struct inode *directory, const char *name, struct inode *new_directory,
-                 const char *new_name, bool replace)
+bool name_rename(pid_t thread, struct inode *directory, const char *name,
+                 struct inode *new_directory, const char *new_name, bool replace)
 {
     g_autoptr(Node) to = NULL;
     g_autoptr(Inode) inode =
@@ -193,8 +197,11 @@ bool name_rename(struct inode *directory, const char *name, struct inode *new_di
         return false;
     if (replaced && replaced->node && replaced->node->aliased)
         return fail(EACCES, "an alias is read-only");
+    g_autofree char *backed_up = !to && is_replacing(thread, inode) ? inode_path(inode) : NULL;
     if (!rename_locked(inode, to, path, replaced, replace))
         return false;
+    if (backed_up)
+        inodes_reserve(inode->mount, thread, backed_up, RESERVED_ABSENCE);
     if (inode_is_generated(inode))
         inode_retire(inode, false);
     if (replaced)

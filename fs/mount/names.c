@@ -1,5 +1,6 @@
 #include "mount/names.h"
 
+#include "mount/staging.h"
 #include "view/directory.h"
 
 static unsigned mode_of(const struct node *node)
@@ -20,10 +21,8 @@ static struct inode *inode_for(struct mount *mount, struct node *node, struct in
     uint64_t version = target                        ? g_str_hash(target)
                        : content && !node->row->live ? content->version
                                                      : 0;
-    bool unchanged =
-        known && known->node && known->node->row == node->row && known->version == version &&
-        (!known->false_size_until_us || g_get_monotonic_time() < known->false_size_until_us) &&
-        g_strcmp0(known->node->object, node->object) == 0;
+    bool unchanged = known && known->node && known->node->row == node->row &&
+                     known->version == version && g_strcmp0(known->node->object, node->object) == 0;
     if (known && !unchanged && known->opens && !inode_is_generated(known))
         inode_outdate(known);
     struct inode *inode =
@@ -69,12 +68,20 @@ static struct inode *look_up_for(pid_t thread, struct inode *directory, const ch
     struct mount *mount = directory->mount;
     g_autofree char *path = node_child_path(directory->node, name);
     enum reservation reservation = inodes_reservation(mount, thread, path);
-    if (reservation == RESERVED_NOTHING)
+    struct written written;
+    bool verifies = inode_find_written(mount, thread, path, &written);
+    if (reservation == RESERVED_NOTHING && !verifies)
         return look_up(directory, name);
-    g_autoptr(Node) node = reservation == RESERVED_PRIVATE_INODE || answer(ENOENT)
+    g_autoptr(Node) node = reservation != RESERVED_ABSENCE || answer(ENOENT)
                                ? directory_lookup(mount->view, directory->node, name)
                                : NULL;
     struct inode *inode = node ? inode_for(mount, node, NULL) : NULL;
+    if (inode && verifies) {
+        inode_show_size(inode, written.size);
+        inode_show_attributes(
+            inode,
+            &(bsb_file_attributes){.has_mtime = true, .mtime = written.at_us / G_USEC_PER_SEC});
+    }
     if (inode)
         inode->is_private = true;
     else if (reservation == RESERVED_PRIVATE_INODE)

@@ -22,5 +22,5 @@ struct descriptor *name_create(pid_t thread, struct inode *directory, const char
                                unsigned mode, int flags);
 struct inode *name_make_directory(struct inode *directory, const char *name);
 bool name_remove(pid_t thread, struct inode *directory, const char *name, bool is_directory);
-bool name_rename(struct inode *directory, const char *name, struct inode *new_directory,
-                 const char *new_name, bool replace);
+bool name_rename(pid_t thread, struct inode *directory, const char *name,
+                 struct inode *new_directory, const char *new_name, bool replace);

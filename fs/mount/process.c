@@ -5,7 +5,6 @@
 #include "base/memory.h"
 
 #include <signal.h>
-#include <sys/wait.h>
 
 /* Of `stat`, counted from the bracket that ends the name. */
 enum { EXIT_CODE_FIELD = 50 };
@@ -38,21 +37,26 @@ bool process_has_fatal_signal(pid_t thread)
     return pending & ~spared;
 }
 
-/* By the exit code, as the kernel also kills the other threads of a process that exits normally. */
-bool process_was_killed(pid_t thread)
+/* Not by PF_SIGNALED, as the kernel also kills the other threads of a process that exits normally.
+ */
+int process_exit_status(pid_t thread)
 {
     g_autofree char *status = read_proc(thread, "status");
     g_autofree char *stat =
         status && !strstr(status, "\nVmSize:") ? read_proc(thread, "stat") : NULL;
     const char *after_name = stat ? strrchr(stat, ')') : NULL;
     g_auto(GStrv) fields = g_strsplit(after_name ? after_name : "", " ", 0);
-    return g_strv_length(fields) > EXIT_CODE_FIELD &&
-           WIFSIGNALED((int)g_ascii_strtoll(fields[EXIT_CODE_FIELD], NULL, 10));
+    return g_strv_length(fields) > EXIT_CODE_FIELD
+               ? (int)g_ascii_strtoll(fields[EXIT_CODE_FIELD], NULL, 10)
+               : 0;
 }
 
-bool process_unlinks_to_replace(pid_t thread)
+enum program process_program(pid_t thread)
 {
-    static const char *const programs[] = {"mv", "install", "cp", "tar", "bsdtar", NULL};
+    static const char *const replacing[] = {"mv", "install", "cp", "tar", "bsdtar", NULL};
     g_autofree char *name = read_proc(thread, "comm");
-    return name && g_strv_contains(programs, g_strchomp(name));
+    return !name                                          ? PROGRAM_ANY
+           : g_strv_contains(replacing, g_strchomp(name)) ? PROGRAM_REPLACES
+           : same(name, "rclone")                         ? PROGRAM_VERIFIES
+                                                          : PROGRAM_ANY;
 }

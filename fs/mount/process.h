@@ -3,13 +3,24 @@
 #pragma once
 
 #include <stdbool.h>
-#include <sys/types.h>
+#include <sys/wait.h>
 
 /* Whether a signal waits that will end it. Ctrl-C counts also where it is caught. */
 bool process_has_fatal_signal(pid_t thread);
 
-/* Whether it is exiting, and a signal is the cause. */
-bool process_was_killed(pid_t thread);
+/* As waitpid will give it, if the thread is exiting. Otherwise 0. */
+int process_exit_status(pid_t thread);
 
-/* Whether it is one of the programs that replace a file by removing it and making it again. */
-bool process_unlinks_to_replace(pid_t thread);
+static inline bool process_was_killed(pid_t thread)
+{
+    int status = process_exit_status(thread);
+    return WIFSIGNALED(status);
+}
+
+/* Programs that need more of a generated file than it can give to all. */
+enum program {
+    PROGRAM_ANY,
+    PROGRAM_REPLACES, /* removes a file, and then makes it again */
+    PROGRAM_VERIFIES, /* removes its copy of a file if the size or the bytes differ */
+};
+enum program process_program(pid_t thread);

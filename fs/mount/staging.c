@@ -1,15 +1,11 @@
 #include "mount/staging.h"
 
 #include "edit/stored.h"
+#include "mount/process.h"
 
 #include <fcntl.h>
 
-enum { WRITTEN_SIZE_US = 5 * G_USEC_PER_SEC };
-
-struct written {
-    uint64_t size;
-    int64_t until_us;
-};
+enum { VERIFICATION_US = 10 * G_USEC_PER_SEC };
 
 bool inode_stage(struct inode *inode, int flags)
 {
@@ -55,23 +51,21 @@ static void adopt(struct inode *inode, struct content *stored)
 static void note_written_size(struct inode *inode)
 {
     struct written *written = g_atomic_rc_box_new(struct written);
-    *written =
-        (struct written){inode->staged->buffer->size, g_get_monotonic_time() + WRITTEN_SIZE_US};
+    *written = (struct written){inode->staged->buffer->size, g_get_real_time()};
     cache_put(inode->mount->written, inode->node->path, written, sizeof *written,
               g_atomic_rc_box_release);
     g_atomic_rc_box_release(written);
 }
 
-void inode_show_written_size(struct inode *inode)
+bool inode_find_written(struct mount *mount, pid_t thread, const char *path, struct written *found)
 {
-    struct written *written = inode->opens || node_role(inode->node) != ROLE_SWC
-                                  ? NULL
-                                  : cache_get(inode->mount->written, inode->node->path);
-    if (written && g_get_monotonic_time() < written->until_us) {
-        inode->false_size_until_us = written->until_us;
-        inode_show_size(inode, written->size);
-    }
-    g_clear_pointer(&written, g_atomic_rc_box_release);
+    struct written *written = cache_get(mount->written, path);
+    if (!written)
+        return false;
+    *found = *written;
+    g_atomic_rc_box_release(written);
+    return g_get_real_time() - found->at_us < VERIFICATION_US &&
+           process_program(thread) == PROGRAM_VERIFIES;
 }
 
 bool inode_commit(struct inode *inode, enum ending ending)

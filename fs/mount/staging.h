@@ -23,7 +23,10 @@ void inode_follow(struct inode *inode, const struct node *node, struct content *
 /* Frees what only an open file needs. */
 void inode_rest(struct inode *inode);
 
-/* rclone sets the time of what it has copied, and removes that if its size then differs. So a
- * morphology whose time is set just after it was written shows the size that was written, until it
- * is opened or a few seconds have passed. */
-void inode_show_written_size(struct inode *inode);
+/* A generated file reads back in our own spelling, which rclone takes for a bad copy. So for a few
+ * seconds after a commit, it alone is shown the size and time of what was written. */
+struct written {
+    uint64_t size;
+    int64_t at_us;
+};
+bool inode_find_written(struct mount *mount, pid_t thread, const char *path, struct written *found);

@@ -89,22 +89,25 @@ struct staged_write *staged_new(struct view *view, const struct node *node, stru
         destroy(staged);
         return NULL;
     }
-    /* An empty table is no table, but an empty stored file is a file. An append to a new one stays
-     * an append, in case another mount makes the file meanwhile. */
-    if (staged->kind == &staged_file && flags & (O_CREAT | O_TRUNC)) {
-        staged->buffer->only_appended = (flags & (O_APPEND | O_TRUNC)) == O_APPEND;
+    /* An append to a new file stays one, in case another mount makes the file meanwhile. */
+    staged->buffer->only_appended |= (flags & (O_APPEND | O_TRUNC)) == O_APPEND;
+    /* An empty table is refused, but a shell's > may be followed by text after the first close. */
+    if (flags & (staged->kind == &staged_file ? O_CREAT | O_TRUNC : O_EXCL))
         advance(staged, EMPTIED);
-    }
     return staged;
 }
 
 void staged_free(struct staged_write *staged)
 {
     bool only_emptied = !staged->base && !staged->is_stream && !staged->buffer->size;
-    if (staged->node && (staged->state != STAGED_CLEAN || only_emptied))
-        view_log_loss(staged->view, staged->node->path,
-                      staged->state == STAGED_CLEAN ? "nothing was written, so nothing changes"
-                                                    : staged->failure.message);
+    g_autofree char *cause =
+        staged->state != STAGED_CLEAN
+            ? g_strconcat(staged->failure.message,
+                          staged->has_committed ? "; what an earlier close stored stays" : "", NULL)
+        : only_emptied ? g_strdup("nothing was written, so nothing changes")
+                       : NULL;
+    if (staged->node && cause)
+        view_log_loss(staged->view, staged->node->path, cause);
     destroy(staged);
 }
 
@@ -162,6 +165,7 @@ bool staged_commit(struct staged_write *staged, enum ending ending)
     }
     /* A shell's > closes a copy of the descriptor before the command has written anything. */
     staged->replaces &= !staged->buffer->size;
+    staged->has_committed = true;
     advance(staged, STORED);
     staged_follow(staged, staged->node, stored);
     return true;

@@ -5,7 +5,7 @@
  * 2. Every commit takes the bytes for complete, since nobody can know whether more will follow. If
  *    more do, the next commit leaves the network as a single one would have.
  * 3. Only the death of the writer or of the daemon holds a part back.
- * 4. What is still owed at the end is reported as lost. */
+ * 4. What is still owed at the end is reported as lost. What a commit has stored stays. */
 #pragma once
 
 #include "edit/inherited.h"
@@ -52,7 +52,8 @@ struct staged_write {
     struct buffer *buffer;
     struct content *base; /* the latest version that it has read or stored, or NULL */
     bool replaces;        /* the bytes owe nothing to what is stored */
-    bool is_stream;       /* the bytes are rows to append, and not the file's content */
+    bool has_committed;
+    bool is_stream; /* the bytes are rows to append, and not the file's content */
 
     /* Of a stored or temporary file: what is to be stored with the bytes. */
     bsb_file_attributes attributes; /* owns its texts */

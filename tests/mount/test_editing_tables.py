@@ -30,13 +30,20 @@ def test_rows_with_an_id_may_come_in_any_order(rw, columns):
     assert rw.errors() == "" and rw.stats()["commits"] == 1
 
 
-@pytest.mark.parametrize("digits", [None, "%.15g"])
+@pytest.mark.parametrize("digits", [None, "%.15g", "%.3f", "%.0f"])
 def test_sorted_rows_without_an_id_are_refused_while_cells_have_connections(rw, sample, digits):
     frame = frame_of(rw / BASKETS).sort_values("z").drop(columns="id")
     with refused(errno.EBUSY):
         (rw / BASKETS).write_text(frame.to_csv(index=False, float_format=digits))
     assert "another order, and have no id" in rw.errors()
     assert rw.network.read_bytes() == sample.read_bytes()
+
+
+def test_cells_without_an_id_may_move_a_little(rw):
+    frame = frame_of(rw / BASKETS)[["chunk", "x", "y", "z"]]
+    frame[["x", "y", "z"]] += np.random.default_rng(1).normal(size=(len(frame), 3))
+    frame.to_csv(rw / BASKETS, index=False)
+    assert frame_of(rw / BASKETS)["x"].equals(frame["x"])
 
 
 def test_sorted_rows_without_an_id_do_not_take_each_others_labels(network):
@@ -95,6 +102,7 @@ def test_update_adds_a_key_and_warns_of_the_cells_without_it(network):
         (SPARE, "x,y,z\n1,2,3\n", ["--skip", "note"], "no column 'note' to skip"),
         (SPARE, "x,y,z,note\n1,2,3,fine\n", [], "--skip"),
         ("config.json", "", [], "empty"),
+        ("config.json", "{ }\n", [], "empty"),
         ("config.json", "\n\n[]", [], "line 3: the configuration is not a JSON object"),
         (SPARE, "", [], "empty"),
         ("morphologies/cell.asc", "(", [], "morph-tool convert file cell.asc"),
@@ -132,13 +140,37 @@ def test_tool_that_removes_first_leaves_the_file_when_the_new_one_is_bad(
     assert rw.network.read_bytes() == sample.read_bytes()
 
 
+@pytest.mark.parametrize("path", ["morphologies/new.swc", CELLS])
+def test_mv_of_an_empty_file_fails_and_keeps_it(rw, tmp_path, path):
+    (tmp_path / "empty").touch()
+    run("mv", tmp_path / "empty", rw / path, status=1)
+    assert (tmp_path / "empty").exists()
+
+
+def test_archive_that_is_cut_short_replaces_nothing(rw, sample, tmp_path):
+    (tmp_path / "connections.csv").write_text("pre,post\n" + "1,00002\n" * 9000)
+    script = "tar cf all.tar connections.csv; head -c 20480 all.tar | tar x -C $D"
+    shell(script, tmp_path, env={"D": str(rw / "connectivity/silent")}, status=2)
+    rw.close()
+    assert rw.losses() and rw.network.read_bytes() == sample.read_bytes()
+
+
+def test_cp_makes_a_backup(rw, tmp_path):
+    before = (rw / SPARE).read_bytes()
+    (tmp_path / "new").write_text("x,y,z\n1,2,3\n")
+    run("cp", "-b", tmp_path / "new", rw / SPARE)
+    assert len(table(rw / SPARE)) == 1 and (rw / f"{SPARE}~").read_bytes() == before
+
+
 def test_mv_takes_a_morphology_out(rw, tmp_path):
     run("mv", rw / "morphologies/spare.swc", tmp_path)
     assert "spare.swc" not in os.listdir(rw / "morphologies")
 
 
-@pytest.mark.parametrize("name", ["new.swc", "spare.swc", "LOUD.SWC"])
-def test_rclone_copies_a_morphology(rw, tmp_path, name):
+@pytest.mark.parametrize(
+    "name, flags", [("new.swc", []), ("spare.swc", ["--local-no-set-modtime"]), ("LOUD.SWC", [])]
+)
+def test_rclone_copies_a_morphology(rw, tmp_path, name, flags):
     (tmp_path / "from").mkdir()
     (tmp_path / "from" / name).write_text(STICK)
     run(
@@ -146,6 +178,7 @@ def test_rclone_copies_a_morphology(rw, tmp_path, name):
         "copy",
         "--config=/dev/null",
         "--retries=1",
+        *flags,
         tmp_path / "from",
         rw / "morphologies",
     )

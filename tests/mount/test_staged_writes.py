@@ -52,6 +52,13 @@ def test_what_the_last_close_refused_is_reported_and_never_turns_up(mount, netwo
     assert network.read_bytes() == sample.read_bytes()
 
 
+def test_loss_says_that_an_earlier_close_has_stored_a_part(rw):
+    shell(f"{{ /bin/echo 'x,y,z\n1,2,3'; /bin/echo bad; }} > {CELLS}", rw, status=1)
+    [loss] = wait_until(rw.losses)
+    assert "line 3" in loss and "an earlier close" in loss
+    assert heights(rw / CELLS) == [3]
+
+
 def test_row_that_goes_on_after_a_close_is_stored_once_and_whole(rw, elsewhere):
     with open(rw / CELLS, "ab", buffering=0) as file:
         for piece, stored in [(b"x,y,z\n2,2,3", [3]), (b"40", [340]), (b"\n1,1,1", [1, 340])]:
