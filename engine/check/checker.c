@@ -3,7 +3,7 @@
 
 #include "base/util.h"
 #include "h5/table.h"
-#include "resource/version.h"
+#include "resource/network/version.h"
 
 enum {
     /* A task that starts again holds on for twice this, then doubles it, to 4 s. BSB gives up after

@@ -8,7 +8,7 @@
  * 4. Damage is a finding, and the run goes on. False means that the task must return at once. */
 #pragma once
 
-#include "resource/counters.h"
+#include "resource/common/counters.h"
 #include "scope/call.h"
 #include "scope/lease.h"
 

@@ -7,8 +7,8 @@
 #include "base/hash.h"
 #include "base/util.h"
 #include "h5/attribute.h"
-#include "resource/connectivity.h"
-#include "resource/members.h"
+#include "resource/common/members.h"
+#include "resource/connectivity/connectivity.h"
 
 #include <stdlib.h>
 

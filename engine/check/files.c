@@ -5,9 +5,9 @@
 #include "base/names.h"
 #include "base/sha256.h"
 #include "base/util.h"
-#include "resource/connectivity.h"
-#include "resource/files.h"
-#include "resource/members.h"
+#include "resource/common/members.h"
+#include "resource/connectivity/connectivity.h"
+#include "resource/files/files.h"
 #include "scope/recognize.h"
 
 #include <strings.h>

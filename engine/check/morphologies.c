@@ -3,8 +3,8 @@
 
 #include "base/names.h"
 #include "h5/attribute.h"
-#include "resource/members.h"
-#include "resource/morphology.h"
+#include "resource/common/members.h"
+#include "resource/morphology/morphology.h"
 
 /* Whether each parent is the branch before, or one of its ancestors. */
 static bool is_depth_first(const bsb_morphology *morphology)

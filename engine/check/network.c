@@ -3,9 +3,9 @@
 
 #include "base/names.h"
 #include "h5/attribute.h"
-#include "resource/members.h"
-#include "resource/morphology.h"
-#include "resource/network.h"
+#include "resource/common/members.h"
+#include "resource/common/root.h"
+#include "resource/morphology/morphology.h"
 #include "scope/recognize.h"
 
 #include <math.h>

@@ -4,9 +4,9 @@
 #include "base/names.h"
 #include "base/util.h"
 #include "h5/attribute.h"
-#include "resource/column.h"
-#include "resource/members.h"
-#include "resource/network.h"
+#include "resource/common/members.h"
+#include "resource/common/root.h"
+#include "resource/placement/column.h"
 
 #include <math.h>
 

@@ -1,8 +1,8 @@
 #include "check/targets.h"
 
 #include "base/util.h"
-#include "resource/column.h"
-#include "resource/morphology.h"
+#include "resource/morphology/morphology.h"
+#include "resource/placement/column.h"
 
 /* A cell's morphology is kept in 16 bits, so that a large chunk takes little memory. */
 enum { SHAPE_NONE = UINT16_MAX, SHAPE_UNKNOWN = UINT16_MAX - 1, STEP_ROWS = 1 << 15 };

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "check/checker.h"
-#include "resource/chunk.h"
+#include "resource/common/chunk.h"
 
 /* The cells of one chunk at a time. It is a pool block. */
 struct targets;

@@ -3,10 +3,10 @@
 
 #include "base/util.h"
 #include "h5/attribute.h"
-#include "resource/connectivity.h"
-#include "resource/members.h"
-#include "resource/network.h"
-#include "resource/placement.h"
+#include "resource/common/members.h"
+#include "resource/common/root.h"
+#include "resource/connectivity/connectivity.h"
+#include "resource/placement/placement.h"
 
 #include <stdlib.h>
 

@@ -2,8 +2,8 @@
  * description, because rank 0 has to renumber them. */
 #include "base/util.h"
 #include "parallel/delivery.h"
-#include "resource/batch.h"
-#include "resource/members.h"
+#include "resource/common/members.h"
+#include "resource/placement/batch.h"
 
 /* Rank 0 holds the morphologies and labels of this many cells at a time. */
 enum { SLICE_CELLS = 1 << 16 };

@@ -1,8 +1,8 @@
 /* Connections as cargo. The two ends of a pair of chunks are its arrays, and each is stored twice.
  * Adding to a block moves later ones, so places are known only when all ranks have been heard. */
 #include "parallel/delivery.h"
-#include "resource/connect.h"
-#include "resource/members.h"
+#include "resource/common/members.h"
+#include "resource/connectivity/connect.h"
 
 struct description {
     bsb_chunk pair[2];

@@ -2,7 +2,7 @@
  * lock for each rank would let a writer queue up between two of them, and all three would wait. */
 #include "base/pool.h"
 #include "parallel/mpi_io.h"
-#include "resource/members.h"
+#include "resource/common/members.h"
 #include "scope/collective.h"
 #include "scope/handle.h"
 

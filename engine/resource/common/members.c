@@ -1,0 +1,183 @@
+#include "resource/common/members.h"
+
+#include "base/names.h"
+#include "h5/attribute.h"
+#include "resource/common/chunk.h"
+#include "resource/common/root.h"
+#include "scope/recognize.h"
+
+#include <errno.h>
+#include <unistd.h>
+
+static bool is_chunk(const char *name)
+{
+    return chunk_parse(name, strlen(name), &(bsb_chunk){0});
+}
+
+static bool is_direction(const char *name)
+{
+    return strcmp(name, "inc") == 0 || strcmp(name, "out") == 0;
+}
+
+static bool is_morphology_part(const char *name)
+{
+    return strcmp(name, "data") == 0 || strcmp(name, "graph") == 0;
+}
+
+const struct collection placement_sets = {"/placement", "placement set", is_chunk};
+const struct collection connectivity_sets = {"/connectivity", "connectivity set", is_direction};
+const struct collection morphologies = {"/morphologies", "morphology", is_morphology_part};
+const struct collection stored_files = {"/files", "stored file", NULL};
+
+const char *member_path(struct call *call, const struct collection *collection, const char *name)
+{
+    if (!name) {
+        error_set(BSB_EINVAL, "the name of the %s is NULL", collection->noun);
+        return NULL;
+    }
+    const char *path = call_format(call, "%s/%s", collection->path, name);
+    if (path)
+        call_subject(call, path);
+    return path;
+}
+
+bool member_exists(struct call *call, const struct collection *collection, const char *name)
+{
+    const bsb_names *listed = catalog_object(call->catalog, collection->path);
+    return listed ? names_contain(listed, name) : collection_has(call->h5->id, collection, name);
+}
+
+bool member_has(struct call *call, const struct collection *collection, const char *name, bool *has)
+{
+    if (!member_path(call, collection, name) || !given(has, "the result pointer"))
+        return false;
+    *has = member_exists(call, collection, name);
+    return true;
+}
+
+bool member_check_exists(struct call *call, const struct collection *collection, const char *name)
+{
+    return member_path(call, collection, name) &&
+           (member_exists(call, collection, name) ||
+            fail(BSB_ENOENT, "there is no %s '%s'", collection->noun, name));
+}
+
+void *member_get(struct call *call, const struct collection *collection, const char *name,
+                 size_t size, member_load_fn *load)
+{
+    const char *path = member_path(call, collection, name);
+    void *item = path ? catalog_object(call->catalog, path) : NULL;
+    if (item || !path || !member_check_exists(call, collection, name))
+        return item;
+    item = pool_array(call->scratch, 1, size);
+    const char *kept = item ? pool_text(item, path) : NULL;
+    if (!kept || !load(call, item, kept, kept + strlen(collection->path) + 1))
+        return NULL;
+    return catalog_put(call->catalog, SHELF_OBJECTS, path, strlen(path), item);
+}
+
+bool member_check_new(struct call *call, const struct collection *collection, const char *name,
+                      bool overwrite)
+{
+    const char *path = member_path(call, collection, name);
+    const char *what = call_format(call, "the name of the %s", collection->noun);
+    if (!path || !what || !name_check(name, what))
+        return false;
+    return !link_exists(call->h5->id, path) ||
+           (overwrite && call->flags & BSB_OVERWRITE && member_exists(call, collection, name)) ||
+           fail(BSB_EEXIST, "there is already a %s '%s'", collection->noun, name);
+}
+
+const bsb_names *members_of(struct call *call, const struct collection *collection)
+{
+    const char *path = collection->path;
+    bsb_names *names = catalog_object(call->catalog, path);
+    if (names)
+        return names;
+    names = pool_new(call->scratch, bsb_names);
+    return names && collection_list(names, call->h5->id, collection, names)
+               ? catalog_put(call->catalog, SHELF_OBJECTS, path, strlen(path), names)
+               : NULL;
+}
+
+bool members_give(struct call *call, const struct collection *collection)
+{
+    call_subject(call, collection->path);
+    const bsb_names *names = members_of(call, collection);
+    return names && call_give(call, names_clone(call->scratch, names));
+}
+
+bool member_etag(struct call *call, const char *path, uint64_t *etag)
+{
+    HID_AUTO hid_t member = H5Oopen(call->h5->id, path, H5P_DEFAULT);
+    *etag = 0;
+    return member >= 0 ? attribute_integer(member, ETAG, (int64_t *)etag)
+                       : fail_h5("cannot open %s", path);
+}
+
+bool etag_renew(hid_t member)
+{
+    int64_t etag;
+    return getentropy(&etag, sizeof etag) == 0 ? attribute_set_integer(member, ETAG, etag)
+                                               : fail_errno(errno, "cannot get a random number");
+}
+
+bool member_renew_etag(struct call *call, const char *path)
+{
+    HID_AUTO hid_t member = H5Oopen(call->h5->id, path, H5P_DEFAULT);
+    return member >= 0 ? etag_renew(member) : fail_h5("cannot open %s", path);
+}
+
+static bool require_group(hid_t file, const struct collection *collection)
+{
+    if (link_exists(file, collection->path))
+        return true;
+    HID_AUTO hid_t group = group_create(file, collection->path);
+    return group >= 0;
+}
+
+bool member_prepare(struct call *call, const struct collection *collection, const char *name)
+{
+    const char *path = member_path(call, collection, name);
+    if (!path || !change_begin(call))
+        return false;
+    catalog_drop(call->catalog, collection->path);
+    catalog_drop(call->catalog, path);
+    hid_t file = call->h5->id;
+    /* Anything else makes a network of a repository of morphologies, and BSB needs all its groups.
+     */
+    if (collection != &morphologies && holds_only_morphologies(file))
+        return require_group(file, &placement_sets) && require_group(file, &connectivity_sets) &&
+               require_group(file, &stored_files);
+    return require_group(file, collection);
+}
+
+bool member_remove(struct call *call, const struct collection *collection, const char *name)
+{
+    /* The name may belong to what is about to be dropped from the catalog. */
+    name = pool_text(call->scratch, name);
+    return name && member_prepare(call, collection, name) &&
+           collection_remove(call->h5, collection, name);
+}
+
+bool member_rename(struct call *call, const struct collection *collection, const char *name,
+                   const char *new_name)
+{
+    const char *from = member_path(call, collection, name);
+    const char *to = member_path(call, collection, new_name);
+    return from && to && member_remove(call, collection, new_name) &&
+           link_move(call->h5, from, to) && member_remove(call, collection, name) &&
+           member_renew_etag(call, to);
+}
+
+bool members_clear(struct call *call, const struct collection *collection)
+{
+    bsb_names links;
+    bool ok =
+        group_list(call->scratch, call->h5->id, collection->path, &links) && change_begin(call);
+    if (ok)
+        catalog_drop_below(call->catalog, collection->path);
+    for (size_t i = 0; ok && i < links.count; i++)
+        ok = member_remove(call, collection, links.names[i]);
+    return ok;
+}

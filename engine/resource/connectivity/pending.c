@@ -1,0 +1,247 @@
+/* New connections wait in memory, because adding to a block moves all later rows of its chunk.
+ *
+ * 1. The counters and each chunk's list of partners already include what is pending.
+ * 2. Whoever reads a set's tables stores its pending rows first.
+ * 3. Storing them changes nothing that a caller can see, so a call that only does that, and is then
+ *    refused, does not doom its scope. */
+#include "base/util.h"
+#include "h5/attribute.h"
+#include "resource/common/members.h"
+#include "resource/common/root.h"
+#include "resource/connectivity/connectivity.h"
+
+#include <stdio.h>
+
+enum { MAX_PENDING_ROWS = 1 << 21 };
+
+bool pending_check(struct call *call, struct connectivity *set, const bsb_chunk (*pairs)[2],
+                   size_t count)
+{
+    POOL_AUTO struct map *added = map_new(NULL, sizeof(size_t));
+    for (size_t i = 0; added && i < 2 * count; i++) {
+        bsb_direction direction = i % 2 ? BSB_INC : BSB_OUT;
+        const bsb_chunk *pair = pairs[i / 2];
+        enum end end = local_end(direction);
+        struct local_chunk *local = connectivity_local(call, set, direction, pair[end]);
+        size_t *more = local ? map_require(added, &local, sizeof(void *)) : NULL;
+        if (!more)
+            return false;
+        if (!map_find(local->blocks, &pair[!end], sizeof *pair) &&
+            map_count(local->blocks) + ++*more > MAX_PARTNERS)
+            return fail(BSB_ELIMIT,
+                        "%s would have over %d partner chunks, which the format cannot "
+                        "list; use larger chunks",
+                        local->path, MAX_PARTNERS);
+    }
+    return added != NULL;
+}
+
+/* Attributes lie in the group's header up to this many, which is quicker than an index. */
+enum { FEW_PARTNERS = 64 };
+
+static hid_t create_local(struct call *call, struct local_chunk *local, uint64_t rows)
+{
+    HID_AUTO hid_t links = H5Pcreate(H5P_LINK_CREATE);
+    HID_AUTO hid_t creation = H5Pcreate(H5P_GROUP_CREATE);
+    H5Pset_create_intermediate_group(links, true);
+    H5Pset_attr_phase_change(creation, FEW_PARTNERS, FEW_PARTNERS / 2);
+    hid_t group = H5Gcreate2(call->h5->id, local->path, links, creation, H5P_DEFAULT);
+    bool ok = group >= 0 || fail_h5("cannot create the group %s", local->path);
+    for (enum end end = END_PRE; ok && end <= END_POST; end++)
+        ok = table_add(call->h5, group, local->tables[end], NUMBER_INTEGER, &location_shape, rows,
+                       rows);
+    local->is_new = false;
+    if (ok)
+        return group;
+    h5_cleanup(&group);
+    return H5I_INVALID_HID;
+}
+
+/* Adjacent blocks are written together, as the page cache takes one large write at half the cost of
+ * many small ones. They arrive last first, so the room fills from its end. */
+enum { RUN_ROWS = 1 << 15 };
+
+struct run {
+    struct h5 *h5;
+    struct table *table;
+    bsb_location *room;
+    uint64_t capacity, first, rows;
+};
+
+static bool run_write(struct run *run)
+{
+    uint64_t rows = run->rows;
+    run->rows = 0;
+    return !rows || table_write(run->h5, run->table, NUMBER_INTEGER, run->first, rows,
+                                run->room + run->capacity - rows);
+}
+
+static bool run_add(struct run *run, uint64_t first, uint64_t rows, const bsb_location *values)
+{
+    if (rows > run->capacity / 2)
+        return table_write(run->h5, run->table, NUMBER_INTEGER, first, rows, values);
+    if ((first + rows != run->first || run->rows + rows > run->capacity) && !run_write(run))
+        return false;
+    run->first = first;
+    run->rows += rows;
+    memcpy(run->room + run->capacity - run->rows, values, rows * sizeof *values);
+    return true;
+}
+
+static bool store_end(struct call *call, const struct local_chunk *local, enum end end,
+                      struct stored_block *const *blocks, uint64_t rows)
+{
+    struct table *table = local_table(call, local, end);
+    uint64_t capacity = min_u64(rows - local->rows, RUN_ROWS);
+    POOL_AUTO bsb_location *room = pool_raw(NULL, capacity, sizeof *room);
+    if (!table || !room ||
+        !(table->rows ? table_grow(call->h5, table, rows)
+                      : table_replace(call->h5, table, NUMBER_INTEGER, &location_shape, rows)))
+        return false;
+    struct run run = {call->h5, table, room, .capacity = capacity};
+    /* From the last block back, so that no row is overwritten before it has moved. */
+    for (size_t i = map_count(local->blocks); i-- > 0;) {
+        const struct stored_block *block = blocks[i];
+        const struct pending *pending = block->pending;
+        if (pending) {
+            rows -= pending->rows;
+            if (pending->ends[end] && !run_add(&run, rows, pending->rows, pending->ends[end]))
+                return false;
+        }
+        rows -= block->rows;
+        if (rows != block->start && !table_shift(call->h5, table, block->start, block->rows, rows))
+            return false;
+    }
+    return run_write(&run);
+}
+
+bool local_store_index(struct local_chunk *local, hid_t group, bool lost_one)
+{
+    size_t count = map_count(local->blocks);
+    POOL_AUTO int16_t *list = pool_raw(NULL, count, sizeof(int16_t[3]));
+    if (!list)
+        return false;
+    int16_t *next = list;
+    bool relisted = lost_one;
+    local->rows = 0;
+    map_each (struct stored_block, block, local->blocks) {
+        char name[24];
+        if (block->is_new || block->start != local->rows) {
+            snprintf(name, sizeof name, CHUNK_FORMAT, block->partner);
+            if (!attribute_set_integer(group, name, (int64_t)local->rows))
+                return false;
+        }
+        relisted |= block->is_new;
+        *block = (struct stored_block){block->partner, local->rows,
+                                       .rows = block->rows +
+                                               (block->pending ? block->pending->rows : 0)};
+        local->rows += block->rows;
+        bsb_chunk_coordinates(block->partner, next);
+        next += 3;
+    }
+    return !relisted || attribute_set_numbers(group, "chunk_list", H5T_NATIVE_INT16, 2,
+                                              (hsize_t[]){count, 3}, list);
+}
+
+static bool store_local(struct call *call, struct local_chunk *local)
+{
+    POOL_AUTO struct stored_block **blocks =
+        pool_raw(NULL, map_count(local->blocks), sizeof(void *));
+    if (!blocks)
+        return false;
+    size_t count = 0;
+    uint64_t rows = local->rows;
+    map_each (struct stored_block, block, local->blocks) {
+        blocks[count++] = block;
+        rows += block->pending ? block->pending->rows : 0;
+    }
+    HID_AUTO hid_t group =
+        local->is_new ? create_local(call, local, rows) : group_open(call->h5->id, local->path);
+    return group >= 0 && store_end(call, local, END_PRE, blocks, rows) &&
+           store_end(call, local, END_POST, blocks, rows) && local_store_index(local, group, false);
+}
+
+void pending_drop(struct call *call, struct connectivity *set)
+{
+    if (set->pending_rows)
+        network_get(call)->pending_rows -= set->pending_rows;
+    set->pending_rows = 0;
+    set->waiting = NULL;
+    map_clear(set->pending);
+}
+
+bool pending_store(struct call *call, struct connectivity *set)
+{
+    for (struct local_chunk *local = set->waiting; local; local = local->next_waiting) {
+        local->waiting = false;
+        if (!store_local(call, local)) {
+            call->changing = true;
+            return false;
+        }
+    }
+    pending_drop(call, set);
+    return true;
+}
+
+static bool make_room(struct call *call, struct network *network, uint64_t rows)
+{
+    if (network->pending_rows + rows <= MAX_PENDING_ROWS)
+        return true;
+    device_widen_cache(call->h5->id);
+    const bsb_names *tags = members_of(call, &connectivity_sets);
+    for (size_t i = 0; tags && network->pending_rows && i < tags->count; i++) {
+        const char *path = member_path(call, &connectivity_sets, tags->names[i]);
+        struct connectivity *set = path ? catalog_object(call->catalog, path) : NULL;
+        if (!path || (set && !pending_store(call, set)))
+            return false;
+    }
+    return tags != NULL;
+}
+
+static bool enlist(struct call *call, struct connectivity *set, bsb_direction direction,
+                   const bsb_chunk pair[2], const struct pending *pending, uint64_t rows)
+{
+    enum end end = local_end(direction);
+    struct local_chunk *local = connectivity_local(call, set, direction, pair[end]);
+    struct counters *total = local ? network_counters(call) : NULL;
+    if (!total)
+        return false;
+    struct stored_block *block = map_find(local->blocks, &pair[!end], sizeof *pair);
+    if (!block && (block = map_require(local->blocks, &pair[!end], sizeof *pair)))
+        *block = (struct stored_block){pair[!end], .is_new = true};
+    if (!block)
+        return false;
+    block->pending = pending;
+    if (!local->waiting) {
+        /* Whatever the counter said, it is exact from here on. */
+        if (!counters_set(set->counters, local->id, count_of(direction), (int64_t)local->rows))
+            return false;
+        local->waiting = true;
+        local->next_waiting = set->waiting;
+        set->waiting = local;
+    }
+    return counters_add(set->counters, local->id, count_of(direction), (int64_t)rows) &&
+           counters_add(total, local->id, count_of(direction), (int64_t)rows);
+}
+
+bool pending_add(struct call *call, struct connectivity *set, const bsb_chunk pair[2],
+                 uint64_t rows, bsb_location *ends[2])
+{
+    struct network *network = network_get(call);
+    if (!network || (ends && !make_room(call, network, rows)))
+        return false;
+    struct pending *pending = map_require(set->pending, pair, sizeof(bsb_chunk[2]));
+    if (!pending)
+        return false;
+    for (enum end end = END_PRE; ends && end <= END_POST; end++) {
+        if (!pool_reserve(pending, &pending->ends[end], pending->rows + rows, sizeof(bsb_location)))
+            return false;
+        ends[end] = pending->ends[end] + pending->rows;
+    }
+    pending->rows += rows;
+    set->pending_rows += rows;
+    network->pending_rows += rows;
+    call->rows_added += rows;
+    return enlist(call, set, BSB_OUT, pair, pending, rows) &&
+           enlist(call, set, BSB_INC, pair, pending, rows);
+}

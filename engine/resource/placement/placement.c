@@ -1,0 +1,184 @@
+#include "resource/placement/placement.h"
+
+#include "base/names.h"
+#include "base/util.h"
+#include "h5/attribute.h"
+#include "h5/patch.h"
+#include "resource/common/members.h"
+#include "resource/common/root.h"
+
+#include <stdlib.h>
+
+/* Only a counter stands behind entities, so nothing else bounds a damaged one. */
+#define MAX_ENTITIES ((int64_t)1 << 31)
+
+static bool load(struct call *call, void *item, const char *path, const char *name)
+{
+    struct placement *set = item;
+    *set = (struct placement){.type = name,
+                              .path = path,
+                              .chunks = map_new(set, sizeof(struct placed_chunk)),
+                              .shapes = map_new(set, sizeof(bsb_shape))};
+    HID_AUTO hid_t group = group_open(call->h5->id, path);
+    return group >= 0 && set->chunks && set->shapes;
+}
+
+struct placement *placement_get(struct call *call, const char *type)
+{
+    return member_get(call, &placement_sets, type, sizeof(struct placement), load);
+}
+
+struct placed_chunk *placement_note_chunk(struct placement *set, bsb_chunk id)
+{
+    struct placed_chunk *chunk = map_require(set->chunks, &id, sizeof id);
+    if (!chunk || chunk->path)
+        return chunk;
+    chunk->id = id;
+    chunk->path = pool_format(chunk, "%s/" CHUNK_FORMAT, set->path, id);
+    if (chunk->path)
+        return chunk;
+    map_remove(set->chunks, chunk);
+    return NULL;
+}
+
+struct counters *placement_counters(struct call *call, struct placement *set)
+{
+    if (!set->counters)
+        set->counters = counters_load(set, call->h5->id, set->path, COUNTERS_PLACEMENT);
+    return set->counters;
+}
+
+static bool count_cells(struct call *call, struct placement *set, struct placed_chunk *chunk)
+{
+    POOL_AUTO char *path = pool_format(NULL, "%s/position", chunk->path);
+    const struct table *table = path ? table_open(call->h5, path) : NULL;
+    if (!table || !table_expect(table, NUMBER_FLOAT, &(bsb_shape){1, {3}}))
+        return false;
+    int64_t entities = 0;
+    if (!table->rows && !(placement_counters(call, set) &&
+                          counters_get(set->counters, chunk->id, COUNT_CELLS, &entities)))
+        return false;
+    if (entities < 0 || entities > MAX_ENTITIES)
+        return fail(BSB_ECORRUPT, "the counter of %s says %" PRId64 " entities", chunk->path,
+                    entities);
+    chunk->cells = table->rows + (uint64_t)entities;
+    chunk->entities = entities > 0;
+    return chunk->counted = true;
+}
+
+bool placement_chunk(struct call *call, struct placement *set, bsb_chunk id,
+                     struct placed_chunk **chunk)
+{
+    *chunk = map_find(set->chunks, &id, sizeof id);
+    if (!*chunk && !set->listed) {
+        POOL_AUTO char *path = pool_format(NULL, "%s/" CHUNK_FORMAT, set->path, id);
+        if (!path || (link_exists(call->h5->id, path) && !(*chunk = placement_note_chunk(set, id))))
+            return false;
+    }
+    return !*chunk || (*chunk)->counted || count_cells(call, set, *chunk);
+}
+
+const bsb_chunks *placement_order(struct call *call, struct placement *set)
+{
+    if (set->order.ids)
+        return &set->order;
+    bsb_chunks found = {0};
+    if (!set->listed && !chunks_list(call->scratch, call->h5->id, set->path, &found))
+        return NULL;
+    for (size_t i = 0; i < found.count; i++)
+        if (!placement_note_chunk(set, found.ids[i]))
+            return NULL;
+    set->listed = true;
+    bsb_chunk *ids = pool_raw(set, map_count(set->chunks), sizeof *ids);
+    if (!ids)
+        return NULL;
+    set->order = (bsb_chunks){0, ids};
+    map_each (struct placed_chunk, chunk, set->chunks)
+        ids[set->order.count++] = chunk->id;
+    qsort(ids, set->order.count, sizeof *ids, compare_u64);
+    return &set->order;
+}
+
+bool placement_number(struct call *call, struct placement *set)
+{
+    if (set->numbered)
+        return true;
+    const bsb_chunks *order = placement_order(call, set);
+    uint64_t next_id = 0;
+    for (size_t i = 0; order && i < order->count; i++) {
+        struct placed_chunk *chunk;
+        if (!placement_chunk(call, set, order->ids[i], &chunk) || !chunk)
+            return false;
+        chunk->first_id = next_id;
+        next_id += chunk->cells;
+    }
+    return set->numbered = order != NULL;
+}
+
+struct labelbook *placement_labels(struct call *call, struct placement *set)
+{
+    if (set->labels)
+        return set->labels;
+    struct labelbook *book = pool_new(call->scratch, struct labelbook);
+    HID_AUTO hid_t group = group_open(call->h5->id, set->path);
+    if (book && group >= 0 && labelsets_load(book, group, "labelsets", &book->sets))
+        set->labels = pool_move(set, book);
+    return set->labels;
+}
+
+static bsb_names *load_names(struct call *call, void *owner, const char *path, const char *name)
+{
+    bsb_names *names = pool_new(call->scratch, bsb_names);
+    HID_AUTO hid_t group = group_open(call->h5->id, path);
+    return names && group >= 0 && attribute_names(names, group, name, names)
+               ? pool_move(owner, names)
+               : NULL;
+}
+
+bsb_names *placement_keys(struct call *call, struct placement *set)
+{
+    if (!set->keys)
+        set->keys = load_names(call, set, set->path, "additional_keys");
+    return set->keys;
+}
+
+const bsb_names *chunk_loaders(struct call *call, struct placed_chunk *chunk)
+{
+    if (!chunk->loaders)
+        chunk->loaders = load_names(call, chunk, chunk->path, "morphology_loaders");
+    return chunk->loaders;
+}
+
+static bool flush(struct call *call, void *item)
+{
+    struct placement *set = item;
+    HID_AUTO hid_t group = group_open(call->h5->id, set->path);
+    if (group < 0 || !counters_store(set->counters, call->h5, group))
+        return false;
+    if (!set->labels || !set->labels->changed)
+        return true;
+    POOL_AUTO char *json = labelsets_format(NULL, &set->labels->sets);
+    return json && patch_attribute(call->h5, group, "labelsets", json);
+}
+
+bool placement_change(struct call *call, struct placement *set)
+{
+    if (!placement_counters(call, set) || !change_begin(call))
+        return false;
+    catalog_mark(call->catalog, set->path, flush);
+    return call->changes_cells = true;
+}
+
+bool placement_recount(struct call *call, struct placement *set, struct placed_chunk *chunk,
+                       uint64_t cells)
+{
+    struct counters *total = network_counters(call);
+    int64_t change = (int64_t)(cells - chunk->cells);
+    chunk->cells = cells;
+    chunk->counted = true;
+    set->numbered = false;
+    pool_free((void *)set->order.ids);
+    set->order = (bsb_chunks){0};
+    return total && counters_add(total, chunk->id, COUNT_CELLS, change) &&
+           counters_set(set->counters, chunk->id, COUNT_CELLS, (int64_t)cells);
+}
