@@ -15,12 +15,12 @@ HEADINGS = """| Who | Median s | Runs | Peak MB | Time over ours | Target |
 |---|---|--:|--:|--:|--:|---|"""
 
 
-def measure(contenders: list[Contender], repeats: int, patience: float) -> list[list[Sample]]:
+def measure(contenders: list[Contender], repeats: int, budget: float) -> list[list[Sample]]:
     """The contenders take turns, so that a noisy moment does not fall on one alone."""
     samples: list[list[Sample]] = [[] for _ in contenders]
     for _ in range(repeats):
         for contender, taken in zip(contenders, samples, strict=True):
-            if sum(sample.seconds for sample in taken) < patience:
+            if sum(sample.seconds for sample in taken) < budget:
                 taken.append(contender.run())
     return samples
 
@@ -29,7 +29,7 @@ def report(case: Case, options: argparse.Namespace) -> bool:
     """Prints a row for each contender, and says whether their results are equal."""
     others = [other for other in case.others if not re.search(options.without, other.name)]
     contenders = [Contender("ours", case.ours), *others]
-    samples = measure(contenders, options.repeats, options.patience)
+    samples = measure(contenders, options.repeats, options.budget)
     medians = [statistics.median(sample.seconds for sample in taken) for taken in samples]
     for index, (contender, taken) in enumerate(zip(contenders, samples, strict=True)):
         ratio = medians[index] / medians[0]
@@ -64,7 +64,13 @@ def parse_options() -> argparse.Namespace:
     add = parser.add_argument
     add("--scale", type=float, default=1, help="multiplies the sizes")
     add("--repeats", type=int, default=5, help="runs of each contender")
-    add("--patience", type=float, default=10, help="seconds after which one is not run again")
+    add(
+        "--budget",
+        "--patience",
+        type=float,
+        default=10,
+        help="seconds after which one is not run again",
+    )
     add("--only", default="", help="a regular expression for 'Table: case'")
     add("--without", default="^$", help="a regular expression for contenders to leave out")
     add("--folder", type=Path, help="where the files go, if not in the build folder")
@@ -72,8 +78,8 @@ def parse_options() -> argparse.Namespace:
     add("--venvs", type=Path, default=".venv", help="the folder of BSB's environments")
     add("--mpirun", default="mpirun", help="the program that starts ranks")
     options = parser.parse_args()
-    if min(options.scale, options.repeats, options.patience) <= 0:
-        parser.error("the scale, the repeats and the patience must be positive")
+    if min(options.scale, options.repeats, options.budget) <= 0:
+        parser.error("the scale, the repeats and the budget must be positive")
     return options
 
 

@@ -329,8 +329,8 @@ void json_append_double(struct text *text, double number)
         return;
     }
     /* printf obeys the program's locale. */
-    locale_t plain = newlocale(LC_ALL_MASK, "C", (locale_t)0);
-    locale_t previous = uselocale(plain);
+    locale_t c_locale = newlocale(LC_ALL_MASK, "C", (locale_t)0);
+    locale_t previous = uselocale(c_locale);
     char digits[32];
     for (int precision = 15; precision <= 17; precision++) {
         snprintf(digits, sizeof digits, "%.*g", precision, number);
@@ -338,7 +338,7 @@ void json_append_double(struct text *text, double number)
             break;
     }
     uselocale(previous);
-    freelocale(plain);
+    freelocale(c_locale);
     text_format(text, "%s%s", digits, strpbrk(digits, ".e") ? "" : ".0");
 }
 

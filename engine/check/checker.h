@@ -4,7 +4,7 @@
  *    tick a task keeps no HDF5 identifier and nothing from the catalog or from `call.scratch`.
  * 2. If the file has changed meanwhile and the object's version with it, the tick fails, and the
  *    task starts again without what it had found. So no finding mixes two states of an object.
- * 3. A repair never lets go. What it has mended is told only after the commit.
+ * 3. A repair never lets go. What it has changed is told only after the commit.
  * 4. Damage is a finding, and the run goes on. False means that the task must return at once. */
 #pragma once
 
@@ -37,8 +37,8 @@ struct check {
 
     bsb_finding *findings; /* that the observer has yet to hear */
     size_t finding_count, settled_count;
-    struct map *faulty;        /* the paths of objects with faults */
-    bool doubted[COUNT_KINDS]; /* some set's rows are not to be trusted over its counters */
+    struct map *faulty;           /* the paths of objects with faults */
+    bool distrusted[COUNT_KINDS]; /* some set's rows are not to be trusted over its counters */
 };
 
 struct task {
@@ -76,23 +76,23 @@ bool check_blame(struct check *check, const char *kind, const char *path, const 
 /* Whether a fault was found in this object or in a group above it, other than the root. */
 bool check_has_blamed(const struct check *check, const char *path);
 
-/* The severity of a fault that a repair mends if it `can`. Then `*mends` says to go ahead. */
-bsb_severity check_mend(struct check *check, bool can, bool *mends);
+/* The severity of a fault, given whether it `can` be repaired. `*repairs` says to go ahead. */
+bsb_severity check_repair(struct check *check, bool can, bool *repairs);
 
 /* Many rows with the same fault make one finding, which is about the first. */
-struct streak {
+struct bad_rows {
     uint64_t count, row;
     int64_t value;
 };
 
-static inline void streak_add(struct streak *streak, uint64_t row, int64_t value)
+static inline void bad_rows_add(struct bad_rows *bad_rows, uint64_t row, int64_t value)
 {
-    if (streak->count++ == 0)
-        *streak = (struct streak){1, row, value};
+    if (bad_rows->count++ == 0)
+        *bad_rows = (struct bad_rows){1, row, value};
 }
 
 /* "7 in row 3, and 12 more". */
-const char *streak_text(struct check *check, const struct streak *streak);
+const char *bad_rows_text(struct check *check, const struct bad_rows *bad_rows);
 
 void findings_settle(struct check *check);
 void findings_retract(struct check *check);
@@ -109,7 +109,7 @@ struct tallies {
 
 bool tallies_start(struct check *check, struct tallies *tallies, enum counters_level level);
 /* Keeps a repair from going by these rows, in the root's counters too. */
-void tallies_doubt(struct check *check, struct tallies *tallies, enum count kind);
+void tallies_distrust(struct check *check, struct tallies *tallies, enum count kind);
 bool tallies_add(struct tallies *tallies, bsb_chunk chunk, enum count kind, uint64_t rows);
 /* Compares them with the counters of the task's group. */
 bool tallies_compare(struct check *check, const struct tallies *tallies, enum counters_level level);

@@ -132,7 +132,7 @@ static bool scan(struct survey *survey, struct local *local)
             bsb_location row[2] = {survey->ends[END_PRE][i], survey->ends[END_POST][i]};
             block->sum += hash_bytes(0, row, sizeof row);
         }
-        if (!targets_visit(survey->targets, survey->ends[local_end(local->direction)], first,
+        if (!targets_check(survey->targets, survey->ends[local_end(local->direction)], first,
                            count) ||
             !check_tick(check, count))
             return false;
@@ -245,8 +245,8 @@ static bool check_set(struct check *check)
         return false;
     /* Where the copies differ, the counters may be all that tells which one is right. */
     if (survey.damaged || survey.mismatches) {
-        tallies_doubt(check, &survey.tallies, COUNT_INC);
-        tallies_doubt(check, &survey.tallies, COUNT_OUT);
+        tallies_distrust(check, &survey.tallies, COUNT_INC);
+        tallies_distrust(check, &survey.tallies, COUNT_OUT);
     }
     return tallies_compare(check, &survey.tallies, COUNTERS_CONNECTIVITY);
 }

@@ -49,17 +49,18 @@ bool check_has_blamed(const struct check *check, const char *path)
     return false;
 }
 
-bsb_severity check_mend(struct check *check, bool can, bool *mends)
+bsb_severity check_repair(struct check *check, bool can, bool *repairs)
 {
-    *mends = can && check->repairs;
-    return *mends ? BSB_REPAIRED : BSB_FAULT;
+    *repairs = can && check->repairs;
+    return *repairs ? BSB_REPAIRED : BSB_FAULT;
 }
 
-const char *streak_text(struct check *check, const struct streak *streak)
+const char *bad_rows_text(struct check *check, const struct bad_rows *bad_rows)
 {
     const char *more =
-        streak->count > 1 ? say(check, ", and %" PRIu64 " more", streak->count - 1) : "";
-    return more ? say(check, "%" PRId64 " in row %" PRIu64 "%s", streak->value, streak->row, more)
+        bad_rows->count > 1 ? say(check, ", and %" PRIu64 " more", bad_rows->count - 1) : "";
+    return more ? say(check, "%" PRId64 " in row %" PRIu64 "%s", bad_rows->value, bad_rows->row,
+                      more)
                 : NULL;
 }
 

@@ -40,7 +40,7 @@ static bool check_morphology(struct check *check)
 
 const struct task morphology_task = {.run = check_morphology};
 
-static bool mend_entry(struct check *check, const char *name, const char *meta)
+static bool repair_entry(struct check *check, const char *name, const char *meta)
 {
     struct morphology_index *index = morphology_index_change(&check->call);
     return index && morphology_index_set(index, name, meta);
@@ -50,7 +50,7 @@ static bool check_entries(struct check *check, const struct morphology_index *in
                           const bsb_names *stored)
 {
     bsb_names gone = {0};
-    bool mends;
+    bool repairs;
     map_each (const struct json, entry, index->entries) {
         const char *name = map_key(index->entries, entry);
         if (!names_contain(stored, name)
@@ -61,9 +61,9 @@ static bool check_entries(struct check *check, const struct morphology_index *in
             return false;
     }
     for (size_t i = 0; i < gone.count; i++)
-        if (!check_find(check, check_mend(check, true, &mends), "index", check->path,
+        if (!check_find(check, check_repair(check, true, &repairs), "index", check->path,
                         "only morphologies that are stored", say(check, "'%s'", gone.names[i])) ||
-            (mends && !mend_entry(check, gone.names[i], NULL)))
+            (repairs && !repair_entry(check, gone.names[i], NULL)))
             return false;
     return true;
 }
@@ -85,17 +85,17 @@ static bool check_index(struct check *check)
         return false;
     for (size_t i = 0; i < stored->count; i++) {
         const char *name = stored->names[i];
-        bool mends;
+        bool repairs;
         if (map_find_text(index->entries, name))
             continue;
         const char *meta = check->repairs ? morphology_meta(call, call->scratch, name) : NULL;
         if ((check->repairs && !meta && !check_is_damage(check)) ||
-            !check_find(check, check_mend(check, meta, &mends), "index", check->path,
+            !check_find(check, check_repair(check, meta, &repairs), "index", check->path,
                         say(check, "an entry for '%s'", name), "none, so BSB does not list it"))
             return false;
         /* Otherwise a new index would take in all the others, unreported or damaged. */
-        index->stored |= mends;
-        if (mends && !mend_entry(check, name, meta))
+        index->stored |= repairs;
+        if (repairs && !repair_entry(check, name, meta))
             return false;
     }
     return true;

@@ -34,7 +34,7 @@ struct survey {
     /* The chunk at hand. */
     struct placed_chunk chunk;
     size_t loader_count;
-    struct streak streak;
+    struct bad_rows bad_rows;
 };
 
 typedef void rows_fn(struct survey *survey, uint64_t first, uint64_t count);
@@ -61,7 +61,7 @@ static void find_bad_labels(struct survey *survey, uint64_t first, uint64_t coun
     const int64_t *keys = survey->values;
     for (uint64_t row = 0; row < count && survey->labelsets.count; row++)
         if (!bsb_labelsets_find(&survey->labelsets, keys[row]))
-            streak_add(&survey->streak, first + row, keys[row]);
+            bad_rows_add(&survey->bad_rows, first + row, keys[row]);
 }
 
 static void find_bad_morphologies(struct survey *survey, uint64_t first, uint64_t count)
@@ -69,12 +69,12 @@ static void find_bad_morphologies(struct survey *survey, uint64_t first, uint64_
     const int64_t *indices = survey->values;
     for (uint64_t row = 0; row < count; row++)
         if (indices[row] != -1 && (uint64_t)indices[row] >= survey->loader_count)
-            streak_add(&survey->streak, first + row, indices[row]);
+            bad_rows_add(&survey->bad_rows, first + row, indices[row]);
 }
 
 /* Reads every row, so that one which cannot be decoded shows too. */
 static bool scan(struct survey *survey, const char *path, const struct column *column,
-                 uint64_t rows, rows_fn *visit)
+                 uint64_t rows, rows_fn *check_rows)
 {
     struct check *check = survey->check;
     uint64_t width = max_u64(shape_width(&column->shape), 1);
@@ -87,8 +87,8 @@ static bool scan(struct survey *survey, const char *path, const struct column *c
         if (!table || !table_expect(table, column->number, &column->shape) ||
             !table_read(check->call.h5, table, column->number, first, count, survey->values))
             return false;
-        if (visit)
-            visit(survey, first, count);
+        if (check_rows)
+            check_rows(survey, first, count);
         if (!check_tick(check, 0))
             return false;
     }
@@ -105,13 +105,14 @@ static bool check_length(struct survey *survey, const char *path, uint64_t rows,
 }
 
 /* Additional data takes its shape from the first chunk that has any. */
-static bool check_column(struct survey *survey, bsb_column kind, const char *name, rows_fn *visit)
+static bool check_column(struct survey *survey, bsb_column kind, const char *name,
+                         rows_fn *check_rows)
 {
     struct check *check = survey->check;
     struct column column = columns[kind];
     POOL_AUTO char *path = name ? pool_format(NULL, "%s/%s", survey->chunk.path, name) : NULL;
     const struct table *table = path ? table_open(check->call.h5, path) : NULL;
-    survey->streak.count = 0;
+    survey->bad_rows.count = 0;
     if (!table)
         return path && check_blame(check, "damaged", path, "a table of numbers");
     if (kind == BSB_POSITION && !table->exists)
@@ -129,11 +130,11 @@ static bool check_column(struct survey *survey, bsb_column kind, const char *nam
     /* BSB pads labels when it loads them, and leaves them short when it adds cells. */
     if (!check_length(survey, path, rows, kind == BSB_LABELS))
         return false;
-    if (!scan(survey, path, &column, rows, visit))
+    if (!scan(survey, path, &column, rows, check_rows))
         return check_blame(check, "damaged", path, "rows of the column's type and shape");
-    if (!survey->streak.count)
+    if (!survey->bad_rows.count)
         return true;
-    const char *found = streak_text(check, &survey->streak);
+    const char *found = bad_rows_text(check, &survey->bad_rows);
     return kind == BSB_LABELS
                ? check_fault(check, "label", path, "keys of the set's labelsets", found)
                : check_fault(
@@ -180,9 +181,9 @@ static bool check_additional(struct survey *survey, void *pool)
 
 static bool check_chunk(struct survey *survey, bsb_chunk id)
 {
-    static rows_fn *const visitors[] = {[BSB_POSITION] = find_outside,
-                                        [BSB_MORPHOLOGY] = find_bad_morphologies,
-                                        [BSB_LABELS] = find_bad_labels};
+    static rows_fn *const checks[] = {[BSB_POSITION] = find_outside,
+                                      [BSB_MORPHOLOGY] = find_bad_morphologies,
+                                      [BSB_LABELS] = find_bad_labels};
     struct check *check = survey->check;
     POOL_AUTO char *path = pool_format(NULL, "%s/" CHUNK_FORMAT, check->path, id);
     struct placement *set = path ? placement_get(&check->call, check->name) : NULL;
@@ -198,7 +199,7 @@ static bool check_chunk(struct survey *survey, bsb_chunk id)
     bool ok = tallies_add(&survey->tallies, id, COUNT_CELLS, chunk->cells) &&
               check_loaders(survey, chunk);
     for (bsb_column kind = BSB_POSITION; ok && kind < BSB_ADDITIONAL; kind++)
-        ok = check_column(survey, kind, columns[kind].name, visitors[kind]);
+        ok = check_column(survey, kind, columns[kind].name, checks[kind]);
     return ok && check_additional(survey, path);
 }
 
@@ -206,20 +207,20 @@ static bool check_keys(struct survey *survey)
 {
     struct check *check = survey->check;
     bsb_names all;
-    bool mends = false;
+    bool repairs = false;
     if (!names_copy(check->pool, &survey->keys, &all))
         return false;
     map_each (const struct coverage, coverage, survey->coverage) {
         const char *key = strchr(map_key(survey->coverage, coverage), '/');
         if (key && !survey->keys_damaged && !names_contain(&survey->keys, key + 1) &&
-            !(check_find(check, check_mend(check, true, &mends), "column",
+            !(check_find(check, check_repair(check, true, &repairs), "column",
                          say(check, "%s@additional_keys", check->path),
                          say(check, "'%s', which has data", key + 1), "no such key") &&
               names_add(check->pool, &all, key + 1)))
             return false;
     }
-    HID_AUTO hid_t group = mends ? group_open(check->call.h5->id, check->path) : 0;
-    return !mends ||
+    HID_AUTO hid_t group = repairs ? group_open(check->call.h5->id, check->path) : 0;
+    return !repairs ||
            (check_change_set(check, group) && attribute_set_names(group, "additional_keys", &all));
 }
 
@@ -297,7 +298,7 @@ static bool check_set(struct check *check)
               check_chunk_names(check, check->path, &strays) && prepare(&survey, &order);
     /* One may be a chunk that has lost its name. */
     if (strays)
-        tallies_doubt(check, &survey.tallies, COUNT_CELLS);
+        tallies_distrust(check, &survey.tallies, COUNT_CELLS);
     check->total = order.count;
     for (size_t i = 0; ok && i < order.count; i++)
         ok = check_chunk(&survey, order.ids[i]) && check_tick(check, 1);

@@ -135,11 +135,11 @@ static bool copy_dataset(struct rewrite *job, hid_t from)
         return false;
     const bsb_object *object = &dataset->object;
     /* What stores less than it declares has holes, which stay holes. */
-    bool plain =
+    bool dense =
         object->bytes_used && object->bytes_stored >= object->bytes_used && !object->filters.count;
-    if (plain && dataset->address)
+    if (dense && dataset->address)
         return copy_contiguous(job, dataset, from, type, creation);
-    if (plain && object->chunk_dims && object->bytes_used / object->dims[0] <= STEP_BYTES)
+    if (dense && object->chunk_dims && object->bytes_used / object->dims[0] <= STEP_BYTES)
         return copy_retiled(job, dataset, from, type, creation);
     return copy_as_it_is(job) && advance(job, object->bytes_stored);
 }

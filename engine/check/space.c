@@ -62,7 +62,7 @@ static bool note_link(struct check *check, const struct node *node)
                       say(check, "a link to %s:%s, which is never followed", file, target));
 }
 
-static bool visit(struct check *check, const struct node *node)
+static bool measure_node(struct check *check, const struct node *node)
 {
     if (node->link != H5L_TYPE_HARD)
         return note_link(check, node);
@@ -107,7 +107,7 @@ static bool check_space(struct check *check)
     while (walk && walk_waiting(walk)) {
         struct node node;
         hid_t file = check->call.h5->id;
-        if (!(walk_next(walk, file, &node) && visit(check, &node))) {
+        if (!(walk_next(walk, file, &node) && measure_node(check, &node))) {
             struct error cause = *error_current();
             bool known = check_has_blamed(check, node.path) || !link_exists(file, node.path);
             *error_current() = cause;

@@ -24,7 +24,7 @@ struct strays {
 struct targets {
     struct check *check;
     struct map *shapes; /* by name */
-    uint64_t shapeless;
+    uint64_t without_shape;
     struct strays branches, points;
 
     /* The chunk at hand. */
@@ -37,7 +37,7 @@ struct targets {
     uint16_t *indices;
     uint64_t index_count;
     const struct shape **loaders;
-    struct streak bad_cells;
+    struct bad_rows bad_cells;
 };
 
 struct targets *targets_new(struct check *check)
@@ -60,7 +60,7 @@ bool targets_start(struct targets *targets, const char *type, bsb_chunk id, cons
     struct placed_chunk *chunk = NULL;
     pool_free(targets->pool);
     *targets =
-        (struct targets){targets->check,    targets->shapes,    targets->shapeless,
+        (struct targets){targets->check,    targets->shapes,    targets->without_shape,
                          targets->branches, targets->points,    .pool = pool_raw(targets, 0, 1),
                          .type = type,      .path = table_path, .chunk = id};
     targets->counted = targets->pool && find_chunk(targets, &chunk);
@@ -122,12 +122,12 @@ static void add_stray(struct targets *targets, struct strays *strays, const bsb_
         *strays = (struct strays){1, row, *location, limit, pool_text(targets, targets->path)};
 }
 
-static void visit_branch(struct targets *targets, const bsb_location *location, uint64_t row)
+static void check_branch(struct targets *targets, const bsb_location *location, uint64_t row)
 {
     uint64_t cell = (uint64_t)location->cell;
     uint16_t index = cell < targets->index_count ? targets->indices[cell] : SHAPE_NONE;
     const struct shape *shape = index < SHAPE_UNKNOWN ? targets->loaders[index] : NULL;
-    targets->shapeless += index == SHAPE_NONE;
+    targets->without_shape += index == SHAPE_NONE;
     if (!shape || !shape->branches)
         return;
     if ((uint64_t)location->branch >= shape->branch_count) {
@@ -140,13 +140,13 @@ static void visit_branch(struct targets *targets, const bsb_location *location, 
         add_stray(targets, &targets->points, location, row, points);
 }
 
-bool targets_visit(struct targets *targets, const bsb_location *locations, uint64_t first,
+bool targets_check(struct targets *targets, const bsb_location *locations, uint64_t first,
                    uint64_t count)
 {
     for (uint64_t i = 0; targets->counted && i < count; i++) {
         const bsb_location *location = &locations[i];
         if ((uint64_t)location->cell >= targets->cells) {
-            streak_add(&targets->bad_cells, first + i, location->cell);
+            bad_rows_add(&targets->bad_cells, first + i, location->cell);
             continue;
         }
         if (location->branch == -1)
@@ -154,7 +154,7 @@ bool targets_visit(struct targets *targets, const bsb_location *locations, uint6
         if (!targets->loaded && !load_shapes(targets) && !check_is_damage(targets->check))
             return false;
         targets->loaded = true;
-        visit_branch(targets, location, first + i);
+        check_branch(targets, location, first + i);
     }
     return true;
 }
@@ -166,7 +166,7 @@ bool targets_report_chunk(struct targets *targets)
            check_fault(check, "cell", targets->path,
                        say(check, "one of the %" PRIu64 " cells of '%s' in chunk " CHUNK_FORMAT,
                            targets->cells, targets->type, targets->chunk),
-                       streak_text(check, &targets->bad_cells));
+                       bad_rows_text(check, &targets->bad_cells));
 }
 
 /* Notes, because no writer checks them, and a morphology may be replaced after it is connected. */
@@ -188,7 +188,7 @@ bool targets_report_set(struct targets *targets)
                            points->limit, points->location.branch, points->location.cell),
                        say(check, "%" PRId64 " in row %" PRIu64 ", of %" PRIu64 " such in the set",
                            points->location.point, points->row, points->count))) &&
-           (!targets->shapeless ||
+           (!targets->without_shape ||
             check_note(check, "branch", check->path, "the branch -1 on cells without a morphology",
-                       say(check, "another in %" PRIu64 " places", targets->shapeless)));
+                       say(check, "another in %" PRIu64 " places", targets->without_shape)));
 }

@@ -13,7 +13,7 @@ struct targets *targets_new(struct check *check);
 bool targets_start(struct targets *targets, const char *type, bsb_chunk chunk,
                    const char *table_path);
 /* Looks at rows `first` and on of that table. */
-bool targets_visit(struct targets *targets, const bsb_location *locations, uint64_t first,
+bool targets_check(struct targets *targets, const bsb_location *locations, uint64_t first,
                    uint64_t count);
 
 bool targets_report_chunk(struct targets *targets);

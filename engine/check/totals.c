@@ -28,15 +28,15 @@ bool tallies_start(struct check *check, struct tallies *tallies, enum counters_l
 {
     for (enum count kind = 0; kind < COUNT_KINDS; kind++) {
         tallies->known[kind] = counts(level, kind);
-        tallies->trusted[kind] = level != COUNTERS_NETWORK || !check->doubted[kind];
+        tallies->trusted[kind] = level != COUNTERS_NETWORK || !check->distrusted[kind];
     }
     return (tallies->chunks = map_new(check->pool, sizeof(struct tally))) != NULL;
 }
 
-void tallies_doubt(struct check *check, struct tallies *tallies, enum count kind)
+void tallies_distrust(struct check *check, struct tallies *tallies, enum count kind)
 {
     tallies->trusted[kind] = false;
-    check->doubted[kind] = true;
+    check->distrusted[kind] = true;
 }
 
 bool tallies_add(struct tallies *tallies, bsb_chunk chunk, enum count kind, uint64_t rows)
@@ -84,19 +84,19 @@ static bool compare_chunk(struct check *check, const struct tallies *tallies,
 {
     for (enum count kind = 0; kind < COUNT_KINDS; kind++) {
         int64_t stored;
-        bool mends;
+        bool repairs;
         if (!counters_get(counters, tally->chunk, kind, &stored))
             return false;
         if (!tallies->known[kind] || stored == tally->rows[kind])
             continue;
-        if (!check_find(check, check_mend(check, tallies->trusted[kind], &mends), "counter",
+        if (!check_find(check, check_repair(check, tallies->trusted[kind], &repairs), "counter",
                         say(check, "%s@chunks", check->path),
                         say(check, "%" PRId64 " %s in chunk " CHUNK_FORMAT, tally->rows[kind],
                             nouns[kind], tally->chunk),
                         say(check, "%" PRId64, stored)) ||
-            (mends && !counters_set(counters, tally->chunk, kind, tally->rows[kind])))
+            (repairs && !counters_set(counters, tally->chunk, kind, tally->rows[kind])))
             return false;
-        *changed |= mends;
+        *changed |= repairs;
     }
     return true;
 }
@@ -119,14 +119,14 @@ static bool compare_chunks(struct check *check, const struct tallies *tallies,
             all[count++] = (struct tally){.chunk = listed->chunks[i].chunk};
     qsort(all, count, sizeof *all, compare_u64);
     for (size_t i = 0; i < count; i++) {
-        bool mended = false;
-        if (!compare_chunk(check, tallies, counters, &all[i], &mended))
+        bool repaired = false;
+        if (!compare_chunk(check, tallies, counters, &all[i], &repaired))
             return false;
         /* BSB takes the chunks that a placement set's counter lists for the ones that it has. */
-        if (mended && level == COUNTERS_PLACEMENT &&
+        if (repaired && level == COUNTERS_PLACEMENT &&
             !map_find(tallies->chunks, &all[i].chunk, sizeof(bsb_chunk)))
             counters_remove(counters, all[i].chunk);
-        changed |= mended;
+        changed |= repaired;
     }
     return !changed || store(check, counters);
 }
@@ -135,7 +135,7 @@ static bool compare_length(struct check *check, const struct tallies *tallies, e
 {
     int64_t rows = 0;
     int64_t stored = 0;
-    bool mends;
+    bool repairs;
     map_each (const struct tally, tally, tallies->chunks)
         rows += tally->rows[kind];
     HID_AUTO hid_t group = group_open(check->call.h5->id, check->path);
@@ -145,11 +145,11 @@ static bool compare_length(struct check *check, const struct tallies *tallies, e
     if (!tallies->known[kind] || (readable && stored == rows))
         return true;
     return check_find(
-               check, check_mend(check, tallies->trusted[kind], &mends), "counter",
+               check, check_repair(check, tallies->trusted[kind], &repairs), "counter",
                say(check, "%s@len", check->path),
                say(check, "%" PRId64 " %s", rows, kind == COUNT_CELLS ? "cells" : "connections"),
                readable ? say(check, "%" PRId64, stored) : "no number") &&
-           (!mends ||
+           (!repairs ||
             (check_change_set(check, group) && attribute_set_integer(group, "len", rows)));
 }
 
@@ -162,12 +162,12 @@ bool tallies_compare(struct check *check, const struct tallies *tallies, enum co
     const bsb_chunk_stats *listed = counters ? counters_list(check->pool, counters) : NULL;
     if (listed)
         return compare_chunks(check, tallies, level, counters, listed);
-    bool mends;
+    bool repairs;
     return check_is_damage(check) &&
-           check_find(check, check_mend(check, is_certain(tallies, level), &mends), "counter",
+           check_find(check, check_repair(check, is_certain(tallies, level), &repairs), "counter",
                       say(check, "%s@chunks", check->path), "JSON with the counts of each chunk",
                       error_current()->message) &&
-           (!mends || rebuild(check, tallies, level));
+           (!repairs || rebuild(check, tallies, level));
 }
 
 /* ---- The root. It counts for itself, so that it sees all sets in one state. ---- */

@@ -53,7 +53,7 @@ static uint64_t record_offset(uint64_t number)
     return sizeof(struct header) + number * sizeof(struct record);
 }
 
-static uint64_t seal(const struct header *header, uint64_t records_hash)
+static uint64_t checksum_of(const struct header *header, uint64_t records_hash)
 {
     return htole64(hash_bytes(records_hash, header, offsetof(struct header, checksum)));
 }
@@ -107,7 +107,7 @@ static bool overlay_records(struct pager *pager, const struct header *header, co
             return false;
         hash = hash_bytes(hash, &record, sizeof record);
     }
-    return seal(header, hash) == header->checksum ||
+    return checksum_of(header, hash) == header->checksum ||
            fail(BSB_ECORRUPT, "a commit was cut short, and its journal %s is damaged", name);
 }
 
@@ -211,7 +211,7 @@ static bool write_overlay(struct pager *pager, bool sync)
 }
 
 /* The file is whole by now, and neither a stale journal nor a tail can harm it. */
-static void tidy(struct pager *pager)
+static void finish_journal(struct pager *pager)
 {
     journal_discard(pager->path);
     if (pager->length != pager->size)
@@ -222,7 +222,7 @@ bool journal_roll_back(struct pager *pager, bool sync)
 {
     if (!write_overlay(pager, sync) || !pager_may_write(pager))
         return false;
-    tidy(pager);
+    finish_journal(pager);
     map_clear(pager->pages);
     io_cleanup(&pager->side_fd);
     pager->side_fd = -1;
@@ -281,7 +281,7 @@ static bool write_records(struct pager *pager, int fd, struct header *header)
         }
     }
     header->page_count = htole64(written);
-    header->checksum = seal(header, hash);
+    header->checksum = checksum_of(header, hash);
     return true;
 }
 
@@ -372,7 +372,7 @@ bool journal_commit(struct pager *pager, bool sync)
         return undo(pager, &header, sync);
     if (!pager_may_write(pager))
         return fail_in_doubt(*error_current());
-    tidy(pager);
+    finish_journal(pager);
     return true;
 }
 

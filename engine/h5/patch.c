@@ -1,5 +1,5 @@
 /* The layouts are those of "Global Heap" in the HDF5 file format specification, for the 8-byte
- * addresses and lengths that every BSB file has. Other files get the plain rewrite. */
+ * addresses and lengths that every BSB file has. In other files HDF5 stores the text anew. */
 #include "h5/patch.h"
 
 #include "base/pool.h"

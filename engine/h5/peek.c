@@ -17,17 +17,17 @@ enum message {
     MESSAGE_TIME = 0x12,
 };
 
-/* Bytes that are yet to be decoded. Taking too many spoils it, and gives zeros. */
+/* Bytes that are yet to be decoded. Taking too many fails, and gives zeros. */
 struct cursor {
     const unsigned char *at;
     size_t left;
-    bool spoiled;
+    bool failed;
 };
 
 static struct cursor take_bytes(struct cursor *cursor, uint64_t size)
 {
-    if (cursor->spoiled || size > cursor->left)
-        return *cursor = (struct cursor){.spoiled = true};
+    if (cursor->failed || size > cursor->left)
+        return *cursor = (struct cursor){.failed = true};
     struct cursor part = {cursor->at, size, false};
     cursor->at += size;
     cursor->left -= size;
@@ -101,7 +101,7 @@ static bool find_messages(struct cursor header, struct messages *found)
         if (slot)
             *slot = body;
     }
-    return !list.spoiled;
+    return !list.failed;
 }
 
 /* A little-endian float64 or int64. */
@@ -125,7 +125,7 @@ static bool decode_space(struct cursor space, struct table *table)
     table->shape = (bsb_shape){(unsigned)rank - 1, {rank == 2 ? table->width : 0}};
     uint64_t limit = has_limits ? take(&space, 8) : table->rows;
     table->growable = limit == UINT64_MAX;
-    return !space.spoiled && table->rows <= min_u64(limit, UINT32_MAX) &&
+    return !space.failed && table->rows <= min_u64(limit, UINT32_MAX) &&
            table->width - 1 < MAX_WIDTH;
 }
 
@@ -152,7 +152,7 @@ static bool decode_index(const struct h5 *h5, uint64_t address, const struct tab
              (!table->shape.rank || take(&node, 8) == i % across * table->tile_width) &&
              take(&node, 8) == 0 && lies_in_file(h5, tiles[i] = take(&node, 8), size);
     }
-    return ok && !node.spoiled;
+    return ok && !node.failed;
 }
 
 static bool decode_layout(const struct h5 *h5, struct cursor layout, struct table *table,
@@ -197,7 +197,7 @@ bool table_peek(struct h5 *h5, struct table *table)
     uint64_t tiles[MAX_TILES] = {0};
     struct messages messages = {0};
     struct table found = {
-        .path = table->path, .exists = true, .stored_bytes = NUMBER_BYTES, .plain = true};
+        .path = table->path, .exists = true, .stored_bytes = NUMBER_BYTES, .direct = true};
     haddr_t address;
     size_t count;
     if (h5->writable || !is_usual_file(h5) || !find_header(h5, table->path, &address) ||

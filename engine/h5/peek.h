@@ -1,4 +1,4 @@
-/* Describes a small, plain table from its bytes in the file.
+/* Describes a small, direct table from its bytes in the file.
  *
  * Opening a dataset costs HDF5 more than reading thousands of its rows, and a network has thousands
  * of small datasets. So for the usual ones HDF5 only finds and verifies the object header. */

@@ -95,7 +95,7 @@ static bool probe_tile(struct h5 *h5, struct table *table, hid_t dataset, uint64
     H5Dread_chunk(dataset, H5P_DEFAULT, corner, &skipped_filters, &device->probe);
 #endif
     *address = device->probed_address;
-    table->plain = table->plain && device->probed_size;
+    table->direct = table->direct && device->probed_size;
     return !device->probed_size ||
            device->probed_size == table->tile_rows * table->tile_width * table->stored_bytes ||
            fail(BSB_ECORRUPT, "%s has an HDF5 chunk of the wrong size", table->path);
@@ -105,7 +105,7 @@ static bool probe_tiles(struct h5 *h5, struct table *table, hid_t dataset)
 {
     uint64_t count = divide_up(table->rows, table->tile_rows) * tiles_across(table);
     uint64_t *tiles = pool_raw(table, count, sizeof *tiles);
-    for (uint64_t i = 0; tiles && table->plain && i < count; i++) {
+    for (uint64_t i = 0; tiles && table->direct && i < count; i++) {
         if (!probe_tile(h5, table, dataset, i, &tiles[i])) {
             pool_free(tiles);
             return false;
@@ -117,7 +117,7 @@ static bool probe_tiles(struct h5 *h5, struct table *table, hid_t dataset)
 
 bool table_find_tiles(struct h5 *h5, struct table *table)
 {
-    if (!table->plain || table->tiles)
+    if (!table->direct || table->tiles)
         return true;
     HID_AUTO hid_t dataset = H5Dopen2(h5->id, table->path, H5P_DEFAULT);
     return dataset >= 0 ? probe_tiles(h5, table, dataset) : fail_h5("cannot open %s", table->path);
@@ -133,17 +133,17 @@ static bool describe_tiles(struct h5 *h5, struct table *table, hid_t dataset, hi
         across.dims[i] = tile[i + 1];
     table->tile_rows = tile[0];
     table->tile_width = shape_width(&across);
-    table->plain = table->plain && H5Pget_nfilters(creation) == 0 && table->tile_width &&
-                   (shape_equal(&across, &table->shape) ||
-                    (across.rank == 1 && tile_bytes(table) <= MAX_SCATTERED_TILE_BYTES));
-    if (!table->plain)
+    table->direct = table->direct && H5Pget_nfilters(creation) == 0 && table->tile_width &&
+                    (shape_equal(&across, &table->shape) ||
+                     (across.rank == 1 && tile_bytes(table) <= MAX_SCATTERED_TILE_BYTES));
+    if (!table->direct)
         return H5Pget_nfilters(creation) != 0 || !table->width || !table->tile_width ||
                probe_tile(h5, table, dataset, 0, &(uint64_t){0});
     if (table->rows / table->tile_rows >= TILES_FOUND_AT_ONCE)
         return probe_tile(h5, table, dataset, 0, &table->first_tile);
     if (!probe_tiles(h5, table, dataset))
         return false;
-    table->first_tile = table->rows && table->plain ? table->tiles[0] : 0;
+    table->first_tile = table->rows && table->direct ? table->tiles[0] : 0;
     return true;
 }
 
@@ -182,19 +182,19 @@ static bool table_describe(struct h5 *h5, struct table *table, hid_t dataset)
     if (!dataset_check_storage(h5, table->path, dataset, creation, count, table->stored_bytes))
         return false;
 
-    table->plain = table->width && H5Tequal(type, number_type(table->number)) > 0;
+    table->direct = table->width && H5Tequal(type, number_type(table->number)) > 0;
     if (creation && H5Pget_layout(creation) == H5D_CHUNKED)
         return describe_tiles(h5, table, dataset, creation);
     table->first_tile = address;
     table->tile_rows = max_u64(table->rows, 1);
     table->tile_width = table->width;
-    table->plain = table->plain && table->first_tile <= h5->device.end &&
-                   tile_bytes(table) <= h5->device.end - table->first_tile;
+    table->direct = table->direct && table->first_tile <= h5->device.end &&
+                    tile_bytes(table) <= h5->device.end - table->first_tile;
     table->tiles = pool_copy(table, &table->first_tile, 1, sizeof *table->tiles);
     return table->tiles != NULL;
 }
 
-static bool learn(struct h5 *h5, struct table *table)
+static bool describe_path(struct h5 *h5, struct table *table)
 {
     if (table_peek(h5, table))
         return true;
@@ -213,7 +213,7 @@ struct table *table_of(struct h5 *h5, const char *path, hid_t dataset)
     if (!table)
         return NULL;
     table->path = map_key(h5->tables, table);
-    if (dataset >= 0 ? table_describe(h5, table, dataset) : learn(h5, table))
+    if (dataset >= 0 ? table_describe(h5, table, dataset) : describe_path(h5, table))
         return table;
     map_remove(h5->tables, table);
     return NULL;
@@ -279,7 +279,7 @@ static hid_t keep_open(struct h5 *h5, const struct table *table)
 uint64_t table_extent(const struct table *table, enum number number, uint64_t first, uint64_t count,
                       uint64_t *address)
 {
-    if (!table->plain || !table->tiles || table->number != number ||
+    if (!table->direct || !table->tiles || table->number != number ||
         table->tile_width != table->width)
         return 0;
     uint64_t band = first / table->tile_rows;
@@ -309,8 +309,8 @@ static bool scatter(const struct pager *pager, const struct table *table, uint64
     return true;
 }
 
-static bool read_plain(const struct pager *pager, const struct table *table, uint64_t first,
-                       uint64_t count, uint64_t *values)
+static bool read_direct(const struct pager *pager, const struct table *table, uint64_t first,
+                        uint64_t count, uint64_t *values)
 {
     POOL_AUTO uint64_t *buffer = NULL;
     for (uint64_t rows; count; first += rows, count -= rows, values += rows * table->width) {
@@ -340,16 +340,16 @@ bool table_read(struct h5 *h5, struct table *table, enum number number, uint64_t
         return h5->row_reader->read(h5->row_reader, table, number, first, count, values);
     if (!table_find_tiles(h5, table))
         return false;
-    bool plain = table->plain && table->number == number;
+    bool direct = table->direct && table->number == number;
     if (h5->writable) {
-        HID_AUTO hid_t dataset = plain ? 0 : H5Dopen2(h5->id, table->path, H5P_DEFAULT);
-        return plain ? read_plain(h5->device.pager, table, first, count, values)
-                     : table_transfer(table, dataset, false, number, first, count, values);
+        HID_AUTO hid_t dataset = direct ? 0 : H5Dopen2(h5->id, table->path, H5P_DEFAULT);
+        return direct ? read_direct(h5->device.pager, table, first, count, values)
+                      : table_transfer(table, dataset, false, number, first, count, values);
     }
-    if (!plain)
+    if (!direct)
         return table_transfer(table, keep_open(h5, table), false, number, first, count, values);
     h5_pause();
-    bool ok = read_plain(h5->device.pager, table, first, count, values);
+    bool ok = read_direct(h5->device.pager, table, first, count, values);
     h5_resume();
     return ok;
 }

@@ -1,8 +1,8 @@
 /* A numeric dataset as rows of 8-byte numbers.
  *
- * "Tile" is our word for an HDF5 chunk, since a chunk is a box of space. Where tiles are plain,
- * HDF5 is only asked where they lie, and the bytes move straight between the pager and the caller.
- */
+ * "Tile" is our word for an HDF5 chunk, since a chunk is a box of space. A table is "direct" if its
+ * tiles hold native 8-byte numbers, unfiltered. Then HDF5 is only asked where they lie, and the
+ * bytes move straight between the pager and the caller. */
 #pragma once
 
 #include "h5/file.h"
@@ -19,8 +19,8 @@ struct table {
     bool growable;
     size_t stored_bytes; /* of one number */
     uint64_t tile_rows, tile_width;
-    bool plain;
-    uint64_t *tiles; /* the addresses of plain tiles, band by band; NULL until they are needed */
+    bool direct;
+    uint64_t *tiles; /* the addresses of direct tiles, band by band; NULL until they are needed */
     uint64_t first_tile;
 };
 
@@ -63,7 +63,7 @@ bool table_write(struct h5 *h5, struct table *table, enum number number, uint64_
 bool table_shift(struct h5 *h5, struct table *table, uint64_t first, uint64_t count, uint64_t to);
 
 /* How many of `count` rows from `first` lie in one piece in the file, and where. The result is 0
- * unless they are plain numbers of this kind, row after row, whose tiles have been found. */
+ * unless the table is direct, with whole rows of this kind in tiles that have been found. */
 uint64_t table_extent(const struct table *table, enum number number, uint64_t first, uint64_t count,
                       uint64_t *address);
 

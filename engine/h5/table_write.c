@@ -92,7 +92,7 @@ static struct table *create_table(struct h5 *h5, hid_t parent, const char *name,
     pool_free(table->tiles);
     *table = plan;
     table->path = map_key(h5->tables, table);
-    table->exists = table->growable = table->plain = true;
+    table->exists = table->growable = table->direct = true;
     table->stored_bytes = NUMBER_BYTES;
     table->width = table->tile_width = shape_width(&plan.shape);
     table->tile_rows = fit_tile(plan.tile_rows, table->width);
@@ -141,8 +141,8 @@ static bool extend(struct h5 *h5, struct table *table, uint64_t rows)
         return fail_h5("cannot extend %s", table->path);
     uint64_t old_tiles = divide_up(table->rows, table->tile_rows);
     table->rows = rows;
-    table->plain = table->plain && table->tile_width == table->width;
-    return !table->plain || allocate_tiles(h5, table, dataset, old_tiles);
+    table->direct = table->direct && table->tile_width == table->width;
+    return !table->direct || allocate_tiles(h5, table, dataset, old_tiles);
 }
 
 /* A table that cannot grow has to be replaced, and one with small tiles is cheap to replace. */

@@ -240,7 +240,7 @@ static bool render_segment(struct rendering *out, const struct dataset *dataset,
     if (ok && dataset->object.form == BSB_FORM_TEXT) {
         const char *string = *(const char **)values;
         text_append(&out->text, string ? string : "", string ? strlen(string) : 0);
-        out->heap_bytes += string ? heap_footprint(strlen(string)) : 0;
+        out->heap_bytes += string ? heap_size(strlen(string)) : 0;
     } else if (ok) {
         values_render(out, type, &dataset->extent, first, count, values);
         text_append(&out->text, "\n", first + count == dataset->extent.count);

@@ -31,7 +31,7 @@ static struct inspection *inspection_get(struct call *call)
         return NULL;
     return call->h5->writable
                ? inspection
-               : catalog_put(call->catalog, SHELF_OBJECTS, key, strlen(key), inspection);
+               : catalog_put(call->catalog, CATALOG_OBJECTS, key, strlen(key), inspection);
 }
 
 /* A group with several hard links is entered by the first only. That ends cycles, and also the

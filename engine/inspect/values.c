@@ -26,7 +26,7 @@ bool extent_of(hid_t space, struct extent *extent)
     return extent->rank >= 0;
 }
 
-uint64_t heap_footprint(uint64_t bytes)
+uint64_t heap_size(uint64_t bytes)
 {
     return HEAP_HEADER_BYTES + divide_up(bytes, 8) * 8;
 }
@@ -61,7 +61,7 @@ static void render_string(struct rendering *out, hid_t type, const char *value)
         const char *string;
         memcpy(&string, value, sizeof string);
         json_append_string(&out->text, string ? string : "");
-        out->heap_bytes += string ? heap_footprint(strlen(string)) : 0;
+        out->heap_bytes += string ? heap_size(strlen(string)) : 0;
         return;
     }
     POOL_AUTO char *string = pool_span(NULL, value, H5Tget_size(type));
@@ -105,7 +105,7 @@ static void render_list(struct rendering *out, hid_t type, const char *value)
         memcpy(&list, value, sizeof list);
         extent.dims[0] = list.len;
         value = list.p;
-        out->heap_bytes += list.len ? heap_footprint(list.len * H5Tget_size(base)) : 0;
+        out->heap_bytes += list.len ? heap_size(list.len * H5Tget_size(base)) : 0;
     }
     count_elements(&extent);
     values_render(out, base, &extent, 0, extent.count, value);

@@ -19,7 +19,7 @@ struct rendering {
 };
 
 /* What a value of this length takes in the global heap. */
-uint64_t heap_footprint(uint64_t bytes);
+uint64_t heap_size(uint64_t bytes);
 
 /* Appends values [first, first + count) of nested lists, with the brackets and commas that go with
  * them. `values` begins at `first`, and `type` is one that H5Tget_native_type gave. */

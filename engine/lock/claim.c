@@ -35,7 +35,7 @@ enum {
     LONGEST_LOOK_MS = 100,
     LONGEST_PAUSE_MS = 16,
     /* So old that no two clocks of a cluster differ by as much. */
-    ANCIENT_S = 600,
+    EXPIRY_S = 600,
 };
 
 struct owner {
@@ -65,7 +65,7 @@ struct watch {
     struct name name; /* empty if nobody owns the claim */
     struct owner owner;
     int64_t looked_ns, silent_ns;
-    bool ancient;
+    bool expired;
 };
 
 /* ---- Owners ---- */
@@ -143,7 +143,7 @@ static bool fail_in_the_way(const char *path)
     return fail(BSB_EEXIST, "%s is in the way of the writer's claim; move it", path);
 }
 
-static bool read_entry(const char *path, struct name *name, bool *ancient)
+static bool read_entry(const char *path, struct name *name, bool *expired)
 {
     *name = (struct name){0};
     int fd = open_directory(path);
@@ -159,7 +159,7 @@ static bool read_entry(const char *path, struct name *name, bool *ancient)
         if (strcmp(entry->d_name, ".") != 0 && strcmp(entry->d_name, "..") != 0)
             snprintf(name->text, sizeof name->text, "%s", entry->d_name);
     struct stat info;
-    *ancient = fstat(fd, &info) == 0 && time(NULL) - info.st_mtime > ANCIENT_S;
+    *expired = fstat(fd, &info) == 0 && time(NULL) - info.st_mtime > EXPIRY_S;
     closedir(listing);
     return true;
 }
@@ -167,7 +167,7 @@ static bool read_entry(const char *path, struct name *name, bool *ancient)
 static bool look(const char *path, struct watch *watch)
 {
     struct name name;
-    if (!read_entry(path, &name, &watch->ancient))
+    if (!read_entry(path, &name, &watch->expired))
         return false;
     int64_t now = clock_ns(CLOCK_MONOTONIC);
     int64_t passed =
@@ -180,7 +180,7 @@ static bool look(const char *path, struct watch *watch)
 
 static bool seems_dead(const struct watch *watch, const struct owner *self)
 {
-    return watch->ancient || watch->silent_ns > (int64_t)SILENCE_MS * NS_PER_MS ||
+    return watch->expired || watch->silent_ns > (int64_t)SILENCE_MS * NS_PER_MS ||
            is_gone(&watch->owner, self);
 }
 
@@ -244,21 +244,21 @@ static bool create(struct claim *claim, int network, bool *taken)
 {
     claim->owner.fence = false;
     claim->name = next_name(&claim->owner);
-    POOL_AUTO char *draft =
+    POOL_AUTO char *temporary =
         pool_format(NULL, "%s-%08x", claim->path, (unsigned)claim->owner.serial);
-    if (!draft || mkdir(draft, 0700) != 0)
-        return draft && fail_errno(errno, "cannot create %s", claim->path);
-    int directory = claim->directory = open_directory(draft);
+    if (!temporary || mkdir(temporary, 0700) != 0)
+        return temporary && fail_errno(errno, "cannot create %s", claim->path);
+    int directory = claim->directory = open_directory(temporary);
     int entry = openat(directory, claim->name.text, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0444);
     if (entry >= 0)
         io_copy_permissions(network, directory, true);
-    *taken = entry >= 0 && close(entry) == 0 && rename(draft, claim->path) == 0;
+    *taken = entry >= 0 && close(entry) == 0 && rename(temporary, claim->path) == 0;
     if (*taken)
         return true;
     int failure = errno;
     unlinkat(directory, claim->name.text, 0);
     io_cleanup(&directory);
-    rmdir(draft);
+    rmdir(temporary);
     /* EPERM: another user is just giving it up, in a directory with the sticky bit. */
     return failure == ENOTEMPTY || failure == EEXIST || failure == EPERM || has_vanished(failure) ||
            fail_errno(failure, "cannot create %s", claim->path);

@@ -1,4 +1,4 @@
-/* Cells as cargo. Columns of floats are its arrays. Morphologies and labels travel with the
+/* Cells as payload. Columns of floats are its arrays. Morphologies and labels travel with the
  * description, because rank 0 has to renumber them. */
 #include "base/util.h"
 #include "parallel/delivery.h"
@@ -8,8 +8,8 @@
 /* Rank 0 holds the morphologies and labels of this many cells at a time. */
 enum { SLICE_CELLS = 1 << 16 };
 
-struct cell_cargo {
-    struct cargo base;
+struct cell_payload {
+    struct payload base;
     struct placement *set;
 };
 
@@ -97,9 +97,9 @@ static bool get_outline(struct stream *stream, bsb_batch *batch)
 
 /* ---- Rank 0 ---- */
 
-static bool begin(struct cargo *cargo, struct call *call)
+static bool begin(struct payload *payload, struct call *call)
 {
-    return (((struct cell_cargo *)cargo)->set = placement_get(call, cargo->name)) != NULL;
+    return (((struct cell_payload *)payload)->set = placement_get(call, payload->name)) != NULL;
 }
 
 static void defer(bsb_floats *column, uint64_t rows)
@@ -154,10 +154,10 @@ static bool place_column(const struct placing *p, const struct column *column, u
                &(struct place){p->rank, NUMBER_FLOAT, rows, {{table, p->chunk->cells - rows}}});
 }
 
-static bool reserve(struct cargo *cargo, struct call *call, struct delivery *delivery,
+static bool reserve(struct payload *payload, struct call *call, struct delivery *delivery,
                     struct stream *stream)
 {
-    struct placement *set = ((struct cell_cargo *)cargo)->set;
+    struct placement *set = ((struct cell_payload *)payload)->set;
     POOL_AUTO bsb_batch *batch = pool_new(NULL, bsb_batch);
     if (!batch || !get_outline(stream, batch))
         return false;
@@ -185,8 +185,9 @@ static bool reserve(struct cargo *cargo, struct call *call, struct delivery *del
 bsb_status bsb_placement_append_all(bsb_engine *engine, const char *type, const bsb_batch *batches,
                                     size_t count, unsigned flags)
 {
-    struct cell_cargo cargo = {.base = {"placement_append_all", placement_sets.path, type, "batch",
-                                        batches, count, sizeof *batches, flags, .offer = offer,
-                                        .describe = describe, .begin = begin, .reserve = reserve}};
-    return deliver(engine, &cargo.base);
+    struct cell_payload payload = {.base = {"placement_append_all", placement_sets.path, type,
+                                            "batch", batches, count, sizeof *batches, flags,
+                                            .offer = offer, .describe = describe, .begin = begin,
+                                            .reserve = reserve}};
+    return deliver(engine, &payload.base);
 }

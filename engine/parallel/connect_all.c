@@ -1,5 +1,6 @@
-/* Connections as cargo. The two ends of a pair of chunks are its arrays, and each is stored twice.
- * Adding to a block moves later ones, so places are known only when all ranks have been heard. */
+/* Connections as payload. The two ends of a pair of chunks are its arrays, and each is stored
+ * twice. Adding to a block moves later ones, so places are known only when all ranks have been
+ * heard. */
 #include "parallel/delivery.h"
 #include "resource/common/members.h"
 #include "resource/connectivity/connect.h"
@@ -17,8 +18,8 @@ struct claim {
     uint64_t *unplaced; /* new rows of this pair of chunks, over all claims */
 };
 
-struct connection_cargo {
-    struct cargo base;
+struct connection_payload {
+    struct payload base;
     struct connectivity *set;
     struct map *unplaced; /* by pair */
     struct claim *claims;
@@ -42,34 +43,34 @@ static void describe(struct stream *stream, const void *item)
     stream_put(stream, &description, sizeof description);
 }
 
-static bool begin(struct cargo *base, struct call *call)
+static bool begin(struct payload *base, struct call *call)
 {
-    struct connection_cargo *cargo = (struct connection_cargo *)base;
-    cargo->set = connectivity_get_settled(call, base->name);
-    cargo->unplaced = cargo->set ? map_new(call->scratch, sizeof(uint64_t)) : NULL;
-    return cargo->unplaced != NULL;
+    struct connection_payload *payload = (struct connection_payload *)base;
+    payload->set = connectivity_get_settled(call, base->name);
+    payload->unplaced = payload->set ? map_new(call->scratch, sizeof(uint64_t)) : NULL;
+    return payload->unplaced != NULL;
 }
 
-static bool reserve(struct cargo *base, struct call *call, struct delivery *delivery,
+static bool reserve(struct payload *base, struct call *call, struct delivery *delivery,
                     struct stream *stream)
 {
-    struct connection_cargo *cargo = (struct connection_cargo *)base;
+    struct connection_payload *payload = (struct connection_payload *)base;
     struct description new = {0};
     if (!stream_get(stream, &new, sizeof new) ||
-        !connect_check_cells(call, cargo->set, new.pair, new.highest))
+        !connect_check_cells(call, payload->set, new.pair, new.highest))
         return false;
     if (!new.rows)
         return true;
-    uint64_t *unplaced = map_require(cargo->unplaced, new.pair, sizeof new.pair);
-    if (!unplaced ||
-        !pool_reserve(call->scratch, &cargo->claims, cargo->claim_count + 1, sizeof(struct claim)))
+    uint64_t *unplaced = map_require(payload->unplaced, new.pair, sizeof new.pair);
+    if (!unplaced || !pool_reserve(call->scratch, &payload->claims, payload->claim_count + 1,
+                                   sizeof(struct claim)))
         return false;
     *unplaced += new.rows;
-    cargo->claims[cargo->claim_count++] =
+    payload->claims[payload->claim_count++] =
         (struct claim){{new.pair[END_PRE], new.pair[END_POST]}, stream->peer, new.rows, unplaced};
-    return pending_check(call, cargo->set, (const bsb_chunk(*)[2]) & new.pair, 1) &&
-           connectivity_change(call, cargo->set) &&
-           pending_add(call, cargo->set, new.pair, new.rows, NULL);
+    return pending_check(call, payload->set, (const bsb_chunk(*)[2]) & new.pair, 1) &&
+           connectivity_change(call, payload->set) &&
+           pending_add(call, payload->set, new.pair, new.rows, NULL);
 }
 
 /* The new rows are the last of their block. */
@@ -90,14 +91,14 @@ static bool place_end(struct call *call, struct connectivity *set, struct delive
     return delivery_place(delivery, &place);
 }
 
-static bool finish(struct cargo *base, struct call *call, struct delivery *delivery)
+static bool finish(struct payload *base, struct call *call, struct delivery *delivery)
 {
-    struct connection_cargo *cargo = (struct connection_cargo *)base;
-    bool ok = pending_store(call, cargo->set);
-    for (size_t i = 0; ok && i < cargo->claim_count; i++) {
-        const struct claim *claim = &cargo->claims[i];
-        ok = place_end(call, cargo->set, delivery, claim, END_PRE) &&
-             place_end(call, cargo->set, delivery, claim, END_POST);
+    struct connection_payload *payload = (struct connection_payload *)base;
+    bool ok = pending_store(call, payload->set);
+    for (size_t i = 0; ok && i < payload->claim_count; i++) {
+        const struct claim *claim = &payload->claims[i];
+        ok = place_end(call, payload->set, delivery, claim, END_PRE) &&
+             place_end(call, payload->set, delivery, claim, END_POST);
         *claim->unplaced -= claim->rows;
     }
     return ok;
@@ -106,8 +107,8 @@ static bool finish(struct cargo *base, struct call *call, struct delivery *deliv
 bsb_status bsb_connect_chunks_all(bsb_engine *engine, const char *tag, const bsb_chunk_pair *pairs,
                                   size_t count, unsigned flags)
 {
-    struct connection_cargo cargo = {.base = {"connect_chunks_all", connectivity_sets.path, tag,
-                                              "pair", pairs, count, sizeof *pairs, flags, offer,
-                                              describe, begin, reserve, finish}};
-    return deliver(engine, &cargo.base);
+    struct connection_payload payload = {.base = {"connect_chunks_all", connectivity_sets.path, tag,
+                                                  "pair", pairs, count, sizeof *pairs, flags, offer,
+                                                  describe, begin, reserve, finish}};
+    return deliver(engine, &payload.base);
 }

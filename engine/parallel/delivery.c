@@ -32,7 +32,7 @@ struct places {
 
 struct delivery {
     bsb_engine *engine;
-    struct cargo *cargo;
+    struct payload *payload;
     struct ranks *ranks;
     int rank, size;
     struct stream stream;
@@ -87,22 +87,22 @@ static uint64_t row_bytes(const struct place *place)
 
 static bool blame(const struct delivery *d, int rank, size_t item)
 {
-    return fail(error_current()->status, "%s %zu of rank %d: %s", d->cargo->item, item, rank,
+    return fail(error_current()->status, "%s %zu of rank %d: %s", d->payload->item, item, rank,
                 error_current()->message);
 }
 
-static const void *item_at(const struct cargo *cargo, size_t index)
+static const void *item_at(const struct payload *payload, size_t index)
 {
-    return (const char *)cargo->items + index * cargo->item_size;
+    return (const char *)payload->items + index * payload->item_size;
 }
 
 static bool describe(struct delivery *d)
 {
     stream_begin(&d->stream, 0);
     stream_put_number(&d->stream, d->file.fd >= 0);
-    stream_put_number(&d->stream, d->cargo->count);
-    for (size_t i = 0; i < d->cargo->count; i++)
-        d->cargo->describe(&d->stream, item_at(d->cargo, i));
+    stream_put_number(&d->stream, d->payload->count);
+    for (size_t i = 0; i < d->payload->count; i++)
+        d->payload->describe(&d->stream, item_at(d->payload, i));
     return stream_finish(&d->stream);
 }
 
@@ -112,8 +112,8 @@ static bool open_transaction(struct delivery *d)
 {
     struct stat info;
     d->writes_directly = pool_array(d, (size_t)d->size, sizeof(bool));
-    if (!d->writes_directly || !call_write(&d->call, d->cargo->flags) ||
-        !d->cargo->begin(d->cargo, &d->call))
+    if (!d->writes_directly || !call_write(&d->call, d->payload->flags) ||
+        !d->payload->begin(d->payload, &d->call))
         return false;
     int fd = d->call.store->pager->fd;
     d->terms.sync = d->engine->sync;
@@ -130,7 +130,7 @@ static bool reserve_for(struct delivery *d, int rank)
         return false;
     d->writes_directly[rank] = head[0];
     for (size_t i = 0; i < head[1]; i++)
-        if (!d->cargo->reserve(d->cargo, &d->call, d, &d->stream))
+        if (!d->payload->reserve(d->payload, &d->call, d, &d->stream))
             return blame(d, rank, i);
     return true;
 }
@@ -143,7 +143,7 @@ static bool reserve(struct delivery *d)
         ok = ok && reserve_for(d, rank);
         ok = stream_drain(&d->stream) && ok;
     }
-    return ok && (!d->cargo->finish || d->cargo->finish(d->cargo, &d->call, d)) &&
+    return ok && (!d->payload->finish || d->payload->finish(d->payload, &d->call, d)) &&
            pager_is_sound(d->call.store->pager);
 }
 
@@ -310,41 +310,42 @@ static bsb_status transact(struct delivery *d)
     return error_report(ranks_agree(d->ranks, !leads || call_end(&d->call, ok) == BSB_OK), NULL);
 }
 
-static bool prepare(struct delivery *d, bsb_engine *engine, struct cargo *cargo)
+static bool prepare(struct delivery *d, bsb_engine *engine, struct payload *payload)
 {
     struct ranks *ranks = engine->ranks;
     *d = (struct delivery){
-        engine, cargo, ranks, ranks ? ranks->rank : 0, ranks ? ranks->size : 1, .file.fd = -1};
-    if (!given(cargo->name, "the name of the set") ||
-        (cargo->count && !given(cargo->items, "the array")) || !stream_init(&d->stream, d, ranks))
+        engine, payload, ranks, ranks ? ranks->rank : 0, ranks ? ranks->size : 1, .file.fd = -1};
+    if (!given(payload->name, "the name of the set") ||
+        (payload->count && !given(payload->items, "the array")) ||
+        !stream_init(&d->stream, d, ranks))
         return false;
-    for (size_t i = 0; i < cargo->count; i++)
-        if (!cargo->offer(d, item_at(cargo, i), &d->rows))
+    for (size_t i = 0; i < payload->count; i++)
+        if (!payload->offer(d, item_at(payload, i), &d->rows))
             return blame(d, d->rank, i);
     return true;
 }
 
-bsb_status deliver(bsb_engine *engine, struct cargo *cargo)
+bsb_status deliver(bsb_engine *engine, struct payload *payload)
 {
     if (!given(engine, "the engine"))
         return BSB_EINVAL;
     struct span span;
     const bsb_handle *scope = handle_resolve(engine, NULL);
-    span_start(&span, &engine->tracer, scope ? &scope->span : NULL, "hdf5.", cargo->call);
+    span_start(&span, &engine->tracer, scope ? &scope->span : NULL, "hdf5.", payload->call);
     const struct span *outer = span_enclose(&span);
 
     POOL_AUTO struct delivery *d = pool_new(NULL, struct delivery);
-    bool ready = d && flags_check(cargo->flags) && prepare(d, engine, cargo);
-    const char *path = ready ? pool_format(d, "%s/%s", cargo->folder, cargo->name) : NULL;
-    const char *aim = path ? pool_format(d, "%x%s", cargo->flags & BSB_FORCE, path) : NULL;
+    bool ready = d && flags_check(payload->flags) && prepare(d, engine, payload);
+    const char *path = ready ? pool_format(d, "%s/%s", payload->folder, payload->name) : NULL;
+    const char *target = path ? pool_format(d, "%x%s", payload->flags & BSB_FORCE, path) : NULL;
     bsb_status status =
-        collective_begin(engine, NULL, aim) && aim &&
-                collective_check_same(engine, aim, strlen(aim), "another set or other flags")
+        collective_begin(engine, NULL, target) && target &&
+                collective_check_same(engine, target, strlen(target), "another set or other flags")
             ? transact(d)
             : engine_report(engine, false);
 
     span_enclose(outer);
-    span_text(&span, "hdf5.path", path ? path : cargo->folder);
+    span_text(&span, "hdf5.path", path ? path : payload->folder);
     span_text(&span, "hdf5.mode", "a");
     span_integer(&span, "hdf5.rows_added", ready && status == BSB_OK ? (int64_t)d->rows : 0);
     span_integer(&span, "hdf5.mpi_io_bytes", ready ? (int64_t)d->direct_bytes : 0);

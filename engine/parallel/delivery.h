@@ -1,4 +1,4 @@
-/* One write to which every rank contributes. The kind of cargo says what is in it, and makes room
+/* One write to which every rank contributes. The kind of payload says what is in it, and makes room
  * for it in the file. This moves its arrays there. */
 #pragma once
 
@@ -8,7 +8,7 @@
 
 struct delivery;
 
-struct cargo {
+struct payload {
     const char *call;   /* "placement_append_all" */
     const char *folder; /* in the HDF5 file */
     const char *name;   /* of the set */
@@ -24,14 +24,14 @@ struct cargo {
 
     /* On rank 0, inside the write call. `reserve` gets every item of every rank, in order. Between
      * them, `reserve` and `finish` give each array its place. `finish` may be NULL. */
-    bool (*begin)(struct cargo *cargo, struct call *call);
-    bool (*reserve)(struct cargo *cargo, struct call *call, struct delivery *delivery,
+    bool (*begin)(struct payload *payload, struct call *call);
+    bool (*reserve)(struct payload *payload, struct call *call, struct delivery *delivery,
                     struct stream *stream);
-    bool (*finish)(struct cargo *cargo, struct call *call, struct delivery *delivery);
+    bool (*finish)(struct payload *payload, struct call *call, struct delivery *delivery);
 };
 
 /* Collective. */
-bsb_status deliver(bsb_engine *engine, struct cargo *cargo);
+bsb_status deliver(bsb_engine *engine, struct payload *payload);
 
 /* The array must stay as it is until the delivery ends. An empty one is not offered or placed. */
 bool delivery_offer(struct delivery *delivery, const void *values, uint64_t bytes);

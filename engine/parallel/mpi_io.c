@@ -117,7 +117,7 @@ static bool open_dataset(struct mpi_reader *reader, const struct table *table)
     reader->dataset_path = NULL;
     h5_cleanup(&reader->dataset);
     /* Without a cache, whole rows go straight to the caller. Other tiles have to be taken apart. */
-    bool straight = table->plain && table->tile_width == table->width;
+    bool straight = table->direct && table->tile_width == table->width;
     HID_AUTO hid_t access = H5Pcreate(H5P_DATASET_ACCESS);
     H5Pset_chunk_cache(access, CHUNK_CACHE_SLOTS, straight ? 0 : CHUNK_CACHE_BYTES, 1);
     reader->dataset = H5Dopen2(reader->file, table->path, access);

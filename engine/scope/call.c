@@ -91,13 +91,13 @@ void call_subject(struct call *call, const char *path)
     call->traced_path = true;
 }
 
-static void tidy_catalog(const struct call *call)
+static void trim_catalog(const struct call *call)
 {
     struct catalog *catalog = call->catalog;
     if (--catalog->calls > 0)
         return;
-    struct map *cells = catalog->shelves[SHELF_CELL_PLANS];
-    struct map *connections = catalog->shelves[SHELF_CONNECTION_PLANS];
+    struct map *cells = catalog->sections[CATALOG_CELL_PLANS];
+    struct map *connections = catalog->sections[CATALOG_CONNECTION_PLANS];
     if (call->changes_cells || map_count(cells) > MAX_PLANS)
         map_clear(cells);
     if (call->changing || map_count(connections) > MAX_PLANS)
@@ -109,7 +109,7 @@ static void tidy_catalog(const struct call *call)
 static bool leave_store(struct call *call, bool ok)
 {
     struct store *store = call->store;
-    tidy_catalog(call);
+    trim_catalog(call);
     bool sound = store->doom.status != BSB_OK || pager_is_sound(store->pager);
     h5_leave();
     frame_remove(&call->frame);

@@ -12,8 +12,8 @@ struct catalog *catalog_new(uint64_t generation)
 {
     struct catalog *catalog = pool_new(NULL, struct catalog);
     bool ok = catalog && (catalog->tables = map_new(catalog, sizeof(struct table)));
-    for (size_t i = 0; ok && i < SHELF_COUNT; i++)
-        ok = (catalog->shelves[i] = map_new(catalog, sizeof(struct entry))) != NULL;
+    for (size_t i = 0; ok && i < CATALOG_SECTIONS; i++)
+        ok = (catalog->sections[i] = map_new(catalog, sizeof(struct entry))) != NULL;
     if (!ok) {
         pool_free(catalog);
         return NULL;
@@ -22,16 +22,17 @@ struct catalog *catalog_new(uint64_t generation)
     return catalog;
 }
 
-void *catalog_find(const struct catalog *catalog, enum shelf shelf, const void *key, size_t length)
+void *catalog_find(const struct catalog *catalog, enum catalog_section section, const void *key,
+                   size_t length)
 {
-    const struct entry *entry = map_find(catalog->shelves[shelf], key, length);
+    const struct entry *entry = map_find(catalog->sections[section], key, length);
     return entry ? entry->item : NULL;
 }
 
-void *catalog_put(struct catalog *catalog, enum shelf shelf, const void *key, size_t length,
-                  void *item)
+void *catalog_put(struct catalog *catalog, enum catalog_section section, const void *key,
+                  size_t length, void *item)
 {
-    struct entry *entry = map_require(catalog->shelves[shelf], key, length);
+    struct entry *entry = map_require(catalog->sections[section], key, length);
     if (entry && !entry->item)
         entry->item = pool_move(entry, item);
     return entry ? entry->item : NULL;
@@ -39,19 +40,19 @@ void *catalog_put(struct catalog *catalog, enum shelf shelf, const void *key, si
 
 void catalog_mark(struct catalog *catalog, const char *path, catalog_flush_fn *flush)
 {
-    struct entry *entry = map_find_text(catalog->shelves[SHELF_OBJECTS], path);
+    struct entry *entry = map_find_text(catalog->sections[CATALOG_OBJECTS], path);
     entry->flush = flush;
 }
 
 bool catalog_is_marked(const struct catalog *catalog, const char *path)
 {
-    const struct entry *entry = map_find_text(catalog->shelves[SHELF_OBJECTS], path);
+    const struct entry *entry = map_find_text(catalog->sections[CATALOG_OBJECTS], path);
     return entry && entry->flush;
 }
 
 bool catalog_flush(struct catalog *catalog, struct call *call)
 {
-    map_each (struct entry, entry, catalog->shelves[SHELF_OBJECTS])
+    map_each (struct entry, entry, catalog->sections[CATALOG_OBJECTS])
         if (entry->flush && !entry->flush(call, entry->item))
             return false;
     return true;
@@ -59,13 +60,13 @@ bool catalog_flush(struct catalog *catalog, struct call *call)
 
 void catalog_drop(struct catalog *catalog, const char *path)
 {
-    struct map *objects = catalog->shelves[SHELF_OBJECTS];
+    struct map *objects = catalog->sections[CATALOG_OBJECTS];
     map_remove(objects, map_find_text(objects, path));
 }
 
 void catalog_drop_below(struct catalog *catalog, const char *path)
 {
-    struct map *objects = catalog->shelves[SHELF_OBJECTS];
+    struct map *objects = catalog->sections[CATALOG_OBJECTS];
     size_t length = strlen(path);
     for (void *entry = map_next(objects, NULL), *next; entry; entry = next) {
         const char *key = map_key(objects, entry);

@@ -10,31 +10,32 @@
 struct call;
 typedef bool catalog_flush_fn(struct call *call, void *item);
 
-enum shelf {
-    SHELF_OBJECTS, /* by HDF5 path; these stay for as long as a writer's catalog does */
-    SHELF_CELL_PLANS,
-    SHELF_CONNECTION_PLANS,
-    SHELF_COUNT
+enum catalog_section {
+    CATALOG_OBJECTS, /* by HDF5 path; these stay for as long as a writer's catalog does */
+    CATALOG_CELL_PLANS,
+    CATALOG_CONNECTION_PLANS,
+    CATALOG_SECTIONS
 };
 
 struct catalog {
     uint64_t generation;
     unsigned calls; /* in flight; nothing is dropped for room while there are any */
-    struct map *shelves[SHELF_COUNT];
+    struct map *sections[CATALOG_SECTIONS];
     struct map *tables;
 };
 
 struct catalog *catalog_new(uint64_t generation);
 
-void *catalog_find(const struct catalog *catalog, enum shelf shelf, const void *key, size_t length);
+void *catalog_find(const struct catalog *catalog, enum catalog_section section, const void *key,
+                   size_t length);
 /* Takes over `item`, a pool block, and returns it. If the key is taken meanwhile, it returns what
  * is there instead. NULL when out of memory. */
-void *catalog_put(struct catalog *catalog, enum shelf shelf, const void *key, size_t length,
-                  void *item);
+void *catalog_put(struct catalog *catalog, enum catalog_section section, const void *key,
+                  size_t length, void *item);
 
 static inline void *catalog_object(const struct catalog *catalog, const char *path)
 {
-    return catalog_find(catalog, SHELF_OBJECTS, path, strlen(path));
+    return catalog_find(catalog, CATALOG_OBJECTS, path, strlen(path));
 }
 
 /* Has `flush` called for an object at the commit. */

@@ -25,7 +25,7 @@ static bool open_pager(struct store *store)
 }
 
 /* Takes the engine's spare catalog, if that is of the same generation. */
-static void arrive(struct store *store, const struct stamp *stamp)
+static void take_catalog(struct store *store, const struct stamp *stamp)
 {
     bsb_engine *engine = store->hold.engine;
     pthread_mutex_lock(&engine->mutex);
@@ -42,7 +42,7 @@ static void arrive(struct store *store, const struct stamp *stamp)
     }
 }
 
-static void depart(struct store *store)
+static void return_catalog(struct store *store)
 {
     bsb_engine *engine = store->hold.engine;
     pthread_mutex_lock(&engine->mutex);
@@ -91,7 +91,7 @@ static void start_span(struct store *store, const struct span *parent)
 
 static void release(struct store *store, bool ok)
 {
-    depart(store);
+    return_catalog(store);
     pager_close(store->pager);
     span_end(&store->span, ok);
     hold_release(&store->hold);
@@ -99,7 +99,7 @@ static void release(struct store *store, bool ok)
 }
 
 /* Whether a commit that no lock kept out is why the file could not be opened. */
-static bool is_overtaken(const struct store *store)
+static bool changed_while_opening(const struct store *store)
 {
     struct error cause = *error_current();
     if (store->pager && !pager_is_current(store->pager))
@@ -128,12 +128,12 @@ struct store *store_open(bsb_engine *engine, enum store_mode mode, const struct 
             replaced = recovery_replace(store);
             undone = replaced ? store->journal : undone;
         } else if (ok && (!store->hold.exclusive || recovery_roll_back(store, mode))) {
-            arrive(store, &store->pager->superblock.stamp);
+            take_catalog(store, &store->pager->superblock.stamp);
             store->journal = store->journal == JOURNAL_NONE ? undone : store->journal;
             if (open_hdf5(store))
                 return store;
         }
-        bool again = replaced || is_overtaken(store);
+        bool again = replaced || changed_while_opening(store);
         release(store, replaced);
         if (!again || (!replaced && !wait_pause(&wait, "a program that keeps changing it")))
             return NULL;

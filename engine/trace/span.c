@@ -38,16 +38,16 @@ static bool parse_id(const char *hex, uint8_t *id, size_t size)
 /* Versions after 00 may add fields, and ff is no version. */
 static struct parent parse_parent(const char *text)
 {
-    static const char form[] = "vv-tttttttttttttttttttttttttttttttt-ssssssssssssssss-ff";
+    static const char pattern[] = "vv-tttttttttttttttttttttttttttttttt-ssssssssssssssss-ff";
     struct parent parent = {0};
-    for (size_t i = 0; form[i]; i++)
-        if (!text || !text[i] || !strchr(form[i] == '-' ? "-" : "0123456789abcdef", text[i]))
+    for (size_t i = 0; pattern[i]; i++)
+        if (!text || !text[i] || !strchr(pattern[i] == '-' ? "-" : "0123456789abcdef", text[i]))
             return parent;
-    char next = text[strlen(form)];
-    parent.known = (!next || (next == '-' && strncmp(text, "00", 2) != 0)) &&
-                   strncmp(text, "ff", 2) != 0 &&
-                   parse_id(text + strcspn(form, "t"), parent.trace_id, sizeof parent.trace_id) &&
-                   parse_id(text + strcspn(form, "s"), parent.span_id, sizeof parent.span_id);
+    char next = text[strlen(pattern)];
+    parent.known =
+        (!next || (next == '-' && strncmp(text, "00", 2) != 0)) && strncmp(text, "ff", 2) != 0 &&
+        parse_id(text + strcspn(pattern, "t"), parent.trace_id, sizeof parent.trace_id) &&
+        parse_id(text + strcspn(pattern, "s"), parent.span_id, sizeof parent.span_id);
     return parent;
 }
 

@@ -15,7 +15,7 @@ def wrong_json(chance, text):
     """Text that is not JSON, or JSON that is not what was there."""
     value = chance.choice([None, "x", [], {}, [[]], {"0": {}}, 1.5, 1e999, 10**30, *EXTREMES])
 
-    def spoil(node):
+    def corrupt(node):
         if not isinstance(node, dict | list) or not node or chance.random() < 0.2:
             return value
         key = chance.choice(list(node) if isinstance(node, dict) else range(len(node)))
@@ -24,12 +24,12 @@ def wrong_json(chance, text):
                 key
             )
         else:
-            node[key] = spoil(node[key])
+            node[key] = corrupt(node[key])
         return node
 
     cut = text[: chance.randrange(len(text))]
-    spoiled = json.dumps(spoil(json.loads(text)))
-    return chance.choice([cut, text + "}", "", "[" * 50_000, '{"a":' * 5000, *[spoiled] * 6])
+    damaged = json.dumps(corrupt(json.loads(text)))
+    return chance.choice([cut, text + "}", "", "[" * 50_000, '{"a":' * 5000, *[damaged] * 6])
 
 
 def wrong_value(chance):
@@ -57,7 +57,7 @@ def wrong_value(chance):
     )
 
 
-def spoil_attribute(chance, file, path):
+def corrupt_attribute(chance, file, path):
     attributes = file[path].attrs
     unset = ["chunks", "len", "labelsets", "additional_keys", "size", "mode", "encoding"]
     name = chance.choice(unset if chance.random() < 0.08 else sorted(attributes))
@@ -71,7 +71,7 @@ def spoil_attribute(chance, file, path):
     return f"@{name} = {attributes.get(name)!r:.80}"
 
 
-def spoil_values(chance, file, path):
+def corrupt_values(chance, file, path):
     table = file[path]
     if not table.shape:
         old = bytes(table[()])
@@ -198,10 +198,10 @@ def damage(network, seed):
         groups = sorted(kinds.values(), key=lambda paths: paths[0].split("/")[1])
         weights = [3 if file[paths[-1]].attrs else 1 for paths in groups]
         path = chance.choice(chance.choices(groups, weights)[0])
-        ways = [spoil_attribute] * (4 if file[path].attrs or path == "/" else 0)
+        ways = [corrupt_attribute] * (4 if file[path].attrs or path == "/" else 0)
         ways += [displace] * (path != "/")
         if isinstance(file[path], h5py.Dataset):
-            ways += [spoil_values, spoil_values, retype, reshape, inflate, inflate, garble]
+            ways += [corrupt_values, corrupt_values, retype, reshape, inflate, inflate, garble]
         return path, chance.choice(ways)(chance, file, path)
 
 

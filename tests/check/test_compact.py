@@ -12,17 +12,17 @@ from support import networks
 from support.process import bsbfs, run
 
 
-def plain(value):
+def comparable(value):
     if isinstance(value, np.ndarray | np.void) and value.dtype.hasobject:
-        return [plain(inner) for inner in value]
+        return [comparable(inner) for inner in value]
     if isinstance(value, np.ndarray | np.generic):
         fields = value.dtype.names
-        return [plain(value[name]) for name in fields] if fields else repr(value.tolist())
+        return [comparable(value[name]) for name in fields] if fields else repr(value.tolist())
     return value
 
 
 def contents(path):
-    """All that h5py sees, but for the shape of chunks. A second path gives the first."""
+    """All that h5py sees, except the shape of chunks. A second path gives the first."""
     found, first = {}, {}
 
     def visit(path, one):
@@ -30,11 +30,14 @@ def contents(path):
             found[path] = first[one.id]
             return
         found[path] = {
-            name: (one.attrs.get_id(name).dtype, plain(value)) for name, value in one.attrs.items()
+            name: (one.attrs.get_id(name).dtype, comparable(value))
+            for name, value in one.attrs.items()
         }
         if isinstance(one, h5py.Dataset):
             outside = one.external or one.is_virtual and [s[1:3] for s in one.virtual_sources()]
-            values = outside or (plain(one[()]) if (one.size or 0) < 10**7 else plain(one[:20]))
+            values = outside or (
+                comparable(one[()]) if (one.size or 0) < 10**7 else comparable(one[:20])
+            )
             fill = None if one.dtype.kind in "OV" else repr(one.fillvalue)
             found[path, "data"] = (one.dtype, one.maxshape, one.compression, fill, values)
         for name in sorted(one) if isinstance(one, h5py.Group) else []:

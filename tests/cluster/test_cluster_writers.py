@@ -158,7 +158,7 @@ def test_of_two_who_find_a_claim_dead_only_one_gets_it(cluster):
 
 
 @pytest.mark.parametrize("ending", ["killed", "over quota"])
-def test_the_copy_is_still_owed_when_its_maker_fails(cluster, ending):
+def test_the_copy_is_still_owed_when_its_writer_fails(cluster, ending):
     job = cluster.storing("job", "noflock", "write 1")
     with frozen(job):
         cluster.age_claim()

@@ -189,15 +189,15 @@ class Model:
 
     # ---- Morphologies and files ----
 
-    def put(self, shelf, name, value, flags):
-        require(name not in shelf or flags & OVERWRITE, "EEXIST")
-        shelf[name] = value
+    def put(self, collection, name, value, flags):
+        require(name not in collection or flags & OVERWRITE, "EEXIST")
+        collection[name] = value
 
-    def rename(self, shelf, name, to, flags):
-        require(name in shelf, "ENOENT")
-        self.put(shelf, to, shelf[name], flags)
+    def rename(self, collection, name, to, flags):
+        require(name in collection, "ENOENT")
+        self.put(collection, to, collection[name], flags)
         if name != to:
-            del shelf[name]
+            del collection[name]
 
     def check_unused(self, name):
         require(name in self.morphologies, "ENOENT")

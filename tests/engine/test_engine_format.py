@@ -427,7 +427,7 @@ def test_declared_size_must_be_backed_by_stored_bytes(filled):
 
 
 def test_changed_header_byte_is_an_error_or_reads_as_in_hdf5(engines, network):
-    """Readers decode the headers of plain tables themselves, and writers leave that to HDF5."""
+    """Readers decode the headers of direct tables themselves, and writers leave that to HDF5."""
     filled = engines(network, env={"LSAN_OPTIONS": "detect_leaks=0"})  # HDF5 leaks on damage
     cells = {"type": "L2-3 básket", "chunks": [0]}
     with h5py.File(filled.path) as file:

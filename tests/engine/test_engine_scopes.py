@@ -237,7 +237,7 @@ def other_hdf5(*groups, **attributes):
 
 
 @pytest.mark.parametrize(
-    "spoil, status, words",
+    "damage, status, words",
     [
         (os.unlink, "ENOFILE", "No such file"),
         (lambda path: os.truncate(path, 0), "EEMPTY", "empty"),
@@ -250,9 +250,9 @@ def other_hdf5(*groups, **attributes):
         (other_hdf5("cells", configuration_string="{}"), "EVERSION", "version 3"),
     ],
 )
-def test_each_kind_of_wrong_file_has_its_own_error(filled, spoil, status, words):
+def test_each_kind_of_wrong_file_has_its_own_error(filled, damage, status, words):
     filled.recognize()
-    spoil(filled.path)
+    damage(filled.path)
     before = filled.path.is_file() and filled.path.read_bytes()
     for call in (filled.recognize, filled.scope_write):
         with refused(status, f"{re.escape(str(filled.path))}: .*{words}"):

@@ -5,7 +5,7 @@
 #include "job.h"
 
 enum { CHUNKS = 64, PARTNERS = 2, ROUNDS = 7 };
-enum way { TURNS, PLAIN, DIRECT, WAYS };
+enum way { TURNS, NO_MPI_IO, DIRECT, WAYS };
 
 static const struct load {
     const char *name;
@@ -141,7 +141,8 @@ static void measure(const struct load *load, size_t divisor)
             qsort(ms[step][way], rounds, sizeof(double), compare);
         double turns = ms[step][TURNS][rounds / 2];
         printf("| %s, %s | %d | %.1f ms | %.2f | %.2f |\n", steps[step].name, load->name, ranks,
-               turns, turns / ms[step][PLAIN][rounds / 2], turns / ms[step][DIRECT][rounds / 2]);
+               turns, turns / ms[step][NO_MPI_IO][rounds / 2],
+               turns / ms[step][DIRECT][rounds / 2]);
     }
     free(xyz);
     free(ends);

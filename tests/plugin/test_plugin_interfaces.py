@@ -15,12 +15,12 @@ from support import networks
 pytestmark = pytest.mark.usefixtures("host")
 
 
-def plain(value):
+def comparable(value):
     """Nested lists and dicts that can be compared."""
     if isinstance(value, bsb.Chunk):
         return ["chunk", value.id]
     if isinstance(value, bsb.Morphology):
-        return plain({**networks.describe_morphology(value), "meta": value.meta})
+        return comparable({**networks.describe_morphology(value), "meta": value.meta})
     if isinstance(value, bsb.MorphologySet):
         return [value.names[index] for index in value.get_indices()]
     if isinstance(value, bsb.RotationSet):
@@ -28,11 +28,11 @@ def plain(value):
     if isinstance(value, np.ndarray) and value.dtype != object:
         return [str(value.dtype), value.shape, value.tolist()]
     if isinstance(value, dict):
-        return {key: plain(item) for key, item in value.items()}
+        return {key: comparable(item) for key, item in value.items()}
     if isinstance(value, set):
         return sorted(value)
     if hasattr(value, "__iter__") and not isinstance(value, str | bytes):
-        return [plain(item) for item in value]
+        return [comparable(item) for item in value]
     return value
 
 
@@ -94,7 +94,7 @@ model.files.get_encoding("notes.txt"), model.files.get_mtime("imported")
 def test_reads_equal_those_of_the_stock_engine(network, twin):
     ours, theirs = names_in(scaffold(network)), names_in(scaffold(twin, engine="hdf5"))
     for code in READS.strip().splitlines():
-        assert plain(eval(code, ours)) == plain(eval(code, theirs)), code
+        assert comparable(eval(code, ours)) == comparable(eval(code, theirs)), code
 
 
 WRITES = """
@@ -232,7 +232,7 @@ def test_morphologies_may_be_empty_or_forests_and_leave_no_trace(network):
     shapes = scaffold(network).morphologies
     forest = bsb.Morphology([bsb.Branch(np.eye(3), [1, 2, 3]), bsb.Branch([], [])])
     for name, shape in {"empty": bsb.Morphology.empty(), "forest": forest}.items():
-        assert_equal(plain(shapes.save(name, shape).load()), plain(shape))
+        assert_equal(comparable(shapes.save(name, shape).load()), comparable(shape))
     shapes.remove("empty")
     shapes.set_all_meta({"tall": {"note": np.float32(2)}})
     metas = shapes.get_all_meta()

@@ -189,7 +189,7 @@ def test_a_long_wait_says_so_while_it_lasts(network):
     holder, _ = opened(network)
     _, cells = opened(network, timeout=60)
     with (
-        mock.patch("bsbstore._events.PATIENCE_S", 0),
+        mock.patch("bsbstore._events.SLOW_LOCK_S", 0),
         warnings.catch_warnings(action="error"),
         holder.read_scope(),
         pytest.raises(bsbstore.SlowLockingWarning, match="still waiting"),

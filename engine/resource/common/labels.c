@@ -131,45 +131,45 @@ bool labelsets_allow_surrogate(const bsb_labelsets *stored)
            fail(BSB_EINVAL, "a label has a lone surrogate, on which BSB would fail");
 }
 
-/* A key's place in the book's map. It holds the key plus one, so that zero is "new". */
-static uint64_t *slot_of(struct labelbook *book, const bsb_names *sorted)
+/* A key's place in the table's map. It holds the key plus one, so that zero is "new". */
+static uint64_t *slot_of(struct label_table *label_table, const bsb_names *sorted)
 {
     struct text text = {0};
     append_labels(&text, sorted);
     POOL_AUTO char *json = text_finish(&text);
-    return json ? map_require_text(book->keys, json) : NULL;
+    return json ? map_require_text(label_table->keys, json) : NULL;
 }
 
-static bool index_book(struct labelbook *book)
+static bool index_table(struct label_table *label_table)
 {
-    book->keys = map_new(book, sizeof(uint64_t));
-    for (size_t i = 0; book->keys && i < book->sets.count; i++) {
-        const bsb_labelset *set = &book->sets.sets[i];
-        uint64_t *slot = slot_of(book, &set->labels);
+    label_table->keys = map_new(label_table, sizeof(uint64_t));
+    for (size_t i = 0; label_table->keys && i < label_table->sets.count; i++) {
+        const bsb_labelset *set = &label_table->sets.sets[i];
+        uint64_t *slot = slot_of(label_table, &set->labels);
         if (!slot)
-            book->keys = NULL;
+            label_table->keys = NULL;
         else if (!*slot)
             *slot = (uint64_t)set->key + 1;
     }
-    return book->keys != NULL;
+    return label_table->keys != NULL;
 }
 
-bool labelbook_key(struct labelbook *book, const bsb_names *labels, int64_t *key)
+bool label_table_key(struct label_table *label_table, const bsb_names *labels, int64_t *key)
 {
     POOL_AUTO bsb_names *sorted = names_clone(NULL, labels);
-    if (!sorted || (!book->keys && !index_book(book)))
+    if (!sorted || (!label_table->keys && !index_table(label_table)))
         return false;
     names_sort(sorted);
-    uint64_t *slot = slot_of(book, sorted);
+    uint64_t *slot = slot_of(label_table, sorted);
     if (slot && !*slot) {
-        int64_t last = book->sets.sets[book->sets.count - 1].key;
+        int64_t last = label_table->sets.sets[label_table->sets.count - 1].key;
         if (last == INT64_MAX)
             return fail(BSB_ECORRUPT, "the label sets have run out of keys");
-        if ((have_surrogate(sorted) && !labelsets_allow_surrogate(&book->sets)) ||
-            !add_set(book, &book->sets, last + 1, sorted))
+        if ((have_surrogate(sorted) && !labelsets_allow_surrogate(&label_table->sets)) ||
+            !add_set(label_table, &label_table->sets, last + 1, sorted))
             return false;
         *slot = (uint64_t)last + 2;
-        book->changed = true;
+        label_table->changed = true;
     }
     if (slot)
         *key = (int64_t)(*slot - 1);

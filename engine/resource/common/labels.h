@@ -19,11 +19,11 @@ bool labelsets_have_surrogate(const bsb_labelsets *sets);
 bool labelsets_allow_surrogate(const bsb_labelsets *stored);
 
 /* Sets that can grow. */
-struct labelbook {
+struct label_table {
     bsb_labelsets sets;
     struct map *keys; /* by the JSON of the labels; made when first needed */
     bool changed;
 };
 
 /* The key of these labels, in any order. They are added if they are new. */
-bool labelbook_key(struct labelbook *book, const bsb_names *labels, int64_t *key);
+bool label_table_key(struct label_table *label_table, const bsb_names *labels, int64_t *key);

@@ -73,7 +73,7 @@ void *member_get(struct call *call, const struct collection *collection, const c
     const char *kept = item ? pool_text(item, path) : NULL;
     if (!kept || !load(call, item, kept, kept + strlen(collection->path) + 1))
         return NULL;
-    return catalog_put(call->catalog, SHELF_OBJECTS, path, strlen(path), item);
+    return catalog_put(call->catalog, CATALOG_OBJECTS, path, strlen(path), item);
 }
 
 bool member_check_new(struct call *call, const struct collection *collection, const char *name,
@@ -96,7 +96,7 @@ const bsb_names *members_of(struct call *call, const struct collection *collecti
         return names;
     names = pool_new(call->scratch, bsb_names);
     return names && collection_list(names, call->h5->id, collection, names)
-               ? catalog_put(call->catalog, SHELF_OBJECTS, path, strlen(path), names)
+               ? catalog_put(call->catalog, CATALOG_OBJECTS, path, strlen(path), names)
                : NULL;
 }
 

@@ -25,7 +25,7 @@ struct network *network_get(struct call *call)
     if (network)
         return network;
     network = pool_new(call->scratch, struct network);
-    return network ? catalog_put(call->catalog, SHELF_OBJECTS, "/", 1, network) : NULL;
+    return network ? catalog_put(call->catalog, CATALOG_OBJECTS, "/", 1, network) : NULL;
 }
 
 struct counters *network_counters(struct call *call)

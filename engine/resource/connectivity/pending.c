@@ -122,7 +122,7 @@ bool local_store_index(struct local_chunk *local, hid_t group, bool lost_one)
     if (!list)
         return false;
     int16_t *next = list;
-    bool relisted = lost_one;
+    bool list_changed = lost_one;
     local->rows = 0;
     map_each (struct stored_block, block, local->blocks) {
         char name[24];
@@ -131,7 +131,7 @@ bool local_store_index(struct local_chunk *local, hid_t group, bool lost_one)
             if (!attribute_set_integer(group, name, (int64_t)local->rows))
                 return false;
         }
-        relisted |= block->is_new;
+        list_changed |= block->is_new;
         *block = (struct stored_block){block->partner, local->rows,
                                        .rows = block->rows +
                                                (block->pending ? block->pending->rows : 0)};
@@ -139,8 +139,8 @@ bool local_store_index(struct local_chunk *local, hid_t group, bool lost_one)
         bsb_chunk_coordinates(block->partner, next);
         next += 3;
     }
-    return !relisted || attribute_set_numbers(group, "chunk_list", H5T_NATIVE_INT16, 2,
-                                              (hsize_t[]){count, 3}, list);
+    return !list_changed || attribute_set_numbers(group, "chunk_list", H5T_NATIVE_INT16, 2,
+                                                  (hsize_t[]){count, 3}, list);
 }
 
 static bool store_local(struct call *call, struct local_chunk *local)
@@ -198,8 +198,8 @@ static bool make_room(struct call *call, struct network *network, uint64_t rows)
     return tags != NULL;
 }
 
-static bool enlist(struct call *call, struct connectivity *set, bsb_direction direction,
-                   const bsb_chunk pair[2], const struct pending *pending, uint64_t rows)
+static bool queue_block(struct call *call, struct connectivity *set, bsb_direction direction,
+                        const bsb_chunk pair[2], const struct pending *pending, uint64_t rows)
 {
     enum end end = local_end(direction);
     struct local_chunk *local = connectivity_local(call, set, direction, pair[end]);
@@ -242,6 +242,6 @@ bool pending_add(struct call *call, struct connectivity *set, const bsb_chunk pa
     set->pending_rows += rows;
     network->pending_rows += rows;
     call->rows_added += rows;
-    return enlist(call, set, BSB_OUT, pair, pending, rows) &&
-           enlist(call, set, BSB_INC, pair, pending, rows);
+    return queue_block(call, set, BSB_OUT, pair, pending, rows) &&
+           queue_block(call, set, BSB_INC, pair, pending, rows);
 }

@@ -111,12 +111,12 @@ const struct connection_plan *connection_plan_get(struct call *call,
         return NULL;
 
     struct connection_plan *plan =
-        catalog_find(call->catalog, SHELF_CONNECTION_PLANS, key.bytes, key.length);
+        catalog_find(call->catalog, CATALOG_CONNECTION_PLANS, key.bytes, key.length);
     if (plan)
         return plan;
     plan = pool_new(call->scratch, struct connection_plan);
     return plan && build(call, plan, set, connections)
-               ? catalog_put(call->catalog, SHELF_CONNECTION_PLANS, key.bytes, key.length, plan)
+               ? catalog_put(call->catalog, CATALOG_CONNECTION_PLANS, key.bytes, key.length, plan)
                : NULL;
 }
 

@@ -147,10 +147,10 @@ bsb_status bsb_file_locate(bsb_engine *engine, bsb_handle *handle, const char *i
     const struct stored_file *file = call_read(&call) ? file_get(&call, id) : NULL;
     bool ok = file && given(fd, "the descriptor pointer") && given(offset, "the offset pointer");
     if (ok) {
-        bool bare = !call.owns_handle && !call.h5->writable && !file->blob.bytes &&
-                    call.store->journal == JOURNAL_NONE && !call.store->pager->watched;
-        *fd = bare ? call.store->pager->fd : -1;
-        *offset = bare ? file->blob.address : 0;
+        bool in_place = !call.owns_handle && !call.h5->writable && !file->blob.bytes &&
+                        call.store->journal == JOURNAL_NONE && !call.store->pager->watched;
+        *fd = in_place ? call.store->pager->fd : -1;
+        *offset = in_place ? file->blob.address : 0;
     }
     return call_end(&call, ok);
 }

@@ -45,9 +45,10 @@ struct morphology_index *morphology_index_get(struct call *call)
     if (index)
         return index;
     index = pool_new(call->scratch, struct morphology_index);
-    return index && load(call, index) ? catalog_put(call->catalog, SHELF_OBJECTS, MORPHOLOGY_INDEX,
-                                                    strlen(MORPHOLOGY_INDEX), index)
-                                      : NULL;
+    return index && load(call, index)
+               ? catalog_put(call->catalog, CATALOG_OBJECTS, MORPHOLOGY_INDEX,
+                             strlen(MORPHOLOGY_INDEX), index)
+               : NULL;
 }
 
 bool morphology_index_set(struct morphology_index *index, const char *name, const char *meta)

@@ -86,12 +86,12 @@ bsb_morphology *morphology_load(struct call *call, void *owner, const char *name
 {
     const char *path = member_path(call, &morphologies, name);
     bsb_morphology *morphology = path ? pool_new(owner, bsb_morphology) : NULL;
-    /* A plain name that loads is a morphology, so ask only when that is in doubt. */
-    bool plain = morphology && *name && *name != '.' && !strchr(name, '/');
-    if (morphology && (plain || member_check_exists(call, &morphologies, name)) &&
+    /* A simple name that loads is a morphology, so ask only when that is in doubt. */
+    bool simple = morphology && *name && *name != '.' && !strchr(name, '/');
+    if (morphology && (simple || member_check_exists(call, &morphologies, name)) &&
         load_parts(call, morphology, path))
         return morphology;
-    if (plain)
+    if (simple)
         member_check_exists(call, &morphologies, name);
     pool_free(morphology);
     return NULL;

@@ -67,7 +67,7 @@ static bool write_network(const struct fresh *fresh, const double *chunk_size)
 }
 
 /* Locks the file that is about to be replaced, so that no writer is in the middle of it. */
-static bool lock_victim(bsb_engine *engine, const struct job *job, struct file_lock *lock)
+static bool lock_replaced(bsb_engine *engine, const struct job *job, struct file_lock *lock)
 {
     struct wait wait = engine_wait(engine);
     *lock = (struct file_lock){.fd = -1};
@@ -82,12 +82,12 @@ static bool lock_victim(bsb_engine *engine, const struct job *job, struct file_l
 /* The old file's journal is stale from now on, and the next commit would remove it anyway. */
 static bool publish(bsb_engine *engine, const struct job *job, struct fresh *fresh)
 {
-    struct file_lock victim = {.fd = -1};
-    bool ok = fresh_finish(fresh, engine->sync) && lock_victim(engine, job, &victim) &&
+    struct file_lock replaced = {.fd = -1};
+    bool ok = fresh_finish(fresh, engine->sync) && lock_replaced(engine, job, &replaced) &&
               fresh_publish(fresh, job->flags & BSB_OVERWRITE, engine->sync);
     if (ok)
-        claim_fenced(victim.claim);
-    file_lock_release(&victim);
+        claim_fenced(replaced.claim);
+    file_lock_release(&replaced);
     return ok;
 }
 
@@ -138,14 +138,14 @@ static bool unlink_network(const bsb_engine *engine, const char *path)
 static bool move_store(const struct store *store, const struct job *job)
 {
     bsb_engine *engine = store->hold.engine;
-    struct file_lock victim;
-    if (!lock_victim(engine, job, &victim))
+    struct file_lock replaced;
+    if (!lock_replaced(engine, job, &replaced))
         return false;
     bool ours = file_lock_verify(&store->hold.file);
     int failure = ours ? rename_file(store->hold.path, job->path, job->flags & BSB_OVERWRITE) : 0;
     if (ours && !failure)
-        claim_fenced(victim.claim);
-    file_lock_release(&victim);
+        claim_fenced(replaced.claim);
+    file_lock_release(&replaced);
     if (!ours)
         return false;
     if (failure == EXDEV)

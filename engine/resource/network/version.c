@@ -30,8 +30,8 @@ static bool add_cells(struct call *call, const char *type, uint64_t *hash)
 {
     const struct selection *all = selection_get(call, &(bsb_cells){.type = type});
     const bsb_names *keys = all ? placement_keys(call, all->set) : NULL;
-    const struct labelbook *book = keys ? placement_labels(call, all->set) : NULL;
-    const char *labels = book ? labelsets_format(call->scratch, &book->sets) : NULL;
+    const struct label_table *label_table = keys ? placement_labels(call, all->set) : NULL;
+    const char *labels = label_table ? labelsets_format(call->scratch, &label_table->sets) : NULL;
     bool ok = labels != NULL;
     *hash = hash_text(*hash, labels);
     for (bsb_column kind = 0; ok && kind < BSB_ADDITIONAL; kind++)
@@ -143,7 +143,7 @@ bool version_of(struct call *call, const char *given_path, uint64_t *version)
     uint64_t *known = key ? catalog_object(call->catalog, key) : NULL;
     if (key && !known && (known = pool_new(call->scratch, uint64_t)))
         known = take_version(call, path, kind, name, known)
-                    ? catalog_put(call->catalog, SHELF_OBJECTS, key, strlen(key), known)
+                    ? catalog_put(call->catalog, CATALOG_OBJECTS, key, strlen(key), known)
                     : NULL;
     if (known)
         *version = *known;

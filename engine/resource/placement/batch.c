@@ -249,8 +249,8 @@ static bool put_labels(const struct storing *s)
     const bsb_labelsets *sets = &s->batch->labelsets;
     if (!s->batch->labels.values)
         return put(s, &columns[BSB_LABELS], NULL);
-    struct labelbook *book = placement_labels(s->call, s->set);
-    POOL_AUTO int64_t *keys = book ? pool_raw(NULL, s->count, sizeof *keys) : NULL;
+    struct label_table *label_table = placement_labels(s->call, s->set);
+    POOL_AUTO int64_t *keys = label_table ? pool_raw(NULL, s->count, sizeof *keys) : NULL;
     struct map *known = keys ? map_new(keys, sizeof(int64_t)) : NULL;
     for (uint64_t i = 0; known && i < s->count; i++) {
         const int64_t *given_key = &s->batch->labels.values[i];
@@ -258,7 +258,7 @@ static bool put_labels(const struct storing *s)
         if (!key) {
             const bsb_labelset *set = bsb_labelsets_find(sets, *given_key);
             key = map_require(known, given_key, sizeof *given_key);
-            if (!key || !labelbook_key(book, set ? &set->labels : &(bsb_names){0}, key))
+            if (!key || !label_table_key(label_table, set ? &set->labels : &(bsb_names){0}, key))
                 return false;
         }
         keys[i] = *key;

@@ -22,15 +22,15 @@ static bool change_key(struct labelling *job, const struct placed_chunk *chunk, 
 {
     int64_t *changed = map_find(job->changes, key, sizeof *key);
     if (!changed) {
-        struct labelbook *book = job->selection->set->labels;
-        const bsb_labelset *old = labelset_of(&book->sets, chunk, *key);
+        struct label_table *label_table = job->selection->set->labels;
+        const bsb_labelset *old = labelset_of(&label_table->sets, chunk, *key);
         POOL_AUTO bsb_names *labels = names_clone(NULL, job->adds ? job->labels : &(bsb_names){0});
         bool ok = old && labels;
         for (size_t i = 0; ok && i < old->labels.count; i++)
             ok = names_contain(job->labels, old->labels.names[i]) ||
                  names_add(labels, labels, old->labels.names[i]);
         changed = ok ? map_require(job->changes, key, sizeof *key) : NULL;
-        if (!changed || !labelbook_key(book, labels, changed))
+        if (!changed || !label_table_key(label_table, labels, changed))
             return false;
     }
     *key = *changed;

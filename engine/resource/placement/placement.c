@@ -115,14 +115,15 @@ bool placement_number(struct call *call, struct placement *set)
     return set->numbered = order != NULL;
 }
 
-struct labelbook *placement_labels(struct call *call, struct placement *set)
+struct label_table *placement_labels(struct call *call, struct placement *set)
 {
     if (set->labels)
         return set->labels;
-    struct labelbook *book = pool_new(call->scratch, struct labelbook);
+    struct label_table *label_table = pool_new(call->scratch, struct label_table);
     HID_AUTO hid_t group = group_open(call->h5->id, set->path);
-    if (book && group >= 0 && labelsets_load(book, group, "labelsets", &book->sets))
-        set->labels = pool_move(set, book);
+    if (label_table && group >= 0 &&
+        labelsets_load(label_table, group, "labelsets", &label_table->sets))
+        set->labels = pool_move(set, label_table);
     return set->labels;
 }
 

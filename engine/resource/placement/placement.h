@@ -25,7 +25,7 @@ struct placement {
     bsb_chunks order;   /* NULL ids until it is needed again */
     bool numbered;
     struct counters *counters;
-    struct labelbook *labels;
+    struct label_table *labels;
     bsb_names *keys;    /* as stored */
     struct map *shapes; /* of additional data, by key */
 };
@@ -49,7 +49,7 @@ const bsb_chunks *placement_order(struct call *call, struct placement *set);
 bool placement_number(struct call *call, struct placement *set);
 
 struct counters *placement_counters(struct call *call, struct placement *set);
-struct labelbook *placement_labels(struct call *call, struct placement *set);
+struct label_table *placement_labels(struct call *call, struct placement *set);
 bsb_names *placement_keys(struct call *call, struct placement *set);
 const bsb_names *chunk_loaders(struct call *call, struct placed_chunk *chunk);
 

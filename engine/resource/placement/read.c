@@ -139,11 +139,11 @@ struct reading {
 static bool check_labels(struct call *call, const struct reading *reading,
                          const struct piece *piece, const int64_t *keys)
 {
-    const struct labelbook *book = placement_labels(call, reading->selection->set);
-    for (uint64_t i = 0; book && i < piece->count; i++)
-        if (!labelset_of(&book->sets, piece->chunk, keys[i]))
+    const struct label_table *label_table = placement_labels(call, reading->selection->set);
+    for (uint64_t i = 0; label_table && i < piece->count; i++)
+        if (!labelset_of(&label_table->sets, piece->chunk, keys[i]))
             return false;
-    return book != NULL;
+    return label_table != NULL;
 }
 
 /* Turns indices into the chunk's own list into indices into the selection's. */

@@ -38,13 +38,13 @@ static bool pick(struct call *call, const struct selection *selection, const str
 
 static bool set_filter(struct call *call, struct selection *selection, const bsb_names *labels)
 {
-    const struct labelbook *book = placement_labels(call, selection->set);
-    if (!book)
+    const struct label_table *label_table = placement_labels(call, selection->set);
+    if (!label_table)
         return false;
-    selection->labelsets = &book->sets;
-    selection->wanted = pool_array(selection, book->sets.count, sizeof(bool));
-    for (size_t i = 0; selection->wanted && i < book->sets.count; i++) {
-        const bsb_names *has = &book->sets.sets[i].labels;
+    selection->labelsets = &label_table->sets;
+    selection->wanted = pool_array(selection, label_table->sets.count, sizeof(bool));
+    for (size_t i = 0; selection->wanted && i < label_table->sets.count; i++) {
+        const bsb_names *has = &label_table->sets.sets[i].labels;
         selection->wanted[i] = !labels->count && !has->count;
         for (size_t k = 0; k < labels->count; k++)
             selection->wanted[i] |= names_contain(has, labels->names[k]);
@@ -111,14 +111,14 @@ struct selection *selection_get(struct call *call, const bsb_cells *cells)
         return NULL;
 
     struct selection *selection =
-        catalog_find(call->catalog, SHELF_CELL_PLANS, key.bytes, key.length);
+        catalog_find(call->catalog, CATALOG_CELL_PLANS, key.bytes, key.length);
     if (selection)
         return selection;
     selection = pool_new(call->scratch, struct selection);
     if (selection)
         selection->set = set;
     return selection && build(call, selection, cells)
-               ? catalog_put(call->catalog, SHELF_CELL_PLANS, key.bytes, key.length, selection)
+               ? catalog_put(call->catalog, CATALOG_CELL_PLANS, key.bytes, key.length, selection)
                : NULL;
 }
 
@@ -129,7 +129,7 @@ static const struct run *run_at(const struct selection *selection, uint64_t row)
 }
 
 bool selection_walk(struct call *call, const struct selection *selection, uint64_t first,
-                    uint64_t count, piece_fn *visit, void *data)
+                    uint64_t count, piece_fn *on_piece, void *data)
 {
     if (!rows_check(first, count, selection->rows))
         return false;
@@ -147,7 +147,7 @@ bool selection_walk(struct call *call, const struct selection *selection, uint64
                 return fail(BSB_EIO, "%s changed while it was being read", run->chunk->path);
             piece = (struct piece){run->chunk, run->start, run->span, rows, done, picks + skipped};
         }
-        if (!visit(call, &piece, data))
+        if (!on_piece(call, &piece, data))
             return false;
         done += rows;
     }

@@ -39,7 +39,7 @@ struct piece {
 typedef bool piece_fn(struct call *call, const struct piece *piece, void *data);
 
 bool selection_walk(struct call *call, const struct selection *selection, uint64_t first,
-                    uint64_t count, piece_fn *visit, void *data);
+                    uint64_t count, piece_fn *on_piece, void *data);
 
 /* Prepares for selection_cell. */
 bool selection_index(struct call *call, struct selection *selection);

@@ -14,7 +14,7 @@ from . import _tracing
 from ._library import CData, ffi, lib, text_of
 from .errors import WARNINGS, SlowLockingWarning, StoreWarning, check
 
-PATIENCE_S = 10
+SLOW_LOCK_S = 10
 
 
 class _Notes:
@@ -22,7 +22,7 @@ class _Notes:
         self.warnings: list[StoreWarning] = []
         self.spans: list[_tracing.Finished] = []
         self.exception: BaseException | None = None
-        self.complain_at = time.monotonic() + PATIENCE_S
+        self.complain_at = time.monotonic() + SLOW_LOCK_S
 
 
 class _Thread(threading.local):
@@ -64,7 +64,7 @@ def _note_wait(engine: CData) -> bool:
     if time.monotonic() > notes.complain_at:
         notes.complain_at = float("inf")
         path = text_of(lib.bsb_engine_path(engine))
-        _warn(SlowLockingWarning(f"{path}: still waiting for a lock after {PATIENCE_S} s"))
+        _warn(SlowLockingWarning(f"{path}: still waiting for a lock after {SLOW_LOCK_S} s"))
     return notes.exception is not None
 
 

@@ -8,7 +8,7 @@ import numpy as np
 _MARK = "__ndarray__"
 
 
-def _plain(value: object) -> object:
+def _to_builtin(value: object) -> object:
     if isinstance(value, np.ndarray) and value.ndim:
         return [*value.tolist(), _MARK]
     if isinstance(value, np.ndarray | np.generic):
@@ -27,7 +27,7 @@ def _with_arrays(value: Any) -> Any:
 
 
 def dumps(meta: object) -> str:
-    return json.dumps(meta, default=_plain)
+    return json.dumps(meta, default=_to_builtin)
 
 
 def loads(text: str) -> dict[str, Any]:

@@ -23,7 +23,7 @@ Ends = tuple[Integers, Integers]
 DIRECTIONS: tuple[Direction, ...] = ("inc", "out")
 
 
-def _facing(direction: Direction, first: T, second: T) -> tuple[T, T]:
+def _by_direction(direction: Direction, first: T, second: T) -> tuple[T, T]:
     """Turns presynaptic and postsynaptic into local and global, or back."""
     return (first, second) if direction == "out" else (second, first)
 
@@ -62,7 +62,7 @@ class ConnectivitySet(interfaces.ConnectivitySet):
     def selection(
         self, direction: Direction, local_: Any, global_: Any, numbering: Numbering = "chunk"
     ) -> Connections:
-        pre, post = _facing(direction, _filter(local_), _filter(global_))
+        pre, post = _by_direction(direction, _filter(local_), _filter(global_))
         return self._all().select(
             pre_chunks=pre, post_chunks=post, direction=direction, numbering=numbering
         )
@@ -160,7 +160,7 @@ class ConnectivitySet(interfaces.ConnectivitySet):
         return ConnectivityIterator(self, "out")
 
     def load_block_connections(self, direction: Direction, local_: Any, global_: Any) -> Ends:
-        return _facing(direction, *self.selection(direction, [local_], [global_]).read())
+        return _by_direction(direction, *self.selection(direction, [local_], [global_]).read())
 
     def _load_local(
         self, direction: Direction, local_: Any, global_: Any
@@ -169,8 +169,8 @@ class ConnectivitySet(interfaces.ConnectivitySet):
         selection = self.selection(direction, [local_], global_)
         with self._engine.network.snapshot():
             ends, blocks = selection.read(), selection.blocks()
-        rows = {_facing(direction, block.pre, block.post)[1]: block.rows for block in blocks}
-        return _facing(direction, *ends), rows
+        rows = {_by_direction(direction, block.pre, block.post)[1]: block.rows for block in blocks}
+        return _by_direction(direction, *ends), rows
 
     def load_local_connections(
         self, direction: Direction, local_: Any
@@ -225,9 +225,9 @@ class ConnectivityIterator(interfaces.ConnectivityIterator):
     _cs: ConnectivitySet
 
     def __copy__(self) -> "ConnectivityIterator":
-        plain = super().__copy__()
+        stock = super().__copy__()
         return ConnectivityIterator(
-            plain._cs, plain._dir, plain._lchunks, plain._gchunks, plain._scoped
+            stock._cs, stock._dir, stock._lchunks, stock._gchunks, stock._scoped
         )
 
     def _selection(self) -> Connections:

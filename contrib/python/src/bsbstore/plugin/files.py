@@ -26,7 +26,7 @@ def _with_hash(meta: Mapping[str, Any]) -> dict[str, Any]:
     return {**meta, "content_sha256": ""} if KEEPS_PROVENANCE else dict(meta)
 
 
-def _essence(meta: Mapping[str, Any]) -> dict[str, Any]:
+def _comparable(meta: Mapping[str, Any]) -> dict[str, Any]:
     return {key: value for key, value in meta.items() if key not in _BOOKKEEPING}
 
 
@@ -105,11 +105,11 @@ class FileStore(interfaces.FileStore):
 
         def store() -> str:
             text = json.dumps(_with_engine(config.__tree__(), settings.NAME, settings.STOCK))
-            meta = _essence(config._meta)
+            meta = _comparable(config._meta)
             self._engine.require_provenance()
             try:
                 id, old_tree, old_meta = self._active()
-                if json.dumps(old_tree) == text and _essence(old_meta) == meta:
+                if json.dumps(old_tree) == text and _comparable(old_meta) == meta:
                     return id
             except (MissingActiveConfigError, ValueError):
                 pass  # There is none, or it is not JSON and can only be replaced.

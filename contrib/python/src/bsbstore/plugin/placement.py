@@ -221,7 +221,7 @@ class PlacementSet(interfaces.PlacementSet):
     def remove_labels_by_mask(self, labels: list[str], mask: ArrayLike) -> None:
         self.remove_labels(labels, np.asarray(mask, dtype=bool))
 
-    # As with the stock engine, these three heed the chunk filter but not the label filter.
+    # As with the stock engine, these three respect the chunk filter but not the label filter.
 
     def get_unique_labels(self) -> NDArray[np.object_]:
         cells = self._engine.network.cells(self.tag, self._chunks)
