@@ -1,40 +1,45 @@
-"""The shell examples of the README and the manual run, and their links lead somewhere."""
+"""The manual's examples run and print what it shows, and its links lead somewhere."""
 
-import os
 import re
 
 import pytest
 
-from support import mounts
-from support.process import BUILD, ROOT, run
+from support import manual, mounts
+from support.process import ROOT
 
 
 @pytest.fixture
-def shell(tmp_path):
+def folder(tmp_path):
     mounts.require_fuse()
-    env = {"PATH": f"{BUILD}:{BUILD}/examples:{os.environ['PATH']}", "COLUMNS": "100"}
-    yield lambda script: run("bash", "-ec", script, cwd=tmp_path, env=env).stdout.decode()
+    yield tmp_path
     mounts.unmount(tmp_path / "mnt")
 
 
-def blocks(page, language):
-    return re.findall(rf"(?s)```{language}\n(.*?)```", (ROOT / page).read_text())
+def test_readme_shows_a_real_session_and_its_picture(folder):
+    manual.follow(manual.page("README.md"), folder)
+    assert (folder / "plot.svg").read_text() == manual.page("docs/plot.svg")
 
 
-def test_readme_shows_a_real_session_and_its_picture(shell, tmp_path):
-    [session] = blocks("README.md", "console")
-    for step in session.split("$ ")[1:]:
-        command, output = step.split("\n", 1)
-        assert shell(command) == output
-    assert (tmp_path / "plot.svg").read_text() == (ROOT / "docs/plot.svg").read_text()
+def test_the_guide_gives_what_it_shows(folder):
+    """Its R example runs only where R is installed. The plugin's tests do its last task."""
+    manual.follow(manual.page("docs/guide.md").split("## Speed up BSB")[0], folder)
+    assert (folder / "snapshot/cells.csv").exists()
 
 
 @pytest.mark.parametrize("page, said", [("tree", "cells get input"), ("writing", "0 faults")])
-def test_shell_examples_run(shell, page, said):
-    assert said in shell("".join(blocks(f"docs/{page}.md", "sh")))
+def test_shell_examples_run(folder, page, said):
+    found = manual.blocks(manual.page(f"docs/{page}.md"))
+    assert said in manual.shell("".join(code for kind, code in found if kind == "sh"), folder)
+
+
+def anchors(page):
+    headings = re.findall(r"(?m)^#+ (.*)", page.read_text())
+    return [re.sub(r"[^\w -]", "", heading.lower()).replace(" ", "-") for heading in headings]
 
 
 def test_links_lead_somewhere():
     for page in [ROOT / "README.md", *ROOT.glob("docs/*.md")]:
-        for link in re.findall(r"\]\((?!https?:|#)([^)#]+)", page.read_text()):
-            assert (page.parent / link).exists(), f"{page.name}: {link}"
+        for file, anchor in re.findall(r"\]\((?!https?:)([^)#]*)#?([^)]*)\)", page.read_text()):
+            target = page.parent / file if file else page
+            assert target.exists(), f"{page.name}: {file}"
+            assert not anchor or anchor in anchors(target), f"{page.name}: {file}#{anchor}"
