@@ -17,7 +17,7 @@ bool wait_go_on(struct wait *wait, const char *holder)
         wait->started_ns = clock_ns(CLOCK_MONOTONIC);
     if (wait->cancel && wait->cancel(wait->user))
         return fail(BSB_EINTR, "interrupted while locked by %s", holder);
-    if (wait_elapsed_ns(wait) >= (int64_t)wait->timeout_ms * NS_PER_MS)
+    if (wait->spent_ns + wait_elapsed_ns(wait) >= (int64_t)wait->timeout_ms * NS_PER_MS)
         return fail(BSB_EBUSY, "busy: still locked by %s after %u ms", holder, wait->timeout_ms);
     return true;
 }

@@ -8,6 +8,7 @@ struct wait {
     bsb_cancel_handler *cancel;
     void *user;
     int64_t started_ns; /* 0 until something had to wait */
+    int64_t spent_ns;   /* of the timeout, before this wait */
     unsigned pauses;
 };
 

@@ -144,9 +144,21 @@ uint64_t bsb_engine_counter(const bsb_engine *engine, bsb_counter counter)
     return (unsigned)counter < COUNTER_COUNT ? engine->counters[counter] : 0;
 }
 
+static _Thread_local struct {
+    const bsb_engine *engine;
+    int64_t spent_ns;
+} carried;
+
+void engine_carry_wait(const bsb_engine *engine, int64_t spent_ns)
+{
+    carried.engine = engine;
+    carried.spent_ns = spent_ns;
+}
+
 struct wait engine_wait(const bsb_engine *engine)
 {
-    return (struct wait){engine->timeout_ms, engine->on_cancel, .user = engine->cancel_user};
+    return (struct wait){engine->timeout_ms, engine->on_cancel, .user = engine->cancel_user,
+                         .spent_ns = carried.engine == engine ? carried.spent_ns : 0};
 }
 
 void engine_warn(bsb_engine *engine, bsb_warning warning, const char *format, ...)

@@ -28,6 +28,8 @@ struct bsb_engine {
 };
 
 struct wait engine_wait(const bsb_engine *engine);
+/* Until it is set to 0 again, this thread's waits for `engine` start with so much already spent. */
+void engine_carry_wait(const bsb_engine *engine, int64_t spent_ns);
 void engine_warn(bsb_engine *engine, bsb_warning warning, const char *format, ...)
     __attribute__((format(printf, 3, 4)));
 bool engine_check_writable(const bsb_engine *engine);

@@ -6,7 +6,8 @@
  *    long pauses.
  * 4. A term also ends when a writer announces itself, or when the path leads to another file.
  * 5. One thread opens the file while the others wait. Each has its own deadline, and its clock
- *    runs only while the file is being opened, as the timeout is for other programs. */
+ *    runs only while the file is being opened, as the timeout is for other programs. A
+ *    waiter that comes to open the file itself keeps its clock. */
 #include "scope/lease.h"
 
 #include "base/pool.h"
@@ -139,7 +140,7 @@ static void begin_term(bsb_lease *lease, bsb_handle *handle, int64_t now)
 /* ---- Opening ---- */
 
 /* Lets go of the mutex meanwhile. */
-static bsb_handle *open_handle(bsb_lease *lease, bool writes)
+static bsb_handle *open_handle(bsb_lease *lease, bool writes, int64_t waited_ns)
 {
     lease->opening = true;
     pthread_mutex_unlock(&lease->mutex);
@@ -147,7 +148,9 @@ static bsb_handle *open_handle(bsb_lease *lease, bool writes)
     span_start(&span, &lease->engine->tracer, lease->parent, "hdf5.",
                writes ? "scope_write" : "scope_read");
     span_text(&span, "hdf5.mode", writes ? "a" : "r");
+    engine_carry_wait(lease->engine, waited_ns);
     bsb_handle *handle = handle_open(lease->engine, writes, NULL, 0, &span);
+    engine_carry_wait(lease->engine, 0);
     if (handle)
         handle->span = span;
     else
@@ -169,9 +172,9 @@ static bool may_be_in_the_making(bsb_lease *lease, int64_t now)
 }
 
 /* False if the caller must give up. Otherwise there is a handle, or a pause before the next try. */
-static bool try_to_open(bsb_lease *lease)
+static bool try_to_open(bsb_lease *lease, int64_t waited_ns)
 {
-    bsb_handle *handle = open_handle(lease, false);
+    bsb_handle *handle = open_handle(lease, false, waited_ns);
     int64_t now = now_ns();
     if (handle)
         begin_term(lease, handle, now);
@@ -208,7 +211,7 @@ static bool obtain(bsb_lease *lease)
             let_go(lease, now);
         bool may_open =
             !lease->handle && !lease->opening && !lease->writing && now >= lease->pause_until;
-        if (!(may_open ? try_to_open(lease) : wait_a_moment(lease, &waited_ns)))
+        if (!(may_open ? try_to_open(lease, waited_ns) : wait_a_moment(lease, &waited_ns)))
             return false;
         if (may_open && lease->handle)
             return true;
@@ -243,7 +246,7 @@ static bsb_handle *enter_to_write(bsb_lease *lease)
             ok = wait_a_moment(lease, &waited_ns);
         if (ok && lease->handle)
             let_go(lease, now_ns());
-        handle = ok ? open_handle(lease, true) : NULL;
+        handle = ok ? open_handle(lease, true, waited_ns) : NULL;
         lease->writing = handle != NULL;
     }
     pthread_mutex_unlock(&lease->mutex);

@@ -145,6 +145,7 @@ def test_read_only_engine_refuses_every_write(engines, network):
         "promote_among_readers",
         "take_turns",
         "keep_a_scope_private",
+        "time_out_once",
     ],
 )
 def test_threads(scenario, tmp_path):

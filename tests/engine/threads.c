@@ -3,16 +3,19 @@
 #include <bsbstore.h>
 
 #include <pthread.h>
+#include <stdatomic.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <unistd.h>
 
-enum { WORKERS = 4, ROUNDS = 25, CELLS = 40 };
+enum { WORKERS = 4, ROUNDS = 25, CELLS = 40, TIMEOUT_MS = 100 };
 
 #define EXPECT(condition) expect(condition, #condition, __LINE__)
 #define OK(call) EXPECT((call) == BSB_OK)
 
 static bsb_engine *engine;
+static const char *path;
 static bsb_context *context;
 static pthread_barrier_t together;
 static const bsb_cells all = {.type = "cell"};
@@ -213,6 +216,59 @@ static void keep_a_scope_private(void)
     OK(place(0, 0));
 }
 
+static bsb_lease *lease;
+static bsb_mode waiter_mode;
+static atomic_uint waiter_polls, late_polls;
+static atomic_bool one_left;
+static _Thread_local bool is_opener;
+
+/* The opener stays in its open until the waiter has waited for twice the timeout, by the waiter's
+ * own count: the lease polls every 2 ms, or later. Then it gives up. */
+static bool pace_the_opener(void *user)
+{
+    if (!is_opener) {
+        waiter_polls++;
+        late_polls += one_left;
+        return false;
+    }
+    pthread_barrier_wait(&together);
+    while (waiter_polls < TIMEOUT_MS && !one_left)
+        usleep(1000);
+    return true;
+}
+
+static void *open_or_wait(void *number)
+{
+    bsb_handle *handle;
+    is_opener = *(size_t *)number == 0;
+    if (!is_opener)
+        pthread_barrier_wait(&together);
+    EXPECT(bsb_lease_enter(lease, is_opener ? BSB_READ : waiter_mode, &handle, NULL) ==
+           (is_opener ? BSB_EINTR : BSB_EBUSY));
+    one_left = true;
+    return NULL;
+}
+
+/* A waiter whose time is up tries the lock once when its turn comes, and does not wait anew. */
+static void time_out_once(void)
+{
+    bsb_engine *other;
+    OK(bsb_engine_open(path, BSB_NO_SYNC, &other));
+    OK(bsb_lease_open(engine, &lease));
+    OK(bsb_scope_write(other, 0, NULL));
+    bsb_engine_set_timeout(engine, TIMEOUT_MS);
+    bsb_engine_set_cancel_handler(engine, pace_the_opener, NULL);
+    for (waiter_mode = BSB_READ; waiter_mode <= BSB_WRITE; waiter_mode++) {
+        waiter_polls = late_polls = 0;
+        one_left = false;
+        run_threads(open_or_wait, 2);
+        EXPECT(late_polls <= 2);
+    }
+    OK(bsb_scope_abort(other));
+    bsb_lease_close(lease);
+    bsb_engine_close(other);
+}
+
 int main(int argc, char **argv)
 {
     static const struct {
@@ -222,11 +278,13 @@ int main(int argc, char **argv)
                      {"promote_together", promote_together},
                      {"promote_among_readers", promote_among_readers},
                      {"take_turns", take_turns},
-                     {"keep_a_scope_private", keep_a_scope_private}};
+                     {"keep_a_scope_private", keep_a_scope_private},
+                     {"time_out_once", time_out_once}};
     for (size_t i = 0; argc == 3 && i < sizeof scenarios / sizeof *scenarios; i++) {
         if (strcmp(argv[1], scenarios[i].name) != 0)
             continue;
-        OK(bsb_engine_open(argv[2], BSB_NO_SYNC, &engine));
+        path = argv[2];
+        OK(bsb_engine_open(path, BSB_NO_SYNC, &engine));
         bsb_engine_set_timeout(engine, 60000);
         OK(bsb_network_create(engine, NULL, 0));
         OK(bsb_placement_create(engine, NULL, "cell", 0));
