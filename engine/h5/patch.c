@@ -6,6 +6,7 @@
 #include "disk/journal.h"
 #include "h5/attribute.h"
 #include "h5/group.h"
+#include "h5/shortcuts.h"
 
 #include <endian.h>
 
@@ -67,11 +68,11 @@ static bool has_usual_sizes(const struct h5 *h5)
     return H5Pget_sizes(list, &address, &length) >= 0 && address == 8 && length == 8;
 }
 
-/* All zero where there is no string. */
+/* All zero where there is no string that may be patched. */
 static struct heap_reference find_reference(const struct h5 *h5, hid_t item, bool attribute)
 {
     struct heap_reference reference = {0};
-    if (item < 0 || !has_usual_sizes(h5))
+    if (item < 0 || !shortcuts_allowed() || !has_usual_sizes(h5))
         return reference;
     HID_AUTO hid_t type = attribute ? H5Aget_type(item) : H5Dget_type(item);
     HID_AUTO hid_t space = attribute ? H5Aget_space(item) : H5Dget_space(item);

@@ -4,6 +4,7 @@
 
 #include "base/pool.h"
 #include "base/util.h"
+#include "h5/shortcuts.h"
 
 enum { HEADER_BYTES = 512, MAX_TILES = 64, MAX_WIDTH = 1 << 16 };
 
@@ -200,7 +201,8 @@ bool table_peek(struct h5 *h5, struct table *table)
         .path = table->path, .exists = true, .stored_bytes = NUMBER_BYTES, .direct = true};
     haddr_t address;
     size_t count;
-    if (h5->writable || !is_usual_file(h5) || !find_header(h5, table->path, &address) ||
+    if (h5->writable || !shortcuts_allowed() || !is_usual_file(h5) ||
+        !find_header(h5, table->path, &address) ||
         !find_messages(load(h5, address, sizeof bytes, bytes), &messages) ||
         !decode_type(messages.type, &found) || !decode_space(messages.space, &found) ||
         !decode_layout(h5, messages.layout, &found, &count, tiles) ||

@@ -4,6 +4,7 @@
 #include "base/util.h"
 #include "h5/group.h"
 #include "h5/peek.h"
+#include "h5/shortcuts.h"
 
 enum {
     TILES_FOUND_AT_ONCE = 16,
@@ -78,6 +79,11 @@ static uint64_t tile_bytes(const struct table *table)
     return table->tile_rows * table->tile_width * NUMBER_BYTES;
 }
 
+static bool fail_tile_size(const struct table *table)
+{
+    return fail(BSB_ECORRUPT, "%s has an HDF5 chunk of the wrong size", table->path);
+}
+
 /* A tile that was never written has no address, and then HDF5 has to supply its fill value. One of
  * the wrong size is damage, on which HDF5 would read past its buffer. */
 static bool probe_tile(struct h5 *h5, struct table *table, hid_t dataset, uint64_t index,
@@ -98,7 +104,17 @@ static bool probe_tile(struct h5 *h5, struct table *table, hid_t dataset, uint64
     table->direct = table->direct && device->probed_size;
     return !device->probed_size ||
            device->probed_size == table->tile_rows * table->tile_width * table->stored_bytes ||
-           fail(BSB_ECORRUPT, "%s has an HDF5 chunk of the wrong size", table->path);
+           fail_tile_size(table);
+}
+
+void table_note_first_tile(struct table *table, hid_t dataset)
+{
+    hsize_t corner[BSB_MAX_RANK + 1] = {0};
+    haddr_t address = HADDR_UNDEF;
+    if (!shortcuts_allowed() && table->rows &&
+        H5Dget_chunk_info_by_coord(dataset, corner, &(unsigned){0}, &address, &(hsize_t){0}) >= 0 &&
+        address != HADDR_UNDEF)
+        table->first_tile = address;
 }
 
 static bool probe_tiles(struct h5 *h5, struct table *table, hid_t dataset)
@@ -123,6 +139,22 @@ bool table_find_tiles(struct h5 *h5, struct table *table)
     return dataset >= 0 ? probe_tiles(h5, table, dataset) : fail_h5("cannot open %s", table->path);
 }
 
+/* Without the probe, HDF5 moves every row. Only the sum of the tiles' sizes is quick to get. */
+static bool leave_tiles_to_hdf5(struct table *table, hid_t dataset, bool filtered)
+{
+    table->direct = false;
+    table_note_first_tile(table, dataset);
+    if (filtered)
+        return true;
+    HID_AUTO hid_t space = H5Dget_space(dataset);
+    hsize_t count = 0;
+    if (H5Dget_num_chunks(dataset, space, &count) < 0)
+        return fail_h5("cannot read the layout of %s", table->path);
+    return H5Dget_storage_size(dataset) ==
+               count * table->tile_rows * table->tile_width * table->stored_bytes ||
+           fail_tile_size(table);
+}
+
 static bool describe_tiles(struct h5 *h5, struct table *table, hid_t dataset, hid_t creation)
 {
     hsize_t tile[BSB_MAX_RANK + 1];
@@ -133,6 +165,8 @@ static bool describe_tiles(struct h5 *h5, struct table *table, hid_t dataset, hi
         across.dims[i] = tile[i + 1];
     table->tile_rows = tile[0];
     table->tile_width = shape_width(&across);
+    if (!shortcuts_allowed())
+        return leave_tiles_to_hdf5(table, dataset, H5Pget_nfilters(creation) != 0);
     table->direct = table->direct && H5Pget_nfilters(creation) == 0 && table->tile_width &&
                     (shape_equal(&across, &table->shape) ||
                      (across.rank == 1 && tile_bytes(table) <= MAX_SCATTERED_TILE_BYTES));

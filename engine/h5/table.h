@@ -71,6 +71,9 @@ uint64_t table_extent(const struct table *table, enum number number, uint64_t fi
 
 hid_t number_type(enum number number);
 bool table_find_tiles(struct h5 *h5, struct table *table);
+/* Versions need `first_tile` even without the shortcuts, where HDF5 allocates it as it writes. This
+ * call of HDF5's walks the index, so it is too slow for finding every tile. */
+void table_note_first_tile(struct table *table, hid_t dataset);
 /* Has HDF5 move the rows. */
 bool table_transfer(const struct table *table, hid_t dataset, bool write, enum number number,
                     uint64_t first, uint64_t count, void *values);

@@ -1,6 +1,7 @@
 #include "base/pool.h"
 #include "base/util.h"
 #include "h5/attribute.h"
+#include "h5/shortcuts.h"
 #include "h5/table.h"
 
 enum {
@@ -92,7 +93,8 @@ static struct table *create_table(struct h5 *h5, hid_t parent, const char *name,
     pool_free(table->tiles);
     *table = plan;
     table->path = map_key(h5->tables, table);
-    table->exists = table->growable = table->direct = true;
+    table->exists = table->growable = true;
+    table->direct = shortcuts_allowed();
     table->stored_bytes = NUMBER_BYTES;
     table->width = table->tile_width = shape_width(&plan.shape);
     table->tile_rows = fit_tile(plan.tile_rows, table->width);
@@ -104,7 +106,7 @@ static struct table *create_table(struct h5 *h5, hid_t parent, const char *name,
     HID_AUTO hid_t dataset =
         table->tiles ? create_dataset(parent, name, table, h5->tiled_list) : H5I_INVALID_HID;
     return dataset >= 0 && attributes_restore(kept, dataset) &&
-                   (!table->rows || allocate_tiles(h5, table, dataset, 0))
+                   (!table->rows || !table->direct || allocate_tiles(h5, table, dataset, 0))
                ? table
                : NULL;
 }
@@ -175,7 +177,10 @@ bool table_write(struct h5 *h5, struct table *table, enum number number, uint64_
         rows = table_extent(table, number, first, count, &address);
         if (!rows) {
             HID_AUTO hid_t dataset = H5Dopen2(h5->id, table->path, H5P_DEFAULT);
-            return table_transfer(table, dataset, true, number, first, count, (void *)bytes);
+            if (!table_transfer(table, dataset, true, number, first, count, (void *)bytes))
+                return false;
+            table_note_first_tile(table, dataset);
+            return true;
         }
         pager_write(h5->device.pager, address, rows * table->width * NUMBER_BYTES, bytes);
         bytes += rows * table->width * NUMBER_BYTES;

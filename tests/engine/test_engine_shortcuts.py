@@ -1,0 +1,83 @@
+"""The shortcuts past HDF5 give what the library's documented calls give, and can be turned off."""
+
+import json
+import shutil
+
+import h5py
+import numpy as np
+import pytest
+from compare import assert_bsb_agrees, assert_same, raw, refused
+from test_engine_format import CELL, LAYOUTS, ONE, POINT, add_a_little, rewrite_tables
+
+LIBRARY_ONLY = {"BSB_HDF5_SHORTCUTS": "0"}
+
+
+@pytest.fixture
+def both(engines, network, tmp_path):
+    """Two engines, each on its own copy of the sample: with the shortcuts, and without."""
+    copy = shutil.copyfile(network, tmp_path / "copy.hdf5")
+    return engines(network), engines(copy, env=LIBRARY_ONLY)
+
+
+def stored(path):
+    """What h5py reads, except random numbers, times and the spaces that follow JSON."""
+    return {
+        name: value.rstrip() if isinstance(value, str | bytes) else value
+        for name, value in raw(path).items()
+        if not name.endswith(("@etag", "@bsb_provenance"))
+    }
+
+
+@pytest.mark.parametrize("layout", [None, "tiny tiles", "columns", "contiguous", "fill value"])
+def test_tables_read_and_grow_as_through_the_library(both, layout):
+    for engine in both if layout else ():
+        rewrite_tables(engine.path, LAYOUTS[layout])
+    assert_same(both[0].dump(), both[1].dump())
+    for engine in both:
+        add_a_little(engine)
+        engine.placement_append(chunk=2, positions=np.arange(30_000).reshape(-1, 3), **CELL)
+    assert_same(both[0].dump(), both[1].dump())
+    assert_same(stored(both[0].path), stored(both[1].path))
+
+
+def test_bsb_reads_what_is_written_without_shortcuts(both, bsb7):
+    with both[1].writing():
+        both[1].placement_create(type="new")
+        both[1].placement_append(type="new", positions=ONE * 500)
+        both[1].morphology_save(name="dot", **POINT)
+    assert_bsb_agrees(bsb7, both[1])
+
+
+def test_patched_text_is_what_the_library_would_store(both):
+    for engine in both:
+        engine.morphology_save(name="dot", **POINT)
+        for length in (300, 10, 320, 900, 0):
+            engine.morphology_set_meta(name="dot", meta=json.dumps({"note": "x" * length}))
+            engine.placement_append(positions=ONE, **CELL)
+    assert_same(stored(both[0].path), stored(both[1].path))
+    assert raw(both[1].path)["morphology_meta"].endswith(b"}")
+
+
+def test_version_is_the_same_before_and_after_a_commit_without_shortcuts(both):
+    engine, path = both[1], "/placement/pyramidal"
+    before = engine.object_version(path=path)
+    with engine.writing():
+        engine.placement_append(chunk=7, positions=ONE, **CELL)
+        inside = engine.object_version(path=path)
+    assert before != inside == engine.object_version(path=path)
+
+
+def test_tile_of_the_wrong_size_is_damage_either_way(both):
+    for engine in both:
+        with h5py.File(engine.path, "a") as file:
+            del file["placement/pyramidal/0/position"]
+            table = file.create_dataset(
+                "placement/pyramidal/0/position", (40, 3), "f8", chunks=(20, 3)
+            )
+            table[:] = 1
+        entry = (480).to_bytes(8, "little") + (20).to_bytes(8, "little") + bytes(16)
+        content = engine.path.read_bytes()
+        assert content.count(entry) == 1
+        engine.path.write_bytes(content.replace(entry, (8).to_bytes(8, "little") + entry[8:]))
+        with refused("ECORRUPT", "wrong size"):
+            engine.column("positions", **CELL)
