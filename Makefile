@@ -87,8 +87,9 @@ $(BUILD)/objects/fs/%.o: fs/%.cc
 	@mkdir -p $(@D)
 	$(CXX) -std=c++17 $(COMMON) $(SANITIZERS) $(CXXFLAGS) -MMD -MP -Ifs -c $< -o $@
 
-$(LIBRARY).$(VERSION): $(ENGINE_OBJECTS)
-	$(CC) -shared -Wl,-soname,$(SONAME) $(if $(SANITIZE),,-Wl,--no-undefined) $(LINK_FLAGS) $^ -o $@ $(ENGINE_LIBS)
+$(LIBRARY).$(VERSION): engine/bsbstore.map $(ENGINE_OBJECTS)
+	$(CC) -shared -Wl,-soname,$(SONAME),--version-script,$< $(if $(SANITIZE),,-Wl,--no-undefined) \
+		$(LINK_FLAGS) $(ENGINE_OBJECTS) -o $@ $(ENGINE_LIBS)
 
 $(LIBRARY): $(LIBRARY).$(VERSION)
 	ln -sf $(<F) $(BUILD)/$(SONAME)

@@ -33,6 +33,7 @@ test-programs: all examples $(TEST_PROGRAMS)
 
 test: have-venvs test-programs
 	BUILD=$(abspath $(BUILD)) VENVS=$(abspath $(VENVS)) SANITIZE=$(SANITIZE) MPIRUN=$(MPIRUN) \
+		MPI_FLAGS='$(CPPFLAGS) $(MPI_CFLAGS) $(LDFLAGS) $(MPI_LIBS)' \
 		$(TOOLS)/pytest $(PYTEST_FLAGS) $(or $(TESTS),tests)
 
 C_FILES := $(call files_in,engine fs tests contrib,*.c *.cc *.h)

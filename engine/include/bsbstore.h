@@ -3,7 +3,7 @@
  * Read these first.
  *
  * Errors. A call returns BSB_OK or a code, and bsb_error_message() then gives one line that names
- * the file and the cause. Outputs are undefined after a failure, but for pointers to results, which
+ * the file and the cause. Outputs are undefined after a failure, except pointers to results, which
  * are NULL. The library never prints or exits.
  *
  * Ownership. A result that comes back through a pointer to a pointer is the caller's. One
@@ -18,17 +18,24 @@
  * Writes. A write scope is a transaction: the file gets all of it or none of it, whatever happens
  * to the process, the machine or the disk. A write outside a scope is a scope of its own. A call
  * that is refused for its arguments has changed nothing, and the scope goes on. A call that fails
- * later (I/O, memory, damage) dooms the scope: further calls and its end give BSB_EABORTED.
+ * later (I/O, memory, damage) aborts the scope: further calls and its end give BSB_EABORTED.
  *
  * Ranks. On an engine with a communicator, every rank must make the calls marked "Collective", in
  * the same order and outside any scope. All ranks then get the same status and message.
  *
- * Threads. Calls are thread-safe, but for bsb_engine_close and the bsb_engine_set_* functions. A
+ * Threads. Calls are thread-safe, except bsb_engine_close and the bsb_engine_set_* functions. A
  * first span handler may be set at any time. The library keeps its own HDF5 calls apart with a
  * mutex that the program's HDF5 calls do not take. Handles do not survive fork().
  *
- * Compatibility. Structures that the library allocates may grow at their end. Text is UTF-8. JSON
- * is Python's: it may hold NaN, Infinity, -Infinity and integers of any size. */
+ * Text. It is UTF-8. JSON is Python's: it may hold NaN, Infinity, -Infinity and integers of any
+ * size.
+ *
+ * Compatibility. A program that was built against one release runs with every later one. What has
+ * been released is frozen: each function's signature, each constant's value, and each structure's
+ * layout, whoever allocates it. Enumerations may gain values, so expect statuses and kinds that you
+ * do not know. A new option comes as a flag, or as a new function that takes a new structure. Such
+ * a structure begins with `size_t size`, which the caller sets to its sizeof, and only such a one
+ * may grow, at its end. A function's symbol has the version of the release that added it. */
 #ifndef BSBSTORE_H
 #define BSBSTORE_H
 
@@ -41,7 +48,7 @@ extern "C" {
 #endif
 #pragma GCC visibility push(default)
 
-#define BSB_VERSION "0.1.0"
+#define BSB_VERSION "0.2.0"
 
 /* ---- Errors and results ---------------------------------------------------------------------- */
 
@@ -67,7 +74,7 @@ typedef enum bsb_status {
     BSB_EIO = 18,        /* the system reported an I/O error */
     BSB_ENOSPC = 19,     /* the disk or the quota is full */
     BSB_ENOMEM = 20,     /* out of memory */
-    BSB_EABORTED = 21,   /* the write scope is doomed; the message gives the first cause */
+    BSB_EABORTED = 21,   /* the write scope is aborted; the message gives the first cause */
 } bsb_status;
 
 /* The version of the library that is running. */
@@ -90,7 +97,7 @@ typedef struct bsb_names {
 /* Fails with BSB_EINVAL, or BSB_ELIMIT past 200 levels, unless the bytes are one JSON value. */
 bsb_status bsb_json_check(const char *text, size_t length);
 
-/* Flags of the calls that write. Each call says which of the last four it heeds. */
+/* Flags of the calls that write. Each call says which of the last four it respects. */
 enum {
     BSB_PROMOTE_FROM_READ = 1 << 8, /* a write in a read scope is meant, so do not warn */
     BSB_OVERWRITE = 1 << 9,         /* replace what has this name */
@@ -199,7 +206,7 @@ bsb_status bsb_scope_write(bsb_engine *engine, unsigned flags, bsb_handle **hand
  * waits for the calls of attached threads, and commits what was written. */
 bsb_status bsb_scope_end(bsb_engine *engine);
 
-/* Ends the innermost scope and drops its writes. A write scope around it is doomed. */
+/* Ends the innermost scope and drops its writes. A write scope around it is aborted too. */
 bsb_status bsb_scope_abort(bsb_engine *engine);
 
 typedef enum bsb_mode { BSB_READ = 0, BSB_WRITE = 1 } bsb_mode;
@@ -269,8 +276,9 @@ bsb_status bsb_trace_set_parent(const char *traceparent);
 
 /* ---- The network file ------------------------------------------------------------------------ */
 
-/* These four are collective, atomic, and refused inside a scope. They heed BSB_ALONE, and all but
- * the last BSB_OVERWRITE. `chunk_size` may be NULL. After a move the engine has the new path. */
+/* These four are collective, atomic, and refused inside a scope. They respect BSB_ALONE, and all
+ * except the last respect BSB_OVERWRITE. `chunk_size` may be NULL. After a move the engine has the
+ * new path. */
 bsb_status bsb_network_create(bsb_engine *engine, const double *chunk_size, unsigned flags);
 bsb_status bsb_network_copy(bsb_engine *engine, const char *path, unsigned flags);
 bsb_status bsb_network_move(bsb_engine *engine, const char *path, unsigned flags);
@@ -289,7 +297,7 @@ bsb_status bsb_network_recover(bsb_engine *engine);
 /* BSB_OK if the file is a network that this library reads, otherwise the reason why not. */
 bsb_status bsb_recognize(bsb_engine *engine, bsb_handle *handle);
 
-/* Which state of the file a handle sees. This structure does not grow. */
+/* Which state of the file a handle sees. */
 typedef struct bsb_state {
     uint64_t generation; /* equal for two read handles of one engine only if nothing changed */
     uint64_t identity;   /* differs once the file is replaced by another */
@@ -330,10 +338,10 @@ bsb_status bsb_network_set_attribute(bsb_engine *engine, bsb_handle *handle, con
                                      const char *text, unsigned flags);
 
 /* Collective. Removes every placement set, and forgets the chunk size. BSB_EINUSE while there are
- * connections. Heeds BSB_FORCE and BSB_ALONE. */
+ * connections. Respects BSB_FORCE and BSB_ALONE. */
 bsb_status bsb_clear_placement(bsb_engine *engine, bsb_handle *handle, unsigned flags);
 
-/* Collective. Removes every connectivity set. Heeds BSB_ALONE. */
+/* Collective. Removes every connectivity set. Respects BSB_ALONE. */
 bsb_status bsb_clear_connectivity(bsb_engine *engine, bsb_handle *handle, unsigned flags);
 
 /* ---- Leases ---------------------------------------------------------------------------------- */
@@ -357,7 +365,7 @@ bsb_status bsb_lease_leave(bsb_lease *lease, bsb_handle *handle, bool commit);
 
 /* Cells and morphology points carry the key of a set of labels. A label is a Python string: NUL is
  * the bytes C0 80, and a lone surrogate the three that UTF-8's pattern gives. BSB fails on the
- * latter, so it is BSB_EINVAL, which may doom the scope, unless the object has one already. */
+ * latter, so it is BSB_EINVAL, which may abort the scope, unless the object has one already. */
 typedef struct bsb_labelset {
     int64_t key;
     bsb_names labels;
@@ -480,7 +488,7 @@ enum { BSB_MAX_NAME_BYTES = 1024 };
 
 bsb_status bsb_placement_create(bsb_engine *engine, bsb_handle *handle, const char *type,
                                 unsigned flags);
-/* Collective. Creates the set unless it exists. Heeds BSB_ALONE. */
+/* Collective. Creates the set unless it exists. Respects BSB_ALONE. */
 bsb_status bsb_placement_require(bsb_engine *engine, bsb_handle *handle, const char *type,
                                  unsigned flags);
 
@@ -518,12 +526,12 @@ typedef struct bsb_batch {
 
 /* Appends to the chunk, which shifts the ids in later chunks. Connections stay with their cells.
  * Columns are padded, so that row i is always cell i. A chunk holds entities or placed cells, not
- * both, and names at most 4,090 morphologies. They must exist, but for BSB_FORCE. */
+ * both, and names at most 4,090 morphologies. They must exist, unless BSB_FORCE is set. */
 bsb_status bsb_placement_append(bsb_engine *engine, bsb_handle *handle, const char *type,
                                 const bsb_batch *batch, unsigned flags);
 
 /* Replaces the batch's columns for the last cells of its chunk, and keeps the other columns. No
- * cell comes or goes. Heeds BSB_FORCE as bsb_placement_append does. */
+ * cell comes or goes. Respects BSB_FORCE as bsb_placement_append does. */
 bsb_status bsb_placement_update(bsb_engine *engine, bsb_handle *handle, const char *type,
                                 const bsb_batch *batch, unsigned flags);
 
@@ -540,13 +548,15 @@ bsb_status bsb_placement_unlabel_mask(bsb_engine *engine, bsb_handle *handle,
                                       const bsb_cells *cells, bsb_names labels, const bool *mask,
                                       size_t count, unsigned flags);
 
-/* Removes the cells of some chunks. BSB_EINUSE while they have connections, but for BSB_FORCE. */
+/* Removes the cells of some chunks. BSB_EINUSE while they have connections, unless BSB_FORCE is
+ * set. */
 bsb_status bsb_placement_clear(bsb_engine *engine, bsb_handle *handle, const char *type,
                                bsb_chunks chunks, unsigned flags);
-/* Keeps the first `cells` of a chunk. The others must have no connections, but for BSB_FORCE. */
+/* Keeps the first `cells` of a chunk. The others must have no connections, unless BSB_FORCE is
+ * set. */
 bsb_status bsb_placement_truncate(bsb_engine *engine, bsb_handle *handle, const char *type,
                                   bsb_chunk chunk, uint64_t cells, unsigned flags);
-/* BSB_EINUSE while a connectivity set names the type, but for BSB_FORCE. */
+/* BSB_EINUSE while a connectivity set names the type, unless BSB_FORCE is set. */
 bsb_status bsb_placement_remove(bsb_engine *engine, bsb_handle *handle, const char *type,
                                 unsigned flags);
 
@@ -621,10 +631,10 @@ bsb_status bsb_connectivity_read(bsb_engine *engine, bsb_handle *handle,
 
 /* ---- Connectivity: writing ------------------------------------------------------------------- */
 
-/* Both types need a placement set, but for BSB_FORCE. */
+/* Both types need a placement set, unless BSB_FORCE is set. */
 bsb_status bsb_connectivity_create(bsb_engine *engine, bsb_handle *handle, const char *tag,
                                    const char *pre, const char *post, unsigned flags);
-/* Collective. BSB_EEXIST if the set joins other types. Heeds BSB_FORCE and BSB_ALONE. */
+/* Collective. BSB_EEXIST if the set joins other types. Respects BSB_FORCE and BSB_ALONE. */
 bsb_status bsb_connectivity_require(bsb_engine *engine, bsb_handle *handle, const char *tag,
                                     const char *pre, const char *post, unsigned flags);
 
@@ -633,8 +643,8 @@ typedef struct bsb_locations {
     const bsb_location *values;
 } bsb_locations;
 
-/* Adds connections between two chunks. Cells are rows of their own chunk, and must exist, but for
- * BSB_FORCE. A chunk has at most 10,900 partners in each direction. */
+/* Adds connections between two chunks. Cells are rows of their own chunk, and must exist, unless
+ * BSB_FORCE is set. A chunk has at most 10,900 partners in each direction. */
 bsb_status bsb_connect_chunks(bsb_engine *engine, bsb_handle *handle, const char *tag,
                               bsb_chunk pre_chunk, bsb_chunk post_chunk, bsb_locations pre,
                               bsb_locations post, unsigned flags);
@@ -667,7 +677,6 @@ typedef struct bsb_branch {
     int64_t parent; /* an earlier branch, or -1 */
 } bsb_branch;
 
-/* This structure does not grow. */
 typedef struct bsb_morphology {
     size_t point_count;
     const double *points; /* x, y, z, radius, label key, properties */
@@ -695,7 +704,7 @@ bsb_status bsb_morphology_load(bsb_engine *engine, bsb_handle *handle, const cha
 /* ---- Morphologies: writing ------------------------------------------------------------------- */
 
 /* `meta` is a JSON object, or NULL. Its `name`, `ldc` and `mdc` are set for you. It may hold no
- * empty list, which BSB cannot load. Heeds BSB_OVERWRITE. With BSB_META_LATER a new name is left
+ * empty list, which BSB cannot load. Respects BSB_OVERWRITE. With BSB_META_LATER a new name is left
  * out of the index, which every commit that changes it rewrites whole, and BSB does not see it yet.
  */
 bsb_status bsb_morphology_save(bsb_engine *engine, bsb_handle *handle, const char *name,
@@ -707,7 +716,7 @@ bsb_status bsb_morphology_set_meta(bsb_engine *engine, bsb_handle *handle, const
 /* BSB_EINUSE if cells have this morphology. */
 bsb_status bsb_morphology_check_unused(bsb_engine *engine, bsb_handle *handle, const char *name);
 
-/* Both fail with BSB_EINUSE as above, but for BSB_FORCE. The first heeds BSB_OVERWRITE. */
+/* Both fail with BSB_EINUSE as above, unless BSB_FORCE is set. The first respects BSB_OVERWRITE. */
 bsb_status bsb_morphology_rename(bsb_engine *engine, bsb_handle *handle, const char *name,
                                  const char *new_name, unsigned flags);
 bsb_status bsb_morphology_remove(bsb_engine *engine, bsb_handle *handle, const char *name,
@@ -775,30 +784,29 @@ typedef struct bsb_file_attributes {
 } bsb_file_attributes;
 
 /* Without an `id` one is made. `attributes` and `stored_id` may be NULL. A file whose meta says
- * "active_config" must be JSON, and takes that flag from any other. Heeds BSB_OVERWRITE. */
+ * "active_config" must be JSON, and takes that flag from any other. Respects BSB_OVERWRITE. */
 bsb_status bsb_file_store(bsb_engine *engine, bsb_handle *handle, const char *id,
                           const bsb_content *content, const bsb_file_attributes *attributes,
                           unsigned flags, char **stored_id);
 bsb_status bsb_file_update(bsb_engine *engine, bsb_handle *handle, const char *id,
                            const bsb_file_attributes *attributes, unsigned flags);
-/* Heeds BSB_OVERWRITE. */
+/* Respects BSB_OVERWRITE. */
 bsb_status bsb_file_rename(bsb_engine *engine, bsb_handle *handle, const char *id,
                            const char *new_id, unsigned flags);
 bsb_status bsb_file_remove(bsb_engine *engine, bsb_handle *handle, const char *id, unsigned flags);
 
 /* Collective. Stores rank 0's JSON as the active configuration, under a new id, and removes the one
- * before it. `meta` and `id` may be NULL. Heeds BSB_ALONE. */
+ * before it. `meta` and `id` may be NULL. Respects BSB_ALONE. */
 bsb_status bsb_config_store(bsb_engine *engine, bsb_handle *handle, const char *json,
                             const char *meta, unsigned flags, char **id);
 
 /* ---- All ranks at once ----------------------------------------------------------------------- */
 
 /* A failure names the rank and its item, and leaves the file as it was. Without a communicator
- * these work as well, also in a scope, which a write dooms if it is refused after its first item.
- */
+ * these work as well, also in a scope. A write that is refused after its first item aborts it. */
 
 /* Collective. Every rank hands in its own batches, or none. They are appended in rank order, under
- * one lock and in one commit. Heeds BSB_FORCE. */
+ * one lock and in one commit. Respects BSB_FORCE. */
 bsb_status bsb_placement_append_all(bsb_engine *engine, const char *type, const bsb_batch *batches,
                                     size_t count, unsigned flags);
 
@@ -808,7 +816,7 @@ typedef struct bsb_chunk_pair {
     bsb_locations pre, post;
 } bsb_chunk_pair;
 
-/* Collective. The same for connections. Heeds BSB_FORCE. */
+/* Collective. The same for connections. Respects BSB_FORCE. */
 bsb_status bsb_connect_chunks_all(bsb_engine *engine, const char *tag, const bsb_chunk_pair *pairs,
                                   size_t count, unsigned flags);
 
