@@ -16,8 +16,7 @@ static const struct verb verbs[] = {
     {"cat", "NETWORK PATH...", "print files", 1, ANY, "", command_cat,
      "Prints files of the tree.\n"
      "Example: bsbfs cat net.hdf5 placement/granule/cells.csv"},
-    {"get", "NETWORK PATH DEST", "copy a file or a subtree out, in one read scope", 2, 2, "",
-     command_get,
+    {"get", "NETWORK PATH DEST", "copy a file or a folder out of the tree", 2, 2, "", command_get,
      "Copies a file or a directory out, as cp -r does, from one state of the network.\n"
      "Example: bsbfs get net.hdf5 morphologies shapes"},
     {"put", "[--append | --update] [--skip COLUMN]... NETWORK PATH FILE",

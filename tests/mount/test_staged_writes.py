@@ -3,6 +3,7 @@
 import errno
 import mmap
 import os
+import shutil
 import signal
 import subprocess
 import sys
@@ -10,7 +11,7 @@ import tempfile
 from pathlib import Path
 
 import pytest
-from shown import cat, is_waiting, locked, put, refused, shell, table
+from shown import cat, contents, is_waiting, locked, put, refused, shell, table
 
 from support.process import bsbfs, run, wait_until
 
@@ -67,6 +68,14 @@ def test_row_that_goes_on_after_a_close_is_stored_once_and_whole(rw, elsewhere):
             assert heights(elsewhere(cat, rw.network, CELLS)) == stored
     assert len(os.listdir(rw / "placement/unplaced/chunks")) == 2
     bsbfs("check", rw.network)
+
+
+@pytest.mark.parametrize("start, end", [("labels\n1,1,1,le", "ft"), ("chunk\n1,1,1,4", "2")])
+def test_row_that_a_close_has_cut_leaves_no_trace(mount, rw, tmp_path, start, end):
+    whole = mount(shutil.copyfile(rw.network, tmp_path / "whole.hdf5"), "rw", "nosync")
+    shell(f"printf 'x,y,z,{start}{end}' >> {CELLS}", whole)
+    shell(f"{{ /bin/printf 'x,y,z,{start}'; /bin/printf {end}; }} >> {CELLS}", rw)
+    assert contents(rw) == contents(whole)
 
 
 def test_row_cannot_go_on_once_another_program_has_built_on_it(rw, elsewhere):

@@ -26,9 +26,7 @@ static bool truncate_chunk(struct call *call, struct placement *set, bsb_chunk i
         return rows_check(0, cells, had);
     const bsb_chunks only = {1, &id};
     return connectivity_check_unused_from(call, set->type, &only, cells) &&
-           (cells ? placement_change(call, set) && placement_shorten_chunk(call, set, chunk, cells)
-                  : placement_remove_chunks(call, set, &only)) &&
-           member_renew_etag(call, set->path);
+           placement_shorten_chunk(call, set, chunk, cells) && member_renew_etag(call, set->path);
 }
 
 bsb_status bsb_placement_truncate(bsb_engine *engine, bsb_handle *handle, const char *type,

@@ -4,6 +4,7 @@
 #include "h5/attribute.h"
 #include "h5/group.h"
 #include "h5/table_remove.h"
+#include "resource/common/root.h"
 #include "resource/placement/column.h"
 
 /* With no chunk left, nothing refers to the set's labels and keys. */
@@ -55,8 +56,8 @@ static bool trim_loaders(struct call *call, struct placed_chunk *chunk)
     return group >= 0 && attribute_set_names(group, "morphology_loaders", chunk->loaders);
 }
 
-bool placement_shorten_chunk(struct call *call, struct placement *set, struct placed_chunk *chunk,
-                             uint64_t cells)
+static bool shorten_chunk(struct call *call, struct placement *set, struct placed_chunk *chunk,
+                          uint64_t cells)
 {
     const bsb_names *keys = placement_keys(call, set);
     for (size_t i = 0; keys && i < BSB_ADDITIONAL + keys->count; i++) {
@@ -71,4 +72,62 @@ bool placement_shorten_chunk(struct call *call, struct placement *set, struct pl
             return false;
     }
     return keys && placement_recount(call, set, chunk, cells) && trim_loaders(call, chunk);
+}
+
+static bool has_label_key(struct call *call, const struct placed_chunk *chunk, int64_t key,
+                          bool *found)
+{
+    POOL_AUTO int64_t *keys = pool_raw(NULL, chunk->cells, sizeof *keys);
+    if (!keys || !column_read(call, chunk, &columns[BSB_LABELS], 0, chunk->cells, keys))
+        return false;
+    for (uint64_t i = 0; i < chunk->cells; i++)
+        *found |= keys[i] == key;
+    return true;
+}
+
+/* The newest set of labels may have come with the cells that are gone. */
+static bool trim_labels(struct call *call, struct placement *set)
+{
+    struct label_table *labels = placement_labels(call, set);
+    const bsb_chunks *order = labels ? placement_order(call, set) : NULL;
+    if (!order)
+        return false;
+    int64_t key = labels->sets.sets[labels->sets.count - 1].key;
+    bool used = key <= 0;
+    for (size_t i = 0; !used && i < order->count; i++) {
+        struct placed_chunk *chunk;
+        if (!placement_chunk(call, set, order->ids[i], &chunk) ||
+            (chunk && !has_label_key(call, chunk, key, &used)))
+            return false;
+    }
+    if (!used) {
+        pool_free(labels->keys);
+        *labels =
+            (struct label_table){{labels->sets.count - 1, labels->sets.sets}, .changed = true};
+    }
+    return true;
+}
+
+static bool trim_counters(struct call *call, bsb_chunk id)
+{
+    struct counters *total = network_counters(call);
+    bool used = false;
+    for (enum count kind = 0; total && kind < COUNT_KINDS; kind++) {
+        int64_t count;
+        if (!counters_get(total, id, kind, &count))
+            return false;
+        used |= count != 0;
+    }
+    if (total && !used)
+        counters_remove(total, id);
+    return total != NULL;
+}
+
+bool placement_shorten_chunk(struct call *call, struct placement *set, struct placed_chunk *chunk,
+                             uint64_t cells)
+{
+    bsb_chunk id = chunk->id;
+    return (cells ? placement_change(call, set) && shorten_chunk(call, set, chunk, cells)
+                  : placement_remove_chunks(call, set, &(bsb_chunks){1, &id})) &&
+           trim_labels(call, set) && trim_counters(call, id);
 }

@@ -5,6 +5,6 @@
 
 /* `filter` is sorted, or has NULL ids for all chunks. */
 bool placement_remove_chunks(struct call *call, struct placement *set, const bsb_chunks *filter);
-/* Keeps the first `cells`, at least one. It comes after placement_change. */
+/* Keeps the first `cells`, and drops the label set and the counters that came with the rest. */
 bool placement_shorten_chunk(struct call *call, struct placement *set, struct placed_chunk *chunk,
                              uint64_t cells);
