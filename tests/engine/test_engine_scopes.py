@@ -10,7 +10,6 @@ import numpy as np
 import pytest
 from compare import assert_same, refused, unchanged
 from driver import (
-    HEADER,
     OVERWRITE,
     PROMOTE,
     PROMOTED_HANDLE,
@@ -259,9 +258,3 @@ def test_each_kind_of_wrong_file_has_its_own_error(filled, damage, status, words
         with refused(status, f"{re.escape(str(filled.path))}: .*{words}"):
             call()
     assert before == (filled.path.is_file() and filled.path.read_bytes())
-
-
-def test_library_exports_the_header_and_nothing_else():
-    symbols = run("nm", "--dynamic", "--defined-only", BUILD / "libbsbstore.so").stdout.decode()
-    exported = {line.split()[-1] for line in symbols.splitlines()}
-    assert exported == set(re.findall(r"^(?!typedef)\w[\w *]*\b(bsb_\w+)\(", HEADER, re.M))

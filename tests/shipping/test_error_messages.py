@@ -38,7 +38,11 @@ MISTAKES = {
     "Read-only": f"{MOUNT}; touch mnt/files/new",
     "Invalid argument": f"{MOUNT} -o rw; echo text > a.swc; cp a.swc mnt/morphologies/",
     "Device or": f"{MOUNT} -o rw; rm mnt/morphologies/stellate.swc",
-    "Stale": f"{MOUNT}; exec 3< mnt/{CELLS}; " + put(r"x,y,z\n1,2,3") + "; ls mnt; cat <&3",
+    # A small file is read whole, and so stays readable.
+    "Stale": f"""
+        head -c 3000000 /dev/zero > zeros; bsbfs put cortex.hdf5 files/big zeros
+        {MOUNT}; exec 3< mnt/files/big
+        echo other | bsbfs put cortex.hdf5 files/big -; wc -l <&3""",
     "Input/output": f"""
         python -c "import h5py; del h5py.File('cortex.hdf5', 'a')['morphologies/stellate/graph']"
         {MOUNT}; cat mnt/morphologies/stellate.swc""",
