@@ -66,6 +66,7 @@ model.storage.get_chunk_stats()
 some.load_additional(), some.load_additional("axis"), basket.load_additional("absent")
 none.load_rotations(), basket.load_morphologies(allow_empty=True), basket.count_morphologies()
 len(model.get_placement_set("pyramidal", chunks=[]))
+model.get_placement_set("pyramidal", labels=[]).load_positions()
 list(axons), list(axons.load_boxes())
 [(p.get_labelled(l), p.get_label_mask(l)) for p in (cells, some) for l in (None, [], ["deep"])]
 deep.get_labelled(["=1+1"]), deep.get_label_mask(["=1+1"])
@@ -179,6 +180,12 @@ def test_labels_go_to_the_rows_of_the_filtered_set(network):
     names["deep"].label(["picked"], [0, 234])
     expected = names["deep"].load_ids()[[0, 234]]
     assert_equal(names["cells"].get_labelled(["picked"]), expected)
+
+
+def test_convert_to_local_gives_rows_and_never_a_mask(network):
+    names = names_in(scaffold(network))
+    assert names["some"].convert_to_local([5]).shape == (0,)
+    assert names["deep"].convert_to_local([42, 43, 45]).tolist() == [0, 1]
 
 
 def test_refusals_are_the_exceptions_that_bsb_expects(network):

@@ -64,8 +64,8 @@ class PlacementSet(interfaces.PlacementSet):
     # Filters
 
     def selection(self, network: Network | None = None) -> Cells:
-        """The cells that pass the filters."""
-        return (network or self._engine.network).cells(self.tag, self._chunks, self._labels)
+        """The cells that pass the filters. As with the stock engine, no labels means no filter."""
+        return (network or self._engine.network).cells(self.tag, self._chunks, self._labels or None)
 
     def set_chunk_filter(self, chunks: Iterable[Any] | None) -> None:
         """As with the stock engine, no chunks means no filter."""
