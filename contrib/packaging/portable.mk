@@ -50,10 +50,10 @@ sdist: $(BUILD)/packaging/made
 
 wheel: $(CONDA)/wheel/made $(BUILD)/packaging/made
 	$(MAKE) all SERIAL=1 $(call in_conda,wheel)
-	rm -rf $(BUILD)/wheel/plain
+	rm -rf $(BUILD)/wheel/unbundled
 	BSBSTORE_LIBRARY=$(abspath $(BUILD))/wheel/libbsbstore.so \
-		$(PYTHON_BUILD) --wheel --outdir $(BUILD)/wheel/plain
-	$(PACKAGING_PYTHON) contrib/packaging/bundle.py $(BUILD)/wheel/plain/*.whl $(CONDA)/wheel $(DIST)
+		$(PYTHON_BUILD) --wheel --outdir $(BUILD)/wheel/unbundled
+	$(PACKAGING_PYTHON) contrib/packaging/bundle.py $(BUILD)/wheel/unbundled/*.whl $(CONDA)/wheel $(DIST)
 
 WHEEL = $(abspath $(DIST))/bsbstore-$(VERSION)-py3-none-manylinux_2_28_x86_64.whl
 

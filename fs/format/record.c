@@ -24,7 +24,7 @@ static const char *after_spaces(const char *at, const char *end)
 
 /* These take a field's text, and return where it stops, or NULL at a quote that is out of place. */
 
-static const char *take_plain(struct record *record, const char *at, const char *end)
+static const char *take_unquoted(struct record *record, const char *at, const char *end)
 {
     const char *stop = at;
     for (; stop < end && *stop != record->delimiter; stop++)
@@ -69,7 +69,7 @@ bool record_feed(struct record *record, const char *line, size_t length, char en
             record->in_quotes = at < end && *at == '"';
             at += record->in_quotes;
         }
-        at = record->in_quotes ? take_quoted(record, at, end) : take_plain(record, at, end);
+        at = record->in_quotes ? take_quoted(record, at, end) : take_unquoted(record, at, end);
         if (!at)
             return fail(EINVAL, "a quote is out of place");
         if (record->in_quotes) {

@@ -20,8 +20,8 @@ FORK = [
 ]
 
 
-def swc(rows, gap=" ", end="\n", form="{}"):
-    return "".join(gap.join(form.format(value) for value in row) + end for row in rows)
+def swc(rows, gap=" ", end="\n", spelling="{}"):
+    return "".join(gap.join(spelling.format(value) for value in row) + end for row in rows)
 
 
 def renumbered(rows, change):
@@ -35,7 +35,7 @@ SPELLINGS = {
     "byte-order mark": "\ufeff" + swc(FORK),
     "comments": "# 37 °C\n\n" + swc(FORK, end="  # note\n\n  "),
     "latin-1 comment": b"# 5 \xb5m\n" + swc(FORK).encode(),
-    "floats": swc(FORK, form="{:+.6e}"),
+    "floats": swc(FORK, spelling="{:+.6e}"),
     "from 0": swc(renumbered(FORK, lambda id: id - 1)),
     "descending ids": swc(renumbered(FORK, lambda id: 100 - 10 * id)),
     "children first": swc([FORK[index] for index in (3, 4, 1, 2, 0)]),
