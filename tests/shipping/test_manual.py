@@ -1,6 +1,7 @@
 """The manual's examples run and print what it shows, and its links lead somewhere."""
 
 import re
+import shlex
 
 import pytest
 
@@ -26,10 +27,28 @@ def test_the_guide_gives_what_it_shows(folder):
     assert (folder / "snapshot/cells.csv").exists()
 
 
-@pytest.mark.parametrize("page, said", [("tree", "cells get input"), ("writing", "0 faults")])
-def test_shell_examples_run(folder, page, said):
-    found = manual.blocks(manual.page(f"docs/{page}.md"))
-    assert said in manual.shell("".join(code for kind, code in found if kind == "sh"), folder)
+def shell_blocks(text):
+    return "".join(code for kind, code in manual.blocks(text) if kind == "sh")
+
+
+def test_the_trees_examples_run(folder):
+    assert "cells get input" in manual.shell(shell_blocks(manual.page("docs/tree.md")), folder)
+
+
+def test_the_page_on_writing_gives_what_it_shows(folder):
+    text = manual.page("docs/writing.md")
+    manual.shell(shell_blocks(text), folder)
+    manual.follow(text, folder)
+    assert "0 faults" in manual.shell("bsbfs check net.hdf5", folder)
+
+
+def test_the_man_pages_examples_run(folder):
+    shown = manual.shell(f"MANWIDTH=200 man -l {shlex.quote(str(ROOT))}/docs/bsbfs.1", folder)
+    examples = shown.split("\nEXAMPLES\n")[1].split("\nSEE ALSO\n")[0]
+    commands = [line for line in examples.splitlines() if not line.endswith(":")]
+    output = manual.shell("\n".join(["cortex cortex.hdf5", *commands]), folder)
+    assert "0 faults" in output and "bytes, now" in output
+    assert "picked" in manual.shell("bsbfs cat cortex.hdf5 placement/basket/cells.csv", folder)
 
 
 def anchors(page):

@@ -52,7 +52,7 @@ def follow(text, folder, env=None):
         if language == "console":
             for step in re.split(r"(?m)^\$ ", code)[1:]:
                 command, output = step.split("\n", 1)
-                status = 1 if output.startswith("fault:") else 0
+                status = 1 if output.startswith(("fault:", "cat:", "rm:")) else 0
                 expect(output, shell(command, folder, env, status), command)
         elif language == "python" or (language == "r" and shutil.which("Rscript")):
             (folder / "example").write_text(code)
