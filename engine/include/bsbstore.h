@@ -629,6 +629,35 @@ bsb_status bsb_connectivity_read(bsb_engine *engine, bsb_handle *handle,
                                  const bsb_connections *connections, uint64_t first, uint64_t count,
                                  bsb_location *pre, bsb_location *post);
 
+/* ---- Cells and their synapses ---------------------------------------------------------------- */
+
+/* Where each location lies in the network, as 3 numbers. Cells are network-wide ids. The point is
+ * turned about the morphology's (0, 0, 0) by the cell's rotation, if it has one, and then moved by
+ * its position. Branch -1 is that position. An entity gives NaN, as does a cell, morphology, branch
+ * or point that does not exist. */
+bsb_status bsb_placement_read_points(bsb_engine *engine, bsb_handle *handle, const char *type,
+                                     const bsb_location *locations, size_t count, double *xyz);
+
+/* The connections of one cell in one set, with network-wide ids. */
+typedef struct bsb_synapses {
+    const char *tag;
+    const char *partner_type;
+    size_t count;
+    const bsb_location *pre, *post;
+    const double *xyz; /* of the cell's own end, as bsb_placement_read_points gives it */
+} bsb_synapses;
+
+typedef struct bsb_synapse_sets {
+    size_t count;
+    const bsb_synapses *sets;
+} bsb_synapse_sets;
+
+/* A cell's inputs (BSB_INC) or outputs (BSB_OUT) in every set that has its type at that end, by
+ * tag. BSB_ERANGE if there is no such cell. It reads only the connections of the cell's chunk, and
+ * keeps an index of them until the file changes, so further cells of that chunk are quick. */
+bsb_status bsb_cell_synapses(bsb_engine *engine, bsb_handle *handle, const char *type, int64_t id,
+                             bsb_direction direction, bsb_synapse_sets **sets);
+
 /* ---- Connectivity: writing ------------------------------------------------------------------- */
 
 /* Both types need a placement set, unless BSB_FORCE is set. */

@@ -102,6 +102,7 @@ static void trim_catalog(const struct call *call)
         map_clear(cells);
     if (call->changing || map_count(connections) > MAX_PLANS)
         map_clear(connections);
+    catalog_trim_cache(catalog, call->changing);
     if (map_count(catalog->tables) > MAX_TABLES)
         tables_forget(call->h5);
 }

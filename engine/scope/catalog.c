@@ -1,12 +1,16 @@
 #include "scope/catalog.h"
 
 #include "base/pool.h"
+#include "base/util.h"
 #include "h5/table.h"
 
 struct entry {
     void *item;
     catalog_flush_fn *flush;
+    size_t bytes; /* in the cache */
 };
+
+enum { MAX_CACHED_BYTES = 64 << 20, ENTRY_BYTES = 256 };
 
 struct catalog *catalog_new(uint64_t generation)
 {
@@ -36,6 +40,31 @@ void *catalog_put(struct catalog *catalog, enum catalog_section section, const v
     if (entry && !entry->item)
         entry->item = pool_move(entry, item);
     return entry ? entry->item : NULL;
+}
+
+void *catalog_cache(struct catalog *catalog, const void *key, size_t length, void *item,
+                    size_t bytes)
+{
+    void *kept = catalog_put(catalog, CATALOG_CACHE, key, length, item);
+    if (kept == item) {
+        struct entry *entry = map_find(catalog->sections[CATALOG_CACHE], key, length);
+        entry->bytes = bytes + ENTRY_BYTES;
+        catalog->cached_bytes += entry->bytes;
+        catalog->fresh_bytes += entry->bytes;
+    }
+    return kept;
+}
+
+void catalog_trim_cache(struct catalog *catalog, bool changed)
+{
+    struct map *cache = catalog->sections[CATALOG_CACHE];
+    size_t limit = changed ? 0 : max_u64(MAX_CACHED_BYTES, catalog->fresh_bytes);
+    while ((changed || catalog->fresh_bytes) && catalog->cached_bytes > limit) {
+        struct entry *oldest = map_next(cache, NULL);
+        catalog->cached_bytes -= oldest->bytes;
+        map_remove(cache, oldest);
+    }
+    catalog->fresh_bytes = 0;
 }
 
 void catalog_mark(struct catalog *catalog, const char *path, catalog_flush_fn *flush)

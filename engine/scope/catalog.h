@@ -14,6 +14,7 @@ enum catalog_section {
     CATALOG_OBJECTS, /* by HDF5 path; these stay for as long as a writer's catalog does */
     CATALOG_CELL_PLANS,
     CATALOG_CONNECTION_PLANS,
+    CATALOG_CACHE, /* rows and what is worked out from them; see catalog_cache */
     CATALOG_SECTIONS
 };
 
@@ -22,6 +23,7 @@ struct catalog {
     unsigned calls; /* in flight; nothing is dropped for room while there are any */
     struct map *sections[CATALOG_SECTIONS];
     struct map *tables;
+    size_t cached_bytes, fresh_bytes; /* all; since the last trim */
 };
 
 struct catalog *catalog_new(uint64_t generation);
@@ -32,6 +34,20 @@ void *catalog_find(const struct catalog *catalog, enum catalog_section section, 
  * is there instead. NULL when out of memory. */
 void *catalog_put(struct catalog *catalog, enum catalog_section section, const void *key,
                   size_t length, void *item);
+
+/* The key for a part of something else in the catalog. No name begins as it does. */
+struct cache_key {
+    uintptr_t zero;
+    const void *object;
+    uint64_t part;
+};
+
+/* catalog_put for what takes room. It stays until the call ends, and longer if it is small. */
+void *catalog_cache(struct catalog *catalog, const void *key, size_t length, void *item,
+                    size_t bytes);
+/* Between calls: drops the oldest items beyond 64 MiB, but none from the latest call that added
+ * any. After a change of the file it drops all. */
+void catalog_trim_cache(struct catalog *catalog, bool changed);
 
 static inline void *catalog_object(const struct catalog *catalog, const char *path)
 {

@@ -165,3 +165,38 @@ def test_every_status_and_warning_of_the_library_has_a_class():
     assert values("bsb_status") - set(errors.ERRORS) == {0, _library.lib.BSB_EINTR}
     assert values("bsb_warning") == set(errors.WARNINGS)
     assert values("bsb_counter") == set(range(len(bsbstore.Counters._fields)))
+
+
+def test_one_cells_synapses_and_their_places(network):
+    expected = networks.load(network)["connectivity"]
+    net = bsbstore.Network(network, read_only=True)
+    for cell in (0, 41, 42, 773):
+        for found, own, tags in [
+            (net.inputs("pyramidal", cell), "post", ["inhibition", "recurrent"]),
+            (net.outputs("pyramidal", cell), "pre", ["recurrent", "silent"]),
+        ]:
+            assert list(found) == tags
+            for tag, synapses in found.items():
+                links = expected[tag]
+                rows = np.hstack([links["pre_locs"], links["post_locs"]])
+                rows = rows[links[f"{own}_locs"][:, 0] == cell].tolist()
+                assert sorted(np.hstack([synapses.pre, synapses.post]).tolist()) == sorted(rows)
+                assert synapses.partner_type == links["pre" if own == "post" else "post"]
+                assert_equal(synapses.xyz, net.points("pyramidal", getattr(synapses, own)))
+    somata = net.points("pyramidal", [[5, -1, -1], [774, -1, -1]])
+    assert_equal(somata, [net.cells("pyramidal").positions()[5], [np.nan] * 3])
+    for cell in (-1, 774):
+        with pytest.raises(bsbstore.RangeError):
+            net.inputs("pyramidal", cell)
+
+
+def test_a_cells_synapses_follow_writes_in_a_scope(network):
+    net = bsbstore.Network(network, sync=False)
+    with net.write_scope():
+        before = net.inputs("pyramidal", 50)["recurrent"]
+        net.connections("recurrent").connect([[1, 0, 0]], [[50, -1, -1]])
+        net.cells("pyramidal").append(0, [[1, 2, 3]])
+        after = net.inputs("pyramidal", 51)["recurrent"]
+        assert len(after.pre) == len(before.pre) + 1
+        assert net.cells("pyramidal").positions()[51].tolist() in after.xyz.tolist()
+        assert_equal(net.points("pyramidal", [[40, -1, -1]]), [[1, 2, 3]])

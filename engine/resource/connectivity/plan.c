@@ -7,6 +7,9 @@
 
 #include <stdlib.h>
 
+/* Offsets are added while the rows are still in the processor's cache. */
+enum { STEP_ROWS = 8192 };
+
 void locations_offset(bsb_location *locations, uint64_t count, uint64_t offset)
 {
     for (uint64_t i = 0; offset && i < count; i++)
@@ -118,6 +121,23 @@ const struct connection_plan *connection_plan_get(struct call *call,
     return plan && build(call, plan, set, connections)
                ? catalog_put(call->catalog, CATALOG_CONNECTION_PLANS, key.bytes, key.length, plan)
                : NULL;
+}
+
+bool connection_plan_read(struct call *call, const struct connection_plan *plan, enum end end,
+                          uint64_t first, uint64_t count, bsb_location *locations)
+{
+    for (uint64_t rows; locations && count; first += rows, count -= rows, locations += rows) {
+        const struct planned_block *block =
+            &plan->blocks[find_floor(plan->blocks, plan->count, sizeof *block, first)];
+        uint64_t skipped = first - block->first_row;
+        struct table *table = local_table(call, block->local, end);
+        rows = min_u64(min_u64(count, STEP_ROWS), block->rows - skipped);
+        if (!table ||
+            !table_read(call->h5, table, NUMBER_INTEGER, block->start + skipped, rows, locations))
+            return false;
+        locations_offset(locations, rows, block->offsets[end]);
+    }
+    return true;
 }
 
 bool connection_plan_hash(struct call *call, const struct connection_plan *plan, uint64_t *hash)

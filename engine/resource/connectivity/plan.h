@@ -21,6 +21,10 @@ struct connection_plan {
 const struct connection_plan *connection_plan_get(struct call *call,
                                                   const bsb_connections *connections);
 
+/* One end of rows that the plan has. `locations` may be NULL. */
+bool connection_plan_read(struct call *call, const struct connection_plan *plan, enum end end,
+                          uint64_t first, uint64_t count, bsb_location *locations);
+
 void locations_offset(bsb_location *locations, uint64_t count, uint64_t offset);
 
 /* Mixes in where the rows lie, how many they are, and what is added to their ids. */

@@ -3,9 +3,6 @@
 #include "resource/common/root.h"
 #include "resource/connectivity/plan.h"
 
-/* Offsets are added while the rows are still in the processor's cache. */
-enum { STEP_ROWS = 8192 };
-
 static struct connectivity *read_set(struct call *call, const char *tag)
 {
     return call_read(call) ? connectivity_get_settled(call, tag) : NULL;
@@ -127,23 +124,6 @@ bsb_status bsb_connectivity_fingerprint(bsb_engine *engine, bsb_handle *handle,
                                connection_plan_hash(&call, plan, fingerprint));
 }
 
-static bool read_end(struct call *call, const struct connection_plan *plan, enum end end,
-                     uint64_t first, uint64_t count, bsb_location *locations)
-{
-    for (uint64_t rows; locations && count; first += rows, count -= rows, locations += rows) {
-        const struct planned_block *block =
-            &plan->blocks[find_floor(plan->blocks, plan->count, sizeof *block, first)];
-        uint64_t skipped = first - block->first_row;
-        struct table *table = local_table(call, block->local, end);
-        rows = min_u64(min_u64(count, STEP_ROWS), block->rows - skipped);
-        if (!table ||
-            !table_read(call->h5, table, NUMBER_INTEGER, block->start + skipped, rows, locations))
-            return false;
-        locations_offset(locations, rows, block->offsets[end]);
-    }
-    return true;
-}
-
 bsb_status bsb_connectivity_read(bsb_engine *engine, bsb_handle *handle,
                                  const bsb_connections *connections, uint64_t first, uint64_t count,
                                  bsb_location *pre, bsb_location *post)
@@ -151,6 +131,6 @@ bsb_status bsb_connectivity_read(bsb_engine *engine, bsb_handle *handle,
     struct call call = CALL(engine, handle);
     const struct connection_plan *plan = read_plan(&call, connections);
     return call_end(&call, plan && rows_check(first, count, plan->rows) &&
-                               read_end(&call, plan, END_PRE, first, count, pre) &&
-                               read_end(&call, plan, END_POST, first, count, post));
+                               connection_plan_read(&call, plan, END_PRE, first, count, pre) &&
+                               connection_plan_read(&call, plan, END_POST, first, count, post));
 }

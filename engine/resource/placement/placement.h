@@ -53,6 +53,14 @@ struct label_table *placement_labels(struct call *call, struct placement *set);
 bsb_names *placement_keys(struct call *call, struct placement *set);
 const bsb_names *chunk_loaders(struct call *call, struct placed_chunk *chunk);
 
+/* Fails with BSB_ECORRUPT unless a stored index is -1, or one of chunk_loaders. */
+static inline bool chunk_check_loader(const struct placed_chunk *chunk, int64_t index)
+{
+    return index == -1 || (uint64_t)index < chunk->loaders->count ||
+           fail(BSB_ECORRUPT, "%s/morphology has the index %" PRId64 ", with %zu names",
+                chunk->path, index, chunk->loaders->count);
+}
+
 /* change_begin for a set, whose counters and labels are then stored at the commit. */
 bool placement_change(struct call *call, struct placement *set);
 /* Notes that a chunk now has this many cells, in the counters too. */

@@ -158,12 +158,9 @@ static bool renumber(struct call *call, const struct reading *reading, const str
         numbers[i] =
             *(int64_t *)map_find_text(reading->selection->morphology_numbers, loaders->names[i]);
     for (uint64_t i = 0; i < piece->count; i++) {
-        if (indices[i] == -1)
-            continue;
-        if ((uint64_t)indices[i] >= loaders->count)
-            return fail(BSB_ECORRUPT, "%s/morphology has the index %" PRId64 ", with %zu names",
-                        piece->chunk->path, indices[i], loaders->count);
-        indices[i] = numbers[indices[i]];
+        if (!chunk_check_loader(piece->chunk, indices[i]))
+            return false;
+        indices[i] = indices[i] < 0 ? -1 : numbers[indices[i]];
     }
     return true;
 }

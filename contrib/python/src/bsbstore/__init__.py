@@ -5,7 +5,7 @@ Start at `Network`. BSB itself finds `bsbstore.plugin`, the only part that impor
 
 from ._convert import chunk_coordinates, chunk_id
 from ._library import lib, text_of
-from .connectivity import Block, Connections
+from .connectivity import Block, Connections, Synapses
 from .engine import Counters
 from .errors import (
     AbortedError,
@@ -67,6 +67,7 @@ __all__ = [
     "ReadOnlyError",
     "SlowLockingWarning",
     "StoreWarning",
+    "Synapses",
     "UnusedWriteScopeWarning",
     "VersionError",
     "chunk_coordinates",

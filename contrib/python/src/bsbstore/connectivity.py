@@ -9,6 +9,7 @@ from numpy.typing import ArrayLike
 from ._convert import (
     Arena,
     ChunkLike,
+    Floats,
     Integers,
     c_flags,
     c_text,
@@ -17,6 +18,7 @@ from ._convert import (
     integers,
     pointer,
     shaped,
+    view,
 )
 from ._library import CData, ffi, lib, text_of
 from .engine import Engine
@@ -42,6 +44,15 @@ class Block(NamedTuple):
     rows: slice
 
 
+class Synapses(NamedTuple):
+    """One cell's connections in one set. `xyz` is where the cell's own end of each lies."""
+
+    partner_type: str
+    pre: Integers
+    post: Integers
+    xyz: Floats
+
+
 def _choose(options: dict[str, int], word: str) -> int:
     if word not in options:
         raise InvalidError(f"expected one of {', '.join(options)}, not {word!r}")
@@ -50,6 +61,27 @@ def _choose(options: dict[str, int], word: str) -> int:
 
 def _locations(arena: Arena, locations: ArrayLike) -> tuple[int, CData]:
     return arena.rows("bsb_location", shaped(integers(locations, "locations"), "locations", 3))
+
+
+def synapses_of(engine: Engine, type: str, id: int, direction: Direction) -> dict[str, Synapses]:
+    arguments = c_text(type), id, _DIRECTIONS[direction]
+    result = engine._result(lib.bsb_cell_synapses, "bsb_synapse_sets", *arguments)
+    return {
+        text_of(each.tag): Synapses(
+            text_of(each.partner_type),
+            view(result, each.pre, np.int64, each.count, 3),
+            view(result, each.post, np.int64, each.count, 3),
+            view(result, each.xyz, np.float64, each.count, 3),
+        )
+        for each in (result.sets[i] for i in range(result.count))
+    }
+
+
+def points_of(engine: Engine, type: str, locations: ArrayLike) -> Floats:
+    count, rows = _locations(Arena(), locations)
+    xyz = np.empty((count, 3))
+    engine._call(lib.bsb_placement_read_points, c_text(type), rows, count, pointer("double", xyz))
+    return xyz
 
 
 class Connections:

@@ -5,9 +5,9 @@ from typing import NamedTuple
 
 from numpy.typing import ArrayLike
 
-from ._convert import ChunkLike, PathLike, c_flags, c_path, c_text, names_of, size_of_chunks
+from ._convert import ChunkLike, Floats, PathLike, c_flags, c_path, c_text, names_of, size_of_chunks
 from ._library import ffi, lib, text_of
-from .connectivity import Connections
+from .connectivity import Connections, Synapses, points_of, synapses_of
 from .engine import Engine
 from .errors import NotFoundError
 from .files import Files
@@ -96,6 +96,18 @@ class Network(Engine):
 
     def connections(self, tag: str) -> Connections:
         return Connections(self, tag)
+
+    def inputs(self, type: str, id: int) -> dict[str, Synapses]:
+        """What one cell receives, by the tag of each set that ends on its type."""
+        return synapses_of(self, type, id, "inc")
+
+    def outputs(self, type: str, id: int) -> dict[str, Synapses]:
+        """What one cell sends, by the tag of each set that starts from its type."""
+        return synapses_of(self, type, id, "out")
+
+    def points(self, type: str, locations: ArrayLike) -> Floats:
+        """Where rows of cell, branch and point lie in the network, or NaN."""
+        return points_of(self, type, locations)
 
     @property
     def morphologies(self) -> Morphologies:
