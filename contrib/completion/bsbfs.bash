@@ -2,7 +2,7 @@
 
 _bsbfs() {
     local current=${COMP_WORDS[COMP_CWORD]} previous=${COMP_WORDS[COMP_CWORD - 1]}
-    local verbs='ls cat get put rm add-set create check compact help' verb= operands=() word i
+    local verbs='info ls cat get put rm add-set create check compact help' verb= operands=() word i
     COMPREPLY=()
     for ((i = 1; i < COMP_CWORD; i++)); do
         word=${COMP_WORDS[i]}
@@ -26,7 +26,7 @@ _bsbfs() {
     elif [[ $previous = --skip || $previous = --chunk-size ]]; then
         compopt +o default 2>/dev/null
     elif [[ $current = -* ]]; then
-        local -A flags=([mount]='-f --version' [put]='--append --update --skip' [create]=--chunk-size [check]='--repair --json')
+        local -A flags=([mount]='-f --version' [info]=--json [put]='--append --update --skip' [create]=--chunk-size [check]='--repair --json')
         mapfile -t COMPREPLY < <(compgen -W "-o --help ${flags[${verb:-mount}]-}" -- "$current")
     elif [[ $verb = help ]]; then
         mapfile -t COMPREPLY < <(compgen -W "mount ${verbs% help}" -- "$current")

@@ -32,10 +32,14 @@ int command_ls(const struct command *command)
 
 static struct content *content_of(struct view *view, const struct node *node)
 {
-    if (node->row->generate)
-        return content_get(view, node);
-    failure_set(EISDIR, "is a directory");
-    return NULL;
+    if (!node->row->generate) {
+        failure_set(EISDIR, "is a directory");
+        return NULL;
+    }
+    /* What is rendered can start again if a job changes the network meanwhile. */
+    g_autoptr(Content) content = content_get(view, node);
+    return content && content->source.render ? content_get_sized(view, node)
+                                             : g_steal_pointer(&content);
 }
 
 int command_cat(const struct command *command)

@@ -1,26 +1,21 @@
 /* `bsbfs check` and `bsbfs compact`. */
 #include "cli/command.h"
 
+#include "cli/progress.h"
 #include "format/json.h"
 
 #include <signal.h>
 #include <stdio.h>
 #include <stdlib.h>
-#include <sys/ioctl.h>
 #include <sys/stat.h>
 #include <unistd.h>
-
-enum { REDRAW_US = 100000, USUAL_COLUMNS = 80 };
 
 static const char *const severities[] = {
     [BSB_NOTE] = "note", [BSB_FAULT] = "fault", [BSB_REPAIRED] = "repaired"};
 
 struct display {
-    const char *verb;
+    struct progress progress;
     bool json;
-    bool terminal; /* stderr is one */
-    bool drawn;    /* and shows a line of progress */
-    int64_t drawn_us;
     uint64_t findings;
 };
 
@@ -50,33 +45,10 @@ static void catch_signals(void)
             sigaction(numbers[i], &action, NULL);
 }
 
-/* ---- Progress ---- */
-
-static void erase_progress(struct display *display)
-{
-    if (display->drawn)
-        fputs("\r\033[K", stderr);
-    display->drawn = false;
-}
-
 static bool on_progress(const char *step, uint64_t done, uint64_t total, void *user)
 {
     struct display *display = user;
-    if (!display->terminal || g_get_monotonic_time() - display->drawn_us < REDRAW_US)
-        return !caught;
-    struct winsize window = {0};
-    ioctl(STDERR_FILENO, TIOCGWINSZ, &window);
-    g_autofree char *path = one_line(step);
-    g_autofree char *share =
-        total ? g_strdup_printf(" %3.0f%%", 100.0 * (double)done / (double)total) : NULL;
-    g_autofree char *line = g_strdup_printf("%s%s %s", display->verb, share ? share : "", path);
-    /* A line that wraps could not be erased. No character is wider than it has bytes. */
-    g_autofree char *cut = g_utf8_make_valid(
-        line, (gssize)MIN(strlen(line), (window.ws_col ? window.ws_col : USUAL_COLUMNS) - 1u));
-    fprintf(stderr, "\r%s\033[K", cut);
-    display->drawn = true;
-    display->drawn_us = g_get_monotonic_time();
-    return !caught;
+    return progress_draw(step, done, total, &display->progress) && !caught;
 }
 
 /* ---- Output ---- */
@@ -97,7 +69,7 @@ static void on_finding(const bsb_finding *finding, void *user)
                                {"path", finding->path},
                                {"expected", finding->expected},
                                {"found", finding->found}};
-    erase_progress(display);
+    progress_erase(&display->progress);
     if (display->json) {
         fputs(display->findings++ ? ",\n  {" : "{\"findings\": [\n  {", stdout);
         for (size_t i = 0; i < G_N_ELEMENTS(fields); i++) {
@@ -106,7 +78,7 @@ static void on_finding(const bsb_finding *finding, void *user)
         }
         fputs("}", stdout);
         /* Progress would write over this line, which has no end yet. */
-        display->terminal &= !isatty(STDOUT_FILENO);
+        display->progress.terminal &= !isatty(STDOUT_FILENO);
         return;
     }
     g_autofree char *text =
@@ -149,9 +121,8 @@ static void print_summary(const struct command *command, const bsb_report *repor
 
 /* ---- The commands ---- */
 
-static bsb_engine *start(const struct command *command, bool writes, struct display *display)
+static bsb_engine *start(const struct command *command, bool writes)
 {
-    display->terminal = isatty(STDERR_FILENO) && g_strcmp0(getenv("TERM"), "dumb") != 0;
     catch_signals();
     bsb_engine *engine = command_open(command, writes);
     if (engine)
@@ -174,13 +145,14 @@ static int finish(const struct command *command, bsb_engine *engine, bool ok, in
 
 int command_check(const struct command *command)
 {
-    struct display display = {command->repair ? "repairing" : "checking", .json = command->json};
+    struct display display = {progress_new(command->repair ? "repairing" : "checking"),
+                              .json = command->json};
     bsb_observer observer = {on_finding, on_progress, &display};
     AUTO_RESULT bsb_report *report = NULL;
-    bsb_engine *engine = start(command, command->repair, &display);
+    bsb_engine *engine = start(command, command->repair);
     bool ok = engine && engine_ok((command->repair ? bsb_network_repair : bsb_network_check)(
                             engine, &observer, &report));
-    erase_progress(&display);
+    progress_erase(&display.progress);
     if (command->json)
         fputs(display.findings ? "\n], " : "{\"findings\": [], ", stdout);
     if (ok) {
@@ -200,12 +172,12 @@ static intmax_t size_of(const char *path)
 
 int command_compact(const struct command *command)
 {
-    struct display display = {.verb = "compacting"};
+    struct display display = {.progress = progress_new("compacting")};
     bsb_observer observer = {.progress = on_progress, .user = &display};
-    bsb_engine *engine = start(command, true, &display);
+    bsb_engine *engine = start(command, true);
     intmax_t before = size_of(command->network);
     bool ok = engine && engine_ok(bsb_network_compact(engine, &observer));
-    erase_progress(&display);
+    progress_erase(&display.progress);
     if (ok)
         printf("%jd bytes, now %jd\n", before, size_of(command->network));
     return finish(command, engine, ok, EXIT_SUCCESS);

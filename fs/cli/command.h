@@ -30,6 +30,7 @@ int command_misused(const char *format, ...) G_GNUC_PRINTF(1, 2);
 int command_fail(const struct command *command, const char *path);
 
 int command_mount(const struct command *command);
+int command_info(const struct command *command);
 int command_ls(const struct command *command);
 int command_cat(const struct command *command);
 int command_get(const struct command *command);

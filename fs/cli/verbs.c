@@ -10,6 +10,11 @@ static const struct verb verbs[] = {
      "  -f     stay in the foreground\n"
      "  -o rw  let the mount write; it is read-only otherwise\n"
      "Example: bsbfs net.hdf5 mnt -o rw"},
+    {"info", "NETWORK [--json]", "sum up the cells and their connections", 0, 0, "J", command_info,
+     "Prints each cell type's count and extent, and each connectivity set's synapses, pairs,\n"
+     "convergence and divergence.\n"
+     "  --json  print the figures for a script\n"
+     "Example: bsbfs info net.hdf5"},
     {"ls", "NETWORK [PATH]", "list a directory of the tree, without mounting", 0, 1, "", command_ls,
      "Lists a directory of the tree that a mount would show, or its top without a PATH.\n"
      "Example: bsbfs ls net.hdf5 placement"},

@@ -55,14 +55,17 @@ static bool needs_prefix(const struct layout *layout, const char *key)
     return csv_is_unnamed(key) || g_str_has_prefix(key, layout->key_prefix);
 }
 
+char *columns_heading(const struct layout *layout, const char *key)
+{
+    return g_strconcat(needs_prefix(layout, key) ? layout->key_prefix : "", key, NULL);
+}
+
 void columns_put_header(GString *out, const struct layout *layout, bsb_names keys)
 {
     for (const struct column_spec *column = layout->columns; column->name; column++)
         csv_put_text(out, column->name, ',');
     for (size_t i = 0; i < keys.count; i++) {
-        const char *key = keys.names[i];
-        g_autofree char *heading =
-            g_strconcat(needs_prefix(layout, key) ? layout->key_prefix : "", key, NULL);
+        g_autofree char *heading = columns_heading(layout, keys.names[i]);
         csv_put_text(out, heading, ',');
     }
     out->str[out->len - 1] = '\n';

@@ -17,5 +17,7 @@ enum { CONNECTION_COLUMNS = 6 };
 
 extern const struct layout cell_columns, connection_columns, point_columns;
 
+/* The name of the column for one of the user's keys. */
+char *columns_heading(const struct layout *layout, const char *key);
 /* Appends the header line, with a column for each of the user's keys. */
 void columns_put_header(GString *out, const struct layout *layout, bsb_names keys);

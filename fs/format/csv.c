@@ -42,6 +42,13 @@ void csv_put_real(GString *out, double value, char after)
     text_advance(out, end + 1);
 }
 
+void csv_put_decimal(GString *out, double value, char after)
+{
+    char *end = decimal_print(text_room(out, NUMBER_BYTES), value);
+    *end = after;
+    text_advance(out, end + 1);
+}
+
 void csv_put_integer(GString *out, int64_t value, char after)
 {
     char *end = integer_print(text_room(out, NUMBER_BYTES), value);

@@ -7,6 +7,7 @@
 /* Each appends one field, and then the character `after`. */
 void csv_put_text(GString *out, const char *stored, char after);
 void csv_put_real(GString *out, double value, char after);
+void csv_put_decimal(GString *out, double value, char after);
 void csv_put_integer(GString *out, int64_t value, char after);
 
 /* Text as a field, to append many times. */

@@ -3,8 +3,8 @@
 
 #include <math.h>
 
-enum { PANEL = 240, NARROWEST = 36, GAP = 62, TOP = 36, AXIS = 42, LEGEND_LINE = 18, SLOT = 150 };
-enum { TICK_PIXELS = 56, MAX_TICKS = 12, LEGEND_CHARACTERS = 20, TITLE_CHARACTERS = 80 };
+enum { NARROWEST = 36, GAP = 70, AXIS = 52, LEAST_WIDTH = 620 };
+enum { TICK_PIXELS = 56, MAX_TICKS = 12, TITLE_SIZE = 14, MARK_ROOM = 16 };
 
 const size_t side_axes[SIDES][2] = {{0, 1}, {0, 2}, {1, 2}};
 
@@ -32,21 +32,6 @@ double figure_x(const struct figure *figure, size_t side, double across)
 double figure_y(const struct figure *figure, size_t side, double up)
 {
     return figure->bottom - (up - figure->low[side_axes[side][1]]) * figure->scale;
-}
-
-/* XML has no way to write most control characters. */
-static void put_text(GString *out, const char *text, long max_characters)
-{
-    g_autofree char *valid = g_utf8_make_valid(text, -1);
-    const char *at = valid;
-    for (long count = 0; *at && count < max_characters; count++, at = g_utf8_next_char(at)) {
-        gunichar c = g_utf8_get_char(at);
-        if (c == '<' || c == '>' || c == '&' || c == '"')
-            g_string_append_printf(out, "&#%u;", c);
-        else
-            g_string_append_unichar(out, g_unichar_iscntrl(c) || (c | 1) == 0xffff ? 0xfffd : c);
-    }
-    g_string_append(out, *at ? "…</text>\n" : "</text>\n");
 }
 
 static double tick_step(double scale)
@@ -87,7 +72,7 @@ static void put_axis(const struct figure *figure, size_t side, bool up)
     g_string_append_printf(
         figure->out,
         "<text transform=\"translate(%.1f %.1f)%s\" text-anchor=\"middle\">%c (µm)</text>\n",
-        up ? left - 38 : figure_x(figure, side, middle),
+        up ? left - 46 : figure_x(figure, side, middle),
         up ? figure_y(figure, side, middle) : figure->bottom + 31, up ? " rotate(-90)" : "",
         "xyz"[axis]);
 }
@@ -97,12 +82,12 @@ static double pixels(const struct figure *figure, size_t axis)
     return (figure->high[axis] - figure->low[axis]) * figure->scale;
 }
 
-static void lay_out(struct figure *figure, const struct bounds *bounds)
+static void lay_out(struct figure *figure, const struct bounds *bounds, double panel)
 {
     double span = 1;
     for (size_t k = 0; k < 3; k++)
         span = MAX(span, bounds->high[k] - bounds->low[k]);
-    figure->scale = PANEL / (span * 1.04);
+    figure->scale = panel / (span * 1.04);
     for (size_t k = 0; k < 3; k++) {
         double own = bounds->high[k] - bounds->low[k];
         double margin = (MAX(own + span * 0.04, NARROWEST / figure->scale) - own) / 2;
@@ -113,29 +98,57 @@ static void lay_out(struct figure *figure, const struct bounds *bounds)
         figure->left[side] = figure->width + GAP;
         figure->width = figure->left[side] + pixels(figure, side_axes[side][0]);
     }
-    figure->width = MAX(figure->width + 20, 20 + SLOT * LEGEND_SLOTS_PER_LINE);
-    figure->bottom = TOP + MAX(pixels(figure, 1), pixels(figure, 2));
+    figure->width = MAX(figure->width + 2 * MARGIN, LEAST_WIDTH);
 }
 
-void figure_begin(struct figure *figure, GString *out, const struct bounds *bounds,
-                  const char *title, size_t legend_lines)
+/* Writes text from `x` on in as many lines as it takes, and leaves `y` on the last. */
+static void put_lines(struct figure *figure, double x, double size, const char *text)
 {
-    *figure = (struct figure){.out = out};
-    lay_out(figure, bounds);
-    double height = figure->bottom + AXIS + (double)legend_lines * LEGEND_LINE + 6;
-    g_string_append_printf(out,
-                           "<svg xmlns=\"http://www.w3.org/2000/svg\" width=\"%.0f\" "
-                           "height=\"%.0f\" viewBox=\"0 0 %.0f %.0f\" "
-                           "font-family=\"sans-serif\" font-size=\"11\">\n"
-                           "<rect width=\"100%%\" height=\"100%%\" fill=\"#fff\"/>\n"
-                           "<text x=\"14\" y=\"22\" font-size=\"14\">",
-                           figure->width, height, figure->width, height);
-    put_text(out, title, TITLE_CHARACTERS);
+    g_autofree char *valid = g_utf8_make_valid(text, -1);
+    for (const char *at = valid;; figure->y += size * 1.3) {
+        g_autofree char *line = g_strndup(at, svg_text_fit(at, size, figure->width - MARGIN - x));
+        g_string_append_printf(figure->out, "<text x=\"%.0f\" y=\"%.0f\" font-size=\"%.0f\">", x,
+                               figure->y, size);
+        svg_end_text(figure->out, line);
+        if (!*(at += strlen(line)))
+            return;
+    }
+}
+
+void figure_heading(struct figure *figure, const char *text)
+{
+    figure->y += 2 * TITLE_SIZE;
+    put_lines(figure, MARGIN, TITLE_SIZE, text);
+    figure->legend_x = INFINITY;
+}
+
+void figure_begin(struct figure *figure, GString *out, const struct bounds *bounds, double panel,
+                  const char *title)
+{
+    *figure = (struct figure){.out = out, .start = out->len, .has_panels = bounds->points > 0};
+    lay_out(figure, bounds, panel);
+    figure_heading(figure, title);
+    figure->bottom = figure->y + MARGIN + MAX(pixels(figure, 1), pixels(figure, 2));
+    if (figure->has_panels)
+        figure->y = figure->bottom + AXIS - LINE;
+}
+
+void figure_legend(struct figure *figure, struct mark mark, const char *text)
+{
+    g_autofree char *valid = g_utf8_make_valid(text, -1);
+    double width = MARK_ROOM + svg_text_width(valid, FONT_SIZE);
+    if (figure->legend_x + width > figure->width - MARGIN) {
+        figure->legend_x = MARGIN;
+        figure->y += LINE;
+    }
+    mark_put(figure->out, mark, figure->legend_x + 5, figure->y - 4);
+    put_lines(figure, figure->legend_x + MARK_ROOM, FONT_SIZE, valid);
+    figure->legend_x += width + MARGIN;
 }
 
 void figure_end(const struct figure *figure)
 {
-    for (size_t side = 0; side < SIDES; side++) {
+    for (size_t side = 0; figure->has_panels && side < SIDES; side++) {
         double height = pixels(figure, side_axes[side][1]);
         g_string_append_printf(figure->out,
                                "<rect x=\"%.1f\" y=\"%.1f\" width=\"%.1f\" height=\"%.1f\" "
@@ -146,16 +159,11 @@ void figure_end(const struct figure *figure)
         put_axis(figure, side, true);
     }
     g_string_append(figure->out, "</svg>\n");
-}
-
-void figure_legend(const struct figure *figure, size_t index, const char *colour, const char *text)
-{
-    size_t line = index / LEGEND_SLOTS_PER_LINE;
-    double x = 14 + (double)(index % LEGEND_SLOTS_PER_LINE) * SLOT;
-    double y = figure->bottom + AXIS + (double)line * LEGEND_LINE;
-    g_string_append_printf(figure->out,
-                           "<rect x=\"%.0f\" y=\"%.0f\" width=\"10\" height=\"10\" "
-                           "fill=\"%s\"/><text x=\"%.0f\" y=\"%.0f\">",
-                           x, y, colour, x + 14, y + 9);
-    put_text(figure->out, text, LEGEND_CHARACTERS);
+    double height = figure->y + MARGIN;
+    g_autofree char *head =
+        g_strdup_printf("<svg xmlns=\"http://www.w3.org/2000/svg\" width=\"%.0f\" height=\"%.0f\" "
+                        "viewBox=\"0 0 %.0f %.0f\" font-family=\"sans-serif\" font-size=\"%d\">\n"
+                        "<rect width=\"100%%\" height=\"100%%\" fill=\"#fff\"/>\n",
+                        figure->width, height, figure->width, height, FONT_SIZE);
+    g_string_insert(figure->out, (gssize)figure->start, head);
 }

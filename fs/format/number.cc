@@ -1,5 +1,6 @@
 #include "format/number.h"
 
+#include <algorithm>
 #include <charconv>
 #include <cmath>
 #include <string>
@@ -7,6 +8,20 @@
 char *real_print(char *out, double value)
 {
     return std::to_chars(out, out + NUMBER_BYTES, std::isnan(value) ? NAN : value).ptr;
+}
+
+char *decimal_print(char *out, double value)
+{
+    char *end = real_print(out, value);
+    char *at = out + (*out == '-');
+    while (at < end && *at >= '0' && *at <= '9')
+        at++;
+    if (at < end && *at != 'e')
+        return end;
+    std::copy_backward(at, end, end + 2);
+    at[0] = '.';
+    at[1] = '0';
+    return end + 2;
 }
 
 char *integer_print(char *out, int64_t value)

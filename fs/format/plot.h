@@ -1,4 +1,4 @@
-/* Small SVG pictures of a thing from three sides, at one scale, with axes in micrometres. */
+/* SVG pictures of a thing from three sides, at one scale, with axes in micrometres. */
 #pragma once
 
 #include "base/memory.h"
@@ -21,4 +21,28 @@ void density_bound(struct density *density, const double xyz[3]);
 void density_count(struct density *density, const double xyz[3]);
 
 void plot_density(GString *out, const struct density *density, const char *type, uint64_t cells);
-void plot_morphology(GString *out, const bsb_morphology *morphology);
+void plot_morphology(GString *out, const bsb_morphology *morphology, const char *name);
+
+/* A named group of points, of which an even sample is kept. Start with zeros and the name. */
+struct dots {
+    char *name;
+    uint64_t total;       /* with those that cannot be drawn */
+    struct bounds bounds; /* of all that can */
+    GArray *kept;         /* of double[3], in random order */
+};
+
+void dots_add(struct dots *dots, const double xyz[3]);
+void dots_clear(void *dots);
+
+/* The synapses from one group of dots to another. */
+struct projection {
+    size_t pre, post;
+    uint64_t synapses;
+};
+
+/* `types` holds struct dots, and `projections` struct projection. */
+void plot_network(GString *out, const GArray *types, const GArray *projections, const char *note);
+
+/* `sets` holds struct dots. `morphology` is in its place, or NULL. */
+void plot_cell(GString *out, const char *title, const double position[3],
+               const bsb_morphology *morphology, const GArray *sets);

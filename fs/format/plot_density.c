@@ -1,4 +1,5 @@
 #include "format/figure.h"
+#include "format/text.h"
 
 #include <inttypes.h>
 #include <math.h>
@@ -86,20 +87,21 @@ void plot_density(GString *out, const struct density *density, const char *type,
     struct figure figure;
     uint64_t unplaced = cells - density->bounds.points;
     g_autoptr(GString) title = g_string_new(NULL);
-    g_string_printf(title, "%s: %" PRIu64 " cell%s", type, cells, cells == 1 ? "" : "s");
+    put_count(g_string_append(g_string_append(title, type), ": "), cells, "cell");
     if (unplaced)
-        g_string_append_printf(title, ", %" PRIu64 " without a position", unplaced);
-    figure_begin(&figure, out, &density->bounds, title->str, 1);
+        g_string_append(put_count(g_string_append(title, ", "), unplaced, NULL),
+                        " without a position");
+    figure_begin(&figure, out, &density->bounds, PANEL, title->str);
     uint64_t step = (density->most + SHADES - 1) / SHADES;
     for (size_t shade = 0; shade * step < density->most; shade++) {
         uint64_t low = shade * step + 1;
         uint64_t high = MIN(low + step - 1, density->most);
-        g_autofree char *text = low == high
-                                    ? g_strdup_printf("%" PRIu64 " per bin", low)
-                                    : g_strdup_printf("%" PRIu64 "–%" PRIu64 " per bin", low, high);
+        g_autofree char *text =
+            low == high ? g_strdup_printf("%" PRIu64 " cell%s per bin", low, low == 1 ? "" : "s")
+                        : g_strdup_printf("%" PRIu64 "–%" PRIu64 " cells per bin", low, high);
         size_t colour = step == 1 ? shade + (SHADES - density->most + 1) / 2 : shade;
         put_shade(&figure, density, colour, low, high);
-        figure_legend(&figure, shade, shades[colour], text);
+        figure_legend(&figure, (struct mark){shades[colour], SHAPE_SQUARE}, text);
     }
     figure_end(&figure);
 }

@@ -1,9 +1,10 @@
 /* cells.csv. Rows are loaded a column at a time: positions, rotations, morphologies, labels, keys.
  */
+#include "tree/cells.h"
+
 #include "base/hash.h"
 #include "format/columns.h"
 #include "format/csv.h"
-#include "view/generator.h"
 
 #include <inttypes.h>
 #include <math.h>
@@ -52,10 +53,10 @@ static bool load(struct scope *scope, const struct node *node, const void *data,
     return ok;
 }
 
-static char *put_value(char *at, double value)
+static char *put_value(char *at, double value, char *print_number(char *, double))
 {
     *at++ = ',';
-    return isnan(value) ? at : real_print(at, value);
+    return isnan(value) ? at : print_number(at, value);
 }
 
 static char *put_field(char *at, const char *field)
@@ -86,12 +87,12 @@ static bool print(const void *data, const void *rows, uint64_t first, size_t cou
         *at++ = ',';
         at = integer_print(at, (int64_t)chunk->chunk);
         for (size_t k = 0; k < 3; k++)
-            at = put_value(at, reals[POSITIONS * count + 3 * i + k]);
+            at = put_value(at, reals[POSITIONS * count + 3 * i + k], decimal_print);
         for (size_t k = 0; k < 3; k++)
-            at = put_value(at, reals[ROTATIONS * count + 3 * i + k]);
+            at = put_value(at, reals[ROTATIONS * count + 3 * i + k], decimal_print);
         at = put_field(put_field(at, morphology), labels);
         for (size_t k = 0; k < cells->keys->len; k++)
-            at = put_value(at, reals[(KEYS + k) * count + i]);
+            at = put_value(at, reals[(KEYS + k) * count + i], real_print);
         *at++ = '\n';
         text_advance(out, at);
     }
@@ -129,9 +130,8 @@ static bool add_morphologies(struct scope *scope, const bsb_cells *selection, st
     return true;
 }
 
-static bool add_keys(struct scope *scope, const bsb_cells *selection, struct source *source)
+bool cells_list_keys(struct scope *scope, const bsb_cells *selection, GPtrArray *columns)
 {
-    struct cells *cells = source->state;
     AUTO_RESULT bsb_names *keys = NULL;
     if (!ASK(scope, bsb_placement_keys, selection->type, &keys))
         return false;
@@ -140,7 +140,7 @@ static bool add_keys(struct scope *scope, const bsb_cells *selection, struct sou
         if (!ASK(scope, bsb_placement_describe, selection, BSB_ADDITIONAL, keys->names[i], &info))
             return false;
         if (info->shape.rank == 0)
-            g_ptr_array_add(cells->keys, g_strdup(keys->names[i]));
+            g_ptr_array_add(columns, g_strdup(keys->names[i]));
     }
     return true;
 }
@@ -159,7 +159,8 @@ bool generate_cells(struct scope *scope, const struct node *node, struct source 
     source->state_bytes = cells->layout->count * sizeof(bsb_chunk_cells);
     if (!source_follow(scope, source, "/placement", node->object) ||
         !add_morphologies(scope, &selection, source) ||
-        !add_labels(scope, &selection, count, source) || !add_keys(scope, &selection, source))
+        !add_labels(scope, &selection, count, source) ||
+        !cells_list_keys(scope, &selection, cells->keys))
         return false;
     columns_put_header(source_add_bytes(source), &cell_columns, names_of(cells->keys));
     source_add_rows(source, (struct rows){.count = count,

@@ -1,11 +1,12 @@
 /* morphologies/. */
+#include "tree/morphologies.h"
+
 #include "format/columns.h"
 #include "format/csv.h"
 #include "format/json.h"
 #include "format/npy.h"
 #include "format/plot.h"
 #include "format/swc.h"
-#include "view/generator.h"
 
 bool list_morphologies(struct scope *scope, const struct node *directory, const struct row *row,
                        struct listing *listing)
@@ -25,17 +26,24 @@ bool generate_morphology_meta(struct scope *scope, const struct node *node, stru
     return true;
 }
 
+bool load_morphology(struct scope *scope, const char *name, bsb_morphology **result)
+{
+    if (!ASK(scope, bsb_morphology_load, name, result))
+        return false;
+    const bsb_morphology *morphology = *result;
+    return morphology->point_count * morphology_width(morphology) + morphology->branch_count <=
+               (size_t)MAX_MORPHOLOGY_POINTS * 8 ||
+           fail(EIO, "the morphology is too large to show");
+}
+
 typedef void morphology_printer(GString *out, const bsb_morphology *morphology);
 
 static bool generate(struct scope *scope, const struct node *node, struct source *source,
                      morphology_printer *print)
 {
     AUTO_RESULT bsb_morphology *morphology = NULL;
-    if (!ASK(scope, bsb_morphology_load, node->object, &morphology))
+    if (!load_morphology(scope, node->object, &morphology))
         return false;
-    if (morphology->point_count * morphology_width(morphology) + morphology->branch_count >
-        (size_t)MAX_MORPHOLOGY_POINTS * 8)
-        return fail(EIO, "the morphology is too large to show");
     print(source_add_bytes(source), morphology);
     return true;
 }
@@ -64,7 +72,7 @@ static void print_points(GString *out, const bsb_morphology *morphology)
                     g_string_append_c(
                         g_string_append(out, label_fields_find(&labels, (int64_t)point[k])), ',');
                 else
-                    csv_put_real(out, point[k], ',');
+                    (k <= BSB_POINT_RADIUS ? csv_put_decimal : csv_put_real)(out, point[k], ',');
             out->str[out->len - 1] = '\n';
         }
     }
@@ -108,5 +116,9 @@ bool generate_graph(struct scope *scope, const struct node *node, struct source 
 
 bool generate_morphology_plot(struct scope *scope, const struct node *node, struct source *source)
 {
-    return generate(scope, node, source, plot_morphology);
+    AUTO_RESULT bsb_morphology *morphology = NULL;
+    if (!load_morphology(scope, node->object, &morphology))
+        return false;
+    plot_morphology(source_add_bytes(source), morphology, node->object);
+    return true;
 }

@@ -12,6 +12,16 @@ generate_fn generate_placement_info, generate_positions, generate_rotations, gen
 list_fn list_tags, list_local_chunks;
 generate_fn generate_connectivity_info, generate_connections, generate_pre_locs, generate_post_locs;
 target_fn target_pre, target_post;
+/* parquet.c and xyz.c */
+generate_fn generate_cells_parquet, generate_connections_parquet, generate_pre_xyz,
+    generate_post_xyz;
+/* cell.c and cell_synapses.c */
+find_fn find_cell;
+list_fn list_cell_morphology;
+generate_fn generate_cells_readme, generate_cell_info, generate_cell_swc, generate_cell_plot,
+    generate_inputs, generate_outputs, generate_partners;
+/* summary.c */
+generate_fn generate_summary_text, generate_type_table, generate_set_table, generate_network_plot;
 /* morphologies.c */
 list_fn list_morphologies;
 generate_fn generate_swc, generate_morphology_meta, generate_points, generate_point_array,
@@ -47,6 +57,7 @@ static const struct row placed_chunks[] = {
 static const struct row placement_set[] = {
     {"additional", .children = additional},
     {"cells.csv", .generate = generate_cells, .role = ROLE_CELLS},
+    {"cells.parquet", .generate = generate_cells_parquet},
     {"chunks", .children = placed_chunks},
     {"info.json", .generate = generate_placement_info},
     {"plot.svg", .generate = generate_density_plot},
@@ -78,13 +89,16 @@ static const struct row local_chunks[] = {
 
 static const struct row connectivity_set[] = {
     {"connections.csv", .generate = generate_connections, .role = ROLE_CONNECTIONS},
+    {"connections.parquet", .generate = generate_connections_parquet},
     {"inc", .binds = BINDS_INC, .children = local_chunks},
     {"info.json", .generate = generate_connectivity_info},
     {"out", .children = local_chunks},
     {"post", .target = target_post},
     {"post_locs.npy", .generate = generate_post_locs},
+    {"post_xyz.npy", .generate = generate_post_xyz},
     {"pre", .target = target_pre},
     {"pre_locs.npy", .generate = generate_pre_locs},
+    {"pre_xyz.npy", .generate = generate_pre_xyz},
     {0},
 };
 
@@ -94,6 +108,35 @@ static const struct row connectivity[] = {
      .binds = BINDS_OBJECT,
      .children = connectivity_set,
      .role = ROLE_CONNECTIVITY_SET},
+    {0},
+};
+
+static const struct row cell[] = {
+    {"info.json", .generate = generate_cell_info},
+    {"inputs.csv", .generate = generate_inputs},
+    {"morphology.swc", .list = list_cell_morphology, .generate = generate_cell_swc},
+    {"outputs.csv", .generate = generate_outputs},
+    {"partners.csv", .generate = generate_partners},
+    {"plot.svg", .generate = generate_cell_plot},
+    {0},
+};
+
+static const struct row cells_of_type[] = {
+    {"README.txt", .generate = generate_cells_readme},
+    {.suffix = "", .find = find_cell, .binds = BINDS_KEY, .children = cell},
+    {0},
+};
+
+static const struct row cells[] = {
+    {.suffix = "", .list = list_types, .binds = BINDS_OBJECT, .children = cells_of_type},
+    {0},
+};
+
+static const struct row summary[] = {
+    {"cell_types.csv", .generate = generate_type_table},
+    {"connectivity.csv", .generate = generate_set_table},
+    {"plot.svg", .generate = generate_network_plot},
+    {"summary.txt", .generate = generate_summary_text},
     {0},
 };
 
@@ -165,6 +208,7 @@ static const struct row debugging[] = {
 
 static const struct row top[] = {
     {".bsbfs", .children = debugging},
+    {"cells", .children = cells},
     {"chunks.csv", .generate = generate_chunk_table},
     {"config.json", .list = list_config, .generate = generate_stored_file, .is_stored_file = true,
      .role = ROLE_CONFIG},
@@ -174,6 +218,7 @@ static const struct row top[] = {
     {"morphologies", .children = morphologies},
     {"placement", .children = placement},
     {"sources", .children = sources},
+    {"summary", .children = summary},
     {0},
 };
 

@@ -56,7 +56,11 @@ bool source_follow(struct scope *scope, struct source *source, const char *colle
                    const char *name)
 {
     g_autofree char *path = collection ? g_strconcat(collection, "/", name, NULL) : g_strdup(name);
-    return ASK(scope, bsb_object_version, path, &source->version);
+    uint64_t version;
+    if (!ASK(scope, bsb_object_version, path, &version))
+        return false;
+    source->version = hash_number(source->version, version);
+    return true;
 }
 
 /* h5py overwrites rows without a trace, so evenly spread pieces are compared as well. They cover a
@@ -244,6 +248,14 @@ bool content_yield(struct content *content, struct scope *scope)
 {
     scope_end(scope);
     return content_enter(content, scope);
+}
+
+void content_progress(const struct content *content, const char *step, uint64_t done,
+                      uint64_t total)
+{
+    const bsb_observer *observer = &content->view->observer;
+    if (observer->progress)
+        observer->progress(step, done, total, observer->user);
 }
 
 bool extent_load(struct content *content, const struct extent *extent, uint64_t first, size_t count,

@@ -44,7 +44,7 @@ bool content_check_base(const struct content *base, const struct node *node);
 /* Commits a write scope. `stored` is NULL, or gets the version of the node that this leaves. */
 bool content_commit(struct scope *scope, const struct node *node, struct content **stored);
 
-/* Gives all the bytes to `sink`, with no pass to find the size. */
+/* Gives all the bytes to `sink`, with no pass to find the size. What is rendered must be sized. */
 bool content_stream(struct content *content, sink_fn *sink, void *user);
 
 /* Bytes [offset, offset + size) of a sized content, which must have them. */

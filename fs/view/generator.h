@@ -47,12 +47,16 @@ GString *source_add_bytes(struct source *source);
 void source_add_rows(struct source *source, struct rows rows);
 
 /* A file with rows must say whose they are: a member of `collection`, such as "/files", or a bare
- * HDF5 path if that is NULL. The file is another one when that object's version differs. */
+ * HDF5 path if that is NULL. The file is another one when the version of any such object differs.
+ */
 bool source_follow(struct scope *scope, struct source *source, const char *collection,
                    const char *name);
 
 /* For a render_fn: lets a writer in, if it is time to. Fails if that has changed the network. */
 bool content_yield(struct content *content, struct scope *scope);
+/* Before it: says how far the work has come, to a command that shows that. */
+void content_progress(const struct content *content, const char *step, uint64_t done,
+                      uint64_t total);
 const struct node *content_node(const struct content *content);
 
 /* For a list_fn, which can return what the last two do: true. The row's suffix is added. */

@@ -195,8 +195,6 @@ static bool stream_rows(struct content *content, const struct extent *extent, si
 
 bool content_stream(struct content *content, sink_fn *sink, void *user)
 {
-    if (content->source.render && !content_find_size(content, true))
-        return false;
     extents_each (extent, content)
         if (!(extent->bytes ? sink(extent->bytes->str, extent->bytes->len, user)
                             : stream_rows(content, extent, sink, user)))

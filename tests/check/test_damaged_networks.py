@@ -40,6 +40,8 @@ def sound(sample, tmp_path_factory):
 def may_suffer(path, victim):
     """Whether a file of the four directories rests on the damaged object."""
     top, member, *_ = [*victim[1:].split("/"), ""]
+    if top == "morphologies" and path.endswith("_xyz.npy"):
+        return True
     if top == "placement" and member:
         links = {
             "pyramidal": ["recurrent", "inhibition", "silent"],

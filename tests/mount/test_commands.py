@@ -86,7 +86,7 @@ def test_wrong_usage_exits_with_2(sample, tmp_path, arguments):
         ("sl net.hdf5", "ls"),
         ("hlep", "help"),
         ("help craete", "create"),
-        ("info net.hdf5", None),
+        ("show net.hdf5", None),
     ],
 )
 def test_a_slip_is_told_the_command(tmp_path, arguments, meant):
@@ -202,7 +202,7 @@ def test_put_makes_a_missing_set_only_with_its_rows(network):
     bsbfs("ls", network, "placement/new", status=1)
     done = put(network, "placement/new/cells.csv", "x,y,z\n1,2,3\n")
     assert "warning: the configuration has no cell type 'new'" in only_line(done)
-    assert cat(network, "placement/new/cells.csv").endswith(b"\n0,0,1,2,3,,,,,\n")
+    assert cat(network, "placement/new/cells.csv").endswith(b"\n0,0,1.0,2.0,3.0,,,,,\n")
 
 
 def test_mount_returns_once_usable_and_unmounts(sample, tmp_path):

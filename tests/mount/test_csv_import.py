@@ -7,8 +7,8 @@ CELLS = "placement/unplaced/cells.csv"
 LINKS = "connectivity/silent/connections.csv"
 CLEAN = """\
 id,chunk,x,y,z,rot_x,rot_y,rot_z,morphology,labels,depth
-0,0,1.5,2,3,,,,,"a, b;c",0.25
-1,1,60,2.25,3,,,,,,
+0,0,1.5,2.0,3.0,,,,,"a, b;c",0.25
+1,1,60.0,2.25,3.0,,,,,,
 """
 SPELLINGS = {
     "clean": CLEAN,
@@ -129,7 +129,7 @@ def test_awkward_text_comes_back_as_it_went(network):
         '"say ""hi"""',
     ]
     text = CLEAN.split("depth")[0] + "'+key,additional/x\n"
-    text += "".join(f"{id},0,1,2,3,,,,,{field},1,2\n" for id, field in enumerate(fields))
+    text += "".join(f"{id},0,1.0,2.0,3.0,,,,,{field},1,2\n" for id, field in enumerate(fields))
     put(network, CELLS, text)
     assert cat(network, CELLS).decode() == text
     info = cat(network, "placement/unplaced/info.json").decode()

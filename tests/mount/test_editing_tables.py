@@ -50,8 +50,8 @@ def test_sorted_rows_without_an_id_do_not_take_each_others_labels(network):
     put(network, SPARE, "x,y,z,labels\n1,1,1,low\n9,9,9,high\n")
     put(network, SPARE, "x,y,z\n9,9,9\n1,1,1\n")
     assert [(row["x"], row["labels"]) for row in table(cat(network, SPARE))] == [
-        ("9", ""),
-        ("1", ""),
+        ("9.0", ""),
+        ("1.0", ""),
     ]
 
 
@@ -63,7 +63,7 @@ def test_dropping_the_id_is_not_advised_while_cells_have_connections(network):
 def test_update_changes_only_the_named_values(judge, network):
     choose = random.Random(2)
     expected = table(cat(network, CELLS))
-    values = {"labels": ["", "a;b"], "morphology": ["spare"], "rot_y": ["7"], "depth": ["0.5"]}
+    values = {"labels": ["", "a;b"], "morphology": ["spare"], "rot_y": ["7.0"], "depth": ["0.5"]}
     for columns in (["labels"], ["morphology"], ["rot_y", "depth"], list(values)):
         text = ",".join(["id", *columns]) + "\n"
         for id in choose.sample(range(len(expected)), 30):
@@ -116,14 +116,14 @@ def test_put_names_the_cause_and_changes_nothing(network, sample, path, text, fl
 
 def test_skipped_columns_are_left_out(network):
     put(network, SPARE, "id,x,note,y,z\n7,1,fine,2,3\n", "--skip", "note", "--skip", "id")
-    assert cat(network, SPARE).splitlines()[1:] == [b"0,0,1,2,3,,,,,"]
+    assert cat(network, SPARE).splitlines()[1:] == [b"0,0,1.0,2.0,3.0,,,,,"]
 
 
 def test_cell_that_is_moved_out_of_its_chunk_stays_itself_and_gives_a_warning(network):
     links = cat(network, "connectivity/recurrent/connections.csv")
     said = put(network, CELLS, "id,x\n1,49\n2,51\n3,-1\n", "--update").stderr
     assert "cell 2 was moved out of its chunk (2 in all)" in said
-    assert [table(cat(network, CELLS))[2][name] for name in ("chunk", "x")] == ["0", "51"]
+    assert [table(cat(network, CELLS))[2][name] for name in ("chunk", "x")] == ["0", "51.0"]
     assert cat(network, "connectivity/recurrent/connections.csv") == links
 
 

@@ -94,8 +94,8 @@ def test_replacement_in_parts_keeps_the_columns_that_one_in_a_piece_keeps(rw):
     put(rw.network, CELLS, "x,y,z,labels,w\n1,1,1,a,7\n2,2,2,b,8\n")
     shell(f"{{ /bin/echo x,y,z; /bin/echo 1,1,5; /bin/echo 2,2,6; }} > {CELLS}", rw)
     assert [(row["z"], row["labels"], row["w"]) for row in table(rw / CELLS)] == [
-        ("5", "a", "7"),
-        ("6", "b", "8"),
+        ("5.0", "a", "7"),
+        ("6.0", "b", "8"),
     ]
 
 

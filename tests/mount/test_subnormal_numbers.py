@@ -10,7 +10,7 @@ def put_radius(network, radius, **options):
 
 def test_the_smallest_numbers_read_back(network):
     put_radius(network, "5e-324")
-    assert b",5e-324," in bsbfs("cat", network, "morphologies/thin/points.csv").stdout
+    assert b",5.0e-324," in bsbfs("cat", network, "morphologies/thin/points.csv").stdout
 
 
 def test_numbers_out_of_range_are_refused(network):

@@ -57,15 +57,15 @@ def test_swc_reads_as_people_have_it(network, spelling):
     put(network, "morphologies/new.swc", SPELLINGS[spelling])
     assert cat(network, "morphologies/new/points.csv").decode().splitlines() == [
         "branch,point,parent_branch,x,y,z,radius,labels,tags",
-        "0,0,-1,0,0,0,4,soma,1",
-        "1,0,0,0,0,0,4,axon,2",
-        "1,1,0,0,-7,0,0.5,axon,2",
-        "2,0,0,0,0,0,4,dendrites,3",
-        "2,1,0,0,9,0,1.5,dendrites,3",
-        "3,0,2,0,9,0,1.5,dendrites,3",
-        "3,1,2,2,12,1,1,dendrites,3",
-        "4,0,2,0,9,0,1.5,tag_7,7",
-        "4,1,2,-2,12,1,1,tag_7,7",
+        "0,0,-1,0.0,0.0,0.0,4.0,soma,1",
+        "1,0,0,0.0,0.0,0.0,4.0,axon,2",
+        "1,1,0,0.0,-7.0,0.0,0.5,axon,2",
+        "2,0,0,0.0,0.0,0.0,4.0,dendrites,3",
+        "2,1,0,0.0,9.0,0.0,1.5,dendrites,3",
+        "3,0,2,0.0,9.0,0.0,1.5,dendrites,3",
+        "3,1,2,2.0,12.0,1.0,1.0,dendrites,3",
+        "4,0,2,0.0,9.0,0.0,1.5,tag_7,7",
+        "4,1,2,-2.0,12.0,1.0,1.0,tag_7,7",
     ]
 
 
@@ -287,10 +287,10 @@ def test_morphologies_move_and_go(bsb7, rw):
 
 POINTS = """\
 branch,point,parent_branch,x,y,z,radius,labels,myelin,property/X
-0,0,-1,0,0,0,nan,"'=odd, ""label"";soma",0.25,1
-0,1,-1,1,0,0,1,,inf,2
+0,0,-1,0.0,0.0,0.0,nan,"'=odd, ""label"";soma",0.25,1
+0,1,-1,1.0,0.0,0.0,1.0,,inf,2
 1,,0,,,,,,,
-2,0,1,1,1,0,1,a\\\\;b\\;c,0,3
+2,0,1,1.0,1.0,0.0,1.0,a\\\\;b\\;c,0,3
 """
 
 

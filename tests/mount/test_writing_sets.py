@@ -108,7 +108,8 @@ def test_relabelling_keeps_connections_and_hidden_data(bsb7, rw, tmp_path, comma
     }
     shell(command, tmp_path, env={"F": str(rw / CELLS)})
     found = contents(rw)
-    del found["placement/pyramidal/info.json"], expected["placement/pyramidal/info.json"]
+    for path in ("placement/pyramidal/info.json", "placement/pyramidal/cells.parquet"):
+        assert found.pop(path) != expected.pop(path)
     assert found == expected
     assert rw.stats()["commits"] == 1
     assert bsb7(networks.load, rw.network)["placement"]["pyramidal"]["labels"][3] == ["buried"]
@@ -210,10 +211,10 @@ def test_edit_of_cells_that_changed_meanwhile_is_refused(rw):
     path = "placement/unplaced/cells.csv"
     put(rw.network, path, "x,y,z\n1,2,3\n")
     with refused(errno.ESTALE), open(rw / path, "r+b", buffering=0) as file:
-        file.seek(file.read().index(b"1,2,3"))
+        file.seek(file.read().index(b"1.0,2.0,3.0"))
         put(rw.network, path, "x,y,z\n4,5,6\n", "--append")
         file.write(b"7")
-    assert [row["x"] for row in table(rw / path)] == ["1", "4"]
+    assert [row["x"] for row in table(rw / path)] == ["1.0", "4.0"]
 
 
 def test_append_outlasts_a_replacement(rw):
@@ -227,7 +228,7 @@ def test_morphologies_get_rotations_and_gaps_get_warnings(network):
     path = "placement/unplaced/cells.csv"
     put(network, path, "x,y,z\n1,2,3\n")
     assert put(network, path, "x,y,z,morphology\n1,2,3,tall\n").stderr == ""
-    assert cat(network, path).endswith(b"\n0,0,1,2,3,0,0,0,tall,\n")
+    assert cat(network, path).endswith(b"\n0,0,1.0,2.0,3.0,0.0,0.0,0.0,tall,\n")
     said = put(network, path, "x,y,z,w\n60,2,3,7\n", "--append").stderr
     assert [line.split("'")[1] for line in said.splitlines()] == ["morphology", "rot_x", "w"]
 

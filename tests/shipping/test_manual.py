@@ -27,6 +27,11 @@ def test_the_guide_gives_what_it_shows(folder):
     assert (folder / "snapshot/cells.csv").exists()
 
 
+def test_the_questions_get_the_answers_shown(folder):
+    manual.follow(manual.page("docs/questions.md"), folder)
+    assert (folder / "plot.svg").read_text() == manual.page("docs/plot.svg")
+
+
 def shell_blocks(text):
     return "".join(code for kind, code in manual.blocks(text) if kind == "sh")
 
