@@ -3,8 +3,6 @@
 
 #include "format/json.h"
 
-#include <iconv.h>
-
 enum { PIECE_BYTES = 1 << 16 };
 
 bsb_file_info *stored_file_describe(struct scope *scope, const struct node *node)
@@ -75,7 +73,7 @@ static char *iconv_name(const char *codec)
 static bool decodes(const struct joined *bytes, const char *codec, bool *valid)
 {
     g_autofree char *name = iconv_name(codec);
-    iconv_t converter = iconv_open("UTF-32LE", name);
+    GIConv converter = g_iconv_open("UTF-32LE", name);
     if ((intptr_t)converter == -1)
         return true;
     g_autofree char *piece = g_malloc(5 * (size_t)PIECE_BYTES);
@@ -86,11 +84,11 @@ static bool decodes(const struct joined *bytes, const char *codec, bool *valid)
         size_t left = MIN(joined_size(bytes) - at, PIECE_BYTES);
         /* The next piece starts with the character that this one stops at. */
         if ((ok = joined_read(bytes, at, left, piece)))
-            iconv(converter, &in, &left, &out, &(size_t){4 * (size_t)PIECE_BYTES});
+            g_iconv(converter, &in, &left, &out, &(size_t){4 * (size_t)PIECE_BYTES});
         *valid = in > piece;
         at += (uint64_t)(in - piece);
     }
-    iconv_close(converter);
+    g_iconv_close(converter);
     return ok;
 }
 
