@@ -1,11 +1,15 @@
 """Fixtures that every folder of tests shares."""
 
 import shutil
+import signal
 
 import pytest
 
 from support import mounts, networks
 from support.judge import VERSIONS, Judge
+
+# A background job ignores Ctrl-C, and would pass that on to the programs that tests interrupt.
+signal.signal(signal.SIGINT, signal.default_int_handler)
 
 
 @pytest.fixture(scope="session")

@@ -37,9 +37,9 @@ test: have-venvs test-programs
 		$(TOOLS)/pytest $(PYTEST_FLAGS) $(or $(TESTS),tests)
 
 C_FILES := $(call files_in,engine fs tests contrib,*.c *.cc *.h)
-# The first flag drops the count of warnings in system headers. The others end the analyzer's search
-# of a function sooner, as it otherwise takes as long as the tests.
-TIDY_FLAGS := -fno-caret-diagnostics -Xclang -analyzer-config -Xclang max-nodes=50000
+# The first flag drops the count of warnings in system headers. The second stands in for a slow check.
+# The others end the analyzer's search of a function sooner, as it otherwise takes as long as the tests.
+TIDY_FLAGS := -fno-caret-diagnostics -Wreserved-identifier -Xclang -analyzer-config -Xclang max-nodes=15000
 TIDY := clang-tidy --quiet $(addprefix --extra-arg=,$(TIDY_FLAGS))
 
 lint: lint-format lint-python lint-c

@@ -5,7 +5,7 @@ DIST ?= $(BUILD)/dist
 CONDA := $(abspath $(BUILD))/conda
 PACKAGING_PYTHON := $(BUILD)/packaging/bin/python
 
-.PHONY: minimum test-minimum sdist wheel test-wheel test-bare
+.PHONY: conda-envs minimum test-minimum sdist wheel test-wheel test-bare
 
 # A wheel's libraries must not look for fusermount3 or for plugins in the folder that made them.
 $(CONDA)/wheel/made: CONDA_FLAGS := --relocate-prefix /usr
@@ -20,6 +20,8 @@ $(CONDA)/%/made: contrib/packaging/conda-%.txt
 		--file $< $(CONDA_FLAGS)
 	$(AFTERWARDS)
 	@touch $@
+
+conda-envs: $(CONDA)/minimum/made $(CONDA)/wheel/made
 
 # $(call in_conda,NAME): make's variables for that environment. conda-forge has no cJSON, so it is
 # this system's.

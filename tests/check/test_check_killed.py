@@ -14,8 +14,8 @@ import pytest
 from checking import FAULT_INJECTOR, inject
 
 from support import networks
-from support.judge import Judge, mostly_bsb
-from support.process import bsbfs
+from support.judge import Judge
+from support.process import bsbfs, share
 
 # Presynaptic chunk, postsynaptic chunk, connections. The first calls are never cut short. The
 # others move later rows, add a partner and add a chunk.
@@ -132,16 +132,12 @@ def mortal_bsb():
     judge.close()
 
 
-@pytest.mark.parametrize(
-    "scoped",
-    [pytest.param(False, marks=mostly_bsb), True],
-    ids=["call by call", "in a write scope"],
-)
+@pytest.mark.parametrize("scoped", [False, True], ids=["call by call", "in a write scope"])
 def test_a_killed_bsb_job_is_flagged_exactly_when_its_content_is_wrong(
     mortal_bsb, tmp_path, scoped
 ):
     victims = mortal_bsb(kill_at_each_write, tmp_path, scoped)
-    paths = [tmp_path / f"{step}.hdf5" for step in range(1, victims + 1)]
+    paths = [tmp_path / f"{step}.hdf5" for step in [*share(range(1, victims)), victims]]
     verdicts = {path.name: verdict(path) for path in paths}
     print(Counter(verdicts.values()))
     assert {path.name: finding(path) for path in paths} == verdicts

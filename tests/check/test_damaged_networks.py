@@ -11,11 +11,11 @@ from checking import cap, findings, read_tree
 from damage import damage
 
 from support.mounts import Mounts
-from support.process import bsbfs
+from support.process import bsbfs, share
 
 # Seeds 195 and 310 hide a huge size behind a filter.
 CHOSEN = os.environ.get("DAMAGE_SEEDS")
-SEEDS = range(*map(int, CHOSEN.split(":"))) if CHOSEN else [*range(24), 195, 310]
+SEEDS = range(*map(int, CHOSEN.split(":"))) if CHOSEN else [*share(range(24)), 195, 310]
 MEGABYTES = 400
 SECONDS = 60
 TOPS = ("placement", "connectivity", "morphologies", "files")

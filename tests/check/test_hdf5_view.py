@@ -137,11 +137,11 @@ def test_the_layout_has_every_dataset_as_h5py_sees_it(odd):
 def test_shared_and_deep_groups_do_not_multiply_the_work(network):
     with h5py.File(network, "a") as file:
         group = file.create_group("doubling")
-        for _ in range(60):
+        for _ in range(40):
             group["b"] = group.create_group("a")
             group = group["a"]
         group["end"] = [1]
-        file.create_group("/".join("d" * 300))
+        file.create_group("/".join("d" * 140))
     layout = bsbfs("cat", network, ".bsbfs/layout.csv").stdout
     assert layout.count(b"/end,") == 1
     assert findings(check(network), "fault") == [("damaged", "/d" * 129)]

@@ -14,7 +14,7 @@ import pytest
 from compare import assert_same, difference, refused, unchanged
 from driver import OVERWRITE, READ_ONLY, Died, Engine, Refused
 
-from support.process import BUILD
+from support.process import BUILD, share
 
 SECTOR = 512
 TOKEN = slice(8, 24)
@@ -188,7 +188,7 @@ def test_failed_read_is_never_taken_for_an_absent_object(scene):
         grow(engine)
 
     reads = len(scene.trace(read_and_grow, reads=1))
-    for step in range(1, reads + 1):
+    for step in share(range(1, reads + 1)):
         scene.restore(scene.start)
         outcome = scene.run(read_and_grow, kind="EIO-once", step=step, reads=1)
         assert outcome == "OK" or "Input/output error" in str(outcome)
@@ -222,8 +222,8 @@ def power_cuts(scene, start, steps):
     """Cuts the power before each sync, when most is at stake, and at the end."""
     dice = random.Random(1)
     for end in [*(index for index, step in enumerate(steps) if step[0] == "sync"), len(steps)]:
-        for share in (0, 0.1, 0.5, 0.5, 0.9, 1):
-            lands = lambda share=share: dice.random() < share  # noqa: E731
+        for chance in (0, 0.1, 0.5, 0.5, 0.9, 1):
+            lands = lambda chance=chance: dice.random() < chance  # noqa: E731
             scene.restore(after_power_cut(scene, start, steps[:end], lands))
             yield end == len(steps), scene.verdict()
 

@@ -11,6 +11,8 @@ from compare import assert_same, raw
 from driver import OVERWRITE, Refused, chunk_id
 from model import Model
 
+from support.process import share
+
 TYPES, TAGS, NAMES, LABELS = ["a", "b"], ["x", "y"], ["m", "n", "ö"], ["p", "q", 'r "\\ß']
 CHUNKS = [0, 2, 10, chunk_id(-1, 3, -1)]
 SEEDS = int(os.environ.get("MODEL_SEEDS", 6))
@@ -206,7 +208,7 @@ def compare_with_h5py(model, path):
     assert json.loads(found.get("morphology_meta", "{}")).keys() == model.morphologies.keys()
 
 
-@pytest.mark.parametrize("seed", range(SEEDS))
+@pytest.mark.parametrize("seed", share(range(SEEDS)))
 def test_engine_behaves_as_the_model(empty, seed):
     dice = Dice(seed, Model())
     for _ in range(12):

@@ -8,4 +8,4 @@ CONCURRENT_TESTS := tests/engine/test_engine_scopes.py::test_threads \
 .PHONY: test-threads
 
 test-threads:
-	$(MAKE) test BUILD=$(BUILD)/threads SANITIZE=thread CFLAGS='-O1 -g' TESTS='$(CONCURRENT_TESTS)'
+	$(MAKE) test BUILD=$(BUILD)/threads SANITIZE=thread CFLAGS='-Og -g1' TESTS='$(CONCURRENT_TESTS)'

@@ -12,7 +12,7 @@ import pytest
 from shown import cat, contents, put, refused, table
 
 from support import mounts
-from support.process import BUILD, bsbfs, mpirun, run, wait_until
+from support.process import BUILD, bsbfs, mpirun, run, share, wait_until
 
 LINKS = "connectivity/silent/connections.csv"
 
@@ -170,5 +170,5 @@ def test_read_that_fails_is_never_taken_for_an_absence(network, tmp_path, path, 
     sound = outcome(FAULT_LOG=str(log))
     reads = len(log.read_text().splitlines())
     steps = random.Random(1).sample(range(1, reads + 1), min(reads, 40))
-    found = {outcome(FAULT_STEP=str(step)) for step in steps}
+    found = {outcome(FAULT_STEP=str(step)) for step in share(steps)}
     assert sound and None in found and found <= {None, sound}

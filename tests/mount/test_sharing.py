@@ -17,8 +17,7 @@ import numpy as np
 import pytest
 from shown import cat, is_waiting, locked, put, refused, strict_json
 
-from support.judge import mostly_bsb
-from support.process import SANITIZED, bsbfs, run, wait_until
+from support.process import SANITIZED, bsbfs, run, share, wait_until
 
 MODEL = {
     "storage": {"engine": "hdf5", "root": "network.hdf5"},
@@ -114,7 +113,7 @@ def test_idle_mount_holds_no_lock(mount, network):
             assert mounted.stats()["file_opens"] == opens
 
 
-@pytest.mark.parametrize("afresh", [pytest.param("--redo", marks=mostly_bsb), "--clear"])
+@pytest.mark.parametrize("afresh", share(["--redo", "--clear"]))
 def test_bsb_compiles_on_a_file_that_tar_is_reading(bsb7, mount, tmp_path, afresh):
     def compile_model(count, flag):
         model = json.loads(json.dumps(MODEL))

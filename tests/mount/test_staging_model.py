@@ -1,4 +1,4 @@
-"""The seeded model of staged writes. SEQUENCES=100000 makes it long."""
+"""The seeded model of staged writes. ALL_CASES=1 SEQUENCES=100000 makes it long."""
 
 import os
 import sys
@@ -6,13 +6,13 @@ import sys
 import pytest
 from shown import put
 
-from support.process import ROOT, bsbfs, run
+from support.process import ROOT, bsbfs, run, share
 
 SEQUENCES = int(os.environ.get("SEQUENCES", 300))
 BATCH = min(SEQUENCES // 2, 500)
 
 
-@pytest.mark.parametrize("first", range(0, SEQUENCES, BATCH))
+@pytest.mark.parametrize("first", share(range(0, SEQUENCES, BATCH)))
 def test_random_sequences_store_what_the_model_says(mount, tmp_path, first):
     network = tmp_path / "network.hdf5"
     bsbfs("create", network, "--chunk-size", "100")

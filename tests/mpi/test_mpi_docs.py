@@ -11,7 +11,9 @@ import pytest
 from jobs import LIMIT, MPIRUN, PROGRAMS
 
 from support.mounts import is_mounted, require_fuse
-from support.process import BSBFS, BUILD, ROOT, mpirun, run
+from support.process import BSBFS, BUILD, ROOT, SANITIZED, mpirun, run
+
+pytestmark = pytest.mark.skipif(SANITIZED, reason="other tests make the same calls")
 
 FEED = ROOT / "contrib/slurm/feed-files.sbatch"
 

@@ -94,7 +94,8 @@ def open_as_a_colleague(network):
 
 
 # With one worker the morphologies are saved, and so dealt out, in the same order as serially.
-@pytest.mark.parametrize(("major", "ranks"), [(7, 1), pytest.param(8, 2, marks=mostly_bsb)])
+@mostly_bsb
+@pytest.mark.parametrize(("major", "ranks"), [(7, 1), (8, 2)])
 def test_a_compiled_network_is_sound_and_equals_the_stock_one(
     request, plugged, mount, tmp_path, major, ranks
 ):

@@ -3,14 +3,15 @@ from pathlib import Path
 
 import pytest
 
-from support.judge import VERSIONS, mostly_bsb
-from support.process import VENVS, mpirun, run
+from support.judge import mostly_bsb
+from support.process import VENVS, mpirun, run, share
 
 SUITE = Path(__file__).with_name("conformance.py")
 
 
-@pytest.mark.parametrize("ranks", [1, pytest.param(2, marks=mostly_bsb)])
-@pytest.mark.parametrize("venv", VERSIONS)
+# Each version and each number of ranks once, or with ALL_CASES every pair.
+@mostly_bsb
+@pytest.mark.parametrize("venv, ranks", share([("bsb7", 1), ("bsb7", 2), ("bsb8", 2), ("bsb8", 1)]))
 def test_bsb_conformance_classes_pass(plugged, tmp_path, venv, ranks):
     python = VENVS / venv / "bin/python"
     # The suite has thousands of barriers, and on a busy machine each can cost a time slice.

@@ -6,7 +6,9 @@ import shlex
 import pytest
 
 from support import manual, mounts
-from support.process import ROOT
+from support.process import ROOT, SANITIZED
+
+unsanitized = pytest.mark.skipif(SANITIZED, reason="other tests run the same commands")
 
 
 @pytest.fixture
@@ -21,6 +23,7 @@ def test_readme_shows_a_real_session_and_its_picture(folder):
     assert (folder / "plot.svg").read_text() == manual.page("docs/plot.svg")
 
 
+@unsanitized
 def test_the_guide_gives_what_it_shows(folder):
     """Its R example runs only where R is installed. The plugin's tests do its last task."""
     manual.follow(manual.page("docs/guide.md").split("## Speed up BSB")[0], folder)
@@ -47,6 +50,7 @@ def test_the_page_on_writing_gives_what_it_shows(folder):
     assert "0 faults" in manual.shell("bsbfs check net.hdf5", folder)
 
 
+@unsanitized
 def test_the_man_pages_examples_run(folder):
     shown = manual.shell(f"MANWIDTH=200 man -l {shlex.quote(str(ROOT))}/docs/bsbfs.1", folder)
     examples = shown.split("\nEXAMPLES\n")[1].split("\nSEE ALSO\n")[0]

@@ -16,7 +16,7 @@ from support.process import ROOT, SANITIZED, VENVS
 # Both versions take our code down the same paths, so a sanitizer needs only one.
 VERSIONS = ["bsb7"] if SANITIZED else ["bsb7", "bsb8"]
 mostly_bsb = pytest.mark.skipif(
-    SANITIZED, reason="its time goes to BSB, and other tests make the same calls"
+    SANITIZED, reason="its time goes to Python, and other tests make the same calls"
 )
 
 

@@ -17,11 +17,18 @@ os.environ.update(
     OMPI_MCA_rmaps_base_oversubscribe="1",
     OMP_NUM_THREADS="1",  # numpy's idle threads spin
     # Tests preload fault injectors ahead of the sanitizer, and ask for sizes that malloc refuses.
-    ASAN_OPTIONS="verify_asan_link_order=0:allocator_may_return_null=1:exitcode=99",
+    # Recording a long stack for each allocation would take a fifth of the time.
+    ASAN_OPTIONS="verify_asan_link_order=0:allocator_may_return_null=1:exitcode=99"
+    ":malloc_context_size=6",
     G_SLICE="always-malloc",
     UBSAN_OPTIONS="print_stacktrace=1:exitcode=99",
     TSAN_OPTIONS="exitcode=99:allocator_may_return_null=1",
 )
+
+
+def share(cases):
+    """Every second of many similar cases. A sanitized run takes the others, so CI runs them all."""
+    return list(cases) if os.environ.get("ALL_CASES") else list(cases)[int(SANITIZED) :: 2]
 
 
 def run(*command, status=0, env=None, timeout=120, **options):

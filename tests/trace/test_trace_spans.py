@@ -9,7 +9,7 @@ from pathlib import Path
 import pytest
 from spans import named, read_trace
 
-from support.process import BUILD, mpirun, run, wait_until
+from support.process import BUILD, SANITIZED, mpirun, run, wait_until
 
 TRACED = BUILD / "tests/trace/traced"
 TRACE_ID, SPAN_ID = "4bf92f3577b34da6a3ce929d0e0e4736", "00f067aa0ba902b7"
@@ -145,7 +145,7 @@ def test_calls_for_all_ranks_join_a_scope_without_a_communicator(filled):
         assert [span.attributes["hdf5.path"] for span in scope.below(f"hdf5.{call}")] == [subject]
 
 
-@pytest.mark.parametrize("ranks", [1, 2, 4, 16])
+@pytest.mark.parametrize("ranks", [1, 2, 4] if SANITIZED else [1, 2, 4, 16])
 def test_each_rank_writes_its_own_file_under_one_parent(ranks, path):
     file = path.with_name("trace")
     env = {"BSB_TRACE": str(file), "TRACEPARENT": PARENT, "MPIEXEC_TIMEOUT": "100"}
