@@ -18,9 +18,10 @@ struct extent {
     struct segment *segments; /* of rows that are printed */
 };
 
-/* NOLINTNEXTLINE(bugprone-macro-parentheses): a declaration cannot take them */
+/* NOLINTBEGIN(bugprone-macro-parentheses): a declaration cannot take them */
 #define extents_each(extent, content)                                                              \
     for (struct extent *extent = extents_of(content); (extent) != extents_end(content); (extent)++)
+/* NOLINTEND(bugprone-macro-parentheses) */
 
 static inline struct extent *extents_of(const struct content *content)
 {
