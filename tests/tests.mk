@@ -55,7 +55,7 @@ lint-python: have-venvs
 lint-c: $(patsubst %,$(BUILD)/tidy/%.ok,$(filter %.c %.cc,$(C_FILES)))
 
 $(BUILD)/tidy/%.c.ok: %.c .clang-tidy | $(AFTER_DEPS)
-	@$(TIDY) $< -- -std=gnu11 $(COMMON) $(if $(filter fs/% tests/fuzz/% tests/view/%,$<),$(FS_FLAGS),$(ENGINE_FLAGS))
+	@$(TIDY) $< -- -std=gnu11 $(COMMON) $(if $(filter fs/% tests/fuzz/% tests/view/%,$<),$(FS_FLAGS),$(ENGINE_FLAGS) $(CJSON_CFLAGS))
 	@mkdir -p $(@D) && touch $@
 
 $(BUILD)/tidy/%.cc.ok: %.cc .clang-tidy | $(AFTER_DEPS)

@@ -1,6 +1,6 @@
 /* For LD_PRELOAD: opening a file whose name ends in .hdf5 takes 20 ms longer, as on a cluster. */
-#undef _FILE_OFFSET_BITS
-#undef _FORTIFY_SOURCE
+#undef _FILE_OFFSET_BITS // NOLINT(clang-diagnostic-reserved-macro-identifier)
+#undef _FORTIFY_SOURCE   // NOLINT(clang-diagnostic-reserved-macro-identifier)
 
 #include <dlfcn.h>
 #include <fcntl.h>

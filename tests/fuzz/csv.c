@@ -35,7 +35,8 @@ static void check_text(const char *text)
     const GPtrArray *texts = sheet_column(sheet, CELL_LABELS)->texts;
     g_assert(texts->len == 1);
     g_auto(GStrv) labels = labels_split(texts->pdata[0]);
-    g_assert(g_strv_equal((const char *const *)labels, (const char *[]){text, text, text, NULL}));
+    for (int i = 0; i < 4; i++)
+        g_assert(g_strcmp0(labels[i], i < 3 ? text : NULL) == 0);
     sheet_free(sheet);
 }
 

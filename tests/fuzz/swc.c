@@ -16,7 +16,7 @@ static bool take(const bsb_morphology *morphology, void *user)
     struct result *result = user;
     size_t numbers = morphology->point_count * morphology_width(morphology);
     g_autoptr(GString) plot = g_string_new(NULL);
-    plot_morphology(plot, morphology);
+    plot_morphology(plot, morphology, "cell");
     swc_print(result->text, morphology);
     for (size_t i = 0; i < numbers; i++)
         result->has_nan |= isnan(morphology->points[i]) != 0;
