@@ -6,11 +6,12 @@
 #include <math.h>
 
 /* Cells are cached a page at a time, so that a lone cell costs little in a chunk of any size. */
-enum { PAGE_CELLS = 256 };
+enum { PAGE_CELLS = 256, RECENT = 64, STEP = 32 };
 
 struct pose {
     double position[3];
     const char *morphology; /* or NULL */
+    uint32_t number;        /* of that name in its chunk */
     bool has_cosines;       /* until then `sin` holds the angles in degrees */
     double sin[3], cos[3];
 };
@@ -18,11 +19,19 @@ struct pose {
 struct locating {
     struct call *call;
     const struct selection *cells;
-    /* What the latest location needed, as the next one often does too. */
-    uint64_t first_id, page_cells;
-    struct pose *page;
-    const char *name;
-    const bsb_morphology *morphology;
+    /* What the latest locations needed, which is quicker than the catalog. Connections come by
+     * chunk, but in any order within it. Pages and names are kept at their number in the chunk. */
+    struct placed_chunk *chunk;
+    uint64_t first_id;
+    struct {
+        const struct placed_chunk *chunk;
+        uint64_t first;
+        struct pose *poses;
+    } pages[RECENT];
+    struct {
+        const char *name;
+        const bsb_morphology *morphology;
+    } shapes[RECENT];
 };
 
 static struct pose *load_page(struct call *call, struct placed_chunk *chunk, uint64_t first,
@@ -43,17 +52,23 @@ static struct pose *load_page(struct call *call, struct placed_chunk *chunk, uin
         memcpy(page[i].position, positions[i], sizeof *positions);
         memcpy(page[i].sin, rotations[i], sizeof *rotations);
         page[i].morphology = indices[i] < 0 ? NULL : names->names[indices[i]];
+        page[i].number = (uint32_t)indices[i];
     }
     return page;
 }
 
 static struct pose *find_pose(struct locating *locating, uint64_t id)
 {
-    if (id - locating->first_id >= locating->page_cells) {
+    uint64_t cell = id - locating->first_id;
+    if (!locating->chunk || cell >= locating->chunk->cells) {
+        locating->chunk = selection_cell(locating->cells, id, &cell)->chunk;
+        locating->first_id = id - cell;
+    }
+    struct placed_chunk *chunk = locating->chunk;
+    uint64_t first = cell - cell % PAGE_CELLS;
+    size_t slot = cell / PAGE_CELLS % RECENT;
+    if (locating->pages[slot].chunk != chunk || locating->pages[slot].first != first) {
         struct call *call = locating->call;
-        uint64_t cell;
-        struct placed_chunk *chunk = selection_cell(locating->cells, id, &cell)->chunk;
-        uint64_t first = cell - cell % PAGE_CELLS;
         uint64_t count = min_u64(chunk->cells - first, PAGE_CELLS);
         struct cache_key key = {.object = chunk, .part = first};
         struct pose *page = catalog_find(call->catalog, CATALOG_CACHE, &key, sizeof key);
@@ -61,19 +76,21 @@ static struct pose *find_pose(struct locating *locating, uint64_t id)
             page = catalog_cache(call->catalog, &key, sizeof key, page, count * sizeof *page);
         if (!page)
             return NULL;
-        locating->page = page;
-        locating->first_id = id - (cell - first);
-        locating->page_cells = count;
+        locating->pages[slot].chunk = chunk;
+        locating->pages[slot].first = first;
+        locating->pages[slot].poses = page;
     }
-    return &locating->page[id - locating->first_id];
+    return &locating->pages[slot].poses[cell - first];
 }
 
 /* One that has been removed is a morphology without branches. */
-static const bsb_morphology *find_morphology(struct locating *locating, const char *name)
+static const bsb_morphology *find_morphology(struct locating *locating, const struct pose *pose)
 {
     struct call *call = locating->call;
-    if (name == locating->name)
-        return locating->morphology;
+    const char *name = pose->morphology;
+    size_t slot = pose->number % RECENT;
+    if (name == locating->shapes[slot].name)
+        return locating->shapes[slot].morphology;
     bsb_morphology *morphology = catalog_find(call->catalog, CATALOG_CACHE, name, strlen(name));
     if (!morphology) {
         morphology = morphology_load(call, call->scratch, name);
@@ -85,8 +102,8 @@ static const bsb_morphology *find_morphology(struct locating *locating, const ch
         morphology = catalog_cache(call->catalog, name, strlen(name), morphology,
                                    (numbers + 2 * morphology->branch_count) * NUMBER_BYTES);
     }
-    locating->name = name;
-    return locating->morphology = morphology;
+    locating->shapes[slot].name = name;
+    return locating->shapes[slot].morphology = morphology;
 }
 
 static const double *find_point(const bsb_morphology *morphology, const bsb_location *location)
@@ -101,6 +118,13 @@ static const double *find_point(const bsb_morphology *morphology, const bsb_loca
                : NULL;
 }
 
+static void turn(const struct pose *pose, size_t axis, double *u, double *v)
+{
+    double turned = pose->cos[axis] * *u - pose->sin[axis] * *v;
+    *v = pose->sin[axis] * *u + pose->cos[axis] * *v;
+    *u = turned;
+}
+
 /* About x, then y, then z. */
 static void place_point(struct pose *pose, const double point[3], double xyz[3])
 {
@@ -110,41 +134,53 @@ static void place_point(struct pose *pose, const double point[3], double xyz[3])
         pose->cos[axis] = cos(angle);
     }
     pose->has_cosines = true;
-    memcpy(xyz, point, sizeof(double[3]));
-    for (size_t axis = 0; axis < 3; axis++) {
-        double *u = &xyz[(axis + 1) % 3];
-        double *v = &xyz[(axis + 2) % 3];
-        double turned = pose->cos[axis] * *u - pose->sin[axis] * *v;
-        *v = pose->sin[axis] * *u + pose->cos[axis] * *v;
-        *u = turned;
-    }
-    for (size_t axis = 0; axis < 3; axis++)
-        xyz[axis] += pose->position[axis];
+    double x = point[0], y = point[1], z = point[2];
+    turn(pose, 0, &y, &z);
+    turn(pose, 1, &z, &x);
+    turn(pose, 2, &x, &y);
+    xyz[0] = x + pose->position[0];
+    xyz[1] = y + pose->position[1];
+    xyz[2] = z + pose->position[2];
 }
 
-static bool locate(struct locating *locating, const bsb_location *location, double xyz[3])
+/* Each step waits for memory, so it is taken for all locations before the next one is. */
+static bool locate(struct locating *locating, const bsb_location *locations, size_t count,
+                   double *xyz)
 {
-    xyz[0] = xyz[1] = xyz[2] = NAN;
-    if ((uint64_t)location->cell >= locating->cells->rows)
-        return true;
-    struct pose *pose = find_pose(locating, (uint64_t)location->cell);
-    if (pose && location->branch == -1)
-        memcpy(xyz, pose->position, sizeof pose->position);
-    if (!pose || location->branch == -1 || !pose->morphology)
-        return pose != NULL;
-    const bsb_morphology *morphology = find_morphology(locating, pose->morphology);
-    const double *point = morphology ? find_point(morphology, location) : NULL;
-    if (point)
-        place_point(pose, point, xyz);
-    return morphology != NULL;
+    static const double nowhere[3] = {NAN, NAN, NAN};
+    struct pose *poses[STEP] = {0};
+    const double *points[STEP] = {0};
+    for (size_t i = 0; i < count; i++) {
+        if ((uint64_t)locations[i].cell >= locating->cells->rows)
+            continue;
+        if (!(poses[i] = find_pose(locating, (uint64_t)locations[i].cell)))
+            return false;
+        __builtin_prefetch(poses[i]);
+        __builtin_prefetch(&poses[i]->cos[2]);
+    }
+    for (size_t i = 0; i < count; i++) {
+        if (!poses[i] || locations[i].branch == -1 || !poses[i]->morphology)
+            continue;
+        const bsb_morphology *morphology = find_morphology(locating, poses[i]);
+        if (!morphology)
+            return false;
+        __builtin_prefetch(points[i] = find_point(morphology, &locations[i]));
+    }
+    for (size_t i = 0; i < count; i++, xyz += 3)
+        if (points[i])
+            place_point(poses[i], points[i], xyz);
+        else
+            memcpy(xyz, poses[i] && locations[i].branch == -1 ? poses[i]->position : nowhere,
+                   sizeof nowhere);
+    return true;
 }
 
 bool points_locate(struct call *call, const struct selection *cells, const bsb_location *locations,
                    size_t count, double *xyz)
 {
     struct locating locating = {.call = call, .cells = cells};
-    for (size_t i = 0; i < count; i++)
-        if (!locate(&locating, &locations[i], xyz + 3 * i))
+    for (size_t done = 0; done < count; done += STEP)
+        if (!locate(&locating, locations + done, min_u64(count - done, STEP), xyz + 3 * done))
             return false;
     return true;
 }
