@@ -914,6 +914,56 @@ bsb_status bsb_object_attributes(bsb_engine *engine, bsb_handle *handle, const c
 bsb_status bsb_object_read(bsb_engine *engine, bsb_handle *handle, const char *path,
                            uint64_t offset, size_t size, void *bytes);
 
+/* ---- Virtual HDF5 files ---------------------------------------------------------------------- */
+
+/* For a program that shows data as an HDF5 file without writing one. No network takes part. */
+
+typedef enum bsb_element {
+    BSB_INT8 = 0,
+    BSB_INT32 = 1,
+    BSB_INT64 = 2,
+    BSB_UINT32 = 3,
+    BSB_UINT64 = 4,
+    BSB_FLOAT32 = 5,
+    BSB_FLOAT64 = 6,
+    BSB_TEXT = 7, /* a `const char *` each, which the file has as UTF-8 of variable length */
+} bsb_element;
+
+typedef enum bsb_virtual_kind {
+    BSB_VIRTUAL_OPEN = 0,      /* a dataset of numbers, whose bytes are left to the caller */
+    BSB_VIRTUAL_CONSTANT = 1,  /* a dataset with the one value everywhere; it takes no room */
+    BSB_VIRTUAL_STORED = 2,    /* a dataset with these values */
+    BSB_VIRTUAL_ATTRIBUTE = 3, /* `name`, with these values, of the root or an earlier item */
+    BSB_VIRTUAL_LINK = 4,      /* a further path to the earlier item whose path is `name` */
+} bsb_virtual_kind;
+
+typedef struct bsb_virtual_item {
+    size_t size; /* sizeof(bsb_virtual_item) */
+    bsb_virtual_kind kind;
+    bsb_element element;
+    const char *path; /* from "/"; the groups on the way are made */
+    const char *name;
+    bsb_shape shape;
+    const void *values;
+} bsb_virtual_item;
+
+typedef struct bsb_virtual_extent {
+    uint64_t offset, size;
+    const void *bytes; /* NULL where the elements of an open dataset go, in C order */
+    size_t item;       /* the index of that dataset */
+} bsb_virtual_extent;
+
+/* The whole file, in order. */
+typedef struct bsb_virtual_layout {
+    size_t count;
+    const bsb_virtual_extent *extents;
+} bsb_virtual_layout;
+
+/* Time and memory do not depend on the shapes of open and constant datasets. With one version of
+ * HDF5, the same items give the same bytes. HDF5 1.8 reads the file. */
+bsb_status bsb_virtual_lay_out(const bsb_virtual_item *items, size_t count,
+                               bsb_virtual_layout **layout);
+
 /* ---- Checking, repairing and compacting ------------------------------------------------------ */
 
 typedef enum bsb_severity {
