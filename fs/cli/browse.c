@@ -84,9 +84,11 @@ static bool copy_file(struct copy *copy, const struct node *node, const char *de
         return fail_at(destination);
     if (info.st_dev == copy->network.st_dev && info.st_ino == copy->network.st_ino)
         return fail(EINVAL, "%s is the network itself", destination);
-    if (S_ISREG(info.st_mode) && ftruncate(fd, 0) != 0)
+    /* ext4 sends a file that was truncated to the disk as soon as it is closed. */
+    if (S_ISREG(info.st_mode) && info.st_size && ftruncate(fd, 0) != 0)
         return fail_at(destination);
-    if (!content_stream(content, io_sink, &fd)) {
+    if (!(S_ISREG(info.st_mode) ? content_copy(content, fd)
+                                : content_stream(content, io_sink, &fd))) {
         if (S_ISREG(info.st_mode))
             unlink(destination);
         return false;

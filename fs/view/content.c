@@ -63,6 +63,21 @@ bool source_follow(struct scope *scope, struct source *source, const char *colle
     return true;
 }
 
+static bool is_loaded(const struct extent *extent)
+{
+    return extent->rows.load || extent->rows.load_columns;
+}
+
+static bool load_rows(struct scope *scope, const struct node *node, const struct rows *rows,
+                      uint64_t first, size_t count, void *bytes)
+{
+    if (rows->load)
+        return rows->load(scope, node, rows->data, rows->first + first, count, bytes);
+    void *columns[MAX_COLUMNS] = {0};
+    columns[rows->column] = bytes;
+    return rows->load_columns(scope, node, rows->data, rows->first + first, count, columns);
+}
+
 /* h5py overwrites rows without a trace, so evenly spread pieces are compared as well. They cover a
  * small extent whole. */
 static bool hash_sample(struct scope *scope, struct content *content, const struct extent *extent)
@@ -75,26 +90,28 @@ static bool hash_sample(struct scope *scope, struct content *content, const stru
     for (uint64_t i = 0; bytes && i < pieces; i++) {
         uint64_t span = rows->count - piece;
         uint64_t first = i + 1 == pieces ? span : (span + pieces - 2) / (pieces - 1) * i;
-        if (!rows->load(scope, content->node, rows->data, rows->first + first, piece, bytes))
+        if (!load_rows(scope, content->node, rows, first, piece, bytes))
             return false;
         content->digest = hash_bytes(content->digest, bytes, piece * rows->row_bytes);
     }
     return bytes;
 }
 
-/* Of a file with many ranges of rows, only some are sampled. */
+/* Of a file with many ranges of rows, only some are sampled. Each table is. */
 static bool take_digest(struct scope *scope, struct content *content)
 {
     size_t loaded = 0;
     extents_each (extent, content)
-        loaded += extent->rows.load != NULL;
+        loaded += extent->rows.load && !extent->rows.is_derived;
     size_t stride = (loaded + SAMPLED_EXTENTS - 1) / SAMPLED_EXTENTS;
     content->digest = content->source.version;
     extents_each (extent, content) {
         content->digest = extent->bytes
                               ? hash_bytes(content->digest, extent->bytes->str, extent->bytes->len)
                               : hash_number(content->digest, extent->rows.count);
-        if (extent->rows.load && --loaded % stride == 0 && !hash_sample(scope, content, extent))
+        bool is_sampled = !extent->rows.is_derived &&
+                          (extent->rows.load ? --loaded % stride == 0 : is_loaded(extent));
+        if (is_sampled && !hash_sample(scope, content, extent))
             return false;
     }
     return true;
@@ -154,7 +171,7 @@ static struct content *build(struct view *view, struct scope *scope, const struc
 bool content_is_in_memory(const struct content *content)
 {
     extents_each (extent, content)
-        if (extent->rows.load)
+        if (is_loaded(extent))
             return false;
     return true;
 }
@@ -262,11 +279,11 @@ bool extent_load(struct content *content, const struct extent *extent, uint64_t 
                  void *bytes)
 {
     const struct rows *rows = &extent->rows;
-    if (!rows->load)
+    if (!is_loaded(extent))
         return memset(bytes, 0, count * rows->row_bytes);
     SCOPE(scope);
     return content_enter(content, &scope) &&
-           rows->load(&scope, content->node, rows->data, rows->first + first, count, bytes);
+           load_rows(&scope, content->node, rows, first, count, bytes);
 }
 
 bool content_locate(struct content *content, struct scope *scope, int *fd, uint64_t *offset)

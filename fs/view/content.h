@@ -47,6 +47,9 @@ bool content_commit(struct scope *scope, const struct node *node, struct content
 /* Gives all the bytes to `sink`, with no pass to find the size. What is rendered must be sized. */
 bool content_stream(struct content *content, sink_fn *sink, void *user);
 
+/* The same into an empty regular file, in the order that is quickest. The view must be pinned. */
+bool content_copy(struct content *content, int fd);
+
 /* Bytes [offset, offset + size) of a sized content, which must have them. */
 bool content_read(struct content *content, uint64_t offset, size_t size, char *bytes);
 

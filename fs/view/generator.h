@@ -9,6 +9,10 @@
 /* Loads rows [first, first + count) into `rows`. `data` is the extent's. */
 typedef bool load_fn(struct scope *scope, const struct node *node, const void *data, uint64_t first,
                      size_t count, void *rows);
+/* The same for a table. `columns` has MAX_COLUMNS buffers, NULL for those that are not wanted. */
+typedef bool load_columns_fn(struct scope *scope, const struct node *node, const void *data,
+                             uint64_t first, size_t count, void *const *columns);
+enum { MAX_COLUMNS = 16 };
 typedef bool print_fn(const void *data, const void *rows, uint64_t first, size_t count,
                       GString *out);
 typedef uint64_t measure_fn(const void *rows, size_t count);
@@ -24,6 +28,11 @@ struct rows {
     print_fn *print;     /* makes text of them; without it the loaded bytes are the file's */
     measure_fn *measure; /* optional: the length that `print` would give, sooner */
     locate_fn *locate;   /* optional, if the rows are the whole file: where they lie on disk */
+    /* In place of `load`, for one column of a table. A copy of the whole file makes one pass for
+     * all extents that have the same function, `data` and range. */
+    load_columns_fn *load_columns;
+    unsigned column;
+    bool is_derived; /* from other rows of the file, so a sample of these would tell nothing new */
 };
 
 struct content;

@@ -149,8 +149,9 @@ static bool read_binary(struct content *content, const struct extent *extent, ui
     size_t row_bytes = extent->rows.row_bytes;
     size_t skip = offset % row_bytes;
     size_t count = (skip + size + row_bytes - 1) / row_bytes;
-    if (row_bytes == 1)
-        return extent_load(content, extent, offset, size, bytes);
+    /* Whole rows go straight to the caller, if its buffer is aligned for their numbers. */
+    if (!skip && size % row_bytes == 0 && (uintptr_t)bytes % MIN(row_bytes, sizeof(double)) == 0)
+        return extent_load(content, extent, offset / row_bytes, count, bytes);
     g_autofree char *rows = allocate(count, row_bytes);
     if (!rows || !extent_load(content, extent, offset / row_bytes, count, rows))
         return false;
