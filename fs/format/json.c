@@ -127,3 +127,28 @@ cJSON *json_peek(const char *text)
     }
     return cJSON_Parse(decoded->str);
 }
+
+/* cJSON keeps items in the order of the text, which is read on from `*at`. */
+static void restore_numbers(cJSON *item, const char **at)
+{
+    for (; item; item = item->next) {
+        restore_numbers(item->child, at);
+        if (!cJSON_IsNumber(item))
+            continue;
+        while (*(*at += strcspn(*at, "\"-0123456789")) == '"')
+            *at += string_length(*at);
+        size_t length = strspn(*at, "+-.eE0123456789");
+        item->type = cJSON_Raw;
+        item->valuestring = g_strndup(*at, length);
+        *at += length;
+    }
+}
+
+cJSON *json_peek_exact(const char *text)
+{
+    g_autoptr(GString) strict = g_string_new(NULL);
+    json_put_strict(strict, text);
+    cJSON *json = json_peek(text);
+    restore_numbers(json, &(const char *){strict->str});
+    return json;
+}

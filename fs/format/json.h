@@ -21,3 +21,5 @@ void json_put_strict(GString *out, const char *text);
 
 /* Parses Python's JSON, to look at it only: large integers are rounded. NULL if it is not JSON. */
 cJSON *json_peek(const char *text);
+/* The same, but numbers are raw items with their own text, so that 1.0 and 1 stay apart. */
+cJSON *json_peek_exact(const char *text);

@@ -24,6 +24,11 @@ char *decimal_print(char *out, double value)
     return end + 2;
 }
 
+char *single_print(char *out, float value)
+{
+    return std::to_chars(out, out + NUMBER_BYTES, std::isnan(value) ? NAN : value).ptr;
+}
+
 char *integer_print(char *out, int64_t value)
 {
     return std::to_chars(out, out + NUMBER_BYTES, value).ptr;

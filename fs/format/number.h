@@ -14,6 +14,7 @@ enum { NUMBER_BYTES = 32 };
 
 /* The shortest text that reads back to the same bits, or nan, inf, -inf. Returns its end. */
 char *real_print(char *out, double value);
+char *single_print(char *out, float value);
 /* The same with a decimal point in every finite number, so that readers take a column of whole
  * values for floats. */
 char *decimal_print(char *out, double value);

@@ -39,5 +39,10 @@ static inline int64_t branch_start(const bsb_morphology *morphology, size_t bran
     return branch ? morphology->branches[branch - 1].end : 0;
 }
 
+enum { SWC_SOMA = 1, SWC_AXON = 2, SWC_DENDRITE = 3, SWC_APICAL_DENDRITE = 4 };
+
+/* Gives each point one of those four types, whatever else its tag may be. */
+void swc_standard_types(const bsb_morphology *morphology, uint8_t *types);
+
 /* The labels of types 1, 2 and 3. */
 extern const char *const swc_type_labels[3];

@@ -5,7 +5,7 @@
 
 const char *const swc_type_labels[3] = {"soma", "axon", "dendrites"};
 
-enum { SOMA = 1, NONE = -1 };
+enum { NONE = -1 };
 
 static int64_t type_by_label(const bsb_morphology *morphology, const double *point)
 {
@@ -31,7 +31,7 @@ static int64_t type_of(const bsb_morphology *morphology, const double *point)
 {
     int64_t type = type_by_label(morphology, point);
     double tag = tag_of(morphology, point);
-    return type != SOMA && real_is_whole(tag) ? (int64_t)tag : type;
+    return type != SWC_SOMA && real_is_whole(tag) ? (int64_t)tag : type;
 }
 
 /* BSB reads Neurolucida files with MorphIO. The soma is then the only root, has no labels, and is
@@ -57,6 +57,18 @@ static bool root_is_unlabelled_soma(const bsb_morphology *morphology)
     return fits && has_other_child;
 }
 
+void swc_standard_types(const bsb_morphology *morphology, uint8_t *types)
+{
+    int64_t soma_end = root_is_unlabelled_soma(morphology) ? morphology->branches[0].end : 0;
+    for (int64_t row = 0; row < (int64_t)morphology->point_count; row++) {
+        const double *point = morphology_point(morphology, row);
+        int64_t type = row < soma_end ? SWC_SOMA : type_by_label(morphology, point);
+        if (type != SWC_SOMA && type != SWC_AXON)
+            type = type_of(morphology, point);
+        types[row] = type >= SWC_SOMA && type <= SWC_APICAL_DENDRITE ? (uint8_t)type : SWC_DENDRITE;
+    }
+}
+
 static bool coincide(const double *a, const double *b)
 {
     return a[0] == b[0] && a[1] == b[1] && a[2] == b[2];
@@ -80,10 +92,10 @@ static size_t add_sample(GArray *array, const double *point, int64_t type, size_
     size_t index = array->len;
     g_array_set_size(array, array->len + 1);
     struct sample *samples = (struct sample *)array->data;
-    samples[parent].takes_soma &= type == SOMA;
+    samples[parent].takes_soma &= type == SWC_SOMA;
     size_t head = samples[parent].takes_soma ? samples[parent].head : index;
-    samples[index] =
-        (struct sample){point, type, 0, parent, head, .last = index, .takes_soma = type == SOMA};
+    samples[index] = (struct sample){
+        point, type, 0, parent, head, .last = index, .takes_soma = type == SWC_SOMA};
     if (head != index)
         samples[samples[head].last].next = index;
     samples[head].last = index;
@@ -107,7 +119,7 @@ static GArray *list_samples(const bsb_morphology *morphology)
             row++;
         for (; row < branch->end; row++) {
             const double *point = morphology_point(morphology, row);
-            tip = add_sample(samples, point, is_soma ? SOMA : type_of(morphology, point), tip);
+            tip = add_sample(samples, point, is_soma ? SWC_SOMA : type_of(morphology, point), tip);
         }
         tips[i] = tip;
     }

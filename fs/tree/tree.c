@@ -1,5 +1,6 @@
 /* The tree. A new file is one row here, and one function in this folder. view/node.h says what a
  * row can have, and view/generator.h what the function does. */
+#include "sonata/tree.h"
 #include "view/generator.h"
 
 /* network.c */
@@ -217,6 +218,7 @@ static const struct row top[] = {
     {"info.json", .generate = generate_network_info},
     {"morphologies", .children = morphologies},
     {"placement", .children = placement},
+    {"sonata", .children = sonata_tree},
     {"sources", .children = sources},
     {"summary", .children = summary},
     {0},

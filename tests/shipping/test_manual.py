@@ -35,6 +35,14 @@ def test_the_questions_get_the_answers_shown(folder):
     assert (folder / "plot.svg").read_text() == manual.page("docs/plot.svg")
 
 
+def test_the_page_on_sonata_gives_what_it_shows(folder):
+    """`make test-nest` does what its example of PointNet does."""
+    manual.follow(manual.page("docs/sonata.md"), folder)
+    code = "import libsonata as s; print(s.CircuitConfig.from_file('own/circuit_config.json')"
+    code += ".edge_population('L4_to_L23').size)"
+    assert manual.shell(f'python -c "{code}"', folder) == "11612\n"
+
+
 def shell_blocks(text):
     return "".join(code for kind, code in manual.blocks(text) if kind == "sh")
 

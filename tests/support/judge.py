@@ -27,9 +27,9 @@ class JudgeError(Exception):
 class Judge:
     """`judge(function, *arguments)` runs a module-level function where it can import BSB."""
 
-    def __init__(self, major):
+    def __init__(self, major, environment=None):
         self.major = major
-        self.bin = VENVS / f"bsb{major}" / "bin"
+        self.bin = VENVS / (environment or f"bsb{major}") / "bin"
         self.process = subprocess.Popen(
             [self.bin / "python", "-m", "support.judge"],
             cwd=ROOT / "tests",

@@ -1,0 +1,28 @@
+/* Describes the HDF5 file of one population, whose columns are loaded when they are read. */
+#pragma once
+
+#include "view/generator.h"
+
+struct hdf5;
+
+/* Names are paths below the population's group. Values must last until hdf5_finish. */
+struct hdf5 *hdf5_new(const char *collection, const char *population, uint64_t size);
+void hdf5_free(struct hdf5 *file);
+
+typedef struct hdf5 Hdf5;
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(Hdf5, hdf5_free)
+
+/* Columns with a row for each node or edge. Of `rows`, only the functions and their data count. */
+void hdf5_add_column(struct hdf5 *file, const char *name, bsb_element element, struct rows rows);
+void hdf5_add_constant(struct hdf5 *file, const char *name, bsb_element element, const void *value);
+void hdf5_add_row_numbers(struct hdf5 *file, const char *name);
+
+/* `rows.count` pairs of uint64. */
+void hdf5_add_ranges(struct hdf5 *file, const char *name, struct rows rows);
+void hdf5_add_words(struct hdf5 *file, const char *name, bsb_names words);
+void hdf5_add_attribute(struct hdf5 *file, const char *name, const char *key,
+                        const char *const *text);
+void hdf5_add_link(struct hdf5 *file, const char *name, const char *target);
+
+/* Lays the file out, and gives its extents to the source. */
+bool hdf5_finish(struct hdf5 *file, struct scope *scope, struct source *source);

@@ -1,0 +1,6 @@
+# `make test-nest` has NEST build one network through BSB and through SONATA, and compares the two.
+
+.PHONY: test-nest
+
+test-nest: $(VENVS)/nest/installed
+	WITH_NEST=1 $(MAKE) test TESTS=tests/sonata/test_sonata_nest.py
