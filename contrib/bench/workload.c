@@ -246,13 +246,13 @@ static void load_connections(void)
 
 /* ---- Morphologies ---- */
 
-static void save_morphologies(void)
+static void store_morphologies(size_t total)
 {
-    double(*points)[POINTS][5] = allocate(count, sizeof *points);
+    double(*points)[POINTS][5] = allocate(total, sizeof *points);
     bsb_branch branches[BRANCHES];
     for (int64_t i = 0; i < BRANCHES; i++)
         branches[i] = (bsb_branch){(i + 1) * (POINTS / BRANCHES), i ? 0 : -1};
-    for (size_t i = 0; i < count; i++) {
+    for (size_t i = 0; i < total; i++) {
         for (size_t k = 0; k < POINTS; k++) {
             const double *xyz = floats[pool_row(i) + k];
             memcpy(points[i][k], (double[]){xyz[0], xyz[1], xyz[2], 1, 0}, sizeof points[i][k]);
@@ -261,7 +261,7 @@ static void save_morphologies(void)
     create();
     start();
     check(bsb_scope_write(engine, 0, NULL));
-    for (size_t i = 0; i < count; i++) {
+    for (size_t i = 0; i < total; i++) {
         char name[24];
         snprintf(name, sizeof name, "m%zu", i);
         check(bsb_morphology_save(
@@ -271,6 +271,11 @@ static void save_morphologies(void)
     check(bsb_scope_end(engine));
     stop();
     free(points);
+}
+
+static void save_morphologies(void)
+{
+    store_morphologies(count);
 }
 
 static void load_morphologies(void)
@@ -292,6 +297,43 @@ static void load_morphologies(void)
         bsb_free(loaded[i]);
     }
     free(loaded);
+}
+
+/* ---- Input for SONATA: the same cells and connections, on morphologies that are turned ---- */
+
+static void build_circuit_of(size_t rounds)
+{
+    const char *names[] = {"m0", "m1", "m2", "m3", "m4"};
+    size_t kinds = sizeof names / sizeof *names;
+    int64_t indices[CELLS];
+    for (size_t i = 0; i < CELLS; i++)
+        indices[i] = (int64_t)(i % kinds);
+    store_morphologies(kinds);
+    check(bsb_scope_write(engine, 0, NULL));
+    for (size_t i = 0; i < count; i++) {
+        bsb_batch batch = batch_at(i);
+        batch.rotations = (bsb_floats){CELLS, floats[pool_row(count + i)]};
+        batch.morphologies = (bsb_integers){CELLS, indices};
+        batch.morphology_names = (bsb_names){kinds, names};
+        check(bsb_placement_append(engine, NULL, cells.type, &batch, 0));
+    }
+    check(bsb_connectivity_create(engine, NULL, links.tag, cells.type, cells.type, 0));
+    for (size_t i = 0; i < count * partners() * rounds; i++) {
+        bsb_chunk_pair pair = pair_at(i / rounds);
+        check(bsb_connect_chunks(engine, NULL, links.tag, pair.pre_chunk, pair.post_chunk, pair.pre,
+                                 pair.post, 0));
+    }
+    check(bsb_scope_end(engine));
+}
+
+static void build_circuit(void)
+{
+    build_circuit_of(1);
+}
+
+static void build_dense_circuit(void)
+{
+    build_circuit_of(10);
 }
 
 /* ---- The floor: COUNT bytes ---- */
@@ -375,6 +417,8 @@ int main(int argc, char **argv)
         {"load_connections", load_connections},
         {"save_morphologies", save_morphologies},
         {"load_morphologies", load_morphologies},
+        {"build_circuit", build_circuit},
+        {"build_dense_circuit", build_dense_circuit},
         {"write_plainly", write_plainly},
         {"read_plainly", read_plainly},
     };

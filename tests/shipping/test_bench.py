@@ -17,10 +17,11 @@ from support.process import BUILD, ROOT, VENVS, run
         ("Engine: Load (those|each)", "BSB 8", 12),
         ("Engine: Connect from 2", "BSB", 3),
         ("Mount: (find, without|cat cells|.*first read)", "BSB", 6),
+        ("SONATA: bsbfs get", "^$", 3),
     ],
 )
 def test_contenders_give_equal_results(tmp_path, cases, without, rows):
-    if cases.startswith("Mount"):
+    if not cases.startswith("Engine"):
         require_fuse()
     options = {
         "--only": f"^{cases}",
