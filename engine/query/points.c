@@ -22,7 +22,7 @@ struct locating {
     /* What the latest locations needed, which is quicker than the catalog. Connections come by
      * chunk, but in any order within it. Pages and names are kept at their number in the chunk. */
     struct placed_chunk *chunk;
-    uint64_t first_id;
+    uint64_t first_id, chunk_cells;
     struct {
         const struct placed_chunk *chunk;
         uint64_t first;
@@ -60,16 +60,17 @@ static struct pose *load_page(struct call *call, struct placed_chunk *chunk, uin
 static struct pose *find_pose(struct locating *locating, uint64_t id)
 {
     uint64_t cell = id - locating->first_id;
-    if (!locating->chunk || cell >= locating->chunk->cells) {
+    if (cell >= locating->chunk_cells) {
         locating->chunk = selection_cell(locating->cells, id, &cell)->chunk;
         locating->first_id = id - cell;
+        locating->chunk_cells = locating->chunk->cells;
     }
     struct placed_chunk *chunk = locating->chunk;
     uint64_t first = cell - cell % PAGE_CELLS;
     size_t slot = cell / PAGE_CELLS % RECENT;
     if (locating->pages[slot].chunk != chunk || locating->pages[slot].first != first) {
         struct call *call = locating->call;
-        uint64_t count = min_u64(chunk->cells - first, PAGE_CELLS);
+        uint64_t count = min_u64(locating->chunk_cells - first, PAGE_CELLS);
         struct cache_key key = {.object = chunk, .part = first};
         struct pose *page = catalog_find(call->catalog, CATALOG_CACHE, &key, sizeof key);
         if (!page && (page = load_page(call, chunk, first, count)))

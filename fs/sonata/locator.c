@@ -98,6 +98,9 @@ bool locator_find(struct locator *locator, const bsb_location *ends, size_t coun
             places[i] = place_on_soma;
             continue;
         }
+        /* Another program can change a chunk's list of names and leave the set's version. */
+        if ((uint64_t)number >= locator->morphologies->count)
+            return fail(ESTALE, "it has changed since it was opened");
         const struct places *all = locator->places[number];
         if (!all && !(all = fetch_places(locator, number)))
             return false;

@@ -86,8 +86,10 @@ static bool collect_ids(struct scope *scope, struct content *content,
                  keys))
             return false;
         for (size_t i = 0; i < count; i++) {
-            const GPtrArray *lists =
-                all->pdata[bsb_labelsets_find(labelsets, keys[i]) - labelsets->sets];
+            const bsb_labelset *set = bsb_labelsets_find(labelsets, keys[i]);
+            if (!set)
+                return fail(ESTALE, "the labels have changed while they were listed");
+            const GPtrArray *lists = all->pdata[set - labelsets->sets];
             for (unsigned k = 0; k < lists->len; k++)
                 csv_put_integer(lists->pdata[k], (int64_t)(first + i), ',');
             if ((bytes += lists->len * (integer_length((int64_t)(first + i)) + 1)) > MAX_BYTES)

@@ -103,7 +103,7 @@ static bool take_digest(struct scope *scope, struct content *content)
     size_t loaded = 0;
     extents_each (extent, content)
         loaded += extent->rows.load && !extent->rows.is_derived;
-    size_t stride = (loaded + SAMPLED_EXTENTS - 1) / SAMPLED_EXTENTS;
+    size_t stride = MAX((loaded + SAMPLED_EXTENTS - 1) / SAMPLED_EXTENTS, 1);
     content->digest = content->source.version;
     extents_each (extent, content) {
         content->digest = extent->bytes

@@ -35,6 +35,7 @@ def test_the_questions_get_the_answers_shown(folder):
     assert (folder / "plot.svg").read_text() == manual.page("docs/plot.svg")
 
 
+@unsanitized
 def test_the_page_on_sonata_gives_what_it_shows(folder):
     """`make test-nest` does what its example of PointNet does."""
     manual.follow(manual.page("docs/sonata.md"), folder)

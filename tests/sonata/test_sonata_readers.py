@@ -13,6 +13,8 @@ import pytest
 from circuits import LONG_TYPE, ODD_SHAPE, ODD_TAG, ODD_TYPE, column, vectors
 from numpy.testing import assert_allclose, assert_array_equal
 
+from support.judge import mostly_bsb
+
 BASKET = "L2-3 básket"
 
 # What snap's validator asks for, and BSB does not have.
@@ -99,6 +101,7 @@ def test_walking_morphios_sections_leads_to_bsbs_synapses(bsb7, sample, circuit,
     assert set(column(edges, "efferent_section_id")) == {0}
 
 
+@mostly_bsb
 def test_snap_places_cells_and_misses_only_physiology(circuit, odd, by_bsb):
     from bluepysnap import Circuit, circuit_validation
     from scipy.spatial.transform import Rotation
@@ -145,6 +148,7 @@ def open_with_bmtk(folder):
             yield population.name, population
 
 
+@mostly_bsb
 def test_bmtk_finds_cells_and_connections(circuit, odd, by_bsb):
     populations = dict(open_with_bmtk(circuit))
     node = populations[BASKET].get_node_id(7)

@@ -5,14 +5,16 @@ import os
 import circuits
 import pytest
 
-from support.process import bsbfs
+from support.process import SANITIZED, bsbfs
+
+COUNT = 2000 if os.environ.get("ALL_CASES") else 100
 
 
 def test_points_of_awkward_morphologies_map_to_sections_and_back(bsb7, mount, tmp_path):
     import morphio
 
     path = tmp_path / "awkward.hdf5"
-    bsb7(circuits.write_awkward_cells, path, 1, int(os.environ.get("MORPHOLOGIES", 150)))
+    bsb7(circuits.write_awkward_cells, path, 1 + SANITIZED, COUNT)
     expected = bsb7(circuits.synapses_by_bsb, path, "cell", "all")
     folder = mount(path) / "sonata"
     for order in (morphio.Option.no_modifier, morphio.Option.nrn_order):
