@@ -2,12 +2,12 @@
 
 _bsbfs() {
     local current=${COMP_WORDS[COMP_CWORD]} previous=${COMP_WORDS[COMP_CWORD - 1]}
-    local verbs='info ls cat get put rm add-set create check compact help' verb= operands=() word i
+    local verbs='info ls cat get put rm add-set create diff extract check compact help' verb= operands=() word i
     COMPREPLY=()
     for ((i = 1; i < COMP_CWORD; i++)); do
         word=${COMP_WORDS[i]}
         case $word in
-            -o | --chunk-size | --skip) ((i++)) ;;
+            -o | --chunk-size | --skip | --box | --type | --drop | --drop-label) ((i++)) ;;
             =) ((i++)) ;;
             -*) ;;
             *) if [[ -z $verb && ${#operands[@]} = 0 && " $verbs " = *" $word "* ]]; then
@@ -23,10 +23,17 @@ _bsbfs() {
         word=${current%"${current##*,}"}
         mapfile -t COMPREPLY < <(compgen -P "$word" -W 'rw nosync timeout_ms= staging= direct_io allow_other' -- "${current##*,}")
         compopt -o nospace 2>/dev/null
-    elif [[ $previous = --skip || $previous = --chunk-size ]]; then
+    elif [[ $previous =~ ^--(type|drop|drop-label)$ ]]; then
+        while IFS= read -r word; do
+            [[ $previous = --type ]] || word+==
+            [[ $word = "${current//\\/}"* ]] && COMPREPLY+=("$word")
+        done < <("$1" ls -o timeout_ms=200 -- "${operands[0]}" placement 2>/dev/null)
+        compopt -o filenames -o nospace +o default 2>/dev/null
+    elif [[ $previous =~ ^--(skip|chunk-size|box)$ ]]; then
         compopt +o default 2>/dev/null
     elif [[ $current = -* ]]; then
         local -A flags=([mount]='-f --version' [info]=--json [put]='--append --update --skip' [create]=--chunk-size [check]='--repair --json')
+        flags+=([diff]=--json [extract]='--box --type --drop --drop-label')
         mapfile -t COMPREPLY < <(compgen -W "-o --help ${flags[${verb:-mount}]-}" -- "$current")
     elif [[ $verb = help ]]; then
         mapfile -t COMPREPLY < <(compgen -W "mount ${verbs% help}" -- "$current")

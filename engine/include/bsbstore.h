@@ -97,13 +97,16 @@ typedef struct bsb_names {
 /* Fails with BSB_EINVAL, or BSB_ELIMIT past 200 levels, unless the bytes are one JSON value. */
 bsb_status bsb_json_check(const char *text, size_t length);
 
-/* Flags of the calls that write. Each call says which of the last four it respects. */
+/* Flags of the calls that write. Each call says which of the four in the middle it respects. */
 enum {
     BSB_PROMOTE_FROM_READ = 1 << 8, /* a write in a read scope is meant, so do not warn */
     BSB_OVERWRITE = 1 << 9,         /* replace what has this name */
     BSB_FORCE = 1 << 10,            /* do not check references to or from other objects */
     BSB_ALONE = 1 << 11,            /* a collective call is made by this rank only, as any write */
     BSB_META_LATER = 1 << 12,       /* bsb_morphology_set_meta will follow */
+    /* It is a copy from another network. So the name of a new set, morphology or stored file may
+     * have slashes, and a label a lone surrogate, as BSB can have stored them. */
+    BSB_AS_STORED = 1 << 14,
 };
 
 /* ---- Chunks ---------------------------------------------------------------------------------- */

@@ -5,7 +5,8 @@
 enum {
     MAX_PLANS = 1024,
     MAX_TABLES = 1 << 16,
-    WRITE_FLAGS = BSB_PROMOTE_FROM_READ | BSB_OVERWRITE | BSB_FORCE | BSB_ALONE | BSB_META_LATER,
+    WRITE_FLAGS = BSB_PROMOTE_FROM_READ | BSB_OVERWRITE | BSB_FORCE | BSB_ALONE | BSB_META_LATER |
+                  BSB_AS_STORED,
 };
 
 struct call call_on_store(struct store *store)

@@ -9,7 +9,8 @@ struct command {
     const char *network; /* as the user wrote it */
     char **operands;     /* those after it, then NULL */
     bool append, update, repair, json, foreground;
-    GPtrArray *skipped; /* the names of columns, as char * */
+    GPtrArray *skipped;                                /* the names of columns, as char * */
+    GPtrArray *boxes, *types, *drops, *dropped_labels; /* as they were given, as char * */
     char *chunk_size;
     GPtrArray *fuse_options;
     bool writable, nosync, direct_io;
@@ -38,5 +39,7 @@ int command_put(const struct command *command);
 int command_rm(const struct command *command);
 int command_add_set(const struct command *command);
 int command_create(const struct command *command);
+int command_diff(const struct command *command);
+int command_extract(const struct command *command);
 int command_check(const struct command *command);
 int command_compact(const struct command *command);

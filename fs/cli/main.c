@@ -12,6 +12,10 @@ static const struct option long_options[] = {
     {"update", no_argument, NULL, 'U'},
     {"skip", required_argument, NULL, 'S'},
     {"chunk-size", required_argument, NULL, 'C'},
+    {"box", required_argument, NULL, 'B'},
+    {"type", required_argument, NULL, 'T'},
+    {"drop", required_argument, NULL, 'D'},
+    {"drop-label", required_argument, NULL, 'L'},
     {"repair", no_argument, NULL, 'R'},
     {"json", no_argument, NULL, 'J'},
     {"help", no_argument, NULL, 'h'},
@@ -72,8 +76,14 @@ static bool take_option(struct command *command, int option)
     command->json |= option == 'J';
     command->foreground |= option == 'f' || option == 'd';
     command->chunk_size = option == 'C' ? optarg : command->chunk_size;
-    if (option == 'S')
-        g_ptr_array_add(command->skipped, optarg);
+    GPtrArray *list = option == 'S'   ? command->skipped
+                      : option == 'B' ? command->boxes
+                      : option == 'T' ? command->types
+                      : option == 'D' ? command->drops
+                      : option == 'L' ? command->dropped_labels
+                                      : NULL;
+    if (list)
+        g_ptr_array_add(list, optarg);
     if (command->append && command->update)
         return fail(EINVAL, "--append adds rows and --update changes them, so give one of the two");
     return (option != 'o' && option != 'd') ||
@@ -155,11 +165,15 @@ int main(int argc, char **argv)
 {
     struct command command = {.timeout_ms = DEFAULT_TIMEOUT_MS,
                               .staging = g_canonicalize_filename(g_get_tmp_dir(), NULL),
-                              .skipped = g_ptr_array_new(),
                               .fuse_options = g_ptr_array_new_with_free_func(g_free)};
+    GPtrArray **lists[] = {&command.skipped, &command.boxes, &command.types, &command.drops,
+                           &command.dropped_labels};
+    for (size_t i = 0; i < G_N_ELEMENTS(lists); i++)
+        *lists[i] = g_ptr_array_new();
     int status = run(&command, argc, argv);
     g_ptr_array_unref(command.fuse_options);
-    g_ptr_array_unref(command.skipped);
+    for (size_t i = 0; i < G_N_ELEMENTS(lists); i++)
+        g_ptr_array_unref(*lists[i]);
     g_free(command.staging);
     if (fflush(stdout) == 0 || status != EXIT_SUCCESS)
         return status;

@@ -42,6 +42,21 @@ static const struct verb verbs[] = {
      "Makes an empty network in a new file.\n"
      "  --chunk-size X,Y,Z  the size of a chunk in micrometres; one number stands for all three\n"
      "Example: bsbfs create net.hdf5 --chunk-size 50"},
+    {"diff", "A B [--json]", "say what differs between two networks", 1, 1, "J", command_diff,
+     "Compares the cells, connections, morphologies, files and configuration of two networks, and\n"
+     "not how they are stored. Exits with 0 if they are equal, 1 if they differ, 2 on trouble.\n"
+     "  --json  print the differences for a script\n"
+     "Example: bsbfs diff monday.hdf5 tuesday.hdf5"},
+    {"extract",
+     "NETWORK NEW [--box BOX] [--type TYPE] [--drop TYPE=FILE] [--drop-label TYPE=LABEL]",
+     "write a part as a new network", 1, 1, "BTDL", command_extract,
+     "Writes some of the cells, and the connections among them, as a new network. Each cell has\n"
+     "its old id as the additional key source_id. The options can be mixed and repeated.\n"
+     "  --box X0,Y0,Z0,X1,Y1,Z1  keep cells with X0 <= x < X1 and so on, and all entities\n"
+     "  --type TYPE              keep only the types that are named\n"
+     "  --drop TYPE=FILE         leave out the cells whose ids FILE lists; - is standard input\n"
+     "  --drop-label TYPE=LABEL  leave out the cells that have this label\n"
+     "Example: bsbfs extract net.hdf5 slice.hdf5 --box 0,0,0,100,inf,100"},
     {"check", "NETWORK [--repair] [--json]", "find faults, and say where the bytes go", 0, 0, "RJ",
      command_check,
      "Prints one line per fault, and where the file's bytes go. Exits with 1 if faults remain.\n"
@@ -124,5 +139,5 @@ void verb_print_help(const struct verb *verb)
          "  staging=DIR   where written data waits ($TMPDIR, or /tmp)\n"
          "  direct_io     bypass the page cache\n"
          "A mount also takes libfuse's options, such as allow_other. -f stays in the foreground.\n"
-         "Exit status: 0 fine, 1 failed or found faults, 2 wrong usage.");
+         "Exit status: 0 fine, 1 failed or found faults or differences, 2 wrong usage.");
 }

@@ -49,18 +49,21 @@ static bool store(struct import *import, struct scope *scope)
 
 const struct importer config_importer = {.feed = feed, .store = store};
 
-bool config_peek(struct scope *scope, cJSON **config)
+bool config_read(struct scope *scope, char **text)
 {
     AUTO_RESULT char *id = NULL;
     AUTO_RESULT bsb_file_info *info = NULL;
-    *config = NULL;
+    *text = NULL;
     if (!ASK(scope, bsb_config_id, &id))
         return failed_with(ENOENT);
-    g_autofree char *text =
-        ASK(scope, bsb_file_describe, id, &info) ? allocate(info->size + 1, 1) : NULL;
-    if (!text || !ASK(scope, bsb_file_read, id, 0, info->size, text))
-        return false;
-    text[info->size] = '\0';
-    *config = json_peek(text);
-    return true;
+    *text = ASK(scope, bsb_file_describe, id, &info) ? allocate(info->size + 1, 1) : NULL;
+    return *text && ASK(scope, bsb_file_read, id, 0, info->size, *text);
+}
+
+bool config_peek(struct scope *scope, cJSON **config)
+{
+    g_autofree char *text = NULL;
+    bool ok = config_read(scope, &text);
+    *config = ok && text ? json_peek(text) : NULL;
+    return ok;
 }

@@ -1,6 +1,7 @@
 /* What import.c shares with the importer of each kind of file. */
 #pragma once
 
+#include "edit/config.h"
 #include "edit/import.h"
 #include "edit/spool.h"
 #include "format/columns.h"
@@ -57,10 +58,6 @@ extern const struct importer cells_importer, connections_importer, swc_importer,
 
 /* For an importer that is about to drop what the rest of the text may turn out to keep. */
 bool import_back_up(struct import *import);
-
-/* The active configuration, for cJSON_Delete. `*config` is NULL if there is none. */
-struct cJSON;
-bool config_peek(struct scope *scope, struct cJSON **config);
 
 /* Numbers from 1 the texts that some rows use. */
 struct text_numbers {

@@ -45,6 +45,12 @@ void json_print(GString *out, const cJSON *value)
     g_string_append_c(out, '\n');
 }
 
+void json_print_line(GString *out, const cJSON *value)
+{
+    g_autofree char *text = cJSON_PrintUnformatted(value);
+    put_valid(out, text);
+}
+
 static size_t string_length(const char *quote)
 {
     size_t length = 1;
@@ -106,13 +112,11 @@ static bool is_surrogate_pair(const char *text)
            escape_code(text + ESCAPE_BYTES + 1) >= 0xdc00;
 }
 
-cJSON *json_peek(const char *text)
+static cJSON *parse(const char *text)
 {
-    g_autoptr(GString) strict = g_string_new(NULL);
     g_autoptr(GString) decoded = g_string_new(NULL);
-    json_put_strict(strict, text);
     /* cJSON refuses a lone surrogate and ends a string at \u0000, but passes their bytes on. */
-    for (const char *at = strict->str; *at;) {
+    for (const char *at = text; *at;) {
         size_t length = strcspn(at, "\\");
         if (!length && is_surrogate_pair(at)) {
             length = (size_t)2 * ESCAPE_BYTES;
@@ -128,27 +132,96 @@ cJSON *json_peek(const char *text)
     return cJSON_Parse(decoded->str);
 }
 
-/* cJSON keeps items in the order of the text, which is read on from `*at`. */
-static void restore_numbers(cJSON *item, const char **at)
+cJSON *json_peek(const char *text)
+{
+    g_autoptr(GString) strict = g_string_new(NULL);
+    json_put_strict(strict, text);
+    return parse(strict->str);
+}
+
+/* A number passes through cJSON as a string that begins with this byte, which no text has. */
+#define NUMBER_MARK '\xff'
+
+static void unmark_numbers(cJSON *item)
 {
     for (; item; item = item->next) {
-        restore_numbers(item->child, at);
-        if (!cJSON_IsNumber(item))
-            continue;
-        while (*(*at += strcspn(*at, "\"-0123456789")) == '"')
-            *at += string_length(*at);
-        size_t length = strspn(*at, "+-.eE0123456789");
-        item->type = cJSON_Raw;
-        item->valuestring = g_strndup(*at, length);
-        *at += length;
+        if (cJSON_IsString(item) && *item->valuestring == NUMBER_MARK) {
+            memmove(item->valuestring, item->valuestring + 1, strlen(item->valuestring));
+            item->type = cJSON_Raw;
+        }
+        unmark_numbers(item->child);
     }
+}
+
+cJSON *json_exact(const char *text)
+{
+    g_autoptr(GString) marked = g_string_new(NULL);
+    for (size_t length; *text; text += length) {
+        length = non_number_length(text);
+        if (!length && (*text == '-' || g_ascii_isdigit(*text)))
+            length = strspn(text, "0123456789+-.eE");
+        if (length) {
+            g_string_append_printf(marked, "\"%c%.*s\"", NUMBER_MARK, (int)length, text);
+        } else {
+            length = *text == '"' ? string_length(text) : 1;
+            g_string_append_len(marked, text, (gssize)length);
+        }
+    }
+    cJSON *value = parse(marked->str);
+    unmark_numbers(value);
+    return value;
 }
 
 cJSON *json_peek_exact(const char *text)
 {
     g_autoptr(GString) strict = g_string_new(NULL);
     json_put_strict(strict, text);
-    cJSON *json = json_peek(text);
-    restore_numbers(json, &(const char *){strict->str});
-    return json;
+    return json_exact(strict->str);
+}
+
+static bool numbers_equal(const char *a, const char *b)
+{
+    double values[2];
+    return same(a, b) ||
+           ((strpbrk(a, ".eE") || strpbrk(b, ".eE")) && real_parse(a, strlen(a), &values[0]) &&
+            real_parse(b, strlen(b), &values[1]) && values[0] == values[1]);
+}
+
+bool json_equal(const cJSON *a, const cJSON *b)
+{
+    if (!a || !b || a->type != b->type)
+        return a == b;
+    if (a->valuestring)
+        return (cJSON_IsRaw(a) ? numbers_equal : same)(a->valuestring, b->valuestring);
+    for (a = a->child, b = b->child; a && b; a = a->next, b = b->next)
+        if (g_strcmp0(a->string, b->string) != 0 || !json_equal(a, b))
+            return false;
+    return a == b;
+}
+
+GHashTable *json_members(const cJSON *object)
+{
+    GHashTable *members = g_hash_table_new(g_str_hash, g_str_equal);
+    for (cJSON *item = cJSON_IsObject(object) ? object->child : NULL; item; item = item->next)
+        g_hash_table_insert(members, item->string, item);
+    return members;
+}
+
+bool json_shows_as(const cJSON *stored, const cJSON *shown)
+{
+    g_autoptr(GString) text = g_string_new(NULL);
+    g_autoptr(GString) strict = g_string_new(NULL);
+    json_print_line(text, stored);
+    json_put_strict(strict, text->str);
+    g_autoptr(cJSON) value = json_exact(strict->str);
+    return json_equal(value, shown);
+}
+
+cJSON *json_own_meta(const char *text)
+{
+    static const char *const derived[] = {"name", "ldc", "mdc"};
+    cJSON *meta = json_exact(text);
+    for (size_t i = 0; i < G_N_ELEMENTS(derived); i++)
+        cJSON_DeleteItemFromObjectCaseSensitive(meta, derived[i]);
+    return meta;
 }

@@ -53,6 +53,12 @@ bool scope_write(struct scope *scope, struct view *view);
 bool scope_commit(struct scope *scope);
 void scope_end(struct scope *scope);
 
+/* The one scope of a pinned view, for work on two networks at once. It needs no end. */
+static inline struct scope scope_pinned(struct view *view)
+{
+    return (struct scope){view, view->engine, .handle = view->pinned};
+}
+
 /* Declares a scope that ends with its block. */
 #define SCOPE(name) __attribute__((cleanup(scope_end))) struct scope name = {0}
 

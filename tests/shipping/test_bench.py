@@ -16,6 +16,7 @@ from support.process import BUILD, ROOT, VENVS, run
     [
         ("Engine: Load (those|each)", "BSB 8", 12),
         ("Engine: Connect from 2", "BSB", 3),
+        ("Whole networks", "syncing", 4),
         ("Mount: (find, without|cat cells|.*first read)", "BSB", 6),
         ("SONATA: bsbfs get", "^$", 3),
     ],

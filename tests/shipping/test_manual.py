@@ -44,6 +44,10 @@ def test_the_page_on_sonata_gives_what_it_shows(folder):
     assert manual.shell(f'python -c "{code}"', folder) == "11612\n"
 
 
+def test_the_page_on_whole_networks_gives_what_it_shows(folder):
+    manual.follow(manual.page("docs/whole-networks.md"), folder)
+
+
 def shell_blocks(text):
     return "".join(code for kind, code in manual.blocks(text) if kind == "sh")
 

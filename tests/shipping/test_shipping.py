@@ -102,6 +102,8 @@ def test_man_page_has_every_command_and_option():
         ("help m", ["mount"]),
         ("put --u", ["--update"]),
         ("put --skip note network.hdf5 placement/p", ["placement/pyramidal"]),
+        ("extract --b", ["--box"]),
+        ("extract network.hdf5 new --drop p", ["pyramidal="]),
         ("check --r", ["--repair"]),
         ("network.hdf5 mnt -o rw,n", ["rw,nosync"]),
         ("cat network.hdf5 placement/p", ["placement/pyramidal"]),

@@ -154,7 +154,8 @@ static bool index_table(struct label_table *label_table)
     return label_table->keys != NULL;
 }
 
-bool label_table_key(struct label_table *label_table, const bsb_names *labels, int64_t *key)
+bool label_table_key(struct label_table *label_table, const bsb_names *labels, unsigned flags,
+                     int64_t *key)
 {
     POOL_AUTO bsb_names *sorted = names_clone(NULL, labels);
     if (!sorted || (!label_table->keys && !index_table(label_table)))
@@ -165,7 +166,8 @@ bool label_table_key(struct label_table *label_table, const bsb_names *labels, i
         int64_t last = label_table->sets.sets[label_table->sets.count - 1].key;
         if (last == INT64_MAX)
             return fail(BSB_ECORRUPT, "the label sets have run out of keys");
-        if ((have_surrogate(sorted) && !labelsets_allow_surrogate(&label_table->sets)) ||
+        if ((!(flags & BSB_AS_STORED) && have_surrogate(sorted) &&
+             !labelsets_allow_surrogate(&label_table->sets)) ||
             !add_set(label_table, &label_table->sets, last + 1, sorted))
             return false;
         *slot = (uint64_t)last + 2;

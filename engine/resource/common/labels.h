@@ -25,5 +25,6 @@ struct label_table {
     bool changed;
 };
 
-/* The key of these labels, in any order. They are added if they are new. */
-bool label_table_key(struct label_table *label_table, const bsb_names *labels, int64_t *key);
+/* The key of these labels, in any order. They are added if they are new. `flags` are the call's. */
+bool label_table_key(struct label_table *label_table, const bsb_names *labels, unsigned flags,
+                     int64_t *key);

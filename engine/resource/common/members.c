@@ -76,12 +76,23 @@ void *member_get(struct call *call, const struct collection *collection, const c
     return catalog_put(call->catalog, CATALOG_OBJECTS, path, strlen(path), item);
 }
 
+/* HDF5 makes each part between slashes a link of its own. */
+static bool check_parts(struct call *call, const char *name, const char *what)
+{
+    char *rest = pool_text(call->scratch, name);
+    bool ok = rest != NULL;
+    while (ok && rest)
+        ok = name_check(strsep(&rest, "/"), what);
+    return ok;
+}
+
 bool member_check_new(struct call *call, const struct collection *collection, const char *name,
                       bool overwrite)
 {
     const char *path = member_path(call, collection, name);
     const char *what = call_format(call, "the name of the %s", collection->noun);
-    if (!path || !what || !name_check(name, what))
+    if (!path || !what ||
+        !(call->flags & BSB_AS_STORED ? check_parts(call, name, what) : name_check(name, what)))
         return false;
     return !link_exists(call->h5->id, path) ||
            (overwrite && call->flags & BSB_OVERWRITE && member_exists(call, collection, name)) ||
@@ -136,6 +147,17 @@ static bool require_group(hid_t file, const struct collection *collection)
     return group >= 0;
 }
 
+static bool require_folders(struct call *call, const char *path)
+{
+    for (const char *slash = path; (slash = strchr(slash + 1, '/'));) {
+        const char *folder = pool_span(call->scratch, path, (size_t)(slash - path));
+        HID_AUTO hid_t group = folder ? group_require(call->h5->id, folder) : H5I_INVALID_HID;
+        if (group < 0)
+            return false;
+    }
+    return true;
+}
+
 bool member_prepare(struct call *call, const struct collection *collection, const char *name)
 {
     const char *path = member_path(call, collection, name);
@@ -146,10 +168,12 @@ bool member_prepare(struct call *call, const struct collection *collection, cons
     hid_t file = call->h5->id;
     /* Anything else makes a network of a repository of morphologies, and BSB needs all its groups.
      */
-    if (collection != &morphologies && holds_only_morphologies(file))
-        return require_group(file, &placement_sets) && require_group(file, &connectivity_sets) &&
-               require_group(file, &stored_files);
-    return require_group(file, collection);
+    if (collection != &morphologies && holds_only_morphologies(file) &&
+        !(require_group(file, &placement_sets) && require_group(file, &connectivity_sets) &&
+          require_group(file, &stored_files)))
+        return false;
+    return call->flags & BSB_AS_STORED ? require_folders(call, path)
+                                       : require_group(file, collection);
 }
 
 bool member_remove(struct call *call, const struct collection *collection, const char *name)

@@ -65,7 +65,7 @@ static bool check(struct call *call, const bsb_morphology *morphology)
 
 static bool check_surrogates(struct call *call, const char *name, const bsb_morphology *morphology)
 {
-    if (!labelsets_have_surrogate(&morphology->labelsets))
+    if (call->flags & BSB_AS_STORED || !labelsets_have_surrogate(&morphology->labelsets))
         return true;
     if (!member_exists(call, &morphologies, name))
         return labelsets_allow_surrogate(NULL);

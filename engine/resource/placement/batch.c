@@ -258,7 +258,8 @@ static bool put_labels(const struct storing *s)
         if (!key) {
             const bsb_labelset *set = bsb_labelsets_find(sets, *given_key);
             key = map_require(known, given_key, sizeof *given_key);
-            if (!key || !label_table_key(label_table, set ? &set->labels : &(bsb_names){0}, key))
+            if (!key || !label_table_key(label_table, set ? &set->labels : &(bsb_names){0},
+                                         s->call->flags, key))
                 return false;
         }
         keys[i] = *key;

@@ -30,7 +30,7 @@ static bool change_key(struct labelling *job, const struct placed_chunk *chunk, 
             ok = names_contain(job->labels, old->labels.names[i]) ||
                  names_add(labels, labels, old->labels.names[i]);
         changed = ok ? map_require(job->changes, key, sizeof *key) : NULL;
-        if (!changed || !label_table_key(label_table, labels, changed))
+        if (!changed || !label_table_key(label_table, labels, 0, changed))
             return false;
     }
     *key = *changed;

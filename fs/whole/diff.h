@@ -1,0 +1,63 @@
+/* What differs between two networks. docs/whole-networks.md says what counts, and has the form of a
+ * difference. */
+#pragma once
+
+#include "format/json.h"
+#include "view/view.h"
+
+enum side { SIDE_A, SIDE_B, SIDES };
+
+#define EACH_SIDE(side) for (enum side side = SIDE_A; side < SIDES; side++)
+
+struct diff {
+    struct scope scopes[SIDES];
+    void (*report)(const cJSON *difference, void *user);
+    void *user;
+    bsb_observer observer; /* its `progress` */
+    const char *path;      /* in the tree, of what is being compared */
+    uint64_t differences;
+};
+
+bool diff_networks(struct diff *diff);
+
+/* ---- Among the files of diff ---- */
+
+/* Asks both networks the same. `result` is an array with an item for each side. */
+#define ASK_BOTH(diff, function, result, ...)                                                      \
+    (ASK(&(diff)->scopes[SIDE_A], function, ##__VA_ARGS__, &(result)[SIDE_A]) &&                   \
+     ASK(&(diff)->scopes[SIDE_B], function, ##__VA_ARGS__, &(result)[SIDE_B]))
+
+static inline void results_cleanup(void *pair)
+{
+    EACH_SIDE (side)
+        bsb_free(((void **)pair)[side]);
+}
+
+/* For such an array, of results of the engine. */
+#define AUTO_RESULTS __attribute__((cleanup(results_cleanup)))
+
+/* A difference at the current path. `what` may be NULL. diff_report frees it. */
+cJSON *difference_new(const struct diff *diff, const char *what);
+cJSON *difference_only_in(const struct diff *diff, const char *what, enum side side);
+void diff_report(struct diff *diff, cJSON *difference);
+/* Takes both values. One is NULL where that side has none. */
+void diff_report_values(struct diff *diff, const char *what, cJSON *a, cJSON *b);
+
+/* These report only what differs. A text may be NULL. */
+void diff_counts(struct diff *diff, const char *what, uint64_t a, uint64_t b);
+void diff_texts(struct diff *diff, const char *what, const char *a, const char *b);
+
+void diff_progress(const struct diff *diff, uint64_t done, uint64_t total);
+
+/* Steps through two sorted lists as one. `has` says which of them have the name. */
+const char *names_merge(bsb_names *const lists[SIDES], size_t next[SIDES], bool has[SIDES]);
+
+/* diff_rows.c */
+bool diff_cells(struct diff *diff, const char *type);
+bool diff_morphology(struct diff *diff, const char *name);
+/* diff_connections.c */
+bool diff_connections(struct diff *diff, const char *tag);
+/* diff_files.c. `ignored` lists top-level keys, and ends in NULL. */
+bool diff_files(struct diff *diff);
+bool diff_json(struct diff *diff, const char *prefix, const char *a, const char *b,
+               const char *const *ignored);
