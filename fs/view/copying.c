@@ -2,8 +2,9 @@
  * is loaded once, and its columns are written to their places. */
 #include "view/extent.h"
 
-/* A thread takes several batches in a row, as neighbours often need the same things. */
-enum { BATCH_ROWS = 1 << 16, TASK_ROWS = 4 * BATCH_ROWS, MAX_THREADS = 4 };
+/* A batch is still in the processor's cache when it is written. A thread takes several in a row, as
+ * neighbours often need the same things. */
+enum { BATCH_ROWS = 1 << 14, TASK_ROWS = 16 * BATCH_ROWS, MAX_THREADS = 4 };
 
 /* Extents that are loaded together, and how far the threads have come with them. */
 struct group {
