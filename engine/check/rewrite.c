@@ -3,6 +3,7 @@
 #include "base/util.h"
 #include "check/checker.h"
 #include "h5/attribute.h"
+#include "h5/spare.h"
 #include "inspect/dataset.h"
 #include "inspect/walk.h"
 
@@ -195,6 +196,8 @@ bool rewrite(struct h5 *from, struct h5 *to, const bsb_observer *observer)
         struct node node;
         ok = walk_next(walk, from->id, &node);
         job.path = node.path;
+        if (ok && spare_has_path(node.path))
+            continue;
         ok = ok && advance(&job, 0) &&
              (node.link == H5L_TYPE_HARD && !node.first ? copy_object(&job, &node)
                                                         : copy_link(&job, &node));

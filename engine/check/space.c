@@ -1,9 +1,10 @@
 /* Every object in the file, also those that BSB does not know: where the bytes go, and which links
- * lead elsewhere. Leaked space is what no object accounts for. */
+ * lead elsewhere. Leaked space is what no object accounts for, and the spares. */
 #include "check/checker.h"
 
 #include "base/util.h"
 #include "h5/group.h"
+#include "h5/spare.h"
 #include "inspect/dataset.h"
 #include "inspect/walk.h"
 
@@ -74,6 +75,8 @@ static bool measure_node(struct check *check, const struct node *node)
     HID_AUTO hid_t object = H5Oopen(check->call.h5->id, node->path, H5P_DEFAULT);
     if (object < 0)
         return fail_h5("cannot open %s", node->path);
+    if (spare_has_path(node->path))
+        return true;
     bool ok = count_headers(check, node) &&
               (!node_is(node, H5O_TYPE_DATASET) || count_data(check, node->path, object)) &&
               attributes_render(&attributes, object, true);

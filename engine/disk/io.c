@@ -45,6 +45,17 @@ bool io_resize(int fd, uint64_t size, const char *what)
            fail_errno(errno, "cannot resize %s", what);
 }
 
+void io_punch(int fd, uint64_t offset, uint64_t size)
+{
+    fallocate(fd, FALLOC_FL_PUNCH_HOLE | FALLOC_FL_KEEP_SIZE, (off_t)offset, (off_t)size);
+}
+
+bool io_reserve(int fd, uint64_t size, const char *what)
+{
+    return fallocate(fd, FALLOC_FL_KEEP_SIZE, 0, (off_t)size) == 0 ||
+           (errno != ENOSPC && errno != EDQUOT) || fail_errno(errno, "cannot write %s", what);
+}
+
 bool io_sync(int fd, const char *what)
 {
     return fdatasync(fd) == 0 || fail_errno(errno, "cannot sync %s", what);

@@ -9,6 +9,10 @@
 bool io_read(int fd, uint64_t offset, size_t size, void *bytes, const char *what);
 bool io_write(int fd, uint64_t offset, size_t size, const void *bytes, const char *what);
 bool io_resize(int fd, uint64_t size, const char *what);
+/* Gives a range's blocks back to the disk, where the file system can. It then reads as zeros. */
+void io_punch(int fd, uint64_t offset, uint64_t size);
+/* Takes blocks for the first `size` bytes, where the file system can. The length stays. */
+bool io_reserve(int fd, uint64_t size, const char *what);
 bool io_sync(int fd, const char *what);
 /* Makes the name `path` durable. */
 bool io_sync_name(const char *path);

@@ -3,7 +3,7 @@
  *    token in place of the 16 bytes after the HDF5 signature. HDF5 refuses such a file.
  * 3. A journal applies exactly when the file carries its token. Any other journal is stale.
  * 4. Replacing the token by real bytes is the one step that ends a commit or a rollback.
- * 5. The file is shortened only after that.
+ * 5. The file is shortened, and freed pages are given back to the disk, only after that.
  * 6. The journal's name is touched, and a commit reported, only after the pager's guard has agreed.
  *
  * The signature itself stays. Without it HDF5 would search on at 512, 1024, 2048, ... and could
@@ -23,7 +23,7 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-enum { JOURNAL_VERSION = 1, TOKEN_BYTES = 16, BATCH_PAGES = 64 };
+enum { JOURNAL_VERSION = 1, TOKEN_BYTES = 16, BATCH_PAGES = 64, REMOVAL_BYTES = 128 << 10 };
 
 static const char magic[8] = "BSBJRNL\n";
 /* A token begins with a superblock version that cannot exist. */
@@ -299,7 +299,8 @@ static bool write_journal(struct pager *pager, struct header *header, bool sync)
     FD_AUTO int fd = name ? create_journal(pager, name) : -1;
     if (fd < 0)
         return false;
-    if (write_records(pager, fd, header) && io_write(fd, 0, sizeof *header, header, journal) &&
+    if ((!pager->leaves_room || io_reserve(fd, REMOVAL_BYTES, journal)) &&
+        write_records(pager, fd, header) && io_write(fd, 0, sizeof *header, header, journal) &&
         (!sync || (io_sync(fd, journal) && io_sync_name(name))) && io_close(&fd, journal))
         return true;
     struct error cause = *error_current();
@@ -351,6 +352,12 @@ static bool is_still_ours(const struct pager *pager)
     return pager_may_write(pager) && superblock_verify(pager->fd, &pager->superblock, false);
 }
 
+static void give_back(const struct pager *pager, const struct ranges *ranges)
+{
+    for (size_t i = 0; i < ranges->count; i++)
+        io_punch(pager->fd, ranges->items[i].start, ranges->items[i].size);
+}
+
 bool journal_commit(struct pager *pager, bool sync)
 {
     if (pager->old_end == 0)
@@ -373,6 +380,7 @@ bool journal_commit(struct pager *pager, bool sync)
     if (!pager_may_write(pager))
         return fail_in_doubt(*error_current());
     finish_journal(pager);
+    give_back(pager, &pager->freed);
     return true;
 }
 
@@ -380,6 +388,8 @@ void journal_abort(struct pager *pager)
 {
     struct error cause = *error_current();
     struct stat info;
+    if (pager->wrote_vacant && is_still_ours(pager))
+        give_back(pager, &pager->vacant);
     if (fstat(pager->fd, &info) == 0 && (uint64_t)info.st_size > pager->old_end &&
         ((uint64_t)info.st_size <= pager->length || pager->shared) && is_still_ours(pager))
         pager_resize(pager, pager->old_end);

@@ -23,7 +23,8 @@ bool journal_roll_back(struct pager *pager, bool sync);
  * another program has changed the file's length or superblock, or the guard objects. */
 bool journal_commit(struct pager *pager, bool sync);
 
-/* Drops what a writer has put past the old end, unless the file is no longer its own. */
+/* Drops what a writer has put past the old end or in vacant pages, unless the file is no longer its
+ * own. */
 void journal_abort(struct pager *pager);
 
 /* Removes the journal of the network at `path`, if there is one. Its file must not need it. */

@@ -1,6 +1,7 @@
 /* 1. No page that holds a byte below `old_end` is written to the file here. It is held back for
  *    journal_commit: in memory at first, then in a nameless side file.
- * 2. Later pages go straight to the file. Nothing refers to them until the commit.
+ * 2. Later pages go straight to the file. Nothing refers to them until the commit. Vacant pages,
+ *    whose bytes nothing reads, are the one exception to rule 1, and count as later pages.
  * 3. After a failed write every page is held in memory, so that HDF5 still reads what it wrote and
  *    can close the file. Such a pager is never committed.
  * 4. A writer looks at the file's length before it adds to it. Writing past a cut that somebody
@@ -206,22 +207,63 @@ static bool hold(struct pager *pager, uint64_t offset, size_t length, const void
            pager_overlay(pager, offset / PAGE_BYTES, place);
 }
 
+bool ranges_add(void *owner, struct ranges *ranges, struct range range)
+{
+    if (!pool_reserve(owner, &ranges->items, ranges->count + 1, sizeof range))
+        return false;
+    ranges->items[ranges->count++] = range;
+    return true;
+}
+
+static bool add_whole_pages(struct pager *pager, struct ranges *ranges, struct range range)
+{
+    uint64_t start = divide_up(range.start, PAGE_BYTES) * PAGE_BYTES;
+    uint64_t end = (range.start + range.size) / PAGE_BYTES * PAGE_BYTES;
+    return start >= end || ranges_add(pager, ranges, (struct range){start, end - start});
+}
+
+bool pager_note_vacant(struct pager *pager, struct range range)
+{
+    return add_whole_pages(pager, &pager->vacant, range);
+}
+
+bool pager_note_freed(struct pager *pager, struct range range)
+{
+    return add_whole_pages(pager, &pager->freed, range);
+}
+
+/* How many bytes from `offset` on need not be held back. */
+static uint64_t direct_bytes(const struct pager *pager, uint64_t offset)
+{
+    if (offset >= divide_up(pager->old_end, PAGE_BYTES) * PAGE_BYTES)
+        return UINT64_MAX;
+    for (size_t i = 0; i < pager->vacant.count; i++) {
+        struct range range = pager->vacant.items[i];
+        if (offset - range.start < range.size)
+            return range.start + range.size - offset;
+    }
+    return 0;
+}
+
 static bool write_directly(struct pager *pager, uint64_t offset, size_t size, const void *bytes)
 {
-    if (!pager_check_length(pager))
+    bool vacant = offset < pager->old_end;
+    /* The pages are vacant only in the file as it was found. */
+    if (!pager_check_length(pager) ||
+        (vacant && !superblock_verify(pager->fd, &pager->superblock, false)))
         return false;
+    pager->wrote_vacant |= vacant;
     pager->length = max_u64(pager->length, offset + size);
     return io_write(pager->fd, offset, size, bytes, network);
 }
 
 void pager_write(struct pager *pager, uint64_t offset, size_t size, const void *bytes)
 {
-    uint64_t held_end = divide_up(pager->old_end, PAGE_BYTES) * PAGE_BYTES;
     pager->size = max_u64(pager->size, offset + size);
     for (const char *in = bytes; size;) {
         bool sound = pager->failure.status == BSB_OK;
-        bool direct = sound && offset >= held_end;
-        size_t length = direct ? size : rest_of_page(offset, size);
+        size_t direct = sound ? min_u64(size, direct_bytes(pager, offset)) : 0;
+        size_t length = direct ? direct : rest_of_page(offset, size);
         bool ok =
             direct ? write_directly(pager, offset, length, in) : hold(pager, offset, length, in);
         if (!ok && sound) {

@@ -14,6 +14,17 @@ struct page {
     uint64_t side_offset;
 };
 
+struct range {
+    uint64_t start, size;
+};
+
+struct ranges {
+    struct range *items;
+    size_t count;
+};
+
+bool ranges_add(void *owner, struct ranges *ranges, struct range range);
+
 /* Fails if a writer may no longer touch the file, or the names beside it. */
 typedef bool pager_guard(const void *user);
 
@@ -35,6 +46,11 @@ struct pager {
     uint64_t length; /* of the file itself, as this writer has left it */
     bool shared;     /* other ranks write past the old end too */
     bool counted;    /* a commit raises the counter for those who watch */
+
+    /* Whole pages whose bytes the last commit does not need, and those that this one will not. */
+    struct ranges vacant, freed;
+    bool wrote_vacant;
+    bool leaves_room; /* the commit must leave the disk room for the journal of a removal */
 };
 
 /* `path` must outlive the pager. */
@@ -62,6 +78,11 @@ bool pager_read(const struct pager *pager, uint64_t offset, size_t size, void *b
 /* Never reports a failure, which HDF5 would not survive. Ask pager_is_sound. */
 void pager_write(struct pager *pager, uint64_t offset, size_t size, const void *bytes);
 bool pager_is_sound(const struct pager *pager);
+
+/* Bytes that the last commit does not need. They are overwritten at once, and never restored. */
+bool pager_note_vacant(struct pager *pager, struct range range);
+/* Bytes that this commit does not need. The disk gets them back once it is complete. */
+bool pager_note_freed(struct pager *pager, struct range range);
 
 /* Lays a page of the side file over the file. */
 bool pager_overlay(struct pager *pager, uint64_t index, uint64_t side_offset);

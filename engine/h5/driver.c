@@ -1,5 +1,7 @@
 #include "h5/driver.h"
 
+#include <string.h>
+
 enum {
     METADATA_CACHE_BYTES = 256 << 10,
     WIDE_METADATA_CACHE_BYTES = 4 << 20,
@@ -51,6 +53,22 @@ static herr_t on_close(H5FD_t *file)
 static herr_t on_query(const H5FD_t *file, unsigned long *features)
 {
     *features = 0;
+    return 0;
+}
+
+/* A later superblock can come with free lists that are stored, in the default driver's two kinds.
+ */
+bool device_has_one_free_list(const struct device *device)
+{
+    return device->pager->superblock.bytes[SIGNATURE_BYTES] <= 1;
+}
+
+/* With one list, a removed dataset's header and bytes become one free section. */
+static herr_t on_get_type_map(const H5FD_t *file, H5FD_mem_t *map)
+{
+    static const H5FD_mem_t one[] = H5FD_FLMAP_SINGLE;
+    static const H5FD_mem_t two[] = H5FD_FLMAP_DICHOTOMY;
+    memcpy(map, device_has_one_free_list(device_of(file)) ? one : two, sizeof one);
     return 0;
 }
 
@@ -116,12 +134,12 @@ static const H5FD_class_t driver = {
     .open = on_open,
     .close = on_close,
     .query = on_query,
+    .get_type_map = on_get_type_map,
     .get_eoa = on_get_eoa,
     .set_eoa = on_set_eoa,
     .get_eof = on_get_eof,
     .read = on_read,
     .write = on_write,
-    .fl_map = H5FD_FLMAP_DICHOTOMY,
 };
 
 /* The cache counts bytes on disk, and takes many times that in memory, which is slow to touch for

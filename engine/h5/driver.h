@@ -20,5 +20,8 @@ enum access { ACCESS_READ, ACCESS_WRITE, ACCESS_CREATE };
 hid_t device_open(struct device *device, enum access access);
 bool device_close(struct device *device, hid_t file);
 
+/* Whether HDF5 keeps the free space of metadata and of data together. */
+bool device_has_one_free_list(const struct device *device);
+
 /* For work that comes back to the same hundreds of objects again and again. */
 void device_widen_cache(hid_t file);

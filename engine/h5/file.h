@@ -17,7 +17,9 @@ struct h5 {
     } open[OPEN_TABLES];
     unsigned next_open;
     struct patch *patches;
-    hid_t tiled_list; /* for every table that a writer makes; 0 until the first */
+    bool keeps_spare;   /* a stored file has come or gone; see spare.h */
+    uint64_t spare_end; /* up to which the last one is to have room */
+    hid_t tiled_list;   /* for every table that a writer makes; 0 until the first */
     enum { USUAL_UNKNOWN, USUAL_YES, USUAL_NO } usual; /* whether table_peek can read the file */
     struct row_reader *row_reader;                     /* if set, table_read has it move the rows */
 };

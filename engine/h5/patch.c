@@ -138,6 +138,67 @@ bool patch_dataset(struct h5 *h5, hid_t group, const char *name, const char *jso
             fail_h5("cannot write %s", name));
 }
 
+struct heap_strings {
+    struct h5 *h5;
+    struct heap_reference *references;
+    size_t count;
+};
+
+/* A string that does not read as its reference says is damaged, and may be another's. */
+static herr_t add_string(hid_t object, const char *name, const H5A_info_t *info, void *data)
+{
+    struct heap_strings *strings = data;
+    HID_AUTO hid_t attribute = H5Aopen(object, name, H5P_DEFAULT);
+    struct heap_reference found = find_reference(strings->h5, attribute, true);
+    bsb_names text;
+    if (found.length && strings_read(strings, attribute, &text) &&
+        strlen(text.names[0]) == found.length &&
+        pool_reserve(strings, &strings->references, strings->count + 1, sizeof found))
+        strings->references[strings->count++] = (struct heap_reference){
+            htole32(found.length), htole64(found.collection), htole32(found.index)};
+    return 0;
+}
+
+struct heap_strings *heap_strings_find(void *owner, struct h5 *h5, const char *path,
+                                       const char *const *names)
+{
+    struct heap_strings *strings = pool_new(owner, struct heap_strings);
+    H5L_info_t link;
+    h5_object_info info;
+    /* An object outlives a soft link to it, and one of several hard links. */
+    if (!strings || H5Lget_info(h5->id, path, &link, H5P_DEFAULT) < 0 ||
+        link.type != H5L_TYPE_HARD ||
+        h5_get_info(h5->id, path, &info, H5O_INFO_BASIC, H5P_DEFAULT) < 0 || info.rc != 1)
+        return strings;
+    strings->h5 = h5;
+    HID_AUTO hid_t object = H5Oopen(h5->id, path, H5P_DEFAULT);
+    if (!names)
+        H5Aiterate2(object, H5_INDEX_NAME, H5_ITER_NATIVE, NULL, add_string, strings);
+    for (; names && *names; names++)
+        add_string(object, *names, NULL, strings);
+    return strings;
+}
+
+/* HDF5 does free a string that is overwritten in a dataset. So a nameless one takes them over. */
+bool heap_strings_free(struct h5 *h5, const struct heap_strings *strings)
+{
+    if (!strings->count)
+        return true;
+    HID_AUTO hid_t type = text_type();
+    HID_AUTO hid_t space = H5Screate_simple(1, &(hsize_t){strings->count}, NULL);
+    HID_AUTO hid_t creation = H5Pcreate(H5P_DATASET_CREATE);
+    H5Pset_alloc_time(creation, H5D_ALLOC_TIME_EARLY);
+    HID_AUTO hid_t dataset = H5Dcreate_anon(h5->id, type, space, creation, H5P_DEFAULT);
+    haddr_t address = dataset < 0 ? HADDR_UNDEF : H5Dget_offset(dataset);
+    if (address == HADDR_UNDEF)
+        return fail_h5("cannot free strings");
+    pager_write(h5->device.pager, address, strings->count * sizeof *strings->references,
+                strings->references);
+    POOL_AUTO char **none = pool_array(NULL, strings->count, sizeof *none);
+    return none && (H5Dwrite(dataset, type, H5S_ALL, H5S_ALL, H5P_DEFAULT, none) >= 0 ||
+                    fail_h5("cannot free strings"));
+}
+
 static bool apply(struct pager *pager, uint64_t base, const struct patch *patch)
 {
     struct heap_header header;

@@ -12,5 +12,12 @@
 bool patch_attribute(struct h5 *h5, hid_t object, const char *name, const char *json);
 bool patch_dataset(struct h5 *h5, hid_t group, const char *name, const char *json);
 
+/* Nor does HDF5 free a string when its attribute or its object goes. So find the strings before
+ * that, and free them after it. `names` ends in NULL, or is NULL for an object that is to go. */
+struct heap_strings;
+struct heap_strings *heap_strings_find(void *owner, struct h5 *h5, const char *path,
+                                       const char *const *names);
+bool heap_strings_free(struct h5 *h5, const struct heap_strings *strings);
+
 /* For h5_close, once HDF5 has written its own copies of the heaps. */
 bool patches_apply(struct h5 *h5);

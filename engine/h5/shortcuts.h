@@ -1,7 +1,8 @@
 /* Three shortcuts rest on more than HDF5 promises:
  *
  * 1. peek.c decodes the headers of datasets from the file's bytes.
- * 2. patch.c writes into the heap of strings, whose address it gets from a type conversion.
+ * 2. patch.c overwrites and frees strings in their heap, whose address it gets from a type
+ * conversion.
  * 3. table.c and table_write.c find and allocate tiles by giving H5Dread_chunk and H5Dwrite_chunk
  *    the driver's one-byte probe as their buffer. An HDF5 that copied would overrun it.
  *

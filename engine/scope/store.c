@@ -2,6 +2,7 @@
 
 #include "base/pool.h"
 #include "base/util.h"
+#include "h5/spare.h"
 #include "scope/call.h"
 #include "scope/recognize.h"
 #include "scope/recovery.h"
@@ -157,7 +158,7 @@ static bool commit_changes(struct store *store)
     bsb_engine *engine = store->hold.engine;
     h5_enter();
     struct call call = call_on_store(store);
-    bool ok = call.scratch && catalog_flush(store->catalog, &call);
+    bool ok = call.scratch && catalog_flush(store->catalog, &call) && spare_keep(&store->h5);
     pool_free(call.scratch);
     ok = h5_close(&store->h5) && ok;
     h5_leave();

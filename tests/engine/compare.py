@@ -91,10 +91,12 @@ def assert_bsb_agrees(judge, engine):
 
 
 def raw(path):
-    """Every dataset and attribute, as h5py reads them."""
+    """Every dataset and attribute, as h5py reads them, except the spare space."""
     found = {}
 
     def visit(name, item):
+        if name.startswith("bsbstore_spare"):
+            return
         found.update({f"{name}@{key}": value for key, value in item.attrs.items()})
         found[name] = item[()] if isinstance(item, h5py.Dataset) else None
 

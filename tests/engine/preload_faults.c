@@ -7,6 +7,7 @@
  *   FAULT_LOG     gets a line for each step: its name, file, offset and bytes */
 #include <dlfcn.h>
 #include <errno.h>
+#include <fcntl.h>
 #include <limits.h>
 #include <signal.h>
 #include <stdbool.h>
@@ -86,6 +87,16 @@ ssize_t pread64(int fd, void *bytes, size_t size, off_t offset)
 int ftruncate64(int fd, off_t size)
 {
     return fails("truncate", fd, path_of(fd), size, NULL, 0) ? -1 : REAL(ftruncate64)(fd, size);
+}
+
+/* The log shows a hole as the zeros that it leaves. */
+int fallocate64(int fd, int mode, off_t offset, off_t size)
+{
+    void *zeros = calloc((size_t)size, 1);
+    bool failed =
+        mode & FALLOC_FL_PUNCH_HOLE && fails("punch", fd, path_of(fd), offset, zeros, (size_t)size);
+    free(zeros);
+    return failed ? -1 : REAL(fallocate64)(fd, mode, offset, size);
 }
 
 /* The tests work out what a sync would have saved, so none has to wait for the disk. */

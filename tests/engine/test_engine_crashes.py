@@ -5,6 +5,7 @@ import random
 import shutil
 import struct
 import subprocess
+from itertools import takewhile
 from pathlib import Path
 
 import compare
@@ -50,6 +51,19 @@ def shrink(engine):
     engine.file_remove(name="last")
 
 
+def move_into_spare_space(engine):
+    """Fills the space of the file that `leave_spare_space` removed, and gives up other space."""
+    with engine.writing():
+        engine.file_store(name="filler", content=b"fill" * 3500, mtime=2)
+        engine.file_remove(name="second")
+
+
+def leave_spare_space(engine):
+    for name in ("first", "between", "second", "end"):
+        engine.file_store(name=name, size=20_000, mtime=1)
+    engine.file_remove(name="first")
+
+
 class Scene:
     """A network, one change to it, and what it holds before and after."""
 
@@ -61,6 +75,8 @@ class Scene:
         self.folder.mkdir()
         self.engine = Engine().open(self.path)
         write_old(self.engine)
+        if change is move_into_spare_space:
+            leave_spare_space(self.engine)
         self.start = self.files()
         self.old, self.old_raw = self.engine.dump(), raw(self.path)
         self.steps = self.trace(change)
@@ -137,17 +153,23 @@ def scene(request, tmp_path):
     assert made.engine.close() == 0
 
 
-both_changes = pytest.mark.parametrize("scene", [grow, shrink], indirect=True)
+each_change = pytest.mark.parametrize("scene", [grow, shrink, move_into_spare_space], indirect=True)
 
 
 def recover(engine):
     engine.network_recover()
 
 
-@pytest.mark.parametrize("scene, kind", [(grow, "kill"), (shrink, "torn")], indirect=["scene"])
+@pytest.mark.parametrize(
+    "scene, kind",
+    [(grow, "kill"), (shrink, "torn"), (move_into_spare_space, "torn")],
+    indirect=["scene"],
+)
 def test_killed_writer_leaves_old_or_new(scene, kind):
     kinds = {step[0] for step in scene.steps}
-    assert kinds >= {"write", "sync", "unlink"} and (scene.change is grow or "truncate" in kinds)
+    assert kinds >= {"write", "sync", "unlink"} and (
+        scene.change is not shrink or "truncate" in kinds
+    )
     verdicts = []
     for step in range(len(scene.steps)):
         scene.restore(scene.start)
@@ -167,7 +189,21 @@ def test_recovery_survives_its_own_failure(scene, kind):
         assert scene.verdict() == "old"
 
 
-@pytest.mark.parametrize("kind", ["ENOSPC", "EIO", "EIO-once"])
+@pytest.mark.parametrize("scene", [move_into_spare_space], indirect=True)
+def test_spare_space_is_filled_without_a_journal_and_given_back_last(scene):
+    kind, path, at, data = scene.steps[0]
+    assert (kind, path) == ("write", scene.path) and at + len(data) < len(scene.start[path])
+    assert b"fill" * 2000 in b"".join(
+        step[3] for step in takewhile(lambda step: step[1] == path, scene.steps)
+    )
+    assert scene.steps[-1][0] == "punch"
+
+
+@pytest.mark.parametrize(
+    "scene, kind",
+    [(grow, "ENOSPC"), (grow, "EIO"), (grow, "EIO-once"), (move_into_spare_space, "EIO-once")],
+    indirect=["scene"],
+)
 def test_failed_write_leaves_what_the_status_says(scene, kind):
     verdicts = set()
     for step in range(len(scene.steps)):
@@ -209,7 +245,7 @@ def after_power_cut(scene, start, steps, lands):
             files[path] = None
         elif kind == "truncate" and (safe or lands()):
             content[:] = content[:at].ljust(at, b"\0")
-        elif kind == "write" and content is not None:
+        elif kind in ("write", "punch") and content is not None:
             for sector in range(at - at % SECTOR, at + len(data), SECTOR):
                 first, end = max(sector, at), min(sector + SECTOR, at + len(data))
                 if safe or lands():
@@ -228,7 +264,7 @@ def power_cuts(scene, start, steps):
             yield end == len(steps), scene.verdict()
 
 
-@both_changes
+@each_change
 def test_power_cut_leaves_old_or_new_and_keeps_a_finished_commit(scene):
     seen = set(power_cuts(scene, scene.start, scene.steps))
     assert seen == {(False, "old"), (False, "new"), (True, "new")}

@@ -3,6 +3,8 @@
 #include "base/util.h"
 #include "disk/io.h"
 #include "h5/attribute.h"
+#include "h5/patch.h"
+#include "h5/spare.h"
 #include "resource/common/members.h"
 #include "resource/common/root.h"
 #include "resource/files/files.h"
@@ -65,8 +67,24 @@ static bool update_attributes(struct call *call, const char *id, const bsb_file_
     if (!path || !change_begin(call))
         return false;
     catalog_drop(call->catalog, path);
+    const struct heap_strings *old = heap_strings_find(call->scratch, call->h5, path,
+                                                       (const char *[]){"meta", "encoding", NULL});
     HID_AUTO hid_t dataset = H5Dopen2(call->h5->id, path, H5P_DEFAULT);
-    return dataset >= 0 ? store_attributes(dataset, info) : fail_h5("cannot open %s", path);
+    if (dataset < 0)
+        return fail_h5("cannot open %s", path);
+    call->h5->keeps_spare = true;
+    return old && store_attributes(dataset, info) && heap_strings_free(call->h5, old);
+}
+
+/* Frees all the space of the file, if there is one. */
+static bool remove_file(struct call *call, const char *id)
+{
+    const char *path = member_path(call, &stored_files, id);
+    const struct heap_strings *strings =
+        path ? heap_strings_find(call->scratch, call->h5, path, NULL) : NULL;
+    call->h5->keeps_spare = true;
+    return strings && member_remove(call, &stored_files, id) &&
+           heap_strings_free(call->h5, strings);
 }
 
 static bool deactivate_others(struct call *call, const char *id)
@@ -176,19 +194,22 @@ static bool has_hash(const char *meta)
 }
 
 static bool write_file(struct call *call, const char *id, const bsb_content *content,
-                       bsb_file_info *info, bool hashed)
+                       bsb_file_info *info, bool hashed, struct blob old)
 {
     const char *path = member_path(call, &stored_files, id);
     if (!path || !member_prepare(call, &stored_files, id))
         return false;
     /* The old file goes first, so that the new one can take its space. */
     HID_AUTO hid_t kept = attributes_keep(call->h5->id, path, own_attributes);
-    if (kept < 0 || !link_remove(call->h5, path))
+    struct blob blob = {.size = max_u64(content->size, 1)};
+    if (kept < 0 || !remove_file(call, id) || !spare_offer(call->h5, blob.size))
         return false;
-    struct blob blob;
-    HID_AUTO hid_t dataset = blob_create(call->h5, path, max_u64(content->size, 1), &blob);
+    HID_AUTO hid_t dataset = blob_create(call->h5, path, blob.size, &blob);
     if (dataset < 0 || !write_content(call, &blob, content))
         return false;
+    call->store->pager->leaves_room |= blob.size > old.size;
+    if (old.size && blob.size > old.size)
+        spare_note_growth(call->h5, old.address, blob.address, blob.size);
     if (hashed) {
         const char *hash = file_hash(call, &blob, content->size);
         info->meta =
@@ -245,10 +266,11 @@ static bool store(struct call *call, const char *id, const bsb_content *given_co
     if (!merge(call, old, attributes, &info))
         return false;
     bool hashed = has_hash(info.meta) || (old && has_hash(old->info.meta));
+    struct blob old_blob = old ? old->blob : (struct blob){0};
     FD_AUTO int spilled = -1;
     return (!info.active || (take_config(call, &content) && deactivate_others(call, id))) &&
            (!replaces || !content.source || take_source(call, &content, &spilled)) &&
-           write_file(call, id, &content, &info, hashed);
+           write_file(call, id, &content, &info, hashed, old_blob);
 }
 
 bsb_status bsb_file_store(bsb_engine *engine, bsb_handle *handle, const char *id,
@@ -295,7 +317,8 @@ bsb_status bsb_file_rename(bsb_engine *engine, bsb_handle *handle, const char *i
     return call_end(
         &call, call_write(&call, flags) && member_check_exists(&call, &stored_files, id) &&
                    member_check_new(&call, &stored_files, new_id, true) &&
-                   (strcmp(id, new_id) == 0 || member_rename(&call, &stored_files, id, new_id)));
+                   (strcmp(id, new_id) == 0 || (remove_file(&call, new_id) &&
+                                                member_rename(&call, &stored_files, id, new_id))));
 }
 
 bsb_status bsb_file_remove(bsb_engine *engine, bsb_handle *handle, const char *id, unsigned flags)
@@ -303,7 +326,7 @@ bsb_status bsb_file_remove(bsb_engine *engine, bsb_handle *handle, const char *i
     struct call call = CALL(engine, handle);
     return call_end(&call, call_write(&call, flags) &&
                                member_check_exists(&call, &stored_files, id) &&
-                               member_remove(&call, &stored_files, id));
+                               remove_file(&call, id));
 }
 
 /* ---- The active configuration ---- */
@@ -321,7 +344,7 @@ static bool store_config(struct call *call, const char *json, const char *meta)
     bsb_file_attributes attributes = {meta, "utf-8", .has_active = true, .active = true};
     bool ok = config_buffer(call, content.size) != NULL;
     for (size_t i = 0; ok && i < active.count; i++)
-        ok = member_remove(call, &stored_files, active.names[i]);
+        ok = remove_file(call, active.names[i]);
     return ok && store(call, NULL, &content, &attributes);
 }
 
