@@ -29,10 +29,13 @@ static struct node *find_or_plan(struct view *view, const char *path, bool is_di
         return node;
     g_autofree char *above = g_path_get_dirname(path);
     g_autofree char *name = g_path_get_basename(path);
-    g_autoptr(Node) directory =
-        is_directory ? node_resolve(view, above, true) : find_or_plan(view, above, true, missing);
-    node = directory ? node_to_be(directory, name, is_directory) : NULL;
-    if (node && is_directory)
+    g_autoptr(Node) directory = find_or_plan(view, above, true, missing);
+    /* Only folders in files/ are made several at once. */
+    if (!directory || (is_directory && *missing && node_role(*missing) != ROLE_FOLDER &&
+                       !fail(ENOENT, "no such file or directory")))
+        return NULL;
+    node = node_to_be(directory, name, is_directory);
+    if (node && is_directory && !*missing)
         *missing = node_ref(node);
     return node;
 }
@@ -77,6 +80,9 @@ static bool put(const struct command *command, struct view *view)
     g_autoptr(Node) node = find_or_plan(view, path, false, &missing);
     if (!node)
         return false;
+    if (node_role(node) == ROLE_FOLDER ||
+        (node_role(node) == ROLE_STORED_FILE && g_str_has_suffix(path, "/")))
+        return fail(EISDIR, "this names a folder; add the name of the file");
     struct import_options options = {command->append   ? IMPORT_APPEND
                                      : command->update ? IMPORT_UPDATE
                                                        : IMPORT_REPLACE,

@@ -31,9 +31,10 @@ static const struct verb verbs[] = {
      "  --update       change cells in place: FILE has id and any columns, for any of the rows\n"
      "  --skip COLUMN  leave a column of FILE out; can be given several times\n"
      "Example: bsbfs put --update net.hdf5 placement/granule/cells.csv labels.csv"},
-    {"rm", "NETWORK PATH", "remove a stored file, a morphology or a whole set", 1, 1, "",
+    {"rm", "NETWORK PATH", "remove a stored file or folder, a morphology or a set", 1, 1, "",
      command_rm,
      "Removes a stored file, a morphology or a whole set, unless something still uses it.\n"
+     "A folder in files/ goes with all that it holds.\n"
      "Example: bsbfs rm net.hdf5 connectivity/granule_to_golgi"},
     {"add-set", "NETWORK TAG PRE POST", "add a connectivity set", 3, 3, "", command_add_set,
      "Adds an empty connectivity set named TAG, from the cell type PRE to the cell type POST.\n"

@@ -1,5 +1,6 @@
 #include "edit/objects.h"
 
+#include "edit/folders.h"
 #include "edit/importer.h"
 #include "edit/stored.h"
 #include "format/json.h"
@@ -139,6 +140,8 @@ bool object_remove(struct view *view, const struct node *node, bool only_if_empt
     const struct object_kind *kind = &kinds[node_role(node)];
     if (node_role(node) == ROLE_STORED_FILE)
         return stored_remove(view, node);
+    if (node_role(node) == ROLE_FOLDER)
+        return folder_remove(view, node, only_if_empty);
     if (node->aliased)
         return fail(EPERM, "a name that is shown under an alias is read-only");
     if (!kind->remove)

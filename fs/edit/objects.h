@@ -8,7 +8,7 @@ bool object_make(struct view *view, const struct node *node);
 bool object_make_in(struct scope *scope, const struct node *node);
 bool object_add_set(struct view *view, const char *tag, const char *pre, const char *post);
 
-/* Also of a stored file. */
+/* Also of a stored file, or a folder of them. */
 bool object_remove(struct view *view, const struct node *node, bool only_if_empty);
 
 bool object_rename_morphology(struct view *view, const struct node *from, const struct node *to,

@@ -1,6 +1,7 @@
 /* A file that takes another's place inherits its metadata and its active flag. */
 #include "edit/stored.h"
 
+#include "edit/folders.h"
 #include "format/json.h"
 
 enum { PIECE_BYTES = 1 << 16 };
@@ -150,7 +151,8 @@ bool stored_save(struct view *view, const struct node *node, const struct save *
     SCOPE(scope);
     g_autoptr(InheritedMetadata) old = NULL;
     if (!stored_check_size(save->size) || !scope_write(&scope, view) ||
-        !find_stored(&scope, node, &old) || (save->base && !content_check_base(save->base, node)))
+        !folders_prepare(&scope, node) || !find_stored(&scope, node, &old) ||
+        (save->base && !content_check_base(save->base, node)))
         return false;
     if (old && save->must_be_new)
         return fail(EEXIST, "another program has made the file meanwhile");
@@ -212,8 +214,9 @@ bool stored_rename(struct view *view, const struct node *from, const struct node
     SCOPE(scope);
     g_autoptr(InheritedMetadata) own = NULL;
     g_autoptr(InheritedMetadata) old = NULL;
-    if (!scope_write(&scope, view) || !find_stored(&scope, from, &own) ||
-        !find_stored(&scope, to, &old) || !check_known(known, from, &stored))
+    if (!scope_write(&scope, view) || !folders_prepare(&scope, to) ||
+        !find_stored(&scope, from, &own) || !find_stored(&scope, to, &old) ||
+        !check_known(known, from, &stored))
         return false;
     if (!old)
         old = inherited_find(view, to->path);

@@ -1,5 +1,6 @@
 #include "mount/file.h"
 
+#include "edit/folders.h"
 #include "mount/process.h"
 #include "mount/staging.h"
 
@@ -259,6 +260,12 @@ bool file_set_attributes(struct inode *inode, const bsb_file_attributes *attribu
     HELD held = inode_lock(inode, true);
     if (!held || !inode_is_generated(inode))
         return held && inode_set_attributes(inode, attributes);
+    /* A folder shows the network's time, so that programs see when its entries may have changed. */
+    if (node_role(inode->node) == ROLE_FOLDER && attributes->has_mode) {
+        if (!folder_set_mode(inode->mount->view, inode->node, (unsigned)attributes->mode))
+            return false;
+        inode_show_attributes(inode, attributes);
+    }
     /* cp -p, install, rsync and tar set these on whatever they write to, and stop if that fails. */
     return inode->is_writable || inode->node->row->target ||
            fail(EPERM, "only a stored file keeps a mode and a time");

@@ -115,11 +115,13 @@ static void on_init(void *user, struct fuse_conn_info *connection)
 static void on_lookup(fuse_req_t req, fuse_ino_t parent, const char *name)
 {
     struct inode *directory = begin(req, parent);
-    struct inode *inode = name_lookup(fuse_req_ctx(req)->pid, directory, name);
+    FOLDERS(held);
+    struct inode *inode = folders_lock(directory, false, &held)
+                              ? name_lookup(fuse_req_ctx(req)->pid, directory, name)
+                              : NULL;
     /* cp asks three times before it makes a file. Only here does the kernel see every name that
      * our own writes make. */
-    if (!inode && failed_with(ENOENT) && directory->mount->writable &&
-        directory->node->row->children->role == ROLE_STORED_FILE)
+    if (!inode && failed_with(ENOENT) && directory->mount->writable && directory->holds_files)
         fuse_reply_entry(req, &(struct fuse_entry_param){.entry_timeout = ABSENCE_SECONDS});
     else if (!inode && failed_with(ENOENT))
         fuse_reply_err(req, ENOENT);
@@ -213,7 +215,8 @@ static void on_readdirplus(fuse_req_t req, fuse_ino_t ino, size_t size, off_t of
     GPtrArray **names = pointer_of(fi->fh);
     if (offset == 0)
         g_clear_pointer(names, g_ptr_array_unref);
-    if (!*names && !(*names = names_list(directory))) {
+    FOLDERS(held);
+    if (!folders_lock(directory, false, &held) || (!*names && !(*names = names_list(directory)))) {
         reply_status(req, false, directory, NULL);
         return;
     }
@@ -273,7 +276,11 @@ static void on_create(fuse_req_t req, fuse_ino_t parent, const char *name, mode_
                       struct fuse_file_info *fi)
 {
     struct inode *directory = begin(req, parent);
-    struct descriptor *file = name_create(fuse_req_ctx(req)->pid, directory, name, mode, fi->flags);
+    FOLDERS(held);
+    struct descriptor *file =
+        folders_lock(directory, false, &held)
+            ? name_create(fuse_req_ctx(req)->pid, directory, name, mode, fi->flags)
+            : NULL;
     struct fuse_entry_param entry =
         file ? entry_of(inode_ref(file->inode)) : (struct fuse_entry_param){0};
     if (!file) {
@@ -345,19 +352,31 @@ static void on_release(fuse_req_t req, fuse_ino_t ino, struct fuse_file_info *fi
 static void on_mkdir(fuse_req_t req, fuse_ino_t parent, const char *name, mode_t mode)
 {
     struct inode *directory = begin(req, parent);
-    reply_entry(req, name_make_directory(directory, name), directory, name);
+    FOLDERS(held);
+    reply_entry(req,
+                folders_lock(directory, false, &held) ? name_make_directory(directory, name, mode)
+                                                      : NULL,
+                directory, name);
+}
+
+static void remove_name(fuse_req_t req, fuse_ino_t parent, const char *name, bool is_directory)
+{
+    struct inode *directory = begin(req, parent);
+    FOLDERS(held);
+    reply_status(req,
+                 folders_lock(directory, false, &held) &&
+                     name_remove(fuse_req_ctx(req)->pid, directory, name, is_directory),
+                 directory, name);
 }
 
 static void on_unlink(fuse_req_t req, fuse_ino_t parent, const char *name)
 {
-    struct inode *directory = begin(req, parent);
-    reply_status(req, name_remove(fuse_req_ctx(req)->pid, directory, name, false), directory, name);
+    remove_name(req, parent, name, false);
 }
 
 static void on_rmdir(fuse_req_t req, fuse_ino_t parent, const char *name)
 {
-    struct inode *directory = begin(req, parent);
-    reply_status(req, name_remove(fuse_req_ctx(req)->pid, directory, name, true), directory, name);
+    remove_name(req, parent, name, true);
 }
 
 static void on_rename(fuse_req_t req, fuse_ino_t parent, const char *name, fuse_ino_t new_parent,
@@ -365,9 +384,11 @@ static void on_rename(fuse_req_t req, fuse_ino_t parent, const char *name, fuse_
 {
     struct inode *directory = begin(req, parent);
     struct inode *new_directory = inode_of(req, new_parent);
+    FOLDERS(held);
     reply_status(
         req,
         (!(flags & ~(unsigned)RENAME_NOREPLACE) || fail(EINVAL, "two names cannot be exchanged")) &&
+            folders_lock(directory->holds_files ? directory : new_directory, true, &held) &&
             name_rename(fuse_req_ctx(req)->pid, directory, name, new_directory, new_name, !flags),
         new_directory, new_name);
 }

@@ -19,8 +19,17 @@ static void inode_free(void *item)
     g_free(inode);
 }
 
+static void init_fair_lock(pthread_rwlock_t *lock)
+{
+    pthread_rwlockattr_t fair;
+    pthread_rwlockattr_init(&fair);
+    pthread_rwlockattr_setkind_np(&fair, PTHREAD_RWLOCK_PREFER_WRITER_NONRECURSIVE_NP);
+    pthread_rwlock_init(lock, &fair);
+}
+
 void inodes_init(struct mount *mount)
 {
+    init_fair_lock(&mount->folders);
     pthread_mutex_init(&mount->mutex, NULL);
     mount->written = cache_new(WRITTEN_SIZES_BYTES);
     mount->taken = g_hash_table_new(NULL, NULL);
@@ -70,6 +79,7 @@ void inodes_clear(struct mount *mount)
     g_hash_table_unref(mount->taken);
     cache_free(mount->written);
     pthread_mutex_destroy(&mount->mutex);
+    pthread_rwlock_destroy(&mount->folders);
 }
 
 static uint64_t number_of(const struct mount *mount, const char *path)
@@ -100,16 +110,15 @@ static void count_takers(struct inode *inode, bool takes)
 struct inode *inode_new(struct mount *mount, const char *path, struct node *node, unsigned mode)
 {
     struct inode *inode = g_new(struct inode, 1);
-    *inode = (struct inode){mount,
-                            node && node->row->live,
-                            !node || node->row->children || node_role(node) != ROLE_NONE,
-                            .references = 1,
-                            .path = g_strdup(path),
-                            .node = node ? node_ref(node) : NULL};
-    pthread_rwlockattr_t fair;
-    pthread_rwlockattr_init(&fair);
-    pthread_rwlockattr_setkind_np(&fair, PTHREAD_RWLOCK_PREFER_WRITER_NONRECURSIVE_NP);
-    pthread_rwlock_init(&inode->lock, &fair);
+    *inode =
+        (struct inode){mount,
+                       node && node->row->live,
+                       !node || node->row->children || node_role(node) != ROLE_NONE,
+                       node && node->row->children && node->row->children->role == ROLE_STORED_FILE,
+                       .references = 1,
+                       .path = g_strdup(path),
+                       .node = node ? node_ref(node) : NULL};
+    init_fair_lock(&inode->lock);
     LOCKED(mount);
     inode->attributes = (struct stat){
         .st_ino = number_of(mount, path),
@@ -204,15 +213,27 @@ void inode_outdate(struct inode *inode)
         count_takers(inode, true);
 }
 
-void inode_move(struct inode *inode, const char *path)
+static void set_path(struct inode *inode, const char *path, bool is_current)
 {
-    LOCKED(inode->mount);
     unname(inode);
     if (!same(inode->path, path))
         count_takers(inode, true);
     g_free(inode->path);
     inode->path = g_strdup(path);
-    g_hash_table_replace(inode->mount->by_path, inode->path, inode);
+    if (is_current)
+        g_hash_table_replace(inode->mount->by_path, inode->path, inode);
+}
+
+void inode_move(struct inode *inode, const char *path)
+{
+    LOCKED(inode->mount);
+    set_path(inode, path, true);
+}
+
+void inode_set_path(struct inode *inode, const char *path)
+{
+    LOCKED(inode->mount);
+    set_path(inode, path, g_hash_table_lookup(inode->mount->by_path, inode->path) == inode);
 }
 
 bool inode_is_unstored(struct inode *inode)
@@ -244,6 +265,24 @@ GPtrArray *inodes_unstored_in(struct mount *mount, const char *directory)
             g_ptr_array_add(names, g_path_get_basename(path));
     }
     return names;
+}
+
+GPtrArray *inodes_below(struct mount *mount, const char *path)
+{
+    GPtrArray *below = g_ptr_array_new_with_free_func((GDestroyNotify)inode_unref);
+    size_t length = strlen(path);
+    LOCKED(mount);
+    GHashTableIter each;
+    g_hash_table_iter_init(&each, mount->inodes);
+    for (void *item; g_hash_table_iter_next(&each, &item, NULL);) {
+        struct inode *inode = item;
+        if (g_str_has_prefix(inode->path, path) &&
+            (!inode->path[length] || inode->path[length] == '/')) {
+            inode->references++;
+            g_ptr_array_add(below, inode);
+        }
+    }
+    return below;
 }
 
 struct reserved {
@@ -334,7 +373,8 @@ void inode_show_attributes(struct inode *inode, const bsb_file_attributes *attri
 {
     LOCKED(inode->mount);
     if (attributes->has_mode)
-        inode->attributes.st_mode = S_IFREG | (unsigned)attributes->mode;
+        inode->attributes.st_mode =
+            (inode->attributes.st_mode & S_IFMT) | (unsigned)attributes->mode;
     if (attributes->has_mtime)
         inode->attributes.st_mtim = (struct timespec){.tv_sec = attributes->mtime};
 }
@@ -348,4 +388,18 @@ void inode_unlock(struct inode **held)
 {
     if (*held)
         pthread_rwlock_unlock(&(*held)->lock);
+}
+
+bool folders_lock(struct inode *directory, bool exclusive, struct mount **held)
+{
+    if (!directory->holds_files)
+        return true;
+    *held = lock_interruptibly(&directory->mount->folders, exclusive) ? directory->mount : NULL;
+    return *held;
+}
+
+void folders_unlock(struct mount **held)
+{
+    if (*held)
+        pthread_rwlock_unlock(&(*held)->folders);
 }

@@ -4,7 +4,7 @@
  * 2. What this mount writes to a stored file changes its inode in place, as the kernel expects.
  * 3. The kernel also sets an inode's size at each truncation and write. What is written to a
  *    generated file is private, so its writer gets an inode that has no name.
- * 4. Locks are taken in this order: an inode's, the lease, the mount's mutex.
+ * 4. Locks are taken in this order: `folders`, an inode's, the lease, the mount's mutex.
  * 5. The kernel's lookups, open descriptors and an unstored name each hold a reference.
  * 6. A file's number follows from its path, so that it outlasts its inodes. A file that is renamed
  *    or removed takes its number along, and for as long as it lives the path has another. */
@@ -29,6 +29,7 @@ struct inode {
     struct mount *mount;
     bool is_live; /* as a row is */
     bool is_writable;
+    bool holds_files; /* it is files/, or a folder there */
     bool is_copy; /* that a replacing program makes, which has failed if it exits with this open */
 
     /* Under the mount's mutex. */
@@ -38,7 +39,7 @@ struct inode {
     bool owns_number;         /* see rule 6 */
     _Atomic unsigned mappers; /* descriptors that are open for reading and writing */
 
-    /* Under `lock`, but a directory's node never changes. */
+    /* Under `lock`, but a directory's node changes only under the mount's `folders` too. */
     pthread_rwlock_t lock;
     struct node *node; /* NULL for a temporary or removed file, which is only its staged bytes */
     uint64_t version;
@@ -76,6 +77,8 @@ bool inode_is_current(struct inode *inode, const char *path);
 /* `removed` says that it is gone, and not just outdated. */
 void inode_retire(struct inode *inode, bool removed);
 void inode_move(struct inode *inode, const char *path);
+/* The same, but one that is not the current one for its path does not become so. */
+void inode_set_path(struct inode *inode, const char *path);
 /* Retires one whose file has changed. The caller holds its lock. */
 void inode_outdate(struct inode *inode);
 
@@ -83,6 +86,9 @@ bool inode_is_unstored(struct inode *inode);
 void inode_set_unstored(struct inode *inode, bool unstored);
 /* The names of those in a directory. */
 GPtrArray *inodes_unstored_in(struct mount *mount, const char *directory);
+
+/* References to all with this path or one below it, also to those that are not current. */
+GPtrArray *inodes_below(struct mount *mount, const char *path);
 
 /* What a thread's lookups of one path give, while it is on its way to write there. */
 enum reservation { RESERVED_NOTHING, RESERVED_PRIVATE_INODE, RESERVED_ABSENCE };
@@ -115,3 +121,8 @@ static inline bool inode_is_dirty(const struct inode *inode)
 struct inode *inode_lock(struct inode *inode, bool exclusive);
 void inode_unlock(struct inode **held);
 #define HELD __attribute__((cleanup(inode_unlock), unused)) struct inode *
+
+/* Holds the mount's `folders` to the end of the block, if the directory needs that. */
+bool folders_lock(struct inode *directory, bool exclusive, struct mount **held);
+void folders_unlock(struct mount **held);
+#define FOLDERS(name) __attribute__((cleanup(folders_unlock))) struct mount *name = NULL

@@ -12,6 +12,8 @@ struct mount {
     char *directory; /* absolute */
     bool writable, direct_io, allow_other;
     struct cache *written; /* by path, the size of what was lately written to a generated file */
+    /* Shared by whoever uses the node of a folder in files/, and exclusive for a rename there. */
+    pthread_rwlock_t folders;
     pthread_mutex_t mutex; /* for what follows; nothing is waited for under it */
     GHashTable *inodes;    /* every one */
     GHashTable *by_path;   /* the current one for each name */

@@ -1,4 +1,5 @@
 /* The kernel holds the directory's lock for each of these, so only one runs there at a time. */
+#include "edit/folders.h"
 #include "edit/import.h"
 #include "edit/objects.h"
 #include "edit/stored.h"
@@ -43,6 +44,9 @@ struct descriptor *name_create(pid_t thread, struct inode *directory, const char
     g_autoptr(Node) node = NULL;
     if (!place_file(directory->node, name, &node))
         return NULL;
+    /* Better now than at the close, when the bytes have been written. */
+    if (node && !node_is_generated(node) && !folders_check_name(mount->view, directory->node, name))
+        return NULL;
     g_autofree char *path = path_of(directory, name, node);
     g_autoptr(Inode) inode = inode_new(mount, path, node, mode & ALLPERMS);
     bool replaces = inodes_reservation(mount, thread, path) == RESERVED_ABSENCE;
@@ -64,10 +68,12 @@ struct descriptor *name_create(pid_t thread, struct inode *directory, const char
     return file;
 }
 
-struct inode *name_make_directory(struct inode *directory, const char *name)
+struct inode *name_make_directory(struct inode *directory, const char *name, unsigned mode)
 {
+    struct view *view = directory->mount->view;
     g_autoptr(Node) node = node_to_be(directory->node, name, true);
-    return node && object_make(directory->mount->view, node)
+    return node && (node_role(node) == ROLE_FOLDER ? folder_make(view, node, mode & ALLPERMS)
+                                                   : object_make(view, node))
                ? name_lookup(ANY_THREAD, directory, name)
                : NULL;
 }
@@ -108,6 +114,10 @@ bool name_remove(pid_t thread, struct inode *directory, const char *name, bool i
     g_autoptr(Inode) inode = find(directory, name);
     HELD held = inode_lock(inode, true);
     if (!held)
+        return false;
+    /* Another program can have put a folder in the place of the file that the kernel means. */
+    if (inode->holds_files && !((is_directory || answer(EISDIR)) &&
+                                names_check_none_unstored(inode->mount, inode->node->path)))
         return false;
     if (is_replacing(thread, inode)) {
         inodes_reserve(inode->mount, thread, inode->node->path, RESERVED_ABSENCE);
@@ -184,6 +194,9 @@ static bool rename_locked(struct inode *inode, struct node *to, const char *path
 bool name_rename(pid_t thread, struct inode *directory, const char *name,
                  struct inode *new_directory, const char *new_name, bool replace)
 {
+    g_autoptr(Inode) source = directory->holds_files ? find(directory, name) : NULL;
+    if (source && source->holds_files && node_role(source->node) == ROLE_FOLDER)
+        return name_rename_folder(source, new_directory, new_name, replace);
     g_autoptr(Node) to = NULL;
     g_autoptr(Inode) inode =
         place_file(new_directory->node, new_name, &to) ? find(directory, name) : NULL;

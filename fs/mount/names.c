@@ -2,6 +2,7 @@
 
 #include "mount/staging.h"
 #include "view/directory.h"
+#include "view/folder.h"
 
 static unsigned mode_of(const struct node *node)
 {
@@ -11,12 +12,22 @@ static unsigned mode_of(const struct node *node)
                                           : 0644;
 }
 
+/* `*mode` stays as it is for what is no folder. */
+static bool find_folder_mode(struct view *view, const struct node *node, int *mode)
+{
+    SCOPE(scope);
+    return node_role(node) != ROLE_FOLDER ||
+           (scope_read(&scope, view) && folder_find(&scope, node->object, &(bool){0}, mode));
+}
+
 /* `known` is locked. What comes back is that one, or a new one without a name. */
 static struct inode *inode_for(struct mount *mount, struct node *node, struct inode *known)
 {
     g_autoptr(Content) content = node->row->generate ? content_get_sized(mount->view, node) : NULL;
     g_autofree char *target = node->row->target ? node_target(mount->view, node) : NULL;
-    if (!content && !target && !node->row->children)
+    int mode = -1;
+    if ((!content && !target && !node->row->children) ||
+        !find_folder_mode(mount->view, node, &mode))
         return NULL;
     uint64_t version = target                        ? g_str_hash(target)
                        : content && !node->row->live ? content->version
@@ -33,6 +44,8 @@ static struct inode *inode_for(struct mount *mount, struct node *node, struct in
         inode_show_content(inode, content);
     if (target)
         inode_show_size(inode, strlen(target));
+    if (mode >= 0)
+        inode_show_attributes(inode, &(bsb_file_attributes){.has_mode = true, .mode = mode});
     return inode;
 }
 
@@ -126,4 +139,10 @@ GPtrArray *names_list(struct inode *directory)
         if (!cursor_has(cursor, unstored->pdata[i]))
             add_name(names, directory, unstored->pdata[i], S_IFREG);
     return names;
+}
+
+bool names_check_none_unstored(struct mount *mount, const char *directory)
+{
+    g_autoptr(GPtrArray) unstored = inodes_unstored_in(mount, directory);
+    return !unstored->len || answer(ENOTEMPTY);
 }

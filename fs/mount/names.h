@@ -1,4 +1,5 @@
-/* Operations on the names in a directory. An inode that comes back is a new reference. */
+/* Operations on the names in a directory. The caller has called folders_lock, for a rename
+ * exclusively. An inode that comes back is a new reference. */
 #pragma once
 
 #include "mount/file.h"
@@ -17,10 +18,17 @@ struct name {
 enum { DOT_NAMES = 2 };
 GPtrArray *names_list(struct inode *directory);
 
+/* Fails with ENOTEMPTY if the directory has a file that is still being made. */
+bool names_check_none_unstored(struct mount *mount, const char *directory);
+
 /* name_changes.c */
 struct descriptor *name_create(pid_t thread, struct inode *directory, const char *name,
                                unsigned mode, int flags);
-struct inode *name_make_directory(struct inode *directory, const char *name);
+struct inode *name_make_directory(struct inode *directory, const char *name, unsigned mode);
 bool name_remove(pid_t thread, struct inode *directory, const char *name, bool is_directory);
 bool name_rename(pid_t thread, struct inode *directory, const char *name,
                  struct inode *new_directory, const char *new_name, bool replace);
+
+/* folder_rename.c */
+bool name_rename_folder(struct inode *folder, struct inode *new_directory, const char *new_name,
+                        bool replace);

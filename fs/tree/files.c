@@ -1,16 +1,48 @@
 /* files/, sources/ and config.json: three ways to a stored file. */
+#include "view/folder.h"
 #include "view/generator.h"
 
 bool list_files(struct scope *scope, const struct node *directory, const struct row *row,
                 struct listing *listing)
 {
     AUTO_RESULT bsb_names *ids = NULL;
-    return ASK(scope, bsb_file_list, &ids) && listing_add_names(listing, row, ids);
+    if (!ASK(scope, bsb_file_list, &ids))
+        return false;
+    const char *prefix = folder_prefix(directory);
+    /* The ids are sorted, so what a folder holds comes right after it. */
+    const char *folder = NULL;
+    for (size_t i = 0; i < ids->count; i++) {
+        const char *id = ids->names[i];
+        bool is_folder;
+        if (!g_str_has_prefix(id, prefix) || same(id, prefix) ||
+            (folder && g_str_has_prefix(id, folder)))
+            continue;
+        if (!folder_find(scope, id, &is_folder, NULL))
+            return false;
+        folder = is_folder ? id : NULL;
+        g_autofree char *name =
+            g_strndup(id + strlen(prefix), strlen(id) - strlen(prefix) - is_folder);
+        listing_add(listing, row + is_folder, name, name);
+    }
+    return true;
 }
 
 bool find_file(struct scope *scope, const struct node *directory, const char *name, bool *found)
 {
-    return ASK(scope, bsb_file_has, name, found);
+    g_autofree char *id = g_strconcat(folder_prefix(directory), name, NULL);
+    bool hidden;
+    *found = false;
+    return folder_hides(scope, folder_prefix(directory), name, &hidden) &&
+           (hidden || ASK(scope, bsb_file_has, id, found));
+}
+
+bool find_folder(struct scope *scope, const struct node *directory, const char *name, bool *found)
+{
+    g_autofree char *id = g_strconcat(folder_prefix(directory), name, FOLDER_MARK, NULL);
+    bool hidden;
+    *found = false;
+    return folder_hides(scope, folder_prefix(directory), name, &hidden) &&
+           (hidden || folder_find(scope, id, found, NULL));
 }
 
 bool list_config(struct scope *scope, const struct node *directory, const struct row *row,

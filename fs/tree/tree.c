@@ -29,7 +29,7 @@ generate_fn generate_swc, generate_morphology_meta, generate_points, generate_po
     generate_graph, generate_morphology_plot;
 /* files.c */
 list_fn list_files, list_sources, list_config;
-find_fn find_file;
+find_fn find_file, find_folder;
 generate_fn generate_stored_file;
 /* hdf5.c and layout.c */
 list_fn list_hdf5;
@@ -164,14 +164,20 @@ static const struct row morphologies[] = {
     {0},
 };
 
+/* list_files lists both rows. */
 static const struct row files[] = {
     {.suffix = "",
      .list = list_files,
      .find = find_file,
-     .binds = BINDS_OBJECT,
+     .binds = BINDS_FILE_ID,
      .generate = generate_stored_file,
      .is_stored_file = true,
      .role = ROLE_STORED_FILE},
+    {.suffix = "",
+     .find = find_folder,
+     .binds = BINDS_FILE_ID,
+     .children = files,
+     .role = ROLE_FOLDER},
     {0},
 };
 

@@ -1,5 +1,6 @@
 #include "format/swc.h"
 #include "view/directory.h"
+#include "view/folder.h"
 
 #include <sys/stat.h>
 
@@ -49,6 +50,9 @@ struct node *node_of_entry(const struct node *directory, const struct entry *ent
     node->aliased |= entry->is_alias;
     node->object = binds == BINDS_HDF5_PATH
                        ? g_strconcat(node->object ? node->object : "", "/", entry->stored, NULL)
+                   : binds == BINDS_FILE_ID
+                       ? g_strconcat(folder_prefix(directory), entry->stored,
+                                     entry->row->children ? FOLDER_MARK : "", NULL)
                        : g_strdup(binds == BINDS_OBJECT ? entry->stored : node->object);
     node->key = g_strdup(binds == BINDS_KEY ? entry->stored : node->key);
     if (binds == BINDS_CHUNK) {
@@ -64,6 +68,15 @@ static struct node *child(const struct node *directory, const struct row *row, c
                           const char *stored)
 {
     return node_of_entry(directory, &(struct entry){row, (char *)name, (char *)stored, false});
+}
+
+struct node *node_moved(const struct node *node, const struct node *from, const struct node *to)
+{
+    struct node *moved = g_atomic_rc_box_new(struct node);
+    *moved =
+        (struct node){node->row, g_strconcat(to->path, node->path + strlen(from->path), NULL),
+                      .object = g_strconcat(to->object, node->object + strlen(from->object), NULL)};
+    return moved;
 }
 
 const char *node_file_id(struct scope *scope, const struct node *node, char **active)
@@ -126,6 +139,10 @@ struct node *node_to_be(const struct node *directory, const char *name, bool is_
     }
     if (strlen(name) > NAME_MAX) {
         failure_set(ENAMETOOLONG, "a name has at most %d bytes", NAME_MAX);
+        return NULL;
+    }
+    if (same(name, ".") || same(name, "..")) {
+        failure_set(EINVAL, "nothing can be named '%s'", name);
         return NULL;
     }
     const struct row *row = directory->row->children;

@@ -13,6 +13,7 @@ struct source;
 enum role {
     ROLE_NONE,
     ROLE_STORED_FILE,
+    ROLE_FOLDER,
     ROLE_CONFIG,
     ROLE_CELLS,
     ROLE_CONNECTIONS,
@@ -24,7 +25,15 @@ enum role {
     ROLE_COUNT,
 };
 
-enum binding { BINDS_NOTHING, BINDS_OBJECT, BINDS_KEY, BINDS_CHUNK, BINDS_HDF5_PATH, BINDS_INC };
+enum binding {
+    BINDS_NOTHING,
+    BINDS_OBJECT,
+    BINDS_KEY,
+    BINDS_CHUNK,
+    BINDS_HDF5_PATH,
+    BINDS_FILE_ID,
+    BINDS_INC
+};
 
 typedef bool list_fn(struct scope *scope, const struct node *directory, const struct row *row,
                      struct listing *listing);
@@ -78,6 +87,9 @@ struct node *node_resolve(struct view *view, const char *path, bool follow);
 
 /* The node that making `name` would give, or NULL with EPERM. It need not exist. */
 struct node *node_to_be(const struct node *directory, const char *name, bool is_directory);
+
+/* What a node in files/ becomes when the folder `from`, which it is or lies in, becomes `to`. */
+struct node *node_moved(const struct node *node, const struct node *from, const struct node *to);
 
 /* The id of the stored file that it shows. config.json has none of its own, so `*active`, for
  * bsb_free, gets that of the active configuration. */

@@ -201,8 +201,6 @@ def test_what_files_cannot_hold_is_refused(rw):
     with refused(errno.EINVAL):
         open(os.fsencode(rw / "files") + b"/\xff", "w").close()
     with refused(errno.EPERM):
-        (rw / "files/folder").mkdir()
-    with refused(errno.EPERM):
         (rw / "files/link").symlink_to("notes.txt")
     with refused(errno.ENAMETOOLONG):
         (rw / "files" / ("x" * 256)).touch()

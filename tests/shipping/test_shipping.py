@@ -108,10 +108,12 @@ def test_man_page_has_every_command_and_option():
         ("network.hdf5 mnt -o rw,n", ["rw,nosync"]),
         ("cat network.hdf5 placement/p", ["placement/pyramidal"]),
         ("cat network.hdf5 info.json files/$", ["files/$(touch x)"]),
+        ("rm network.hdf5 files/runs/first/", ["files/runs/first/log"]),
     ],
 )
 def test_completion(network, line, offers):
     bsbfs("put", network, "files/$(touch x)", "/dev/null")
+    bsbfs("put", network, "files/runs/first/log", "/dev/null")
     script = """
         . "$1"; shift; COMP_WORDS=("$@"); COMP_CWORD=$(($# - 1))
         _bsbfs "$1"; printf '%s\\n' "${COMPREPLY[@]}"
