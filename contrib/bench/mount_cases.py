@@ -47,6 +47,10 @@ def serving(bench: Bench, command: Command, env: Mapping[str, str] | None = None
             daemon.terminate()
 
 
+def peak_kb_of(pid: int) -> int:
+    return int(Path(f"/proc/{pid}/status").read_text().split("VmHWM:")[1].split()[0])
+
+
 def mounted(
     bench: Bench, path: Path, *commands: Command, options: str = "ro", slow: bool = False
 ) -> Sample:
@@ -54,8 +58,7 @@ def mounted(
     daemon = [bench.build / "bsbfs", path, "-o", options]
     with serving(bench, daemon, bench.slow_opens if slow else None) as pid:
         samples = [silently(bench, command) for command in commands]
-        peak_kb = Path(f"/proc/{pid}/status").read_text().split("VmHWM:")[1].split()[0]
-    return replace(samples[-1], peak_kb=int(peak_kb))
+        return replace(samples[-1], peak_kb=peak_kb_of(pid))
 
 
 def mount_and_list(bench: Bench, path: Path) -> Sample:

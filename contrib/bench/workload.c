@@ -244,6 +244,23 @@ static void load_connections(void)
     free(ends);
 }
 
+/* The clock starts after the first cell. The digest is the sum of the others' sources. */
+static void load_inputs(void)
+{
+    check(bsb_scope_read(engine, NULL));
+    for (int64_t id = 0; id < (int64_t)count; id++) {
+        bsb_synapse_sets *inputs;
+        check(bsb_cell_synapses(engine, NULL, cells.type, id, BSB_INC, &inputs));
+        for (size_t i = 0; id && i < inputs->sets->count; i++)
+            digest += (uint64_t)inputs->sets->pre[i].cell;
+        bsb_free(inputs);
+        if (!id)
+            start();
+    }
+    stop();
+    check(bsb_scope_end(engine));
+}
+
 /* ---- Morphologies ---- */
 
 static void store_morphologies(size_t total)
@@ -415,6 +432,7 @@ int main(int argc, char **argv)
         {"connect", connect_pairs},
         {"connect_from_ranks", connect_from_ranks},
         {"load_connections", load_connections},
+        {"load_inputs", load_inputs},
         {"save_morphologies", save_morphologies},
         {"load_morphologies", load_morphologies},
         {"build_circuit", build_circuit},

@@ -76,7 +76,7 @@ static bool cell_load(struct scope *scope, const struct node *node, struct cell 
         !ASK(scope, bsb_placement_read_morphologies, &cell->selection, cell->row, 1, &index) ||
         !ASK(scope, bsb_placement_morphologies, &cell->selection, &cell->names))
         return false;
-    cell->morphology = index < 0 ? NULL : cell->names->names[index];
+    cell->morphology = index >= 0 && cell->names ? cell->names->names[index] : NULL;
     return true;
 }
 

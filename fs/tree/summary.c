@@ -31,10 +31,11 @@ static const struct table set_table = {
     1 << SET_SYNAPSES | 1 << SET_PAIRS | 1 << SET_AUTAPSES | 1 << SET_PRE_UNCONNECTED |
         1 << SET_POST_UNCONNECTED};
 
-/* NOLINTNEXTLINE(bugprone-macro-parentheses): a declaration cannot take them */
+/* NOLINTBEGIN(bugprone-macro-parentheses): a declaration cannot take them */
 #define rows_each(row, rows)                                                                       \
     for (const struct census_row *row = (const void *)(rows)->data;                                \
          (size_t)((row) - (const struct census_row *)(rows)->data) < (rows)->len; (row)++)
+/* NOLINTEND(bugprone-macro-parentheses) */
 
 /* ---- CSV and JSON ---- */
 

@@ -15,6 +15,7 @@ from support.process import BUILD, ROOT, VENVS, run
     "cases, without, rows",
     [
         ("Engine: Load (those|each)", "BSB 8", 12),
+        ("Questions: (bsbfs info|The inputs)", "^$", 4),
         ("Engine: Connect from 2", "BSB", 3),
         ("Whole networks", "syncing", 4),
         ("Mount: (find, without|cat cells|.*first read)", "BSB", 6),
