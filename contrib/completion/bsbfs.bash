@@ -33,7 +33,7 @@ _bsbfs() {
         compopt +o default 2>/dev/null
     elif [[ $current = -* ]]; then
         local -A flags=([mount]='-f --version' [info]=--json [put]='--append --update --skip' [create]=--chunk-size [check]='--repair --json')
-        flags+=([diff]=--json [extract]='--box --type --drop --drop-label')
+        flags+=([compact]=--compress [diff]=--json [extract]='--box --type --drop --drop-label')
         mapfile -t COMPREPLY < <(compgen -W "-o --help ${flags[${verb:-mount}]-}" -- "$current")
     elif [[ $verb = help ]]; then
         mapfile -t COMPREPLY < <(compgen -W "mount ${verbs% help}" -- "$current")

@@ -5,12 +5,15 @@
 #include "h5/table.h"
 #include "resource/network/version.h"
 
+#include <math.h>
+
 enum {
     /* A task that starts again holds on for twice this, then doubles it, to 4 s. BSB gives up after
      * waiting for 10. */
     RESTART_TERM_MS = 250,
     MAX_RESTARTS = 4,
     MAX_TABLES = 1024,
+    ALL_WORK = 1000000,
 };
 
 bool observer_allows(const bsb_observer *observer, const char *step, uint64_t done, uint64_t total)
@@ -98,7 +101,11 @@ static bool let_writers_in(struct check *check)
 bool check_tick(struct check *check, uint64_t done)
 {
     check->done += done;
-    if (!observer_allows(check->observer, check->path, check->done, check->total))
+    double within = check->total ? (double)check->done / (double)check->total : 0;
+    check->share_told =
+        fmax(check->share_told, check->share_before + check->share_of_task * fmin(within, 1));
+    if (!observer_allows(&check->options.observer, check->path,
+                         (uint64_t)(fmin(check->share_told, 1) * ALL_WORK), ALL_WORK))
         return false;
     if (is_time_to_let_go(check))
         return let_writers_in(check);
@@ -108,6 +115,20 @@ bool check_tick(struct check *check, uint64_t done)
     return (check->call.scratch = pool_raw(NULL, 0, 1)) != NULL;
 }
 
+bool check_enter(struct check *check, const char *path, bool *skips)
+{
+    const bsb_check_options *options = &check->options;
+    h5_pause();
+    const char *found = options->enter ? options->enter(path, options->observer.user) : NULL;
+    h5_resume();
+    *skips = found != NULL;
+    bool *skipped_before = found ? map_require_text(check->faulty, path) : NULL;
+    if (!skipped_before || *skipped_before)
+        return !found || skipped_before;
+    *skipped_before = true;
+    return check_fault(check, "damaged", path, "an object that can be read", found);
+}
+
 bool check_run(struct check *check, const struct task *task, const char *path, const char *name)
 {
     static const struct task between = {0};
@@ -115,8 +136,13 @@ bool check_run(struct check *check, const struct task *task, const char *path, c
     check->path = path;
     check->name = name;
     check->done = check->total = check->restarts = 0;
-    if (!check_tick(check, 0))
+    bool skips;
+    if (!check_tick(check, 0) || !check_enter(check, path, &skips))
         return false;
+    if (skips) {
+        findings_settle(check);
+        return true;
+    }
     for (check->task = task; check->restarts <= MAX_RESTARTS; check->restarts++) {
         POOL_AUTO void *pool = check->pool = pool_raw(NULL, 0, 1);
         check->stale = check->has_version = false;

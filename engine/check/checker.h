@@ -18,7 +18,7 @@ struct task;
 
 struct check {
     bsb_engine *engine;
-    const bsb_observer *observer;
+    bsb_check_options options;
     bsb_report *report;
     bool repairs;
     struct span span;
@@ -26,6 +26,8 @@ struct check {
     struct call call;
     bsb_lease *lease; /* NULL in a repair */
     bsb_handle *handle;
+    /* Shares of all the work: what was done before this task, what it adds, and what was told. */
+    double share_before, share_of_task, share_told;
 
     /* Of the task that is running: */
     const struct task *task;
@@ -37,7 +39,8 @@ struct check {
 
     bsb_finding *findings; /* that the observer has yet to hear */
     size_t finding_count, settled_count;
-    struct map *faulty;           /* the paths of objects with faults */
+    struct map *faulty;           /* by the path of an object with faults: whether it was skipped */
+    struct map *sizes;            /* uint64_t, by the path of a set or a collection */
     bool distrusted[COUNT_KINDS]; /* some set's rows are not to be trusted over its counters */
 };
 
@@ -52,6 +55,9 @@ bool check_hold(struct check *check);
 /* Ends the run. Tells the observer what has been found, unless the commit fails. */
 bool check_let_go(struct check *check, bool commit);
 bool check_run(struct check *check, const struct task *task, const char *path, const char *name);
+/* Comes before a step that reads this object. `*skips` says that the program has ruled it out,
+ * which is a fault. */
+bool check_enter(struct check *check, const char *path, bool *skips);
 /* Adds `done` to the task's progress. */
 bool check_tick(struct check *check, uint64_t done);
 

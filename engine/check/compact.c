@@ -11,19 +11,15 @@
 #include "disk/fresh.h"
 #include "scope/handle.h"
 
-static bool write_fresh(struct store *store, const struct fresh *fresh,
+static bool write_fresh(struct store *store, const struct fresh *fresh, bool compress,
                         const bsb_observer *observer)
 {
     struct h5 to;
     struct pager *pager = pager_open(fresh->fd, fresh->temporary, 0);
     h5_enter();
-    bool ok = pager && h5_open(&to, pager, ACCESS_CREATE);
+    bool ok = pager && h5_create_like(&to, pager, &store->h5);
     if (ok) {
-        /* The superblock has been made, and stays the oldest. Objects get what any write gives
-         * them. */
-        ok = (H5Fset_libver_bounds(to.id, H5F_LIBVER_V18, H5F_LIBVER_V110) >= 0 ||
-              fail_h5("cannot set up HDF5")) &&
-             rewrite(&store->h5, &to, observer);
+        ok = rewrite(&store->h5, &to, compress, observer);
         struct error cause = *error_current();
         bool closed = h5_close(&to);
         if (!ok)
@@ -56,7 +52,7 @@ static bool check_unchanged(const struct store *store, const struct stamp *befor
            fail(BSB_EBUSY, "busy: another program changed it meanwhile, so it was left as it is");
 }
 
-static bool replace(struct store *store, const bsb_observer *observer)
+static bool replace(struct store *store, bool compress, const bsb_observer *observer)
 {
     struct stamp before;
     struct fresh fresh;
@@ -70,13 +66,14 @@ static bool replace(struct store *store, const bsb_observer *observer)
     bool sync = store->hold.engine->sync;
     /* The sync comes first, so that little time passes between the last look and the rename. */
     bool ok = fresh_open(&fresh, store->hold.path) && fresh_inherit(&fresh, store->pager->fd) &&
-              write_fresh(store, &fresh, observer) && sync_fresh(&fresh, sync, observer) &&
-              check_unchanged(store, &before) && fresh_publish(&fresh, true, sync);
+              write_fresh(store, &fresh, compress, observer) &&
+              sync_fresh(&fresh, sync, observer) && check_unchanged(store, &before) &&
+              fresh_publish(&fresh, true, sync);
     fresh_close(&fresh);
     return ok;
 }
 
-bsb_status bsb_network_compact(bsb_engine *engine, const bsb_observer *observer)
+static bsb_status compact(bsb_engine *engine, bool compress, const bsb_observer *observer)
 {
     if (!given(engine, "the engine"))
         return engine_report(engine, false);
@@ -86,9 +83,19 @@ bsb_status bsb_network_compact(bsb_engine *engine, const bsb_observer *observer)
     span_text(&span, "hdf5.mode", "a");
     struct store *store =
         engine_check_no_scope(engine, "compact") ? store_open(engine, STORE_WRITE, &span) : NULL;
-    bool ok = store && replace(store, observer);
+    bool ok = store && replace(store, compress, observer);
     if (store)
         store_close(store, false);
     span_end(&span, ok);
     return engine_report(engine, ok);
+}
+
+bsb_status bsb_network_compact(bsb_engine *engine, const bsb_observer *observer)
+{
+    return compact(engine, false, observer);
+}
+
+bsb_status bsb_network_compress(bsb_engine *engine, const bsb_observer *observer)
+{
+    return compact(engine, true, observer);
 }

@@ -77,6 +77,7 @@ void findings_retract(struct check *check)
 
 void findings_tell(struct check *check)
 {
+    const bsb_observer *observer = &check->options.observer;
     bsb_report *report = check->report;
     if (!check->settled_count)
         return;
@@ -85,8 +86,8 @@ void findings_tell(struct check *check)
         report->faults += finding->severity == BSB_FAULT;
         report->notes += finding->severity == BSB_NOTE;
         report->repaired += finding->severity == BSB_REPAIRED;
-        if (check->observer && check->observer->finding)
-            check->observer->finding(finding, check->observer->user);
+        if (observer->finding)
+            observer->finding(finding, observer->user);
         pool_free((void *)finding->path);
     }
     check->finding_count -= check->settled_count;

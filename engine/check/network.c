@@ -56,14 +56,15 @@ static bool check_versions(struct check *check)
     return true;
 }
 
-static const struct {
+static const struct part {
     const struct collection *collection;
     const struct task *task;
-} parts[] = {{&stored_files, &stored_file_task},
-             {&morphologies, &morphology_task},
-             {&placement_sets, &placement_task},
-             {&connectivity_sets, &connectivity_task},
-             {NULL, NULL}};
+    double share; /* of the time, in a usual network */
+} parts[] = {{&stored_files, &stored_file_task, 0.02},
+             {&morphologies, &morphology_task, 0.03},
+             {&placement_sets, &placement_task, 0.1},
+             {&connectivity_sets, &connectivity_task, 0.65},
+             {0}};
 
 static bool check_root(struct check *check)
 {
@@ -90,16 +91,29 @@ static bool check_root(struct check *check)
     return ok;
 }
 
-static bool run_on_members(struct check *check, const struct collection *collection,
-                           const struct task *task)
+/* Runs a task that is this share of all the work. */
+static bool run_task(struct check *check, double share, const struct task *task, const char *path,
+                     const char *name)
 {
-    const bsb_names *listed = members_of(&check->call, collection);
+    check->share_before += check->share_of_task;
+    check->share_of_task = share;
+    return check_run(check, task, path, name);
+}
+
+static bool run_on_members(struct check *check, const struct part *part)
+{
+    bool skips;
+    if (!check_enter(check, part->collection->path, &skips))
+        return false;
+    findings_settle(check);
+    const bsb_names *listed = skips ? NULL : members_of(&check->call, part->collection);
     if (!listed)
-        return check_is_damage(check);
+        return skips || check_is_damage(check);
     POOL_AUTO bsb_names *names = names_clone(NULL, listed);
     for (size_t i = 0; names && i < names->count; i++) {
-        const char *path = pool_format(names, "%s/%s", collection->path, names->names[i]);
-        if (!path || !check_run(check, task, path, names->names[i]))
+        const char *path = pool_format(names, "%s/%s", part->collection->path, names->names[i]);
+        if (!path ||
+            !run_task(check, part->share / (double)names->count, part->task, path, names->names[i]))
             return false;
     }
     return names != NULL;
@@ -107,13 +121,14 @@ static bool run_on_members(struct check *check, const struct collection *collect
 
 static bool run_tasks(struct check *check)
 {
-    bool ok = check_run(check, &(struct task){.run = check_root}, "/", NULL) &&
-              check_run(check, &morphology_index_task, MORPHOLOGY_INDEX, NULL);
-    for (size_t part = 0; ok && parts[part].task; part++)
-        ok = run_on_members(check, parts[part].collection, parts[part].task);
+    bool ok = run_task(check, 0, &(struct task){.run = check_root}, "/", NULL) &&
+              run_task(check, 0, &morphology_index_task, MORPHOLOGY_INDEX, NULL);
+    for (const struct part *part = parts; ok && part->task; part++)
+        ok = run_on_members(check, part);
     /* This one cannot let go of the file, and is quick once the catalog knows every stored file. */
-    return ok && check_run(check, &configuration_task, stored_files.path, NULL) &&
-           check_run(check, &totals_task, "/", NULL) && check_run(check, &space_task, "/", NULL);
+    return ok && run_task(check, 0, &configuration_task, stored_files.path, NULL) &&
+           run_task(check, 0, &totals_task, "/", NULL) &&
+           run_task(check, 1 - check->share_before, &space_task, "/", NULL);
 }
 
 static bool run(struct check *check, const char *name)
@@ -127,26 +142,44 @@ static bool run(struct check *check, const char *name)
     return ok;
 }
 
-static bsb_status examine(bsb_engine *engine, const bsb_observer *observer, bool repairs,
-                          bsb_report **report)
+bsb_status bsb_network_check_with(bsb_engine *engine, const bsb_check_options *options,
+                                  bsb_report **report)
 {
     if (report)
         *report = NULL;
     POOL_AUTO struct check *check =
-        given(engine, "the engine") && given(report, "the result pointer")
+        given(engine, "the engine") && given(report, "the result pointer") &&
+                given(options, "the options") &&
+                (options->size == sizeof *options ||
+                 fail(BSB_EINVAL, "the options have the size %zu, not %zu", options->size,
+                      sizeof *options))
             ? pool_new(NULL, struct check)
             : NULL;
     if (!check)
         return engine_report(engine, false);
     *check = (struct check){.engine = engine,
-                            .observer = observer,
-                            .repairs = repairs,
+                            .options = *options,
+                            .repairs = options->repair,
                             .report = pool_new(check, bsb_report),
-                            .faulty = map_new(check, 1)};
-    bool ok = check->report && check->faulty && run(check, repairs ? "repair" : "check");
-    if (ok)
-        *report = pool_move(NULL, check->report);
-    return engine_report(engine, ok);
+                            .faulty = map_new(check, 1),
+                            .sizes = map_new(check, sizeof(uint64_t))};
+    bool ok = check->report && check->faulty && check->sizes &&
+              run(check, check->repairs ? "repair" : "check");
+    if (!ok)
+        return engine_report(engine, false);
+    map_each (const uint64_t, bytes, check->sizes)
+        if (options->measured)
+            options->measured(map_key(check->sizes, bytes), *bytes, options->observer.user);
+    *report = pool_move(NULL, check->report);
+    return engine_report(engine, true);
+}
+
+static bsb_status examine(bsb_engine *engine, const bsb_observer *observer, bool repair,
+                          bsb_report **report)
+{
+    bsb_check_options options = {sizeof options, repair,
+                                 .observer = observer ? *observer : (bsb_observer){0}};
+    return bsb_network_check_with(engine, &options, report);
 }
 
 bsb_status bsb_network_check(bsb_engine *engine, const bsb_observer *observer, bsb_report **report)

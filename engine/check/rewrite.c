@@ -1,9 +1,11 @@
 #include "check/rewrite.h"
 
+#include "base/map.h"
 #include "base/util.h"
 #include "check/checker.h"
 #include "h5/attribute.h"
 #include "h5/spare.h"
+#include "h5/table_gzip.h"
 #include "inspect/dataset.h"
 #include "inspect/walk.h"
 
@@ -12,6 +14,9 @@ enum {
     MAX_TILE_BYTES = 96 << 10,
     /* BSB keeps a table's tiles as they are when it appends, so they must not be tiny. */
     MIN_TILE_BYTES = 512,
+    /* Less than this would not pay for the index that tiles need. */
+    MIN_COMPRESSED_BYTES = 8192,
+    MAX_TABLES = 1024,
 };
 
 struct rewrite {
@@ -20,6 +25,7 @@ struct rewrite {
     const char *path;
     uint64_t done; /* bytes of the old file */
     char *buffer;
+    struct bands *bands; /* NULL unless it compresses */
 };
 
 static bool advance(struct rewrite *job, uint64_t bytes)
@@ -124,6 +130,30 @@ static bool copy_retiled(struct rewrite *job, const struct dataset *dataset, hid
     return ok && advance(job, dataset->object.bytes_stored - dataset->object.bytes_used);
 }
 
+/* The dataset as a table, if it is one that gains by compression. */
+static struct table *table_to_compress(const struct rewrite *job, const bsb_object *object,
+                                       hid_t from, hid_t type, hid_t creation)
+{
+    if (map_count(job->from->tables) > MAX_TABLES)
+        tables_forget(job->from);
+    struct table *table = object->chunk_dims || object->bytes_used >= MIN_COMPRESSED_BYTES
+                              ? table_of(job->from, job->path, from)
+                              : NULL;
+    return table && table_suits_gzip(table, type, creation) ? table : NULL;
+}
+
+static bool copy_compressed(struct rewrite *job, struct table *table, uint64_t bytes_stored,
+                            hid_t from, hid_t type, hid_t creation)
+{
+    uint64_t step = table_plan_gzip(table, creation);
+    HID_AUTO hid_t to = create_like(job, from, type, creation);
+    bool ok = to >= 0;
+    for (uint64_t first = 0; ok && first < table->rows; first += step)
+        ok = table_compress_band(job->from, table, job->bands, to, first, step) &&
+             advance(job, bytes_stored / divide_up(table->rows, step));
+    return ok;
+}
+
 static bool copy_dataset(struct rewrite *job, hid_t from)
 {
     POOL_AUTO void *pool = pool_raw(NULL, 0, 1);
@@ -138,6 +168,10 @@ static bool copy_dataset(struct rewrite *job, hid_t from)
     /* What stores less than it declares has holes, which stay holes. */
     bool dense =
         object->bytes_used && object->bytes_stored >= object->bytes_used && !object->filters.count;
+    struct table *table =
+        dense && job->bands ? table_to_compress(job, object, from, type, creation) : NULL;
+    if (table)
+        return copy_compressed(job, table, object->bytes_stored, from, type, creation);
     if (dense && dataset->address)
         return copy_contiguous(job, dataset, from, type, creation);
     if (dense && object->chunk_dims && object->bytes_used / object->dims[0] <= STEP_BYTES)
@@ -186,12 +220,12 @@ static bool copy_link(const struct rewrite *job, const struct node *node)
            fail_h5("cannot copy the link %s", job->path);
 }
 
-bool rewrite(struct h5 *from, struct h5 *to, const bsb_observer *observer)
+bool rewrite(struct h5 *from, struct h5 *to, bool compress, const bsb_observer *observer)
 {
     POOL_AUTO struct walk *walk = walk_new(NULL);
     struct rewrite job = {from, to, observer,
                           .buffer = walk ? pool_raw(walk, STEP_BYTES, 1) : NULL};
-    bool ok = job.buffer != NULL;
+    bool ok = job.buffer && (!compress || (job.bands = bands_new(walk)));
     while (ok && walk_waiting(walk)) {
         struct node node;
         ok = walk_next(walk, from->id, &node);

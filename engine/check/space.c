@@ -7,6 +7,7 @@
 #include "h5/spare.h"
 #include "inspect/dataset.h"
 #include "inspect/walk.h"
+#include "resource/common/members.h"
 
 static bool count_headers(struct check *check, const struct node *node)
 {
@@ -102,24 +103,60 @@ static void settle(struct check *check)
     report->leaked_bytes = rest;
 }
 
+/* Entering a group and reading it are two steps, so that damage to its attributes does not hide its
+ * members. */
+static bool measure_next(struct check *check, struct walk *walk)
+{
+    struct node node;
+    hid_t file = check->call.h5->id;
+    bool skips;
+    if (!check_enter(check, walk_peek(walk), &skips))
+        return false;
+    if (skips) {
+        walk_skip(walk);
+        return true;
+    }
+    if (walk_next(walk, file, &node) && check_enter(check, node.path, &skips) &&
+        (skips || measure_node(check, &node)))
+        return true;
+    struct error cause = *error_current();
+    bool known = check_has_blamed(check, node.path) || !link_exists(file, node.path);
+    *error_current() = cause;
+    return known ? check_is_damage(check)
+                 : check_blame(check, "damaged", node.path, "an object that can be read");
+}
+
+static bool is_below(const char *path, const struct collection *collection)
+{
+    size_t length = strlen(collection->path);
+    return strncmp(path, collection->path, length) == 0 && path[length] == '/';
+}
+
+/* The length of the path of the set or collection that an object belongs to, or 0. */
+static size_t owner_length(const char *path)
+{
+    const char *end = strchr(path + 1, '/');
+    size_t top = end ? (size_t)(end - path) : 0;
+    if (is_below(path, &placement_sets) || is_below(path, &connectivity_sets))
+        return top + 1 + strcspn(path + top + 1, "/");
+    return is_below(path, &stored_files) || is_below(path, &morphologies) ? top : 0;
+}
+
 static bool check_space(struct check *check)
 {
     const bsb_report *report = check->report;
     struct walk *walk = walk_new(check->pool);
     check->total = check->store->state.size;
     while (walk && walk_waiting(walk)) {
-        struct node node;
-        hid_t file = check->call.h5->id;
-        if (!(walk_next(walk, file, &node) && measure_node(check, &node))) {
-            struct error cause = *error_current();
-            bool known = check_has_blamed(check, node.path) || !link_exists(file, node.path);
-            *error_current() = cause;
-            if (!(known ? check_is_damage(check)
-                        : check_blame(check, "damaged", node.path, "an object that can be read")))
-                return false;
-        }
-        check->done = report->data_bytes + report->padding_bytes + report->metadata_bytes;
-        if (!check_tick(check, 0))
+        size_t length = owner_length(walk_peek(walk));
+        uint64_t *owned =
+            length ? map_require(check->sizes, walk_peek(walk), length) : &(uint64_t){0};
+        if (!owned || !measure_next(check, walk))
+            return false;
+        uint64_t bytes =
+            report->data_bytes + report->padding_bytes + report->metadata_bytes - check->done;
+        *owned += bytes;
+        if (!check_tick(check, bytes))
             return false;
     }
     settle(check);

@@ -117,6 +117,7 @@ static herr_t on_write(H5FD_t *file, H5FD_mem_t type, hid_t list, haddr_t addres
                        const void *bytes)
 {
     struct device *device = device_of(file);
+    h5_step();
     if (device && !is_probe(device, address, size, bytes))
         pager_write(device->pager, address, size, bytes);
     return 0;
@@ -184,7 +185,7 @@ hid_t device_open(struct device *device, enum access access)
     opening = device;
     hid_t file =
         access == ACCESS_CREATE
-            ? H5Fcreate(path, H5F_ACC_TRUNC, H5P_DEFAULT, create_list)
+            ? H5Fcreate(path, H5F_ACC_TRUNC, device->creation, create_list)
             : H5Fopen(path, access == ACCESS_READ ? H5F_ACC_RDONLY : H5F_ACC_RDWR, open_list);
     opening = NULL;
     if (file >= 0)

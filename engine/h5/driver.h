@@ -6,6 +6,7 @@
 #include "h5/library.h"
 
 struct device {
+    hid_t creation; /* the list with which a new file is made, or 0 */
     struct pager *pager;
     uint64_t end; /* of the space that HDF5 has allocated */
     /* A transfer to or from `probe` moves no bytes, and only notes where they would be. */

@@ -25,8 +25,29 @@ bool h5_open(struct h5 *h5, struct pager *pager, enum access access)
     return false;
 }
 
+bool h5_create_like(struct h5 *h5, struct pager *pager, const struct h5 *model)
+{
+    HID_AUTO hid_t old = H5Fget_create_plist(model->id);
+    HID_AUTO hid_t creation = H5Pcreate(H5P_FILE_CREATE);
+    size_t address_bytes;
+    size_t length_bytes;
+    if (H5Pget_sizes(old, &address_bytes, &length_bytes) < 0 ||
+        H5Pset_sizes(creation, address_bytes, length_bytes) < 0)
+        return fail_h5("cannot set up HDF5");
+    *h5 = (struct h5){.writable = true, .device = {.creation = creation, .pager = pager}};
+    if ((h5->id = device_open(&h5->device, ACCESS_CREATE)) < 0)
+        return false;
+    if (H5Fset_libver_bounds(h5->id, H5F_LIBVER_V18, H5F_LIBVER_LATEST) >= 0)
+        return true;
+    h5_error("cannot set up HDF5");
+    device_close(&h5->device, h5->id);
+    return false;
+}
+
 void h5_close_tables(struct h5 *h5)
 {
+    pool_free(h5->bands);
+    h5->bands = NULL;
     for (size_t i = 0; i < OPEN_TABLES; i++) {
         h5_cleanup(&h5->open[i].id);
         h5->open[i].id = 0;

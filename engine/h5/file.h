@@ -16,6 +16,7 @@ struct h5 {
         hid_t id;
     } open[OPEN_TABLES];
     unsigned next_open;
+    struct bands *bands; /* of compressed tables; NULL until one is read */
     struct patch *patches;
     bool keeps_spare;   /* a stored file has come or gone; see spare.h */
     uint64_t spare_end; /* up to which the last one is to have room */
@@ -27,6 +28,10 @@ struct h5 {
 /* The structure must stay where it is until h5_close. For a writer this cuts off the tail that a
  * killed writer left, and tells the pager where the file really ends. */
 bool h5_open(struct h5 *h5, struct pager *pager, enum access access);
+
+/* Makes a file into which H5Ocopy can copy any object of `model`: its addresses are as wide, and
+ * objects may be of any version. The superblock is the oldest, and new objects are as usual. */
+bool h5_create_like(struct h5 *h5, struct pager *pager, const struct h5 *model);
 
 /* Afterwards a writer's pager holds the whole new file. */
 bool h5_close(struct h5 *h5);

@@ -1,7 +1,10 @@
 #include "h5/library.h"
 
+#include "base/util.h"
+
 #include <pthread.h>
 #include <stdarg.h>
+#include <stdatomic.h>
 #include <stdio.h>
 
 static pthread_mutex_t mutex = PTHREAD_MUTEX_INITIALIZER;
@@ -22,14 +25,38 @@ static PER_ERROR_STACK struct {
 
 static _Thread_local struct error blamed;
 
+/* Written under the mutex, and read without it. The step is odd while a thread is inside. */
+static _Atomic uint64_t step;
+static _Atomic clockid_t clock_inside;
+
+void h5_step(void)
+{
+    step += 2;
+}
+
+uint64_t bsb_hdf5_step(int64_t *cpu_ns)
+{
+    uint64_t seen = step;
+    struct timespec time;
+    if (seen % 2 == 0 || !cpu_ns || clock_gettime(clock_inside, &time) != 0 || step != seen)
+        return 0;
+    *cpu_ns = (int64_t)time.tv_sec * NS_PER_S + time.tv_nsec;
+    return seen;
+}
+
 void h5_pause(void)
 {
+    step += 1;
     pthread_mutex_unlock(&mutex);
 }
 
 void h5_resume(void)
 {
+    clockid_t clock = CLOCK_THREAD_CPUTIME_ID;
+    pthread_getcpuclockid(pthread_self(), &clock);
     pthread_mutex_lock(&mutex);
+    atomic_store_explicit(&clock_inside, clock, memory_order_relaxed);
+    step += 1;
 }
 
 void h5_enter(void)
@@ -96,6 +123,8 @@ const char *h5_path(hid_t object)
 
 void h5_cleanup(const hid_t *id)
 {
-    if (*id > 0)
-        H5Idec_ref(*id);
+    if (*id <= 0)
+        return;
+    h5_step();
+    H5Idec_ref(*id);
 }

@@ -13,6 +13,9 @@ void h5_leave(void);
 void h5_pause(void);
 void h5_resume(void);
 
+/* Tells bsb_hdf5_step that the work goes on. Closing an identifier and pausing do so too. */
+void h5_step(void);
+
 /* Records BSB_ECORRUPT and appends HDF5's own cause, so it must follow the failed HDF5 call. */
 void h5_error(const char *format, ...) __attribute__((format(printf, 1, 2)));
 #define fail_h5(...) (h5_error(__VA_ARGS__), error_false())

@@ -5,6 +5,7 @@
 #include "h5/group.h"
 #include "h5/peek.h"
 #include "h5/shortcuts.h"
+#include "h5/table_gzip.h"
 
 enum {
     TILES_FOUND_AT_ONCE = 16,
@@ -94,12 +95,7 @@ static bool probe_tile(struct h5 *h5, struct table *table, hid_t dataset, uint64
                                         index % tiles_across(table) * table->tile_width};
     uint32_t skipped_filters;
     device->probed_size = 0;
-#if H5_VERSION_GE(2, 0, 0)
-    H5Dread_chunk2(dataset, H5P_DEFAULT, corner, &skipped_filters, &device->probe,
-                   &(size_t){SIZE_MAX});
-#else
-    H5Dread_chunk(dataset, H5P_DEFAULT, corner, &skipped_filters, &device->probe);
-#endif
+    tile_read(dataset, corner, &skipped_filters, &device->probe, SIZE_MAX);
     *address = device->probed_address;
     table->direct = table->direct && device->probed_size;
     return !device->probed_size ||
@@ -165,6 +161,7 @@ static bool describe_tiles(struct h5 *h5, struct table *table, hid_t dataset, hi
         across.dims[i] = tile[i + 1];
     table->tile_rows = tile[0];
     table->tile_width = shape_width(&across);
+    table->gzip = table->direct && table_has_gzip(table, creation);
     if (!shortcuts_allowed())
         return leave_tiles_to_hdf5(table, dataset, H5Pget_nfilters(creation) != 0);
     table->direct = table->direct && H5Pget_nfilters(creation) == 0 && table->tile_width &&
@@ -240,6 +237,7 @@ static bool describe_path(struct h5 *h5, struct table *table)
 
 struct table *table_of(struct h5 *h5, const char *path, hid_t dataset)
 {
+    h5_step();
     struct table *table = map_find_text(h5->tables, path);
     if (table)
         return table;
@@ -380,6 +378,9 @@ bool table_read(struct h5 *h5, struct table *table, enum number number, uint64_t
         return direct ? read_direct(h5->device.pager, table, first, count, values)
                       : table_transfer(table, dataset, false, number, first, count, values);
     }
+    if (table->gzip && table->number == number)
+        return (h5->bands || (h5->bands = bands_new(NULL))) &&
+               table_read_gzip(h5->bands, table, keep_open(h5, table), first, count, values);
     if (!direct)
         return table_transfer(table, keep_open(h5, table), false, number, first, count, values);
     h5_pause();

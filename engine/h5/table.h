@@ -20,6 +20,7 @@ struct table {
     size_t stored_bytes; /* of one number */
     uint64_t tile_rows, tile_width;
     bool direct;
+    bool gzip;       /* see table_gzip.h */
     uint64_t *tiles; /* the addresses of direct tiles, band by band; NULL until they are needed */
     uint64_t first_tile;
 };

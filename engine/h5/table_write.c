@@ -182,6 +182,7 @@ bool table_write(struct h5 *h5, struct table *table, enum number number, uint64_
             table_note_first_tile(table, dataset);
             return true;
         }
+        h5_step();
         pager_write(h5->device.pager, address, rows * table->width * NUMBER_BYTES, bytes);
         bytes += rows * table->width * NUMBER_BYTES;
     }

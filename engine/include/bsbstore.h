@@ -985,7 +985,8 @@ typedef struct bsb_finding {
 /* Both may be NULL. They must not call the library. */
 typedef struct bsb_observer {
     void (*finding)(const bsb_finding *finding, void *user);
-    /* False ends the work with BSB_EINTR, and leaves the file as it was. */
+    /* `done` of `total` is the share of all the work, and never falls. False ends the work with
+     * BSB_EINTR, and leaves the file as it was. */
     bool (*progress)(const char *step, uint64_t done, uint64_t total, void *user);
     void *user;
 } bsb_observer;
@@ -1003,9 +1004,34 @@ bsb_status bsb_network_check(bsb_engine *engine, const bsb_observer *observer, b
 /* Checks, and mends in one write scope what follows from the rest of the file. */
 bsb_status bsb_network_repair(bsb_engine *engine, const bsb_observer *observer,
                               bsb_report **report);
+
+typedef struct bsb_check_options {
+    size_t size; /* its sizeof */
+    bool repair;
+    /* Each may be NULL, must not call the library, and gets the observer's `user`. */
+    bsb_observer observer;
+    /* Comes before each step that reads an object, of which most have several. To leave the step
+     * out, it returns what to report as found there. That is how a program that HDF5 has crashed
+     * gets past the damage when it is run again. */
+    const char *(*enter)(const char *path, void *user);
+    /* At the end: the bytes that each set takes, and those of "/files" and "/morphologies". */
+    void (*measured)(const char *path, uint64_t bytes, void *user);
+} bsb_check_options;
+
+/* Either of those two, with more to say. */
+bsb_status bsb_network_check_with(bsb_engine *engine, const bsb_check_options *options,
+                                  bsb_report **report);
+
 /* Replaces the file atomically with one that has the same objects and attributes, but no leaked
  * space or padding. Python writers must be stopped first. */
 bsb_status bsb_network_compact(bsb_engine *engine, const bsb_observer *observer);
+/* The same, and its tables are compressed with HDF5's shuffle and gzip filters. */
+bsb_status bsb_network_compress(bsb_engine *engine, const bsb_observer *observer);
+
+/* HDF5 can crash on a damaged file, or loop for ever. For a thread that watches for the latter,
+ * this gives a number that changes whenever the work gets further, or 0 while there is none.
+ * `cpu_ns` then gets the processor time of the thread that is at work. It takes no lock. */
+uint64_t bsb_hdf5_step(int64_t *cpu_ns);
 
 #pragma GCC visibility pop
 #ifdef __cplusplus

@@ -97,10 +97,20 @@ static bool enter(struct walk *walk, hid_t file, const char *path)
     return ok;
 }
 
-bool walk_next(struct walk *walk, hid_t file, struct node *node)
+const char *walk_peek(const struct walk *walk)
+{
+    return walk->waiting[walk->count - 1];
+}
+
+void walk_skip(struct walk *walk)
 {
     pool_free(walk->current);
     walk->current = walk->waiting[--walk->count];
+}
+
+bool walk_next(struct walk *walk, hid_t file, struct node *node)
+{
+    walk_skip(walk);
     if (!node_get(file, walk->current, node))
         return false;
     /* Every group is remembered, so that a wrong count of links cannot hide a cycle. */

@@ -39,5 +39,8 @@ size_t walk_waiting(const struct walk *walk);
 /* The node is valid until the next step. After a failure it has its path, and the walk can go on.
  */
 bool walk_next(struct walk *walk, hid_t file, struct node *node);
+/* The path that walk_next would give; and going on without it and what lies below it. */
+const char *walk_peek(const struct walk *walk);
+void walk_skip(struct walk *walk);
 /* The path under which an object was visited, or NULL. It knows groups and shared objects. */
 const char *walk_first_path(const struct walk *walk, const struct node *node);

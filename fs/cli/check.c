@@ -1,8 +1,11 @@
 /* `bsbfs check` and `bsbfs compact`. */
 #include "cli/command.h"
 
+#include "base/watchdog.h"
 #include "cli/progress.h"
+#include "cli/restart.h"
 #include "format/json.h"
+#include "format/text.h"
 
 #include <signal.h>
 #include <stdio.h>
@@ -16,7 +19,9 @@ static const char *const severities[] = {
 struct display {
     struct progress progress;
     bool json;
-    uint64_t findings;
+    uint64_t findings;         /* that this run has heard */
+    struct restarts *restarts; /* NULL in compact */
+    cJSON *sizes;
 };
 
 /* ---- Ctrl-C ---- */
@@ -48,6 +53,10 @@ static void catch_signals(void)
 static bool on_progress(const char *step, uint64_t done, uint64_t total, void *user)
 {
     struct display *display = user;
+    if (display->restarts) {
+        display->restarts->share = MAX(display->restarts->share, (double)done / (double)total);
+        done = (uint64_t)(display->restarts->share * (double)total);
+    }
     return progress_draw(step, done, total, &display->progress) && !caught;
 }
 
@@ -61,9 +70,8 @@ static void print_json(const char *before, cJSON *value)
     fwrite(text->str, 1, text->len - 1, stdout);
 }
 
-static void on_finding(const bsb_finding *finding, void *user)
+static void print_finding(struct display *display, const bsb_finding *finding)
 {
-    struct display *display = user;
     const char *fields[][2] = {{"severity", severities[finding->severity]},
                                {"kind", finding->kind},
                                {"path", finding->path},
@@ -71,7 +79,7 @@ static void on_finding(const bsb_finding *finding, void *user)
                                {"found", finding->found}};
     progress_erase(&display->progress);
     if (display->json) {
-        fputs(display->findings++ ? ",\n  {" : "{\"findings\": [\n  {", stdout);
+        fputs(display->restarts->findings ? ",\n  {" : "{\"findings\": [\n  {", stdout);
         for (size_t i = 0; i < G_N_ELEMENTS(fields); i++) {
             printf("%s\"%s\": ", i ? ", " : "", fields[i][0]);
             print_json("", json_text(fields[i][1]));
@@ -88,12 +96,32 @@ static void on_finding(const bsb_finding *finding, void *user)
     puts(line);
 }
 
-static void print_count(const char *before, uint64_t count, const char *noun)
+/* After a restart the first findings come again. */
+static void on_finding(const bsb_finding *finding, void *user)
 {
-    printf("%s%ju %s%s", before, (uintmax_t)count, noun, count == 1 ? "" : "s");
+    struct display *display = user;
+    if (display->findings++ < display->restarts->findings)
+        return;
+    print_finding(display, finding);
+    fflush(stdout);
+    display->restarts->findings++;
 }
 
-static void print_summary(const struct command *command, const bsb_report *report)
+static void on_measured(const char *path, uint64_t bytes, void *user)
+{
+    struct display *display = user;
+    cJSON_AddNumberToObject(display->sizes, path, (double)bytes);
+}
+
+static void print_bytes(const char *label, uint64_t bytes, const bsb_report *report,
+                        const char *path)
+{
+    printf("%-13s %14ju bytes %5.1f%%%s%s\n", label, (uintmax_t)bytes,
+           100.0 * (double)bytes / (double)report->file_bytes, *path ? "  " : "", path);
+}
+
+static void print_summary(const struct command *command, const bsb_report *report,
+                          const cJSON *sizes)
 {
     const struct {
         const char *key, *label;
@@ -103,20 +131,31 @@ static void print_summary(const struct command *command, const bsb_report *repor
                  {"metadata", "metadata", report->metadata_bytes},
                  {"leaked", "leaked space", report->leaked_bytes},
                  {"file", "file", report->file_bytes}};
+    uint64_t spare = report->padding_bytes + report->leaked_bytes;
     if (command->json) {
         printf("\"faults\": %ju, \"notes\": %ju, \"repaired\": %ju, \"bytes\": ",
                (uintmax_t)report->faults, (uintmax_t)report->notes, (uintmax_t)report->repaired);
         for (size_t i = 0; i < G_N_ELEMENTS(parts); i++)
             printf("%s\"%s\": %ju", i ? ", " : "{", parts[i].key, (uintmax_t)parts[i].bytes);
+        printf("}, \"compact_saves\": %ju, \"sets\": {", (uintmax_t)spare);
+        for (const cJSON *size = sizes->child; size; size = size->next) {
+            print_json(size == sizes->child ? "" : ", ", json_text(size->string));
+            printf(": %.0f", size->valuedouble);
+        }
         puts("}}");
         return;
     }
-    print_count("", report->faults, "fault");
-    print_count(", ", report->notes, "note");
+    g_autoptr(GString) counts = put_count(g_string_new(NULL), report->faults, "fault");
+    fputs(put_count(g_string_append(counts, ", "), report->notes, "note")->str, stdout);
     printf(command->repair ? ", %ju repaired\n" : "\n", (uintmax_t)report->repaired);
     for (size_t i = 0; i < G_N_ELEMENTS(parts); i++)
-        printf("%-13s %14ju bytes %5.1f%%\n", parts[i].label, (uintmax_t)parts[i].bytes,
-               100.0 * (double)parts[i].bytes / (double)report->file_bytes);
+        print_bytes(parts[i].label, parts[i].bytes, report, "");
+    for (const cJSON *size = sizes->child; size; size = size->next) {
+        g_autofree char *path = one_line(size->string);
+        print_bytes(size == sizes->child ? "of which" : "", (uint64_t)size->valuedouble, report,
+                    path);
+    }
+    print_bytes("compact saves", spare, report, "");
 }
 
 /* ---- The commands ---- */
@@ -145,18 +184,26 @@ static int finish(const struct command *command, bsb_engine *engine, bool ok, in
 
 int command_check(const struct command *command)
 {
+    g_autoptr(cJSON) sizes = cJSON_CreateObject();
     struct display display = {progress_new(command->repair ? "repairing" : "checking"),
-                              .json = command->json};
-    bsb_observer observer = {on_finding, on_progress, &display};
+                              command->json, .restarts = restarts_begin(command), sizes};
+    if (!display.restarts)
+        return command_fail(command, NULL);
+    bsb_check_options options = {sizeof options,
+                                 command->repair,
+                                 {on_finding, on_progress, &display},
+                                 restarts_enter,
+                                 on_measured};
     AUTO_RESULT bsb_report *report = NULL;
-    bsb_engine *engine = start(command, command->repair);
-    bool ok = engine && engine_ok((command->repair ? bsb_network_repair : bsb_network_check)(
-                            engine, &observer, &report));
+    bsb_engine *engine =
+        restarts_may_go_on(display.restarts) ? start(command, command->repair) : NULL;
+    bool ok = engine && engine_ok(bsb_network_check_with(engine, &options, &report));
+    watchdog_set_ending(NULL);
     progress_erase(&display.progress);
     if (command->json)
-        fputs(display.findings ? "\n], " : "{\"findings\": [], ", stdout);
+        fputs(display.restarts->findings ? "\n], " : "{\"findings\": [], ", stdout);
     if (ok) {
-        print_summary(command, report);
+        print_summary(command, report, sizes);
     } else if (command->json) {
         print_json("\"error\": ", json_text(failure_current()->message));
         puts("}");
@@ -176,7 +223,8 @@ int command_compact(const struct command *command)
     bsb_observer observer = {.progress = on_progress, .user = &display};
     bsb_engine *engine = start(command, true);
     intmax_t before = size_of(command->network);
-    bool ok = engine && engine_ok(bsb_network_compact(engine, &observer));
+    bool ok = engine && engine_ok((command->compress ? bsb_network_compress
+                                                     : bsb_network_compact)(engine, &observer));
     progress_erase(&display.progress);
     if (ok)
         printf("%jd bytes, now %jd\n", before, size_of(command->network));

@@ -1,5 +1,6 @@
 /* The command line: which command, with which options. */
 #include "base/memory.h"
+#include "base/watchdog.h"
 #include "cli/verbs.h"
 
 #include <getopt.h>
@@ -8,19 +9,13 @@
 enum { DEFAULT_TIMEOUT_MS = 10000 };
 
 static const struct option long_options[] = {
-    {"append", no_argument, NULL, 'A'},
-    {"update", no_argument, NULL, 'U'},
-    {"skip", required_argument, NULL, 'S'},
-    {"chunk-size", required_argument, NULL, 'C'},
-    {"box", required_argument, NULL, 'B'},
-    {"type", required_argument, NULL, 'T'},
-    {"drop", required_argument, NULL, 'D'},
-    {"drop-label", required_argument, NULL, 'L'},
-    {"repair", no_argument, NULL, 'R'},
-    {"json", no_argument, NULL, 'J'},
-    {"help", no_argument, NULL, 'h'},
-    {"version", no_argument, NULL, 'V'},
-    {0},
+    {"append", no_argument, NULL, 'A'},     {"update", no_argument, NULL, 'U'},
+    {"skip", required_argument, NULL, 'S'}, {"chunk-size", required_argument, NULL, 'C'},
+    {"box", required_argument, NULL, 'B'},  {"type", required_argument, NULL, 'T'},
+    {"drop", required_argument, NULL, 'D'}, {"drop-label", required_argument, NULL, 'L'},
+    {"repair", no_argument, NULL, 'R'},     {"compress", no_argument, NULL, 'Z'},
+    {"json", no_argument, NULL, 'J'},       {"help", no_argument, NULL, 'h'},
+    {"version", no_argument, NULL, 'V'},    {0},
 };
 
 int command_misused(const char *format, ...)
@@ -73,6 +68,7 @@ static bool take_option(struct command *command, int option)
     command->append |= option == 'A';
     command->update |= option == 'U';
     command->repair |= option == 'R';
+    command->compress |= option == 'Z';
     command->json |= option == 'J';
     command->foreground |= option == 'f' || option == 'd';
     command->chunk_size = option == 'C' ? optarg : command->chunk_size;
@@ -137,6 +133,7 @@ static int dispatch(struct command *command, char **words, const char *given)
         return command_misused("unknown option -o %s", (char *)command->fuse_options->pdata[0]);
     command->network = words[0];
     command->operands = words + 1;
+    watchdog_start(command->network);
     return verb->run(command);
 }
 
@@ -163,7 +160,8 @@ static int run(struct command *command, int argc, char **argv)
 
 int main(int argc, char **argv)
 {
-    struct command command = {.timeout_ms = DEFAULT_TIMEOUT_MS,
+    struct command command = {.arguments = argv,
+                              .timeout_ms = DEFAULT_TIMEOUT_MS,
                               .staging = g_canonicalize_filename(g_get_tmp_dir(), NULL),
                               .fuse_options = g_ptr_array_new_with_free_func(g_free)};
     GPtrArray **lists[] = {&command.skipped, &command.boxes, &command.types, &command.drops,

@@ -64,8 +64,10 @@ static const struct verb verbs[] = {
      "  --repair  mend what follows from the rest of the file\n"
      "  --json    print the report for a script\n"
      "Example: bsbfs check net.hdf5"},
-    {"compact", "NETWORK", "rewrite the file without unused space", 0, 0, "", command_compact,
+    {"compact", "NETWORK [--compress]", "rewrite the file without unused space", 0, 0, "Z",
+     command_compact,
      "Rewrites the file without unused space. Stop Python jobs first.\n"
+     "  --compress  also compress its tables, in a way that BSB and h5py read\n"
      "Example: bsbfs compact net.hdf5"},
 };
 

@@ -1,9 +1,11 @@
+#include "base/watchdog.h"
 #include "mount/handlers.h"
 #include "mount/inode.h"
 
 #include <fcntl.h>
 #include <signal.h>
 #include <stdio.h>
+#include <sys/mount.h>
 #include <sys/resource.h>
 #include <sys/wait.h>
 #include <syslog.h>
@@ -116,6 +118,21 @@ static void block_signals(sigset_t *awaited)
     signal(SIGPIPE, SIG_IGN);
 }
 
+static const struct mount *served;
+
+/* Only root may unmount by itself, and syslog cannot be called from here. */
+static void end_for_damage(const char *cause)
+{
+    static char script[] = "[ -z \"$0\" ] || fusermount3 -uqz -- \"$0\"\n"
+                           "[ -z \"$2\" ] || echo \"bsbfs: $2\" >&2\n"
+                           "logger -t bsbfs -p daemon.err -- \"$1${2:+; $2}\" 2>/dev/null\n"
+                           "exit 1";
+    char *line = (char *)watchdog_report(cause);
+    char *directory = umount2(served->directory, MNT_DETACH) == 0 ? "" : (char *)served->directory;
+    char *loss = served->writable ? "what open files had not yet stored is lost" : "";
+    watchdog_exec("/bin/sh", (char *[]){"sh", "-c", script, directory, line, loss, NULL}, environ);
+}
+
 static bool serve(struct mount *mount, struct fuse_session *session, sigset_t *awaited,
                   bool foreground)
 {
@@ -127,6 +144,9 @@ static bool serve(struct mount *mount, struct fuse_session *session, sigset_t *a
         return fail_errno("cannot go into the background");
     openlog("bsbfs", foreground ? LOG_PERROR : 0, LOG_DAEMON);
     is_serving = true;
+    served = mount;
+    watchdog_set_ending(end_for_damage);
+    watchdog_start(bsb_engine_path(mount->view->engine));
     handlers_watch(session);
     struct server server = {session, pthread_self(), 0, false};
     pthread_t thread;
@@ -134,6 +154,7 @@ static bool serve(struct mount *mount, struct fuse_session *session, sigset_t *a
         return fail_errno("cannot start a thread");
     while (!server.has_ended && sigtimedwait(awaited, NULL, &(struct timespec){.tv_sec = 1}) < 0)
         continue;
+    watchdog_hurry();
     if (!server.has_ended)
         collect_mapped_pages(mount, session);
     fuse_session_exit(session);
@@ -164,6 +185,7 @@ bool mount_run(struct mount *mount, const struct mount_options *options)
     bool ok = mounted && serve(mount, session, &awaited, options->foreground);
     /* First, so that whoever sees the mount gone finds the open files stored. */
     inodes_clear(mount);
+    watchdog_set_ending(NULL);
     if (mounted)
         fuse_session_unmount(session);
     fuse_session_destroy(session);

@@ -1,6 +1,7 @@
 #include "view/view.h"
 
 #include "base/interrupt.h"
+#include "base/watchdog.h"
 
 #include <sys/stat.h>
 #include <syslog.h>
@@ -96,6 +97,7 @@ static bsb_status leave(struct scope *scope, bool commit)
 
 bool scope_read(struct scope *scope, struct view *view)
 {
+    watchdog_add_thread();
     if (!outermost)
         return enter(scope, view, BSB_READ);
     *scope = *outermost;
@@ -105,6 +107,7 @@ bool scope_read(struct scope *scope, struct view *view)
 
 bool scope_write(struct scope *scope, struct view *view)
 {
+    watchdog_add_thread();
     g_assert(!outermost && !view->pinned);
     return enter(scope, view, BSB_WRITE);
 }

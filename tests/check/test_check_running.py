@@ -4,6 +4,7 @@ import fcntl
 import json
 import os
 import pty
+import re
 import select
 import shutil
 import signal
@@ -109,6 +110,14 @@ def test_ctrl_c_erases_the_progress_and_leaves_all_as_it_was(network, command):
 def test_there_is_no_progress_without_a_terminal(network, command):
     done = bsbfs(command[0], network, *command[1:])
     assert done.stderr == "" and b"\r" not in done.stdout
+
+
+def test_progress_only_moves_forward(network):
+    with slowed(network, "check") as running:
+        running.hurry()
+        running.shows("")
+    shares = [int(share) for share in re.findall(rb"checking +(\d+)%", running.shown)]
+    assert shares == sorted(shares) and len(set(shares)) > 2
 
 
 def test_check_lets_a_writer_in_and_carries_on(network):

@@ -21,7 +21,7 @@ def comparable(value):
     return value
 
 
-def contents(path):
+def contents(path, filters=True):
     """All that h5py sees, except the shape of chunks. A second path gives the first."""
     found, first = {}, {}
 
@@ -39,7 +39,13 @@ def contents(path):
                 comparable(one[()]) if (one.size or 0) < 10**7 else comparable(one[:20])
             )
             fill = None if one.dtype.kind in "OV" else repr(one.fillvalue)
-            found[path, "data"] = (one.dtype, one.maxshape, one.compression, fill, values)
+            found[path, "data"] = (
+                one.dtype,
+                one.maxshape,
+                filters and one.compression,
+                fill,
+                values,
+            )
         for name in sorted(one) if isinstance(one, h5py.Group) else []:
             link = one.get(name, getlink=True)
             if isinstance(link, h5py.HardLink):
@@ -52,7 +58,11 @@ def contents(path):
     return found
 
 
-def test_the_four_directories_are_byte_for_byte_as_before(network, mount):
+either_way = pytest.mark.parametrize("flags", [(), ("--compress",)], ids=["as is", "compressed"])
+
+
+@either_way
+def test_the_four_directories_are_byte_for_byte_as_before(network, mount, flags):
     def four(directory):
         tops = ("placement", "connectivity", "morphologies", "files")
         return [read_tree(directory, top) for top in tops]
@@ -60,12 +70,13 @@ def test_the_four_directories_are_byte_for_byte_as_before(network, mount):
     beside = mount(network)
     before = four(beside)
     assert {type(content) for top in before for content in top.values()} == {bytes, str}
-    bsbfs("compact", network)
+    bsbfs("compact", network, *flags)
     assert four(mount(network)) == before
     assert four(beside) == before
 
 
-def test_every_object_and_attribute_is_kept(network, tmp_path):
+@either_way
+def test_every_object_and_attribute_is_kept(network, tmp_path, flags):
     with h5py.File(network, "a") as file:
         group = file.create_group("odd")
         oddities.add_values(group)
@@ -75,9 +86,81 @@ def test_every_object_and_attribute_is_kept(network, tmp_path):
         group.create_dataset("lzf", data=np.arange(5000), compression="lzf")
         group.create_dataset("limited", data=np.arange(3), chunks=(50,), maxshape=(50,))
         group.create_group("ordered", track_order=True).attrs["long"] = np.arange(20_000)
-    before = contents(network)
+        group.create_dataset("filled", data=np.ones(3000), maxshape=(None,), fillvalue=7)
+    before = contents(network, filters=not flags)
+    bsbfs("compact", network, *flags)
+    assert contents(network, filters=not flags) == before
+
+
+def test_compressed_numbers_of_every_kind_read_back(network):
+    """Each shape of a tile's eight planes: all alike, all different, and runs of either."""
+    random = np.random.default_rng(4)
+    rows = 2 * 8192 + 5
+    choices = [(0, 1), (-1, 0), (-1, 9), (0, 70_000), (-(2**63), 2**63 - 1), (2**40, 2**40 + 2)]
+    columns = [random.integers(low, high, rows) for low, high in choices]
+    table = np.column_stack([*columns, columns[3] * 0x0101, columns[2] << 24]).view(float)
+    with h5py.File(network, "a") as file:
+        file["placement/unplaced/0/position"] = np.zeros((rows, 3))
+        file["placement/unplaced/0/additional/bits"] = table
+        file["placement/unplaced"].attrs["additional_keys"] = ["bits"]
+    bsbfs("compact", network, "--compress")
+    with h5py.File(network) as file:
+        stored = file["placement/unplaced/0/additional/bits"]
+        assert (stored.compression, stored.shuffle) == ("gzip", True)
+        assert stored[()].tobytes() == table.tobytes()
+        tile = stored.id.get_chunk_info_by_coord((0, 3))
+    path = "placement/unplaced/additional/bits.npy"
+    assert bsbfs("cat", network, path).stdout.endswith(table.tobytes())
+    with open(network, "r+b") as file:
+        file.seek(tile.byte_offset + tile.size - 1)
+        last = file.read(1)[0]
+        file.seek(-1, 1)
+        file.write(bytes([last ^ 1]))
+    assert "/placement/unplaced/0/additional/bits" in bsbfs("cat", network, path, status=1).stderr
+
+
+def test_it_compresses_better_than_h5repack(network, tmp_path):
+    run("h5repack", "-f", "SHUF", "-f", "GZIP=1", network, tmp_path / "repacked.hdf5")
+    bsbfs("compact", network, "--compress")
+    assert network.stat().st_size < (tmp_path / "repacked.hdf5").stat().st_size
+
+
+@pytest.mark.parametrize("kind", ["addresses of 4 bytes", "v110", "latest"])
+def test_files_of_other_make(sample, tmp_path, kind):
+    """With gzip and variable-length text, which are copied as they are."""
+    path = tmp_path / "other.hdf5"
+    creation = h5py.h5p.create(h5py.h5p.FILE_CREATE)
+    creation.set_sizes(4, 4)
+    if kind == "addresses of 4 bytes":
+        made = h5py.File(h5py.h5f.create(bytes(path), fcpl=creation))
+    else:
+        made = h5py.File(path, "w", libver=(kind, kind))
+    with made as file, h5py.File(sample) as source:
+        file.attrs.update({**source.attrs, "chunks": "{}"})
+        for name in ("placement", "connectivity", "morphologies", "files"):
+            file.create_group(name)
+        file["morphology_meta"] = "{}"
+        file.create_dataset("deflated", data=np.arange(9000), maxshape=(None,), compression="gzip")
+    if b"bad version number" in bsbfs("check", path, status=None).stdout:
+        pytest.skip("h5py's HDF5 has a later format than ours")
+    before = contents(path)
+    bsbfs("compact", path)
+    assert contents(path) == before
+
+
+def test_check_says_what_sets_take_and_what_compact_saves(network):
+    report = check(network)
+    with h5py.File(network) as file:
+        stored = []
+        file["connectivity/recurrent"].visititems(
+            lambda _, one: stored.append(one.id.get_storage_size() if hasattr(one, "dtype") else 0)
+        )
+    assert sum(stored) < report["sets"]["/connectivity/recurrent"] < 1.2 * sum(stored)
+    used = report["bytes"]["file"] - report["bytes"]["leaked"]
+    assert len(report["sets"]) == 8 and 0.98 * used < sum(report["sets"].values()) < used
     bsbfs("compact", network)
-    assert contents(network) == before
+    saved = report["bytes"]["file"] - network.stat().st_size
+    assert saved == pytest.approx(report["compact_saves"], rel=0.1)
 
 
 def test_it_leaves_less_than_h5repack_and_next_to_no_waste(network, tmp_path):
@@ -107,10 +190,19 @@ def append(path):
     return {part: loaded[part] for part in ("placement", "connectivity", "morphologies", "chunks")}
 
 
-def test_bsb_can_still_append(judge, network, tmp_path):
+@either_way
+def test_bsb_can_still_append(judge, network, tmp_path, flags):
     untouched = shutil.copyfile(network, tmp_path / "untouched.hdf5")
-    bsbfs("compact", network)
+    bsbfs("compact", network, *flags)
     np.testing.assert_equal(judge(append, network), judge(append, untouched))
+    tables = {
+        "placement/pyramidal/cells.csv": "x,y,z\n1,2,3\n",
+        "connectivity/inhibition/connections.csv": "pre,post\n0,1\n",
+    }
+    for path in network, untouched:
+        for name, rows in tables.items():
+            bsbfs("put", "--append", "-o", "nosync", path, name, "-", input=rows.encode())
+    assert bsbfs("cat", network, *tables).stdout == bsbfs("cat", untouched, *tables).stdout
     assert check(network)["faults"] == 0
 
 
