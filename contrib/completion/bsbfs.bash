@@ -2,7 +2,7 @@
 
 _bsbfs() {
     local current=${COMP_WORDS[COMP_CWORD]} previous=${COMP_WORDS[COMP_CWORD - 1]}
-    local verbs='info ls cat get put rm add-set create diff extract check compact help' verb= operands=() word i
+    local verbs='info ls cat get put mv rm add-set create diff extract check compact help' verb= operands=() word i
     COMPREPLY=()
     for ((i = 1; i < COMP_CWORD; i++)); do
         word=${COMP_WORDS[i]}
@@ -38,7 +38,7 @@ _bsbfs() {
     elif [[ $verb = help ]]; then
         mapfile -t COMPREPLY < <(compgen -W "mount ${verbs% help}" -- "$current")
         compopt +o default 2>/dev/null
-    elif [[ $verb:${#operands[@]} =~ ^((ls|get|put|rm):1|cat:[1-9].*)$ ]]; then
+    elif [[ $verb:${#operands[@]} =~ ^((ls|get|put|mv|rm):1|cat:[1-9].*)$ ]]; then
         # Names come from the file, so the shell must never expand them.
         current=${current//\\/}
         local folder=${current%"${current##*/}"}

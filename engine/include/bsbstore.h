@@ -559,6 +559,9 @@ bsb_status bsb_placement_clear(bsb_engine *engine, bsb_handle *handle, const cha
  * set. */
 bsb_status bsb_placement_truncate(bsb_engine *engine, bsb_handle *handle, const char *type,
                                   bsb_chunk chunk, uint64_t cells, unsigned flags);
+/* The connectivity sets that name the type follow. The configuration does not. */
+bsb_status bsb_placement_rename(bsb_engine *engine, bsb_handle *handle, const char *type,
+                                const char *new_type, unsigned flags);
 /* BSB_EINUSE while a connectivity set names the type, unless BSB_FORCE is set. */
 bsb_status bsb_placement_remove(bsb_engine *engine, bsb_handle *handle, const char *type,
                                 unsigned flags);
@@ -693,6 +696,8 @@ bsb_status bsb_disconnect_chunks(bsb_engine *engine, bsb_handle *handle, const c
                                  bsb_chunk pre_chunk, bsb_chunk post_chunk, bsb_location pre,
                                  bsb_location post, unsigned flags);
 
+bsb_status bsb_connectivity_rename(bsb_engine *engine, bsb_handle *handle, const char *tag,
+                                   const char *new_tag, unsigned flags);
 bsb_status bsb_connectivity_clear(bsb_engine *engine, bsb_handle *handle, const char *tag,
                                   unsigned flags);
 bsb_status bsb_connectivity_remove(bsb_engine *engine, bsb_handle *handle, const char *tag,

@@ -58,3 +58,11 @@ int io_stage(const char *directory)
         unlink(path);
     return fd;
 }
+
+int io_open(const char *path)
+{
+    int fd = open(path, O_RDONLY | O_CLOEXEC);
+    if (fd < 0)
+        failure_set(errno, "cannot open %s: %s", path, g_strerror(errno));
+    return fd;
+}

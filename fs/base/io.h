@@ -36,3 +36,6 @@ bool io_sink(const char *bytes, size_t size, void *fd);
 
 /* Returns -1 on failure. */
 int io_stage(const char *directory);
+
+/* For reading. Returns -1 on failure. */
+int io_open(const char *path);

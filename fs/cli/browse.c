@@ -62,6 +62,7 @@ struct copy {
     struct view *view;
     struct stat network;
     int status;
+    GPtrArray *links; /* that it has made */
 };
 
 static bool fail_at(const char *destination)
@@ -104,8 +105,13 @@ static bool copy_file(struct copy *copy, const struct node *node, const char *de
 static bool copy_link(struct copy *copy, const struct node *node, const char *destination)
 {
     g_autofree char *target = node_target(copy->view, node);
-    return target &&
-           ((unlink(destination), symlink(target, destination) == 0) || fail_at(destination));
+    if (!target ||
+        !((unlink(destination), symlink(target, destination) == 0) || fail_at(destination)))
+        return false;
+    /* Those of the HDF5 file are copied as they are. */
+    if (!g_str_has_prefix(node->path, ".bsbfs/"))
+        g_ptr_array_add(copy->links, g_strdup(destination));
+    return true;
 }
 
 static void copy_node(struct copy *copy, const struct node *node, const char *destination,
@@ -153,8 +159,13 @@ int command_get(const struct command *command)
     /* As with cp, what is copied to a directory that exists goes inside it. */
     g_autofree char *name = g_path_get_basename(node->path);
     g_autofree char *inside = g_build_filename(destination, name, NULL);
-    struct copy copy = {command, view, .status = EXIT_SUCCESS};
+    g_autoptr(GPtrArray) links = g_ptr_array_new_with_free_func(g_free);
+    struct copy copy = {command, view, .status = EXIT_SUCCESS, .links = links};
     stat(command->network, &copy.network);
     copy_node(&copy, node, g_file_test(destination, G_FILE_TEST_IS_DIR) ? inside : destination, 0);
+    /* A link stays only if what it leads to is there too. */
+    for (unsigned i = 0; i < links->len; i++)
+        if (access(links->pdata[i], F_OK) != 0)
+            unlink(links->pdata[i]);
     return copy.status;
 }

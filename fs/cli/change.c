@@ -1,11 +1,11 @@
-/* put, rm, add-set and create. */
+/* put, mv, rm, add-set and create. */
 #include "cli/command.h"
-#include "edit/import.h"
+#include "cli/progress.h"
+#include "edit/copy_in.h"
 #include "edit/objects.h"
 #include "edit/stored.h"
 #include "format/number.h"
 
-#include <fcntl.h>
 #include <linux/magic.h>
 #include <stdio.h>
 #include <sys/stat.h>
@@ -67,15 +67,46 @@ static bool put_stored(struct view *view, const struct node *node, int fd, bool 
            stored_save(view, node, &(struct save){input.fd, input.size, .appends = append}, NULL);
 }
 
+/* As with cp, what goes to placement, connectivity or morphologies keeps its name. */
+static char *path_inside(const char *path, const char *source)
+{
+    g_autofree char *whole = g_canonicalize_filename(path, "/");
+    g_autofree char *absolute = g_canonicalize_filename(source, NULL);
+    g_autofree char *name = g_path_get_basename(absolute);
+    return g_build_filename(whole + 1, strchr(whole + 1, '/') ? NULL : name, NULL);
+}
+
+static bool put_directory(const struct command *command, struct view *view, const char *directory)
+{
+    g_autofree char *path = path_inside(command->operands[0], directory);
+    g_autoptr(Node) missing = NULL;
+    g_autoptr(Node) node = find_or_plan(view, path, true, &missing);
+    if (!node && !failed_with(EPERM) && !failed_with(ENOENT) && !failed_with(ENOTDIR))
+        return false;
+    if (!node || !copy_in_is_possible(node))
+        return fail(EISDIR, "%s is a directory, and only a set or a morphology takes one",
+                    directory);
+    if (command->append || command->update)
+        return fail(EINVAL, "a directory replaces all; --append and --update take its CSV file");
+    struct progress progress = progress_new("reading");
+    view->observer = (bsb_observer){.progress = progress_draw, .user = &progress};
+    bool ok = copy_in(
+        view, node, directory,
+        (struct import_options){IMPORT_REPLACE, missing, .skipped = names_of(command->skipped)});
+    view->observer = (bsb_observer){0};
+    progress_erase(&progress);
+    return ok;
+}
+
 static bool put(const struct command *command, struct view *view)
 {
     const char *path = command->operands[0];
     const char *file = command->operands[1];
-    FD_AUTO int fd = same(file, "-") ? dup(STDIN_FILENO) : open(file, O_RDONLY | O_CLOEXEC);
+    FD_AUTO int fd = command_input(file);
     if (fd < 0)
-        return fail(errno, "cannot open %s: %s", file, g_strerror(errno));
-    if (g_file_test(file, G_FILE_TEST_IS_DIR))
-        return fail(EISDIR, "%s is a directory", file);
+        return false;
+    if (!same(file, "-") && g_file_test(file, G_FILE_TEST_IS_DIR))
+        return put_directory(command, view, file);
     g_autoptr(Node) missing = NULL;
     g_autoptr(Node) node = find_or_plan(view, path, false, &missing);
     if (!node)
@@ -107,6 +138,29 @@ int command_put(const struct command *command)
 {
     g_autoptr(View) view = command_view(command, true, false);
     return finish(command, view, view && put(command, view), command->operands[0]);
+}
+
+static bool rename_object(struct view *view, const char *from, const char *to)
+{
+    g_autofree char *path = g_canonicalize_filename(from, "/");
+    g_autofree char *above = g_path_get_dirname(path);
+    g_autofree char *given = g_canonicalize_filename(to, strchr(to, '/') ? "/" : above);
+    g_autofree char *new_above = g_path_get_dirname(given);
+    g_autofree char *name = g_path_get_basename(given);
+    g_autoptr(Node) node = node_resolve(view, path, false);
+    if (node && !object_can_be_renamed(node))
+        return fail(EPERM, "only a set or a morphology can be renamed");
+    g_autoptr(Node) directory = node ? node_resolve(view, new_above, true) : NULL;
+    g_autoptr(Node) target = directory ? node_to_be(directory, name, node->row->children) : NULL;
+    return target && object_rename(view, node, target, false);
+}
+
+int command_mv(const struct command *command)
+{
+    g_autoptr(View) view = command_view(command, true, false);
+    char **operands = command->operands;
+    return finish(command, view, view && rename_object(view, operands[0], operands[1]),
+                  operands[0]);
 }
 
 int command_rm(const struct command *command)

@@ -1,5 +1,7 @@
 #include "cli/command.h"
 
+#include "base/io.h"
+
 #include <stdio.h>
 
 bsb_engine *command_open(const struct command *command, bool writes)
@@ -17,6 +19,14 @@ struct view *command_view(const struct command *command, bool writes, bool pinne
 {
     bsb_engine *engine = command_open(command, writes);
     return engine ? view_new(engine, command->staging, pinned) : NULL;
+}
+
+int command_input(const char *file)
+{
+    int fd = same(file, "-") ? dup(STDIN_FILENO) : io_open(file);
+    if (fd < 0 && same(file, "-"))
+        failure_set(errno, "cannot open standard input: %s", g_strerror(errno));
+    return fd;
 }
 
 int command_fail(const struct command *command, const char *path)

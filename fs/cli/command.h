@@ -25,6 +25,9 @@ bsb_engine *command_open(const struct command *command, bool writes);
 /* The same as a view, of a file that has been recognised. */
 struct view *command_view(const struct command *command, bool writes, bool pinned);
 
+/* A descriptor for a file, where - is standard input. Returns -1 on failure. */
+int command_input(const char *file);
+
 /* Prints one line, and returns EXIT_USAGE. */
 int command_misused(const char *format, ...) G_GNUC_PRINTF(1, 2);
 
@@ -37,6 +40,7 @@ int command_ls(const struct command *command);
 int command_cat(const struct command *command);
 int command_get(const struct command *command);
 int command_put(const struct command *command);
+int command_mv(const struct command *command);
 int command_rm(const struct command *command);
 int command_add_set(const struct command *command);
 int command_create(const struct command *command);

@@ -8,7 +8,6 @@
 #include "format/number.h"
 #include "format/text.h"
 
-#include <fcntl.h>
 #include <math.h>
 #include <stdio.h>
 #include <sys/stat.h>
@@ -45,9 +44,9 @@ static struct part_type *split(const struct part *part, const char *argument, co
 
 static bool drop_listed(struct part *part, struct part_type *type, const char *file)
 {
-    FD_AUTO int fd = same(file, "-") ? dup(STDIN_FILENO) : open(file, O_RDONLY | O_CLOEXEC);
+    FD_AUTO int fd = command_input(file);
     if (fd < 0)
-        return fail(errno, "cannot open %s: %s", file, g_strerror(errno));
+        return false;
     return part_drop_ids(part, type, fd) ||
            fail(failure_current()->code, "%s: %s", file, failure_current()->message);
 }

@@ -27,10 +27,15 @@ static const struct verb verbs[] = {
     {"put", "[--append | --update] [--skip COLUMN]... NETWORK PATH FILE",
      "write a file, all or nothing; - is standard input", 2, 2, "AUS", command_put,
      "Writes FILE to a path of the tree, all or nothing. - is standard input.\n"
+     "For a set or a morphology, FILE can be the directory that get wrote.\n"
      "  --append       add rows to cells.csv or connections.csv, or bytes to a stored file\n"
      "  --update       change cells in place: FILE has id and any columns, for any of the rows\n"
      "  --skip COLUMN  leave a column of FILE out; can be given several times\n"
      "Example: bsbfs put --update net.hdf5 placement/granule/cells.csv labels.csv"},
+    {"mv", "NETWORK PATH NEW", "rename a set or a morphology", 2, 2, "", command_mv,
+     "Renames a set or a morphology. Connectivity sets follow their cell type. The configuration\n"
+     "stays as it is, and you get a warning if it has the old name.\n"
+     "Example: bsbfs mv net.hdf5 placement/granule placement/granule_cell"},
     {"rm", "NETWORK PATH", "remove a stored file or folder, a morphology or a set", 1, 1, "",
      command_rm,
      "Removes a stored file, a morphology or a whole set, unless something still uses it.\n"

@@ -86,6 +86,8 @@ static bool take_row(struct block *block, uint64_t cell, const double *row)
     double *xyz = column_of(block, CELL_X) + 3 * cell;
     double *rotation = column_of(block, CELL_ROTATION) + 3 * cell;
     bool was_inside = lies_in_chunk(block, xyz);
+    /* BSB can have stored NaN for one of the three, and such a cell may stay as it is. */
+    bool had_gap = !cell_check_triples(xyz, rotation);
     for (size_t k = CELL_X; k < block->plan->import->spool.width - 1; k++) {
         if (!heading(block, k)->given)
             continue;
@@ -96,10 +98,12 @@ static bool take_row(struct block *block, uint64_t cell, const double *row)
     }
     if (was_inside && !lies_in_chunk(block, xyz) && block->tally->strays++ == 0)
         block->tally->first_stray = block->group->first_id + cell;
-    if (!cell_check_triples(xyz, rotation))
+    if (!had_gap && !cell_check_triples(xyz, rotation))
         return fail_at_line(spool_line(&block->plan->import->spool, row));
     /* BSB needs a rotation wherever there is a morphology. */
-    if (!isnan(row[CELL_MORPHOLOGY]) && isnan(rotation[0])) {
+    bool copies_nan =
+        block->plan->import->options.flags & BSB_AS_STORED && block->wanted[CELL_ROTATION];
+    if (!isnan(row[CELL_MORPHOLOGY]) && isnan(rotation[0]) && !had_gap && !copies_nan) {
         rotation[0] = rotation[1] = rotation[2] = 0;
         block->filled[CELL_ROTATION]++;
     }
@@ -196,7 +200,7 @@ static bool write_block(const struct block *block)
     batch.morphology_names = names_of(morphologies.texts);
     batch.labelsets = text_numbers_labelsets(&labels);
     ok = ok && ASK(plan->scope, (plan->in_place ? bsb_placement_update : bsb_placement_append),
-                   block->cells.type, &batch, 0);
+                   block->cells.type, &batch, plan->import->options.flags);
     text_numbers_clear(&morphologies);
     text_numbers_clear(&labels);
     return ok;

@@ -8,7 +8,7 @@ static const struct importer *importer_of(const struct node *node)
     static const struct importer *const importers[ROLE_COUNT] = {
         [ROLE_CONFIG] = &config_importer,           [ROLE_CELLS] = &cells_importer,
         [ROLE_CONNECTIONS] = &connections_importer, [ROLE_SWC] = &swc_importer,
-        [ROLE_POINTS] = &points_importer,
+        [ROLE_POINTS] = &points_importer,           [ROLE_META] = &meta_importer,
     };
     return importers[node_role(node)];
 }
@@ -97,16 +97,18 @@ const char *import_text(const struct import *import, const double *row, size_t c
 
 static bool begin_write(struct import *import, struct scope *scope)
 {
+    const struct import_options *options = &import->options;
     return scope_write(scope, import->view) &&
-           (!import->options.missing || object_make_in(scope, import->options.missing));
+           (options->make ? options->make(import, scope, options->user)
+                          : !options->missing || object_make_in(scope, options->missing));
 }
 
 /* A set that is missing is made on trial, in a write scope that is then dropped. */
 static bool start(struct import *import)
 {
     SCOPE(scope);
-    return (import->options.missing ? begin_write(import, &scope)
-                                    : scope_read(&scope, import->view)) &&
+    return (import->options.missing || import->options.make ? begin_write(import, &scope)
+                                                            : scope_read(&scope, import->view)) &&
            import->importer->start(import, &scope);
 }
 
@@ -161,6 +163,7 @@ static bool store(struct import *import, const struct content *base, struct cont
     return spool_map(&import->spool) && begin_write(import, &scope) &&
            (!base || content_check_base(base, import->node)) &&
            (import->backup_fd < 0 || restore(import, &scope)) &&
+           (!import->options.fill || import->options.fill(import, &scope, import->options.user)) &&
            import->importer->store(import, &scope) && content_commit(&scope, import->node, stored);
 }
 

@@ -54,7 +54,10 @@ struct importer {
 };
 
 extern const struct importer cells_importer, connections_importer, swc_importer, points_importer,
-    config_importer;
+    meta_importer, config_importer;
+
+/* Gives a morphology this metadata, in either spelling. */
+bool meta_store(struct scope *scope, const char *name, const char *text);
 
 /* For an importer that is about to drop what the rest of the text may turn out to keep. */
 bool import_back_up(struct import *import);

@@ -24,7 +24,8 @@ static bool save(const bsb_morphology *morphology, void *user)
         return false;
     const char *meta = old ? old : import->inherited ? import->inherited->meta : NULL;
     return check_unused(import, target->scope) &&
-           ASK(target->scope, bsb_morphology_save, name, morphology, meta, BSB_OVERWRITE);
+           ASK(target->scope, bsb_morphology_save, name, morphology, meta,
+               BSB_OVERWRITE | import->options.flags);
 }
 
 static bool store_swc(struct import *import, struct scope *scope)

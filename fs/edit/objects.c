@@ -115,13 +115,19 @@ static const struct object_kind {
     bool (*make)(struct scope *scope, const struct node *node);
     bool (*count_rows)(struct scope *scope, const char *name, uint64_t *rows);
     bsb_status (*remove)(bsb_engine *, bsb_handle *, const char *name, unsigned flags);
+    bsb_status (*rename)(bsb_engine *, bsb_handle *, const char *name, const char *new_name,
+                         unsigned flags);
     /* What a file that is made again under the name inherits. */
     bsb_status (*meta)(bsb_engine *, bsb_handle *, const char *name, char **json);
 } kinds[ROLE_COUNT] = {
-    [ROLE_PLACEMENT_SET] = {make_placement, count_cells, bsb_placement_remove, NULL},
-    [ROLE_CONNECTIVITY_SET] = {make_connectivity, count_connections, bsb_connectivity_remove, NULL},
-    [ROLE_MORPHOLOGY] = {make_morphology, count_points, bsb_morphology_remove, NULL},
-    [ROLE_SWC] = {make_morphology, count_points, bsb_morphology_remove, bsb_morphology_meta},
+    [ROLE_PLACEMENT_SET] = {make_placement, count_cells, bsb_placement_remove, bsb_placement_rename,
+                            NULL},
+    [ROLE_CONNECTIVITY_SET] = {make_connectivity, count_connections, bsb_connectivity_remove,
+                               bsb_connectivity_rename, NULL},
+    [ROLE_MORPHOLOGY] = {make_morphology, count_points, bsb_morphology_remove,
+                         bsb_morphology_rename, NULL},
+    [ROLE_SWC] = {make_morphology, count_points, bsb_morphology_remove, bsb_morphology_rename,
+                  bsb_morphology_meta},
 };
 
 bool object_make_in(struct scope *scope, const struct node *node)
@@ -162,13 +168,35 @@ bool object_remove(struct view *view, const struct node *node, bool only_if_empt
     return true;
 }
 
-bool object_rename_morphology(struct view *view, const struct node *from, const struct node *to,
-                              bool replace)
+static bool mentions(const cJSON *item, const char *name)
 {
+    for (; item; item = item->next)
+        if (g_strcmp0(item->string, name) == 0 || g_strcmp0(item->valuestring, name) == 0 ||
+            mentions(item->child, name))
+            return true;
+    return false;
+}
+
+bool object_can_be_renamed(const struct node *node)
+{
+    return kinds[node_role(node)].rename;
+}
+
+bool object_rename(struct view *view, const struct node *from, const struct node *to, bool replace)
+{
+    if (!object_can_be_renamed(from) || to->row != from->row)
+        return fail(EPERM, "only a set or a morphology can be renamed, and only within its folder");
     SCOPE(scope);
-    return scope_write(&scope, view) &&
-           (ASK(&scope, bsb_morphology_check_unused, to->object) || failed_with(ENOENT)) &&
-           ASK(&scope, bsb_morphology_rename, from->object, to->object,
-               replace ? BSB_OVERWRITE : 0) &&
-           scope_commit(&scope);
+    g_autoptr(cJSON) config = NULL;
+    if (!scope_write(&scope, view) || !config_peek(&scope, &config) ||
+        (replace && !ASK(&scope, bsb_morphology_check_unused, to->object) &&
+         !failed_with(ENOENT)) ||
+        !ASK(&scope, kinds[node_role(from)].rename, from->object, to->object,
+             replace ? BSB_OVERWRITE : 0) ||
+        !scope_commit(&scope))
+        return false;
+    if (mentions(config, from->object))
+        view_log(view, to->path, "warning: the configuration still has the old name '%s'",
+                 from->object);
+    return true;
 }

@@ -11,5 +11,6 @@ bool object_add_set(struct view *view, const char *tag, const char *pre, const c
 /* Also of a stored file, or a folder of them. */
 bool object_remove(struct view *view, const struct node *node, bool only_if_empty);
 
-bool object_rename_morphology(struct view *view, const struct node *from, const struct node *to,
-                              bool replace);
+bool object_can_be_renamed(const struct node *node);
+/* Only a morphology can `replace` another. */
+bool object_rename(struct view *view, const struct node *from, const struct node *to, bool replace);

@@ -354,8 +354,9 @@ static void on_mkdir(fuse_req_t req, fuse_ino_t parent, const char *name, mode_t
     struct inode *directory = begin(req, parent);
     FOLDERS(held);
     reply_entry(req,
-                folders_lock(directory, false, &held) ? name_make_directory(directory, name, mode)
-                                                      : NULL,
+                folders_lock(directory, false, &held)
+                    ? name_make_directory(fuse_req_ctx(req)->pid, directory, name, mode)
+                    : NULL,
                 directory, name);
 }
 

@@ -31,6 +31,8 @@ struct inode {
     bool is_writable;
     bool holds_files; /* it is files/, or a folder there */
     bool is_copy; /* that a replacing program makes, which has failed if it exits with this open */
+    _Atomic pid_t maker;      /* of a directory; see name_awaited */
+    _Atomic unsigned awaited; /* a bit for each of its rows */
 
     /* Under the mount's mutex. */
     uint64_t references;

@@ -42,14 +42,17 @@ struct descriptor *name_create(pid_t thread, struct inode *directory, const char
 {
     struct mount *mount = directory->mount;
     g_autoptr(Node) node = NULL;
-    if (!place_file(directory->node, name, &node))
+    /* What a copy brings of the files that follow from the others is dropped, as a temporary is. */
+    unsigned awaited = name_awaited(thread, directory, name);
+    directory->awaited &= ~awaited;
+    if (!place_file(directory->node, name, &node) && !awaited)
         return NULL;
     /* Better now than at the close, when the bytes have been written. */
     if (node && !node_is_generated(node) && !folders_check_name(mount->view, directory->node, name))
         return NULL;
     g_autofree char *path = path_of(directory, name, node);
     g_autoptr(Inode) inode = inode_new(mount, path, node, mode & ALLPERMS);
-    bool replaces = inodes_reservation(mount, thread, path) == RESERVED_ABSENCE;
+    bool replaces = awaited || inodes_reservation(mount, thread, path) == RESERVED_ABSENCE;
     inode->is_private = inode->is_copy = replaces;
     if (!inode_stage(inode, flags | O_CREAT))
         return NULL;
@@ -68,14 +71,21 @@ struct descriptor *name_create(pid_t thread, struct inode *directory, const char
     return file;
 }
 
-struct inode *name_make_directory(struct inode *directory, const char *name, unsigned mode)
+struct inode *name_make_directory(pid_t thread, struct inode *directory, const char *name,
+                                  unsigned mode)
 {
     struct view *view = directory->mount->view;
     g_autoptr(Node) node = node_to_be(directory->node, name, true);
-    return node && (node_role(node) == ROLE_FOLDER ? folder_make(view, node, mode & ALLPERMS)
-                                                   : object_make(view, node))
-               ? name_lookup(ANY_THREAD, directory, name)
-               : NULL;
+    struct inode *made =
+        node && (node_role(node) == ROLE_FOLDER ? folder_make(view, node, mode & ALLPERMS)
+                                                : object_make(view, node))
+            ? name_lookup(ANY_THREAD, directory, name)
+            : NULL;
+    if (made && node_role(node) == ROLE_MORPHOLOGY && process_program(thread) == PROGRAM_REPLACES) {
+        made->maker = thread;
+        made->awaited = UINT_MAX;
+    }
+    return made;
 }
 
 static struct inode *find(struct inode *directory, const char *name)
@@ -187,26 +197,38 @@ static bool rename_locked(struct inode *inode, struct node *to, const char *path
     /* mv answers this by copying and removing. */
     if (to->row != inode->node->row || !to->row->suffix)
         return answer(EXDEV);
-    return inode_is_generated(inode) ? object_rename_morphology(view, inode->node, to, replace)
+    return inode_is_generated(inode) ? object_rename(view, inode->node, to, replace)
                                      : rename_stored(inode, to, replaced, replace);
+}
+
+/* A writable mount's names are not cached, so the kernel asks for the new one. */
+static bool rename_object(struct inode *inode, const struct inode *directory, const char *name)
+{
+    g_autoptr(Node) to = node_to_be(directory->node, name, true);
+    if (!to || !object_rename(inode->mount->view, inode->node, to, false))
+        return false;
+    inode_retire(inode, false);
+    return true;
 }
 
 bool name_rename(pid_t thread, struct inode *directory, const char *name,
                  struct inode *new_directory, const char *new_name, bool replace)
 {
-    g_autoptr(Inode) source = directory->holds_files ? find(directory, name) : NULL;
-    if (source && source->holds_files && node_role(source->node) == ROLE_FOLDER)
-        return name_rename_folder(source, new_directory, new_name, replace);
     g_autoptr(Node) to = NULL;
-    g_autoptr(Inode) inode =
-        place_file(new_directory->node, new_name, &to) ? find(directory, name) : NULL;
+    g_autoptr(Inode) inode = find(directory, name);
+    if (inode && inode->holds_files && node_role(inode->node) == ROLE_FOLDER)
+        return name_rename_folder(inode, new_directory, new_name, replace);
+    if (inode && S_ISDIR(inode_stat(inode).st_mode) && object_can_be_renamed(inode->node))
+        return rename_object(inode, new_directory, new_name);
+    if (!inode || !place_file(new_directory->node, new_name, &to))
+        return false;
     g_autofree char *path = path_of(new_directory, new_name, to);
     g_autoptr(Inode) replaced = inode_find(directory->mount, path);
-    if (inode && inode == replaced)
+    if (inode == replaced)
         return true;
     HELD held = inode_lock(inode, true);
     HELD held_too = held ? inode_lock(replaced, true) : NULL;
-    if (!inode || !held || (replaced && !held_too))
+    if (!held || (replaced && !held_too))
         return false;
     if (replaced && replaced->node && replaced->node->aliased)
         return fail(EACCES, "an alias is read-only");

@@ -102,8 +102,19 @@ static struct inode *look_up_for(pid_t thread, struct inode *directory, const ch
     return inode;
 }
 
+unsigned name_awaited(pid_t thread, const struct inode *directory, const char *name)
+{
+    const struct row *rows = directory->node->row->children;
+    for (unsigned i = 0; directory->awaited && directory->maker == thread && rows[i].name; i++)
+        if (same(rows[i].name, name))
+            return directory->awaited & 1U << i;
+    return 0;
+}
+
 struct inode *name_lookup(pid_t thread, struct inode *directory, const char *name)
 {
+    if (name_awaited(thread, directory, name) && !answer(ENOENT))
+        return NULL;
     struct inode *inode = look_up_for(thread, directory, name);
     if (inode || !failed_with(ENOENT))
         return inode;

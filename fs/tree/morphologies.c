@@ -26,6 +26,28 @@ bool generate_morphology_meta(struct scope *scope, const struct node *node, stru
     return true;
 }
 
+/* It is there only if meta.json cannot show all, and a copy would lose that. */
+bool list_stored_meta(struct scope *scope, const struct node *directory, const struct row *row,
+                      struct listing *listing)
+{
+    AUTO_RESULT char *meta = NULL;
+    if (!ASK(scope, bsb_morphology_meta, directory->object, &meta))
+        return failed_on_damage();
+    g_autoptr(cJSON) own = json_own_meta(meta);
+    if (own && !json_shows_as(own, own))
+        listing_add(listing, row, NULL, row->name);
+    return true;
+}
+
+bool generate_stored_meta(struct scope *scope, const struct node *node, struct source *source)
+{
+    AUTO_RESULT char *meta = NULL;
+    if (!ASK(scope, bsb_morphology_meta, node->object, &meta))
+        return false;
+    g_string_printf(source_add_bytes(source), "%s\n", meta);
+    return true;
+}
+
 bool load_morphology(struct scope *scope, const char *name, bsb_morphology **result)
 {
     if (!ASK(scope, bsb_morphology_load, name, result))

@@ -3,6 +3,8 @@
 #include "format/npy.h"
 #include "view/generator.h"
 
+#include <math.h>
+
 bool list_types(struct scope *scope, const struct node *directory, const struct row *row,
                 struct listing *listing)
 {
@@ -55,6 +57,33 @@ static void add_chunk(cJSON *json, const bsb_chunk_cells *chunk)
     cJSON_AddItemToObject(json, "first_id", json_integer((int64_t)chunk->first_id));
 }
 
+/* What a copy of the set needs, and its arrays do not show. */
+static bool add_storage(struct scope *scope, cJSON *json, const bsb_cells *cells,
+                        const bsb_names *keys)
+{
+    AUTO_RESULT bsb_network_info *network = NULL;
+    if (!ASK(scope, bsb_network_describe, &network))
+        return false;
+    cJSON *size = isnan(network->chunk_size[0]) ? NULL : cJSON_AddArrayToObject(json, "size");
+    for (size_t k = 0; size && k < 3; k++)
+        cJSON_AddItemToArray(size, json_real(network->chunk_size[k]));
+    cJSON *stored = cJSON_AddArrayToObject(json, "stored");
+    for (size_t i = 0; i < 2 + keys->count; i++) {
+        const char *key = i < 2 ? NULL : keys->names[i - 2];
+        bsb_column column = key ? BSB_ADDITIONAL : i ? BSB_ROTATION : BSB_POSITION;
+        g_autofree char *name = g_strconcat(key ? "additional/"
+                                            : i ? "rotation"
+                                                : "position",
+                                            key, NULL);
+        AUTO_RESULT bsb_column_info *info = NULL;
+        if (!ASK(scope, bsb_placement_describe, cells, column, key, &info) && !failed_on_damage())
+            return false;
+        if (info && info->stored_rows)
+            cJSON_AddItemToArray(stored, json_text(name));
+    }
+    return true;
+}
+
 bool generate_placement_info(struct scope *scope, const struct node *node, struct source *source)
 {
     bsb_cells cells = node_cells(node);
@@ -82,6 +111,8 @@ bool generate_placement_info(struct scope *scope, const struct node *node, struc
     }
     add_names(json, "morphologies", morphologies);
     add_names(json, "additional", keys);
+    if (node->has_chunk && !add_storage(scope, json, &cells, keys))
+        return false;
     json_print(source_add_bytes(source), json);
     return true;
 }

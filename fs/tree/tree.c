@@ -24,9 +24,9 @@ generate_fn generate_cells_readme, generate_cell_info, generate_cell_swc, genera
 /* summary.c */
 generate_fn generate_summary_text, generate_type_table, generate_set_table, generate_network_plot;
 /* morphologies.c */
-list_fn list_morphologies;
-generate_fn generate_swc, generate_morphology_meta, generate_points, generate_point_array,
-    generate_graph, generate_morphology_plot;
+list_fn list_morphologies, list_stored_meta;
+generate_fn generate_swc, generate_morphology_meta, generate_stored_meta, generate_points,
+    generate_point_array, generate_graph, generate_morphology_plot;
 /* files.c */
 list_fn list_files, list_sources, list_config;
 find_fn find_file, find_folder;
@@ -144,7 +144,8 @@ static const struct row summary[] = {
 static const struct row morphology[] = {
     {"data.npy", .generate = generate_point_array},
     {"graph.npy", .generate = generate_graph},
-    {"meta.json", .generate = generate_morphology_meta},
+    {"meta.json", .generate = generate_morphology_meta, .role = ROLE_META},
+    {"meta.stored", .list = list_stored_meta, .generate = generate_stored_meta, .role = ROLE_META},
     {"plot.svg", .generate = generate_morphology_plot},
     {"points.csv", .generate = generate_points, .role = ROLE_POINTS},
     {0},

@@ -117,3 +117,23 @@ def test_added_cell_and_connection_can_be_taken_back(judge, filled, chunk):
     filled.morphology_remove(name="spare")
     bsbfs("check", filled.path)
     assert_bsb_agrees(judge, filled)
+
+
+def test_a_renamed_set_keeps_what_its_scope_has_yet_to_store(filled):
+    def grow(cell_type, tag):
+        filled.placement_append(type=cell_type, chunk=0, positions=ONE)
+        filled.connect_chunks(tag=tag, pre_chunk=0, post_chunk=0, pre_locs=END, post_locs=END)
+
+    with filled.writing():
+        grow("L2-3 básket", "inhibition")
+        filled.placement_rename(type="L2-3 básket", to="a")
+        filled.connectivity_rename(tag="inhibition", to="b")
+        grow("a", "b")
+        with refused("EEXIST"):
+            filled.placement_rename(type="a", to="pyramidal")
+        filled.placement_rename(type="a", to="L2-3 básket")
+    after = filled.dump()
+    assert len(after["placement"]["L2-3 básket"]["position"]) == 259
+    assert filled.connectivity_count(tag="b") == 302
+    assert after["connectivity"]["b"]["pre"] == "L2-3 básket"
+    bsbfs("check", filled.path)

@@ -99,7 +99,7 @@ def test_man_page_has_every_command_and_option():
     "line, offers",
     [
         ("c", ["cat", "create", "check", "compact"]),
-        ("help m", ["mount"]),
+        ("help m", ["mount", "mv"]),
         ("put --u", ["--update"]),
         ("put --skip note network.hdf5 placement/p", ["placement/pyramidal"]),
         ("extract --b", ["--box"]),

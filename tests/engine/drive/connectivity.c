@@ -25,6 +25,10 @@ OP(connectivity_clear)
 {
     return bsb_connectivity_clear(engine, handle, TAG, flags);
 }
+OP(connectivity_rename)
+{
+    return bsb_connectivity_rename(engine, handle, TAG, TEXT("to"), flags);
+}
 OP(connectivity_remove)
 {
     return bsb_connectivity_remove(engine, handle, TAG, flags);

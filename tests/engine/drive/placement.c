@@ -204,6 +204,10 @@ OP(placement_find_rows)
                       rows, ids.rows, sizeof *rows);
 }
 
+OP(placement_rename)
+{
+    return bsb_placement_rename(engine, handle, TEXT("type"), TEXT("to"), flags);
+}
 OP(placement_truncate)
 {
     return bsb_placement_truncate(engine, handle, TEXT("type"), NUMBER("chunk"), NUMBER("cells"),

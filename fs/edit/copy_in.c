@@ -1,0 +1,204 @@
+/* The directory's table is imported as ever, so an edit to it counts. What the table does not show
+ * is stored just before it. The other files are derived, and are not read. */
+#include "edit/copy_in.h"
+
+#include "edit/importer.h"
+
+#include <fcntl.h>
+#include <sys/stat.h>
+
+static const char *const tables[ROLE_COUNT] = {[ROLE_PLACEMENT_SET] = "cells.csv",
+                                               [ROLE_CONNECTIVITY_SET] = "connections.csv",
+                                               [ROLE_MORPHOLOGY] = "points.csv"};
+
+bool copy_in_is_possible(const struct node *node)
+{
+    return tables[node_role(node)];
+}
+
+bool copy_in_fail_at(const char *path)
+{
+    return fail(failure_current()->code, "%s: %s", path, failure_current()->message);
+}
+
+static bool append_text(const char *bytes, size_t size, void *text)
+{
+    return g_string_append_len(text, bytes, (gssize)size)->len <= BSB_MAX_CONFIG_BYTES ||
+           fail(EFBIG, "it has over %d MiB", BSB_MAX_CONFIG_BYTES >> 20);
+}
+
+static char *read_text(const char *path)
+{
+    g_autoptr(GString) text = g_string_new(NULL);
+    FD_AUTO int fd = io_open(path);
+    return fd >= 0 && (io_drain(fd, IO_HERE, append_text, text) || copy_in_fail_at(path))
+               ? g_string_free(g_steal_pointer(&text), false)
+               : NULL;
+}
+
+cJSON *copy_in_read_json(const char *path)
+{
+    g_autofree char *text = read_text(path);
+    g_autoptr(cJSON) json = text ? json_peek(text) : NULL;
+    return text && (cJSON_IsObject(json) || fail(EINVAL, "%s is not a JSON object", path))
+               ? g_steal_pointer(&json)
+               : NULL;
+}
+
+/* ---- The import ---- */
+
+struct feeding {
+    struct import *import;
+    const char *path;
+    uint64_t done, total;
+};
+
+static bool feed(const char *bytes, size_t size, void *user)
+{
+    struct feeding *feeding = user;
+    const bsb_observer *observer = &feeding->import->view->observer;
+    feeding->done += size;
+    observer->progress(feeding->path, feeding->done, feeding->total, observer->user);
+    return import_feed(bytes, size, feeding->import);
+}
+
+struct job {
+    struct view *view;
+    const struct node *node;
+    const char *directory;
+    struct import_options options;
+    const char *path; /* of the table */
+    int fd;
+    struct stat table;
+};
+
+static bool import_table(const struct job *job)
+{
+    g_autoptr(Node) table = node_to_be(job->node, tables[node_role(job->node)], false);
+    g_autoptr(Import) import = table ? import_new(job->view, table, job->options) : NULL;
+    return import &&
+           (io_drain(job->fd, IO_HERE, feed,
+                     &(struct feeding){import, job->path, 0, (uint64_t)job->table.st_size}) ||
+            copy_in_fail_at(job->path)) &&
+           (import_commit(import, true, NULL, NULL) ||
+            (g_str_has_prefix(failure_current()->message, "line ") && copy_in_fail_at(job->path)));
+}
+
+static bool put_cells(struct job *job)
+{
+    g_autoptr(Placed) placed = placed_read(job->directory, job->view->staging);
+    job->options.fill = placed_store;
+    job->options.user = placed;
+    return placed && import_table(job);
+}
+
+static const char *type_at(const cJSON *info, const char *end)
+{
+    const cJSON *type = cJSON_GetObjectItemCaseSensitive(info, end);
+    return cJSON_IsString(type) ? type->valuestring : NULL;
+}
+
+static bool require_set(struct import *import, struct scope *scope, void *info)
+{
+    return ASK(scope, bsb_connectivity_require, import->node->object, type_at(info, "pre"),
+               type_at(info, "post"), 0);
+}
+
+static bool put_connections(struct job *job)
+{
+    g_autofree char *path = g_build_filename(job->directory, "info.json", NULL);
+    g_autoptr(cJSON) info = copy_in_read_json(path);
+    job->options.make = require_set;
+    job->options.user = info;
+    return info &&
+           ((type_at(info, "pre") && type_at(info, "post")) ||
+            fail(EINVAL, "%s does not name the types pre and post", path)) &&
+           import_table(job);
+}
+
+static bool store_metas(struct import *import, struct scope *scope, void *user)
+{
+    char **metas = user;
+    const char *name = import->node->object;
+    return meta_store(scope, name, metas[0] ? metas[0] : "{}") && meta_store(scope, name, metas[1]);
+}
+
+static bool put_morphology(struct job *job)
+{
+    g_autofree char *stored_path = g_build_filename(job->directory, "meta.stored", NULL);
+    g_autofree char *shown_path = g_build_filename(job->directory, "meta.json", NULL);
+    g_autofree char *stored = read_text(stored_path);
+    g_autofree char *shown = stored || failed_with(ENOENT) ? read_text(shown_path) : NULL;
+    char *metas[] = {stored, shown};
+    job->options.fill = store_metas;
+    job->options.user = metas;
+    bool ok = shown && import_table(job);
+    job->options.user = NULL;
+    return ok;
+}
+
+/* ---- Edits to a derived file ---- */
+
+struct comparison {
+    int fd;
+    uint64_t offset;
+};
+
+static bool compare(const char *bytes, size_t size, void *user)
+{
+    struct comparison *comparison = user;
+    g_autofree char *own = g_malloc(size + 1);
+    comparison->offset += size;
+    return io_read(comparison->fd, comparison->offset - size, size, own) &&
+           (memcmp(own, bytes, size) == 0 || answer(EINVAL));
+}
+
+static bool is_edited(const struct job *job, const char *name)
+{
+    g_autofree char *path = g_build_filename(job->directory, name, NULL);
+    g_autofree char *shown = node_child_path(job->node, name);
+    FD_AUTO int fd = open(path, O_RDONLY | O_CLOEXEC | O_NONBLOCK);
+    struct stat info;
+    if (fstat(fd, &info) != 0 || info.st_mtim.tv_sec < job->table.st_mtim.tv_sec ||
+        (info.st_mtim.tv_sec == job->table.st_mtim.tv_sec &&
+         info.st_mtim.tv_nsec <= job->table.st_mtim.tv_nsec))
+        return false;
+    struct comparison comparison = {fd, 0};
+    g_autoptr(Node) node = node_resolve(job->view, shown, false);
+    g_autoptr(Content) content = node ? content_get(job->view, node) : NULL;
+    return !content || !content_stream(content, compare, &comparison) ||
+           comparison.offset != (uint64_t)info.st_size;
+}
+
+/* Of the arrays that are newer than the table, and not what the network now gives. */
+static void warn_of_edits(const struct job *job, const char *below)
+{
+    g_autofree char *path = g_build_filename(job->directory, below, NULL);
+    g_autoptr(GDir) directory = g_dir_open(path, 0, NULL);
+    for (const char *entry; directory && (entry = g_dir_read_name(directory));) {
+        g_autofree char *name = g_strconcat(below, entry, NULL);
+        if ((g_str_has_suffix(name, ".npy") || g_str_has_suffix(name, ".parquet")) &&
+            is_edited(job, name))
+            view_log(job->view, job->node->path,
+                     "warning: %s has other values than %s, and only those of the CSV are stored",
+                     name, tables[node_role(job->node)]);
+    }
+}
+
+bool copy_in(struct view *view, const struct node *node, const char *directory,
+             struct import_options options)
+{
+    enum role role = node_role(node);
+    g_autofree char *path = g_build_filename(directory, tables[role], NULL);
+    FD_AUTO int fd = io_open(path);
+    struct job job = {view, node, directory, options, path, .fd = fd};
+    job.options.flags = BSB_AS_STORED;
+    if (fd < 0 || fstat(fd, &job.table) != 0 ||
+        !(role == ROLE_PLACEMENT_SET      ? put_cells
+          : role == ROLE_CONNECTIVITY_SET ? put_connections
+                                          : put_morphology)(&job))
+        return false;
+    warn_of_edits(&job, "");
+    warn_of_edits(&job, "additional/");
+    return true;
+}
