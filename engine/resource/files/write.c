@@ -202,7 +202,9 @@ static bool write_file(struct call *call, const char *id, const bsb_content *con
     /* The old file goes first, so that the new one can take its space. */
     HID_AUTO hid_t kept = attributes_keep(call->h5->id, path, own_attributes);
     struct blob blob = {.size = max_u64(content->size, 1)};
-    if (kept < 0 || !remove_file(call, id) || !spare_offer(call->h5, blob.size))
+    /* The removal takes the empty groups of an id with slashes along. */
+    if (kept < 0 || !remove_file(call, id) || !member_prepare(call, &stored_files, id) ||
+        !spare_offer(call->h5, blob.size))
         return false;
     HID_AUTO hid_t dataset = blob_create(call->h5, path, blob.size, &blob);
     if (dataset < 0 || !write_content(call, &blob, content))
