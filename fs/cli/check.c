@@ -4,10 +4,10 @@
 #include "base/watchdog.h"
 #include "cli/progress.h"
 #include "cli/restart.h"
+#include "cli/signals.h"
 #include "format/json.h"
 #include "format/text.h"
 
-#include <signal.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <sys/stat.h>
@@ -24,32 +24,6 @@ struct display {
     cJSON *sizes;
 };
 
-/* ---- Ctrl-C ---- */
-
-static volatile sig_atomic_t caught;
-
-static void on_signal(int number)
-{
-    caught = number;
-}
-
-static bool is_interrupted(void *user)
-{
-    return caught != 0;
-}
-
-/* Once each, so that a second Ctrl-C ends the program wherever it is. */
-static void catch_signals(void)
-{
-    static const int numbers[] = {SIGINT, SIGTERM, SIGHUP};
-    struct sigaction action = {.sa_handler = on_signal,
-                               .sa_flags = (int)(SA_RESETHAND | SA_RESTART)};
-    struct sigaction old;
-    for (size_t i = 0; i < G_N_ELEMENTS(numbers); i++)
-        if (sigaction(numbers[i], NULL, &old) == 0 && old.sa_handler != SIG_IGN)
-            sigaction(numbers[i], &action, NULL);
-}
-
 static bool on_progress(const char *step, uint64_t done, uint64_t total, void *user)
 {
     struct display *display = user;
@@ -57,7 +31,7 @@ static bool on_progress(const char *step, uint64_t done, uint64_t total, void *u
         display->restarts->share = MAX(display->restarts->share, (double)done / (double)total);
         done = (uint64_t)(display->restarts->share * (double)total);
     }
-    return progress_draw(step, done, total, &display->progress) && !caught;
+    return progress_draw(step, done, total, &display->progress) && !signals_caught(NULL);
 }
 
 /* ---- Output ---- */
@@ -162,10 +136,10 @@ static void print_summary(const struct command *command, const bsb_report *repor
 
 static bsb_engine *start(const struct command *command, bool writes)
 {
-    catch_signals();
+    signals_catch();
     bsb_engine *engine = command_open(command, writes);
     if (engine)
-        bsb_engine_set_cancel_handler(engine, is_interrupted, NULL);
+        bsb_engine_set_cancel_handler(engine, signals_caught, NULL);
     return engine;
 }
 
@@ -176,9 +150,7 @@ static int finish(const struct command *command, bsb_engine *engine, bool ok, in
     if (ok && (written || fail_errno("cannot write the output")))
         return status;
     status = command_fail(command, NULL);
-    /* So that a shell loop stops too. */
-    if (caught)
-        raise(caught);
+    signals_raise();
     return status;
 }
 

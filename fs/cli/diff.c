@@ -1,10 +1,12 @@
 /* `bsbfs diff`. */
 #include "whole/diff.h"
+#include "base/watchdog.h"
 #include "cli/command.h"
 #include "cli/progress.h"
 #include "format/text.h"
 
 #include <stdio.h>
+#include <unistd.h>
 
 /* As diff(1) has them. */
 enum { EXIT_DIFFERENT = 1, EXIT_TROUBLE = 2 };
@@ -128,8 +130,18 @@ static struct view *open_side(const struct command *command, const char *name, s
     return view;
 }
 
+/* Status 1 would say that the networks differ. */
+static void end_on_damage(const char *cause)
+{
+    static const char line[] = "bsbfs: it can also be the second network, so check both\n";
+    watchdog_report(cause);
+    (void)!write(STDERR_FILENO, line, sizeof line - 1);
+    _exit(EXIT_TROUBLE);
+}
+
 int command_diff(const struct command *command)
 {
+    watchdog_set_ending(end_on_damage);
     struct display display = {progress_new("comparing"), command->json,
                               .names = {command->network, command->operands[0]}};
     struct diff diff = {.report = on_difference,

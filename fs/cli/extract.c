@@ -2,6 +2,7 @@
  */
 #include "whole/extract.h"
 #include "base/io.h"
+#include "base/watchdog.h"
 #include "cli/command.h"
 #include "cli/progress.h"
 #include "cli/signals.h"
@@ -84,11 +85,21 @@ static bool fill(struct part *part, bsb_engine *engine, struct extraction *repor
     return false;
 }
 
+static char temporary[PATH_MAX + sizeof "-new-XXXXXXXX"];
+
+static void end_on_damage(const char *cause)
+{
+    unlink(temporary);
+    watchdog_report(cause);
+    _exit(EXIT_FAILURE);
+}
+
 static bool write_network(const struct command *command, struct part *part,
                           struct extraction *report)
 {
     const char *name = command->operands[0];
-    g_autofree char *temporary = g_strdup_printf("%s-new-%08x", name, g_random_int());
+    g_snprintf(temporary, sizeof temporary, "%s-new-%08x", name, g_random_int());
+    watchdog_set_ending(end_on_damage);
     struct command own = *command;
     own.network = temporary;
     AUTO_RESULT bsb_network_info *info = NULL;
