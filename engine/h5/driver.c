@@ -1,5 +1,7 @@
 #include "h5/driver.h"
 
+#include "h5/heap.h"
+
 #include <string.h>
 
 enum {
@@ -104,10 +106,14 @@ static herr_t on_read(H5FD_t *file, H5FD_mem_t type, hid_t list, haddr_t address
     struct device *device = device_of(file);
     if (!device)
         return -1;
-    if (is_probe(device, address, size, bytes) || pager_read(device->pager, address, size, bytes))
+    if (is_probe(device, address, size, bytes))
+        return 0;
+    bool was_read = pager_read(device->pager, address, size, bytes);
+    if (was_read && heap_check(device->pager, address, size, bytes))
         return 0;
     /* Some callers take a failure for an absent object, so the pager has to remember this one. */
-    if (device->pager->failure.status == BSB_OK)
+    if (device->pager->failure.status == BSB_OK &&
+        (!was_read || error_current()->status != BSB_ECORRUPT))
         device->pager->failure = *error_current();
     h5_blame_current_error();
     return -1;

@@ -3,6 +3,7 @@
 GARBLED_SEEDS=0:2000 tries more random ones.
 """
 
+import errno
 import fcntl
 import json
 import os
@@ -151,3 +152,19 @@ def test_random_damage_ends_in_an_answer(network, mount, kinds, seed):
             if not is_mounted(mounted.path) or ADVICE in mounted.complaints.read_text():
                 assert_left_nothing(mounted)
     network.unlink()
+
+
+@pytest.mark.parametrize("size", [0, 2**64 - 16, 2**20], ids=["none", "wrapping", "past the end"])
+def test_a_damaged_heap_of_text_is_refused_before_hdf5_gets_it(network, mount, size):
+    """The first two sizes would make HDF5 loop."""
+    with h5py.File(network, "a") as file:
+        file["files/notes.txt"].attrs["meta"] = json.dumps({"mark": "~" * 5000})
+    data = bytearray(network.read_bytes())
+    text = data.index(b'{"mark"')
+    data[text - 16 : text] = bytes([size > 0]).ljust(8, b"\0") + size.to_bytes(8, "little")
+    network.write_bytes(data)
+    [finding] = json.loads(bsbfs("check", network, "--json", status=1).stdout)["findings"]
+    assert finding["path"] == "/files/notes.txt" and "heap of text" in finding["found"]
+    mounted = mount(network)
+    assert read_tree(mounted, "files")["files/notes.txt"] == errno.EIO
+    assert (mounted / "files/blob.bin").read_bytes().endswith(b"!")
