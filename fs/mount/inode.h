@@ -127,4 +127,4 @@ void inode_unlock(struct inode **held);
 /* Holds the mount's `folders` to the end of the block, if the directory needs that. */
 bool folders_lock(struct inode *directory, bool exclusive, struct mount **held);
 void folders_unlock(struct mount **held);
-#define FOLDERS(name) __attribute__((cleanup(folders_unlock))) struct mount *name = NULL
+#define FOLDERS(name) __attribute__((cleanup(folders_unlock))) struct mount *(name) = NULL
