@@ -3,7 +3,7 @@
 .PHONY: bench bench-programs
 
 bench-programs: all $(BUILD)/bench/workload $(BUILD)/bench/slow_open.so $(BUILD)/bench/python/installed
-test-programs: $(BUILD)/bench/workload
+test-programs: $(BUILD)/bench/workload $(BUILD)/bench/slow_open.so
 
 $(BUILD)/bench/workload: contrib/bench/workload.c $(LIBRARY)
 	@mkdir -p $(@D)

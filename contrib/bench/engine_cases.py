@@ -164,12 +164,34 @@ def load_case(
     return against_bsb(title, run, target, plain, foreign)
 
 
+def commit_plainly(bench: Bench, who: str, content: Content) -> Sample:
+    path = bench.folder / "plain"
+    sample = run_job(bench, who, "commit_plainly", path, content.count, size=content.written_bytes)
+    path.unlink()
+    return replace(sample, digest=None)
+
+
+def unscoped_cases(bench: Bench, cells: Content) -> Iterator[Case]:
+    run = partial(write, bench, content=cells, variant="_unscoped")
+    for who, how, target in [(OURS, "", 15), (SYNCED, ", syncing", 5)]:
+        floor = Contender("floor", partial(commit_plainly, bench, who, cells))
+        yield against_bsb(f"Place with no scope{how}", run, target, floor, ours=who)
+    yield Case(
+        "Place ten times as many with no scope",
+        lambda: replace(run(OURS, content=positions(bench, 10_000)), digest=None),
+        [Contender(f"{cells.count:,} chunks", partial(run, OURS), 1 / 20)],
+    )
+    slowly = partial(run, slow=True)
+    scoped = Contender("ours, in a scope", partial(slowly, OURS, variant=""))
+    yield against_bsb("Place with no scope, opens take 20 ms", slowly, 15, scoped)
+
+
 def cases(bench: Bench) -> Iterator[Case]:
     cells, links, shapes = positions(bench), connections(bench), morphologies(bench)
     pairs = links.count * min(links.count, 20)
-    yield write_case(bench, f"Place {cells.count:,} chunks of 1,000 cells", cells, 20)
-    yield load_case(bench, "Load those positions", cells, 6)
-    yield write_case(bench, f"Connect {pairs:,} chunk pairs of 2,500 rows", links, 25, 1 / 4)
+    yield write_case(bench, f"Place {cells.count:,} chunks of 1,000 cells", cells, 50)
+    yield load_case(bench, "Load those positions", cells, 15)
+    yield write_case(bench, f"Connect {pairs:,} chunk pairs of 2,500 rows", links, 25, 1 / 2)
     yield load_case(bench, "Load those connections", links, 20, 1 / 2)
     for verb, run in [("Connect", partial(write, bench)), ("Load", partial(load, bench))]:
         yield against_bsb(
@@ -177,17 +199,9 @@ def cases(bench: Bench) -> Iterator[Case]:
         )
     yield write_case(bench, f"Save {shapes.count:,} morphologies of 500 points", shapes, 40)
     yield load_case(bench, "Load each morphology", shapes, 12)
-    yield write_case(bench, "Place with no scope", cells, 5, variant="_unscoped")
+    yield from unscoped_cases(bench, cells)
     for ranks in (2, 4):
         for verb, content in [("Place", cells), ("Connect", links)]:
             yield write_case(
                 bench, f"{verb} from {ranks} ranks", content, 10, None, "_from_ranks", ranks
             )
-
-    few = positions(bench, 100)
-    slowly = partial(write, bench, content=few, slow=True)
-    unscoped = [
-        Contender(f"{who}, no scope", partial(slowly, who, variant="_unscoped"))
-        for who in (OURS, BSB7)
-    ]
-    yield against_bsb(f"Place {few.count:,} chunks, opens take 20 ms", slowly, None, *unscoped)

@@ -42,6 +42,7 @@ class Case:
     title: str
     ours: Callable[[], Sample]
     others: Sequence[Contender] = ()
+    floor: Callable[[], Sample] | None = None  # if given, targets are for the time above it
 
 
 @dataclass

@@ -29,12 +29,18 @@ def report(case: Case, options: argparse.Namespace) -> bool:
     """Prints a row for each contender, and says whether their results are equal."""
     others = [other for other in case.others if not re.search(options.without, other.name)]
     contenders = [Contender("ours", case.ours), *others]
+    contenders += [Contender("floor", case.floor)] if case.floor else []
     samples = measure(contenders, options.repeats, options.budget)
     medians = [statistics.median(sample.seconds for sample in taken) for taken in samples]
     for index, (contender, taken) in enumerate(zip(contenders, samples, strict=True)):
         ratio = medians[index] / medians[0]
         peak_kb = max(sample.peak_kb or 0 for sample in taken)
         target = contender.target
+        verdict = f"{target:.3g}: {'met' if ratio >= target else 'missed'}" if target else ""
+        if target and case.floor:
+            above = (medians[index] - medians[-1]) / (medians[0] - medians[-1])
+            verdict = f"{target:.3g} above the floor: {'met' if above >= target else 'missed'}"
+            verdict += f", {above:.3g}"
         cells = [
             "" if index else case.title,
             contender.name,
@@ -42,7 +48,7 @@ def report(case: Case, options: argparse.Namespace) -> bool:
             str(len(taken)),
             f"{peak_kb / 1000:.0f}" if peak_kb else "",
             f"{ratio:.3g}" if index else "",
-            f"{target:.3g}: {'met' if ratio >= target else 'missed'}" if target else "",
+            verdict,
         ]
         print(f"| {' | '.join(cells)} |", flush=True)
     digests = {

@@ -7,6 +7,7 @@
 #include <bsbstore.h>
 
 #include <fcntl.h>
+#include <libgen.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -383,6 +384,46 @@ static void read_plainly(void)
     free(bytes);
 }
 
+static void put_at(int fd, size_t size, off_t offset)
+{
+    require(pwrite(fd, floats, size, offset) == (ssize_t)size, "cannot write the floor's file");
+}
+
+static void settle(int fd)
+{
+    require(!syncs || fdatasync(fd) == 0, "cannot sync the floor's file");
+}
+
+/* The writes and syncs of COUNT journalled commits, each of one chunk's positions and a few pages.
+ */
+static void commit_plainly(void)
+{
+    enum { PAGE = 4096, PAGES = 6, TOKEN = 16, ROWS_BYTES = CELLS * sizeof *floats };
+    char journal[PAGE];
+    snprintf(journal, sizeof journal, "%s-journal", path);
+    int fd = open(path, O_WRONLY | O_CREAT | O_EXCL, 0666);
+    int folder = open(dirname(strdupa(path)), O_RDONLY);
+    start();
+    for (off_t i = 0; i < (off_t)count; i++) {
+        put_at(fd, ROWS_BYTES, (i + 2) * ROWS_BYTES);
+        int saved = open(journal, O_WRONLY | O_CREAT | O_EXCL, 0666);
+        put_at(saved, (size_t)PAGES * PAGE, 0);
+        settle(saved);
+        require((!syncs || fsync(folder) == 0) && close(saved) == 0, "cannot end the journal");
+        put_at(fd, TOKEN, 0);
+        settle(fd);
+        for (off_t page = 0; page < PAGES; page++)
+            put_at(fd, PAGE, 2 * page * PAGE);
+        settle(fd);
+        put_at(fd, TOKEN, 0);
+        settle(fd);
+        require(unlink(journal) == 0, "cannot remove the journal");
+    }
+    stop();
+    close(folder);
+    close(fd);
+}
+
 static long peak_kb(void)
 {
     char line[256];
@@ -439,6 +480,7 @@ int main(int argc, char **argv)
         {"build_dense_circuit", build_dense_circuit},
         {"write_plainly", write_plainly},
         {"read_plainly", read_plainly},
+        {"commit_plainly", commit_plainly},
     };
     for (size_t i = 0; argc >= 4 && i < sizeof jobs / sizeof *jobs; i++) {
         if (strcmp(argv[1], jobs[i].name) != 0)

@@ -16,3 +16,12 @@ static inline bool thread_start(pthread_t *thread, void *(*run)(void *), void *a
     pthread_sigmask(SIG_SETMASK, &before, NULL);
     return !failure || fail_errno(failure, "cannot start a thread");
 }
+
+/* A condition whose deadlines are on the monotonic clock. */
+static inline void condition_init(pthread_cond_t *condition)
+{
+    pthread_condattr_t monotonic;
+    pthread_condattr_init(&monotonic);
+    pthread_condattr_setclock(&monotonic, CLOCK_MONOTONIC);
+    pthread_cond_init(condition, &monotonic);
+}

@@ -4,6 +4,7 @@
 #include "base/names.h"
 #include "base/util.h"
 #include "h5/attribute.h"
+#include "h5/peek.h"
 #include "resource/common/members.h"
 #include "resource/common/root.h"
 #include "resource/placement/column.h"
@@ -163,11 +164,15 @@ static bool check_additional(struct survey *survey, void *pool)
 {
     const char *folder = columns[BSB_ADDITIONAL].name;
     const char *path = pool_format(pool, "%s/%s", survey->chunk.path, folder);
-    bsb_names keys;
+    struct h5 *h5 = survey->check->call.h5;
+    bsb_names keys = {0};
+    if (!path)
+        return false;
+    const struct small_group *peeked = group_peek(h5, path);
     /* A key with a slash has become nested groups, as in a collection. */
-    if (!path || !collection_list(pool, survey->check->call.h5->id,
-                                  &(struct collection){.path = path}, &keys))
-        return path && check_blame(survey->check, "damaged", path, "a group");
+    if ((!peeked || small_group_link_count(peeked)) &&
+        !collection_list(pool, h5->id, &(struct collection){.path = path}, &keys))
+        return check_blame(survey->check, "damaged", path, "a group");
     for (size_t i = 0; i < survey->keys.count; i++)
         if (!names_add(pool, &keys, survey->keys.names[i]))
             return false;

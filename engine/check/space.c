@@ -4,9 +4,11 @@
 
 #include "base/util.h"
 #include "h5/group.h"
+#include "h5/peek.h"
 #include "h5/spare.h"
 #include "inspect/dataset.h"
 #include "inspect/walk.h"
+#include "resource/common/chunk.h"
 #include "resource/common/members.h"
 
 static bool count_headers(struct check *check, const struct node *node)
@@ -103,6 +105,19 @@ static void settle(struct check *check)
     report->leaked_bytes = rest;
 }
 
+static bool measure_chunk(struct check *check, const char *path)
+{
+    struct footprint footprint;
+    const char *name = strrchr(path, '/') + 1;
+    if (!chunk_parse(name, strlen(name), &(bsb_chunk){0}) ||
+        !group_peek_footprint(check->call.h5, path, &footprint))
+        return false;
+    check->report->metadata_bytes += footprint.metadata;
+    check->report->data_bytes += footprint.data;
+    check->report->padding_bytes += footprint.padding;
+    return true;
+}
+
 /* Entering a group and reading it are two steps, so that damage to its attributes does not hide its
  * members. */
 static bool measure_next(struct check *check, struct walk *walk)
@@ -112,7 +127,7 @@ static bool measure_next(struct check *check, struct walk *walk)
     bool skips;
     if (!check_enter(check, walk_peek(walk), &skips))
         return false;
-    if (skips) {
+    if (skips || measure_chunk(check, walk_peek(walk))) {
         walk_skip(walk);
         return true;
     }

@@ -158,7 +158,7 @@ bool tallies_compare(struct check *check, const struct tallies *tallies, enum co
     if (level != COUNTERS_NETWORK &&
         !compare_length(check, tallies, level == COUNTERS_PLACEMENT ? COUNT_CELLS : COUNT_OUT))
         return false;
-    struct counters *counters = counters_load(check->pool, check->call.h5->id, check->path, level);
+    struct counters *counters = counters_load(check->pool, check->call.h5, check->path, level);
     const bsb_chunk_stats *listed = counters ? counters_list(check->pool, counters) : NULL;
     if (listed)
         return compare_chunks(check, tallies, level, counters, listed);

@@ -9,6 +9,7 @@
 #include <stdlib.h>
 #include <string.h>
 #include <sys/stat.h>
+#include <sys/sysmacros.h>
 #include <unistd.h>
 
 bool io_read(int fd, uint64_t offset, size_t size, void *bytes, const char *what)
@@ -87,6 +88,18 @@ bool io_flush(int *fd, const char *what)
     bool ok = io_close(fd, what);
     *fd = copy;
     return ok;
+}
+
+/* NFS may remember a name that has gone to another file, so ask its server about the descriptor.
+ * Ask the path too: a file that was moved away still has a link. */
+bool io_has_name(int fd, const char *path)
+{
+    struct statx held;
+    struct stat named;
+    return statx(fd, "", AT_EMPTY_PATH | AT_STATX_FORCE_SYNC, STATX_NLINK | STATX_INO | STATX_SIZE,
+                 &held) == 0 &&
+           held.stx_nlink > 0 && stat(path, &named) == 0 && named.st_ino == held.stx_ino &&
+           named.st_dev == makedev(held.stx_dev_major, held.stx_dev_minor);
 }
 
 char *io_path_beside(void *owner, const char *path, const char *ending)

@@ -27,5 +27,8 @@ char *io_path_beside(void *owner, const char *path, const char *ending);
 /* Gives `to` the owner and permissions of the file `from`, as far as we may. */
 void io_copy_permissions(int from, int to, bool is_directory);
 
+/* Whether the open file is still the one at `path`. It records no error. */
+bool io_has_name(int fd, const char *path);
+
 void io_cleanup(const int *fd);
 #define FD_AUTO __attribute__((cleanup(io_cleanup)))

@@ -157,9 +157,22 @@ bool attribute_set_numbers(hid_t object, const char *name, hid_t type, int rank,
            fail_h5("cannot write it") || blame(object, name);
 }
 
+static bool overwrite_integer(hid_t object, const char *name, int64_t value)
+{
+    HID_AUTO hid_t attribute =
+        attribute_exists(object, name) ? H5Aopen(object, name, H5P_DEFAULT) : 0;
+    if (attribute <= 0)
+        return false;
+    HID_AUTO hid_t type = H5Aget_type(attribute);
+    HID_AUTO hid_t space = H5Aget_space(attribute);
+    return H5Tequal(type, H5T_NATIVE_INT64) > 0 && H5Sget_simple_extent_type(space) == H5S_SCALAR &&
+           H5Awrite(attribute, H5T_NATIVE_INT64, &value) >= 0;
+}
+
 bool attribute_set_integer(hid_t object, const char *name, int64_t value)
 {
-    return attribute_set_numbers(object, name, H5T_NATIVE_INT64, 0, NULL, &value);
+    return overwrite_integer(object, name, value) ||
+           attribute_set_numbers(object, name, H5T_NATIVE_INT64, 0, NULL, &value);
 }
 
 bool attribute_set_text(hid_t object, const char *name, const char *text)

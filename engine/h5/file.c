@@ -14,7 +14,9 @@ static bool cut_tail(struct h5 *h5)
 
 bool h5_open(struct h5 *h5, struct pager *pager, enum access access)
 {
-    *h5 = (struct h5){.writable = access != ACCESS_READ, .device.pager = pager};
+    *h5 = (struct h5){.writable = access != ACCESS_READ,
+                      .unchanged = access != ACCESS_CREATE,
+                      .device.pager = pager};
     h5->id = device_open(&h5->device, access);
     if (h5->id < 0)
         return false;
@@ -60,6 +62,8 @@ bool h5_close(struct h5 *h5)
     h5_close_tables(h5);
     h5_cleanup(&h5->tiled_list);
     h5->tiled_list = 0;
+    pool_free(h5->peeked);
+    h5->peeked = NULL;
     bool ok = device_close(&h5->device, h5->id);
     h5->id = H5I_INVALID_HID;
     if (h5->writable)

@@ -8,6 +8,7 @@ enum { OPEN_TABLES = 8 };
 struct h5 {
     hid_t id;
     bool writable;
+    bool unchanged; /* since it was opened, so the pager has all that HDF5 has */
     struct device device;
     struct map *tables; /* what table_open has learned; the opener provides and owns it */
     /* Datasets that only HDF5 can decode stay open, for the sake of their chunk caches. */
@@ -21,7 +22,10 @@ struct h5 {
     bool keeps_spare;   /* a stored file has come or gone; see spare.h */
     uint64_t spare_end; /* up to which the last one is to have room */
     hid_t tiled_list;   /* for every table that a writer makes; 0 until the first */
-    enum { USUAL_UNKNOWN, USUAL_YES, USUAL_NO } usual; /* whether table_peek can read the file */
+    bool freed_space;   /* a link has been removed, so HDF5 may have room to fill again */
+    bool stored_text;   /* patch.c has had HDF5 store a text, which is not in the pager yet */
+    enum { USUAL_UNKNOWN, USUAL_YES, USUAL_NO } usual; /* see header_suits_file */
+    struct peeked *peeked;                             /* NULL until the first peek */
     struct row_reader *row_reader;                     /* if set, table_read has it move the rows */
 };
 

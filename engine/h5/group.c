@@ -23,6 +23,7 @@ bool link_exists(hid_t parent, const char *path)
 bool link_remove(struct h5 *h5, const char *path)
 {
     tables_forget(h5);
+    h5->freed_space = true;
     return !link_exists(h5->id, path) || H5Ldelete(h5->id, path, H5P_DEFAULT) >= 0 ||
            fail_h5("cannot remove %s", path);
 }

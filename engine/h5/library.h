@@ -33,8 +33,28 @@ void h5_cleanup(const hid_t *id);
 typedef H5O_info2_t h5_object_info;
 #define h5_get_info H5Oget_info_by_name3
 #define h5_reclaim H5Treclaim
+
+static inline haddr_t h5_token_address(hid_t file, H5O_token_t token)
+{
+    haddr_t address = HADDR_UNDEF;
+    H5VLnative_token_to_addr(file, token, &address);
+    return address;
+}
+
+#define h5_link_address(file, info) h5_token_address(file, (info)->u.token)
+#define h5_object_address(file, info) h5_token_address(file, (info)->token)
+
+static inline hid_t h5_open_at(hid_t file, haddr_t address)
+{
+    H5O_token_t token;
+    return H5VLnative_addr_to_token(file, address, &token) < 0 ? H5I_INVALID_HID
+                                                               : H5Oopen_by_token(file, token);
+}
 #else
 typedef H5O_info_t h5_object_info;
 #define h5_get_info H5Oget_info_by_name2
 #define h5_reclaim H5Dvlen_reclaim
+#define h5_link_address(file, info) ((info)->u.address)
+#define h5_object_address(file, info) ((info)->addr)
+#define h5_open_at H5Oopen_by_addr
 #endif

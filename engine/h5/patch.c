@@ -3,14 +3,19 @@
 #include "h5/patch.h"
 
 #include "base/pool.h"
+#include "base/util.h"
 #include "disk/journal.h"
 #include "h5/attribute.h"
 #include "h5/group.h"
+#include "h5/header.h"
 #include "h5/shortcuts.h"
 
 #include <endian.h>
 
 #define TAG "bsbstore heap reference"
+
+/* A shorter one shares its heap with others, which HDF5 then has in its cache. */
+enum { LONG_TEXT_BYTES = 4096 };
 
 struct __attribute__((packed)) heap_reference {
     uint32_t length;
@@ -31,7 +36,8 @@ struct heap_header {
 struct patch {
     struct patch *next;
     struct heap_reference reference;
-    char *text;
+    size_t offset, size;
+    char bytes[];
 };
 
 /* A "conversion" that leaves a string as it is on disk, which is a reference to its heap. */
@@ -60,8 +66,10 @@ static hid_t reference_type(void)
     return type;
 }
 
-static bool has_usual_sizes(const struct h5 *h5)
+static bool has_usual_sizes(struct h5 *h5)
 {
+    if (header_suits_file(h5))
+        return true;
     HID_AUTO hid_t list = H5Fget_create_plist(h5->id);
     size_t address = 0;
     size_t length = 0;
@@ -69,7 +77,7 @@ static bool has_usual_sizes(const struct h5 *h5)
 }
 
 /* All zero where there is no string that may be patched. */
-static struct heap_reference find_reference(const struct h5 *h5, hid_t item, bool attribute)
+static struct heap_reference find_reference(struct h5 *h5, hid_t item, bool attribute)
 {
     struct heap_reference reference = {0};
     if (item < 0 || !shortcuts_allowed() || !has_usual_sizes(h5))
@@ -93,33 +101,99 @@ static char *padded(void *owner, const char *json, size_t length)
     return text;
 }
 
-/* Queues a patch, or gives the text that has to be stored anew in `*fresh`. */
-static bool try_patch(struct h5 *h5, hid_t item, bool attribute, const char *json, char **fresh)
+/* Gives the place of the string's bytes in the file. */
+static bool locate(const struct pager *pager, struct heap_reference reference, uint64_t *place)
 {
-    struct heap_reference reference = find_reference(h5, item, attribute);
+    struct heap_header header;
+    uint64_t at = pager->superblock.offset + reference.collection;
+    if (!pager_read(pager, at, sizeof header, &header))
+        return false;
+    uint64_t size = memcmp(header.signature, "GCOL", 4) == 0 ? le64toh(header.size) : 0;
+    uint64_t end = at < pager->size && size <= pager->size - at ? at + size : 0;
+    for (at += sizeof header; at + sizeof header <= end; at += (size + 7) / 8 * 8) {
+        if (!pager_read(pager, at, sizeof header, &header))
+            return false;
+        *place = at += sizeof header;
+        size = le64toh(header.size);
+        if (header.index == 0 || size > end - at)
+            break;
+        if (le16toh(header.index) == reference.index && size == reference.length)
+            return true;
+    }
+    return fail(BSB_ECORRUPT, "the string heap at byte %ju is damaged",
+                (uintmax_t)reference.collection);
+}
+
+static struct heap_reference find_attribute(struct h5 *h5, hid_t object, const char *name)
+{
+    HID_AUTO hid_t attribute = H5Aopen(object, name, H5P_DEFAULT);
+    return find_reference(h5, attribute, true);
+}
+
+bool patchable_text(void *owner, struct h5 *h5, hid_t object, const char *name, const char **text)
+{
+    struct heap_reference reference = find_attribute(h5, object, name);
+    uint64_t place;
+    if (h5->stored_text || reference.length < LONG_TEXT_BYTES ||
+        !locate(h5->device.pager, reference, &place))
+        return attribute_text(owner, object, name, text);
+    char *bytes = pool_raw(owner, (size_t)reference.length + 1, 1);
+    if (bytes)
+        bytes[reference.length] = '\0';
+    *text = bytes;
+    return bytes && pager_read(h5->device.pager, place, reference.length, bytes);
+}
+
+/* Leaves out the blocks at either end in which the padded text equals the old one. */
+static struct range find_change(const char *old, const char *json, size_t length, size_t room)
+{
+    enum { BLOCK = 1024 };
+    size_t start = 0;
+    size_t end = room;
+    while (end >= length + BLOCK && old[end - 1] == ' ' &&
+           memcmp(old + end - BLOCK, old + end - BLOCK + 1, BLOCK - 1) == 0)
+        end -= BLOCK;
+    if (strspn(old + length, " ") >= end - length)
+        for (end = length;
+             end >= BLOCK && memcmp(old + end - BLOCK, json + end - BLOCK, BLOCK) == 0;)
+            end -= BLOCK;
+    while (start + BLOCK <= min_u64(end, length) && memcmp(old + start, json + start, BLOCK) == 0)
+        start += BLOCK;
+    return (struct range){start, end - start};
+}
+
+/* Queues a patch, or gives the text that has to be stored anew in `*fresh`. */
+static bool try_patch(struct h5 *h5, struct heap_reference reference, const char *old,
+                      const char *json, char **fresh)
+{
     size_t length = strlen(json);
     if (length > INT32_MAX / 2)
         return fail(BSB_ELIMIT, "JSON text of %zu bytes is too long", length);
     if (length > reference.length || reference.length > INT32_MAX) {
+        h5->stored_text = true;
         *fresh = padded(NULL, json, reference.length ? length + length / 2 : length);
         return *fresh != NULL;
     }
-    struct patch *patch = pool_new(h5->device.pager, struct patch);
+    struct range change = old && strlen(old) == reference.length
+                              ? find_change(old, json, length, reference.length)
+                              : (struct range){0, reference.length};
+    struct patch *patch = pool_raw(h5->device.pager, 1, sizeof *patch + change.size);
     if (!patch)
         return false;
-    *patch = (struct patch){h5->patches, reference, padded(patch, json, reference.length)};
-    if (patch->text)
-        h5->patches = patch;
-    return patch->text != NULL;
+    *patch = (struct patch){h5->patches, reference, change.start, change.size};
+    size_t copied = min_u64(change.size, length - change.start);
+    memcpy(patch->bytes, json + change.start, copied);
+    memset(patch->bytes + copied, ' ', change.size - copied);
+    h5->patches = patch;
+    return true;
 }
 
-bool patch_attribute(struct h5 *h5, hid_t object, const char *name, const char *json)
+bool patch_attribute(struct h5 *h5, hid_t object, const char *name, const char *old,
+                     const char *json)
 {
     POOL_AUTO char *fresh = NULL;
-    hid_t old = attribute_exists(object, name) ? H5Aopen(object, name, H5P_DEFAULT) : -1;
-    bool ok = try_patch(h5, old, true, json, &fresh);
-    h5_cleanup(&old);
-    return ok && (!fresh || attribute_set_text(object, name, fresh));
+    return try_patch(h5, find_attribute(h5, object, name), old, json, &fresh) &&
+           (!fresh || attribute_set_text(object, name, fresh));
 }
 
 bool patch_dataset(struct h5 *h5, hid_t group, const char *name, const char *json)
@@ -133,7 +207,7 @@ bool patch_dataset(struct h5 *h5, hid_t group, const char *name, const char *jso
                : H5Dcreate2(group, name, type, space, H5P_DEFAULT, H5P_DEFAULT, H5P_DEFAULT);
     if (dataset < 0)
         return fail_h5("cannot write %s", name);
-    return try_patch(h5, exists ? dataset : -1, false, json, &fresh) &&
+    return try_patch(h5, find_reference(h5, exists ? dataset : -1, false), NULL, json, &fresh) &&
            (!fresh || H5Dwrite(dataset, type, space, H5S_ALL, H5P_DEFAULT, &fresh) >= 0 ||
             fail_h5("cannot write %s", name));
 }
@@ -199,35 +273,14 @@ bool heap_strings_free(struct h5 *h5, const struct heap_strings *strings)
                     fail_h5("cannot free strings"));
 }
 
-static bool apply(struct pager *pager, uint64_t base, const struct patch *patch)
-{
-    struct heap_header header;
-    uint64_t at = base + patch->reference.collection;
-    if (!pager_read(pager, at, sizeof header, &header))
-        return false;
-    uint64_t size = memcmp(header.signature, "GCOL", 4) == 0 ? le64toh(header.size) : 0;
-    uint64_t end = at < pager->size && size <= pager->size - at ? at + size : 0;
-    for (at += sizeof header; at + sizeof header <= end; at += (size + 7) / 8 * 8) {
-        if (!pager_read(pager, at, sizeof header, &header))
-            return false;
-        at += sizeof header;
-        size = le64toh(header.size);
-        if (header.index == 0 || size > end - at)
-            break;
-        if (le16toh(header.index) == patch->reference.index && size == patch->reference.length) {
-            pager_write(pager, at, size, patch->text);
-            return true;
-        }
-    }
-    return fail(BSB_ECORRUPT, "the string heap at byte %ju is damaged",
-                (uintmax_t)patch->reference.collection);
-}
-
 bool patches_apply(struct h5 *h5)
 {
-    uint64_t base = h5->device.pager->superblock.offset;
-    bool ok = true;
-    for (; ok && h5->patches; h5->patches = h5->patches->next)
-        ok = apply(h5->device.pager, base, h5->patches);
-    return ok;
+    for (; h5->patches; h5->patches = h5->patches->next) {
+        const struct patch *patch = h5->patches;
+        uint64_t place;
+        if (!locate(h5->device.pager, patch->reference, &place))
+            return false;
+        pager_write(h5->device.pager, place + patch->offset, patch->size, patch->bytes);
+    }
+    return true;
 }

@@ -7,9 +7,14 @@
 
 #include "h5/file.h"
 
+/* attribute_text without HDF5's copies, for a text that can be long. */
+bool patchable_text(void *owner, struct h5 *h5, hid_t object, const char *name, const char **text);
+
 /* Sets a string attribute of `object`, or the scalar string dataset `name` in it. Reads give the
- * old text until the file is closed, so this is for the end of a write scope. */
-bool patch_attribute(struct h5 *h5, hid_t object, const char *name, const char *json);
+ * old text until the file is closed, so this is for the end of a write scope. If the caller has
+ * the `old` text, only what differs from it is written. */
+bool patch_attribute(struct h5 *h5, hid_t object, const char *name, const char *old,
+                     const char *json);
 bool patch_dataset(struct h5 *h5, hid_t group, const char *name, const char *json);
 
 /* Nor does HDF5 free a string when its attribute or its object goes. So find the strings before

@@ -4,113 +4,40 @@
 
 #include "base/pool.h"
 #include "base/util.h"
-#include "h5/shortcuts.h"
+#include "h5/header.h"
 
-enum { HEADER_BYTES = 512, MAX_TILES = 64, MAX_WIDTH = 1 << 16 };
+enum { MAX_WIDTH = 1 << 16, MAX_LINKS = 8 };
 
-enum message {
-    MESSAGE_NIL = 0x00,
-    MESSAGE_DATASPACE = 0x01,
-    MESSAGE_DATATYPE = 0x03,
-    MESSAGE_OLD_FILL = 0x04,
-    MESSAGE_FILL = 0x05,
-    MESSAGE_LAYOUT = 0x08,
-    MESSAGE_TIME = 0x12,
-};
-
-/* Bytes that are yet to be decoded. Taking too many fails, and gives zeros. */
-struct cursor {
-    const unsigned char *at;
-    size_t left;
-    bool failed;
-};
-
-static struct cursor take_bytes(struct cursor *cursor, uint64_t size)
-{
-    if (cursor->failed || size > cursor->left)
-        return *cursor = (struct cursor){.failed = true};
-    struct cursor part = {cursor->at, size, false};
-    cursor->at += size;
-    cursor->left -= size;
-    return part;
-}
-
-static uint64_t take(struct cursor *cursor, size_t size)
-{
-    struct cursor part = take_bytes(cursor, size);
-    uint64_t number = 0;
-    while (part.left)
-        number = number << 8 | part.at[--part.left];
-    return number;
-}
-
-static bool take_these(struct cursor *cursor, const char *expected, size_t size)
-{
-    bool found = cursor->left >= size && memcmp(cursor->at, expected, size) == 0;
-    take_bytes(cursor, found ? size : 0);
-    return found;
-}
-
-#define TAKE_THESE(cursor, literal) take_these(cursor, literal, sizeof(literal) - 1)
-
-static struct cursor load(const struct h5 *h5, uint64_t address, size_t size, unsigned char *bytes)
-{
-    bool ok = address < h5->device.end && pager_read(h5->device.pager, address, size, bytes);
-    return (struct cursor){bytes, ok ? size : 0, !ok};
-}
-
-/* The oldest superblock at the start of the file, with 8-byte addresses and lengths. */
-static bool is_usual_file(struct h5 *h5)
-{
-    if (h5->usual == USUAL_UNKNOWN) {
-        unsigned char bytes[16];
-        struct cursor start = load(h5, 0, sizeof bytes, bytes);
-        h5->usual =
-            TAKE_THESE(&start, "\x89HDF\r\n\x1a\n\0\0\0\0\0\x08\x08") ? USUAL_YES : USUAL_NO;
-    }
-    return h5->usual == USUAL_YES && __BYTE_ORDER__ == __ORDER_LITTLE_ENDIAN__;
-}
+/* ---- Tables ---- */
 
 struct messages {
     struct cursor space, type, layout;
 };
 
-/* False if there is any other message: filters, external storage, a continuation and so on. */
-static bool find_messages(struct cursor header, struct messages *found)
+/* False if there is any other message: filters, external storage, a second link and so on. */
+static bool find_messages(const struct header *header, struct messages *found)
 {
-    bool old = !TAKE_THESE(&header, "OHDR\x02");
-    uint64_t flags = take(&header, 1); /* or the old header's version */
-    if (old ? flags != 1 : flags & ~0x23U)
-        return false;
-    take_bytes(&header, old ? 7 : flags & 0x20 ? 16 : 0);
-    uint64_t size = take(&header, old ? 4 : 1U << (flags & 3));
-    take_bytes(&header, old ? 4 : 0);
-    struct cursor list = take_bytes(&header, size);
-    while (list.left >= (old ? 8U : 4U)) {
-        uint64_t kind = take(&list, old ? 2 : 1);
-        size = take(&list, 2);
-        bool shared = take(&list, old ? 4 : 1) & 2;
-        struct cursor body = take_bytes(&list, size);
+    *found = (struct messages){0};
+    for (size_t i = 0; i < header->count; i++) {
+        enum message_kind kind = header->messages[i].kind;
         struct cursor *slot = kind == MESSAGE_DATASPACE  ? &found->space
                               : kind == MESSAGE_DATATYPE ? &found->type
                               : kind == MESSAGE_LAYOUT   ? &found->layout
                                                          : NULL;
-        bool harmless = kind == MESSAGE_NIL || kind == MESSAGE_OLD_FILL || kind == MESSAGE_FILL ||
-                        kind == MESSAGE_TIME;
-        if (slot ? shared || slot->at : !harmless)
+        bool harmless = kind == MESSAGE_OLD_FILL || kind == MESSAGE_FILL || kind == MESSAGE_TIME;
+        if (slot ? slot->at != NULL : !harmless)
             return false;
         if (slot)
-            *slot = body;
+            *slot = header->messages[i].body;
     }
-    return !list.failed;
+    return true;
 }
 
-/* A little-endian float64 or int64. */
 static bool decode_type(struct cursor type, struct table *table)
 {
-    bool real = TAKE_THESE(&type, "\x11\x20\x3f\0\x08\0\0\0\0\0\x40\0\x34\x0b\0\x34\xff\x03\0\0");
+    bool real = TAKE_THESE(&type, TYPE_FLOAT64);
     table->number = real ? NUMBER_FLOAT : NUMBER_INTEGER;
-    return real || TAKE_THESE(&type, "\x10\x08\0\0\x08\0\0\0\0\0\x40\0");
+    return real || TAKE_THESE(&type, TYPE_INT64);
 }
 
 static bool decode_space(struct cursor space, struct table *table)
@@ -139,21 +66,24 @@ static bool lies_in_file(const struct h5 *h5, uint64_t address, uint64_t size)
 static bool decode_index(const struct h5 *h5, uint64_t address, const struct table *table,
                          size_t count, uint64_t *tiles)
 {
-    enum { NODE_BYTES = 24, ENTRY_BYTES = 40 };
-    unsigned char bytes[NODE_BYTES + MAX_TILES * ENTRY_BYTES];
+    enum { ENTRY_BYTES = 40 };
+    unsigned char bytes[NODE_HEAD_BYTES + (NODE_TILES + 1) * ENTRY_BYTES];
     uint64_t across = divide_up(table->width, table->tile_width);
     uint64_t size = table->tile_rows * table->tile_width * NUMBER_BYTES;
-    struct cursor node = load(h5, address, NODE_BYTES + count * ENTRY_BYTES, bytes);
+    struct cursor node =
+        cursor_load(h5, address, NODE_HEAD_BYTES + (count + 1) * ENTRY_BYTES, bytes);
     bool ok = lies_in_file(h5, 0, count * size) && TAKE_THESE(&node, "TREE\x01\0") &&
-              take(&node, 2) == count;
-    take_bytes(&node, 16); /* siblings */
+              take(&node, 2) == count && take(&node, 8) == NO_ADDRESS &&
+              take(&node, 8) == NO_ADDRESS;
     for (size_t i = 0; ok && i < count; i++) {
         ok = take(&node, 4) == size && take(&node, 4) == 0 &&
              take(&node, 8) == i / across * table->tile_rows &&
              (!table->shape.rank || take(&node, 8) == i % across * table->tile_width) &&
              take(&node, 8) == 0 && lies_in_file(h5, tiles[i] = take(&node, 8), size);
     }
-    return ok && !node.failed;
+    /* HDF5 does not look for a tile beyond the last key. */
+    take_bytes(&node, 8);
+    return ok && take(&node, 8) >= (count - 1) / across * table->tile_rows && !node.failed;
 }
 
 static bool decode_layout(const struct h5 *h5, struct cursor layout, struct table *table,
@@ -176,39 +106,258 @@ static bool decode_layout(const struct h5 *h5, struct cursor layout, struct tabl
         table->tile_width - 1 >= table->width)
         return false;
     *count = divide_up(table->rows, table->tile_rows) * divide_up(table->width, table->tile_width);
-    return *count <= MAX_TILES && (!*count || decode_index(h5, index, table, *count, tiles));
+    return *count ? *count <= NODE_TILES && decode_index(h5, index, table, *count, tiles)
+                  : index == NO_ADDRESS;
 }
 
-static bool find_header(const struct h5 *h5, const char *path, haddr_t *address)
+static bool decode_table(const struct h5 *h5, const struct header *header, struct table *table,
+                         size_t *count, uint64_t tiles[NODE_TILES])
+{
+    struct messages messages;
+    *table = (struct table){.exists = true, .stored_bytes = NUMBER_BYTES, .direct = true};
+    return find_messages(header, &messages) && decode_type(messages.type, table) &&
+           decode_space(messages.space, table) &&
+           decode_layout(h5, messages.layout, table, count, tiles);
+}
+
+/* ---- Groups ---- */
+
+struct small_group {
+    size_t link_count, attribute_count;
+    struct link {
+        struct cursor name;
+        uint64_t address;
+    } links[MAX_LINKS];
+    struct attribute {
+        struct cursor name, type, space, values;
+    } attributes[MAX_MESSAGES];
+    struct header header;
+};
+
+/* The group of the last peek. A chunk's tables are mostly wanted one after the other. */
+struct peeked {
+    char *path;
+    bool is_small;
+    struct small_group group;
+    struct header member;
+};
+
+static bool is_named(struct cursor text, const char *name, size_t length)
+{
+    return text.left == length && memcmp(text.at, name, length) == 0;
+}
+
+/* A hard link, with a short name. */
+static bool decode_link(struct cursor body, struct link *link)
+{
+    if (!TAKE_THESE(&body, "\x01\0") && !TAKE_THESE(&body, "\x01\x10\x01"))
+        return false;
+    link->name = take_bytes(&body, take(&body, 1));
+    link->address = take(&body, 8);
+    return !body.failed;
+}
+
+static bool decode_attribute(struct cursor body, struct attribute *attribute)
+{
+    bool known = TAKE_THESE(&body, "\x03\0");
+    uint64_t name_bytes = take(&body, 2);
+    uint64_t type_bytes = take(&body, 2);
+    uint64_t space_bytes = take(&body, 2);
+    take_bytes(&body, 1); /* the name's encoding */
+    attribute->name = take_bytes(&body, name_bytes);
+    attribute->type = take_bytes(&body, type_bytes);
+    attribute->space = take_bytes(&body, space_bytes);
+    attribute->values = body;
+    return known && !body.failed;
+}
+
+/* Whether an info message says that the links or attributes lie in the header, not in a heap. */
+static bool has_no_heap(struct cursor info)
+{
+    return TAKE_THESE(&info, "\0\0") && take(&info, 8) == NO_ADDRESS;
+}
+
+static bool decode_group(struct small_group *group)
+{
+    bool is_group = false;
+    bool ok = group->header.checksummed;
+    group->link_count = group->attribute_count = 0;
+    for (size_t i = 0; ok && i < group->header.count; i++) {
+        struct message message = group->header.messages[i];
+        is_group |= message.kind == MESSAGE_LINK_INFO;
+        if (message.kind == MESSAGE_LINK)
+            ok = group->link_count < MAX_LINKS &&
+                 decode_link(message.body, &group->links[group->link_count++]);
+        else if (message.kind == MESSAGE_ATTRIBUTE)
+            ok = decode_attribute(message.body, &group->attributes[group->attribute_count++]);
+        else if (message.kind == MESSAGE_LINK_INFO || message.kind == MESSAGE_ATTRIBUTE_INFO)
+            ok = has_no_heap(message.body);
+        else
+            ok = message.kind == MESSAGE_GROUP_INFO;
+    }
+    return ok && is_group;
+}
+
+static const struct link *find_link(const struct small_group *group, const char *name)
+{
+    for (size_t i = 0; i < group->link_count; i++)
+        if (is_named(group->links[i].name, name, strlen(name)))
+            return &group->links[i];
+    return NULL;
+}
+
+static const struct attribute *find_attribute(const struct small_group *group, const char *name)
+{
+    size_t size = strlen(name) + 1;
+    for (size_t i = 0; i < group->attribute_count; i++)
+        if (is_named(group->attributes[i].name, name, size))
+            return &group->attributes[i];
+    return NULL;
+}
+
+static bool is_last_path(const struct peeked *peeked, const char *path, size_t length)
+{
+    return peeked->path && strlen(peeked->path) == length &&
+           memcmp(peeked->path, path, length) == 0;
+}
+
+static uint64_t find_group(const struct h5 *h5, const char *path)
+{
+    const char *name = strrchr(path, '/');
+    H5L_info_t info;
+    if (name && h5->peeked->is_small && is_last_path(h5->peeked, path, (size_t)(name - path))) {
+        const struct link *link = find_link(&h5->peeked->group, name + 1);
+        return link ? link->address : NO_ADDRESS;
+    }
+    if (H5Lget_info(h5->id, path, &info, H5P_DEFAULT) < 0 || info.type != H5L_TYPE_HARD)
+        return NO_ADDRESS;
+    return h5_link_address(h5->id, &info);
+}
+
+static const struct small_group *peek_at(struct h5 *h5, const char *path, size_t length)
+{
+    if (!h5->unchanged || !header_suits_file(h5))
+        return NULL;
+    if (!h5->peeked && (h5->peeked = pool_raw(NULL, 1, sizeof *h5->peeked)))
+        memset(h5->peeked, 0, offsetof(struct peeked, group));
+    struct peeked *peeked = h5->peeked;
+    if (peeked && !is_last_path(peeked, path, length)) {
+        char *own = pool_span(peeked, path, length);
+        uint64_t address = own ? find_group(h5, own) : NO_ADDRESS;
+        pool_free(peeked->path);
+        peeked->path = own;
+        peeked->is_small =
+            header_load(h5, address, &peeked->group.header) && decode_group(&peeked->group);
+    }
+    return peeked && peeked->is_small ? &peeked->group : NULL;
+}
+
+const struct small_group *group_peek(struct h5 *h5, const char *path)
+{
+    return peek_at(h5, path, strlen(path));
+}
+
+size_t small_group_link_count(const struct small_group *group)
+{
+    return group->link_count;
+}
+
+bool small_group_has_attribute(const struct small_group *group, const char *name)
+{
+    return find_attribute(group, name) != NULL;
+}
+
+static const void *integers_of(const struct attribute *attribute, size_t size, size_t *count)
+{
+    struct cursor type = attribute->type;
+    struct cursor space = attribute->space;
+    bool ok =
+        size == sizeof(int16_t) ? TAKE_THESE(&type, TYPE_INT16) : TAKE_THESE(&type, TYPE_INT64);
+    ok = ok && TAKE_THESE(&space, "\x02");
+    uint64_t rank = take(&space, 1);
+    take_bytes(&space, 1);
+    ok = ok && rank <= 2 && take(&space, 1) == (rank > 0);
+    for (*count = 1; ok && rank--;)
+        *count *= min_u64(take(&space, 8), MAX_HEADER_BYTES);
+    return ok && !space.failed && *count * size <= attribute->values.left ? attribute->values.at
+                                                                          : NULL;
+}
+
+const void *small_group_integers(const struct small_group *group, const char *name, size_t size,
+                                 size_t *count)
+{
+    const struct attribute *attribute = find_attribute(group, name);
+    return attribute ? integers_of(attribute, size, count) : NULL;
+}
+
+/* ---- A group's tables ---- */
+
+static bool load_verified(const struct h5 *h5, const char *path, struct header *header)
 {
     h5_object_info info;
-    if (h5_get_info(h5->id, path, &info, H5O_INFO_BASIC, H5P_DEFAULT) < 0)
-        return false;
-#if H5_VERSION_GE(1, 12, 0)
-    return H5VLnative_token_to_addr(h5->id, info.token, address) >= 0;
-#else
-    *address = info.addr;
-    return true;
-#endif
+    return h5_get_info(h5->id, path, &info, H5O_INFO_BASIC, H5P_DEFAULT) >= 0 &&
+           header_load(h5, h5_object_address(h5->id, &info), header);
 }
 
 bool table_peek(struct h5 *h5, struct table *table)
 {
-    unsigned char bytes[HEADER_BYTES];
-    uint64_t tiles[MAX_TILES] = {0};
-    struct messages messages = {0};
-    struct table found = {
-        .path = table->path, .exists = true, .stored_bytes = NUMBER_BYTES, .direct = true};
-    haddr_t address;
+    const char *name = strrchr(table->path, '/');
+    const struct small_group *group =
+        name ? peek_at(h5, table->path, (size_t)(name - table->path)) : NULL;
+    const struct link *link = group ? find_link(group, name + 1) : NULL;
+    if (!h5->unchanged || !h5->peeked || (group && !link))
+        return group != NULL;
+    struct header *header = &h5->peeked->member;
+    uint64_t tiles[NODE_TILES] = {0};
+    struct table found;
     size_t count;
-    if (h5->writable || !shortcuts_allowed() || !is_usual_file(h5) ||
-        !find_header(h5, table->path, &address) ||
-        !find_messages(load(h5, address, sizeof bytes, bytes), &messages) ||
-        !decode_type(messages.type, &found) || !decode_space(messages.space, &found) ||
-        !decode_layout(h5, messages.layout, &found, &count, tiles) ||
+    if (!((link && header_load(h5, link->address, header) && header->checksummed) ||
+          load_verified(h5, table->path, header)) ||
+        !decode_table(h5, header, &found, &count, tiles) ||
         !(found.tiles = pool_copy(table, tiles, count, sizeof *tiles)))
         return false;
+    found.path = table->path;
     found.first_tile = tiles[0];
     *table = found;
     return true;
+}
+
+static bool is_empty_group(const struct header *header)
+{
+    return header->count == 2 && header->messages[0].kind == MESSAGE_LINK_INFO &&
+           has_no_heap(header->messages[0].body) && header->messages[1].kind == MESSAGE_GROUP_INFO;
+}
+
+static bool add_member(const struct h5 *h5, uint64_t address, struct footprint *footprint)
+{
+    struct header *header = &h5->peeked->member;
+    uint64_t tiles[NODE_TILES];
+    struct table table;
+    size_t count;
+    if (!header_load(h5, address, header) || !header->checksummed)
+        return false;
+    footprint->metadata += header->size;
+    if (is_empty_group(header))
+        return true;
+    /* One that cannot grow may have no index. */
+    if (!decode_table(h5, header, &table, &count, tiles) || !table.growable)
+        return false;
+    uint64_t data = table.rows * table.width * NUMBER_BYTES;
+    footprint->metadata += count ? node_bytes(&table.shape) : 0;
+    footprint->data += data;
+    footprint->padding += count * table.tile_rows * table.tile_width * NUMBER_BYTES - data;
+    return true;
+}
+
+bool group_peek_footprint(struct h5 *h5, const char *path, struct footprint *footprint)
+{
+    const struct small_group *group = group_peek(h5, path);
+    bool ok = group != NULL;
+    *footprint = (struct footprint){.metadata = ok ? group->header.size : 0};
+    for (size_t i = 0, count; ok && i < group->attribute_count; i++)
+        ok = integers_of(&group->attributes[i], sizeof(int64_t), &count) ||
+             integers_of(&group->attributes[i], sizeof(int16_t), &count);
+    for (size_t i = 0; ok && i < group->link_count; i++)
+        ok = add_member(h5, group->links[i].address, footprint);
+    return ok;
 }

@@ -1,12 +1,31 @@
-/* Describes a small, direct table from its bytes in the file.
+/* Describes small groups and direct tables from their bytes in the file.
  *
  * Opening a dataset costs HDF5 more than reading thousands of its rows, and a network has thousands
- * of small datasets. So for the usual ones HDF5 only finds and verifies the object header. */
+ * of small datasets. A header with a checksum is decoded here alone. An older one, as BSB writes
+ * them, is first found and verified by HDF5.
+ *
+ * Each function gives up at anything unusual, and once a writer has changed the file. It records
+ * no cause: the caller then asks HDF5. */
 #pragma once
 
 #include "h5/table.h"
 
-/* Fills in a table that has only its path. False at anything
- * unusual, and for a file that is open for writing: then the table is as it was, and HDF5 decides.
- */
+/* Fills in a table that has only its path, or leaves it as it was. */
 bool table_peek(struct h5 *h5, struct table *table);
+
+/* A group with few links and attributes. It is valid until the next peek. */
+struct small_group;
+const struct small_group *group_peek(struct h5 *h5, const char *path);
+
+size_t small_group_link_count(const struct small_group *group);
+bool small_group_has_attribute(const struct small_group *group, const char *name);
+/* The bytes of an attribute of int16 or int64, by `size`. They are not aligned. */
+const void *small_group_integers(const struct small_group *group, const char *name, size_t size,
+                                 size_t *count);
+
+struct footprint {
+    uint64_t metadata, data, padding;
+};
+
+/* The room that a group takes with its members, if those are tables and empty groups. */
+bool group_peek_footprint(struct h5 *h5, const char *path, struct footprint *footprint);

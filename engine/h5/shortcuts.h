@@ -1,9 +1,10 @@
-/* Three shortcuts rest on more than HDF5 promises:
+/* Four shortcuts rest on more than HDF5 promises:
  *
- * 1. peek.c decodes the headers of datasets from the file's bytes.
- * 2. patch.c overwrites and frees strings in their heap, whose address it gets from a type
- * conversion.
- * 3. table.c and table_write.c find and allocate tiles by giving H5Dread_chunk and H5Dwrite_chunk
+ * 1. peek.c decodes the headers of groups and datasets from the file's bytes.
+ * 2. table_group.c encodes them, in space that it takes behind HDF5's back.
+ * 3. patch.c reads, overwrites and frees strings in their heap, whose address it gets from a type
+ *    conversion.
+ * 4. table.c and table_write.c find and allocate tiles by giving H5Dread_chunk and H5Dwrite_chunk
  *    the driver's one-byte probe as their buffer. An HDF5 that copied would overrun it.
  *
  * Without them, HDF5's documented calls do the same work, more slowly. */

@@ -45,10 +45,16 @@ bool table_expect(const struct table *table, enum number number, const bsb_shape
 bool table_read(struct h5 *h5, struct table *table, enum number number, uint64_t first,
                 uint64_t count, void *values);
 
-/* Makes a table that can grow, in the open group where `path` ends, with tiles that suit
- * `planned_rows`. The caller must then write its `rows`. */
-struct table *table_add(struct h5 *h5, hid_t group, const char *path, enum number number,
-                        const bsb_shape *shape, uint64_t rows, uint64_t planned_rows);
+/* A table that can grow, with tiles that suit `planned_rows`. */
+struct table_plan {
+    const char *path;
+    enum number number;
+    bsb_shape shape;
+    uint64_t rows, planned_rows;
+};
+
+/* Makes one in the open group where its path ends. The caller must then write its `rows`. */
+bool table_add(struct h5 *h5, hid_t group, const struct table_plan *plan);
 /* The same in place of a table, which may be absent. Its attributes stay. */
 bool table_replace(struct h5 *h5, struct table *table, enum number number, const bsb_shape *shape,
                    uint64_t rows);
@@ -68,9 +74,13 @@ bool table_shift(struct h5 *h5, struct table *table, uint64_t first, uint64_t co
 uint64_t table_extent(const struct table *table, enum number number, uint64_t first, uint64_t count,
                       uint64_t *address);
 
-/* ---- Shared by the two halves of the implementation ---- */
+/* ---- Shared by the parts of the implementation ---- */
 
 hid_t number_type(enum number number);
+/* Enters a planned table among those that are known, as yet without its tiles. */
+struct table *table_enter(struct h5 *h5, const struct table_plan *plan);
+/* Call it when the last tile is new, and its rows are yet to be written. */
+bool table_clear_padding(struct h5 *h5, const struct table *table);
 bool table_find_tiles(struct h5 *h5, struct table *table);
 /* Versions need `first_tile` even without the shortcuts, where HDF5 allocates it as it writes. This
  * call of HDF5's walks the index, so it is too slow for finding every tile. */

@@ -56,6 +56,21 @@ hid_t table_store(hid_t group, const char *name, enum number number, uint64_t ro
     return H5I_INVALID_HID;
 }
 
+/* HDF5 takes the rest of the last tile for zeros, which reused space may not hold. */
+bool table_clear_padding(struct h5 *h5, const struct table *table)
+{
+    uint64_t count = divide_up(table->rows, table->tile_rows);
+    uint64_t row_bytes = table->width * NUMBER_BYTES;
+    uint64_t size = (count * table->tile_rows - table->rows) * row_bytes;
+    uint64_t address = table->tiles[count - 1] + table->tile_rows * row_bytes - size;
+    if (!size || address >= h5->device.pager->size)
+        return true;
+    POOL_AUTO void *zeros = pool_array(NULL, size, 1);
+    if (zeros)
+        pager_write(h5->device.pager, address, size, zeros);
+    return zeros != NULL;
+}
+
 /* Has HDF5 give space to the tiles from `first` on, and write nothing there. */
 static bool allocate_tiles(struct h5 *h5, struct table *table, hid_t dataset, uint64_t first)
 {
@@ -72,63 +87,60 @@ static bool allocate_tiles(struct h5 *h5, struct table *table, hid_t dataset, ui
         table->tiles[i] = device->probed_address;
     }
     table->first_tile = table->tiles[0];
-
-    /* HDF5 takes the rest of the last tile for zeros, which reused space may not hold. */
-    uint64_t spare = (count * table->tile_rows - table->rows) * row_bytes;
-    uint64_t address = table->tiles[count - 1] + table->tile_rows * row_bytes - spare;
-    if (first == count || !spare || address >= device->pager->size)
-        return true;
-    POOL_AUTO void *zeros = pool_array(NULL, spare, 1);
-    if (zeros)
-        pager_write(device->pager, address, spare, zeros);
-    return zeros != NULL;
+    return first == count || table_clear_padding(h5, table);
 }
 
-static struct table *create_table(struct h5 *h5, hid_t parent, const char *name, struct table plan,
-                                  hid_t kept)
+struct table *table_enter(struct h5 *h5, const struct table_plan *plan)
 {
-    struct table *table = map_require_text(h5->tables, plan.path);
+    struct table *table = map_require_text(h5->tables, plan->path);
     if (!table)
         return NULL;
     pool_free(table->tiles);
-    *table = plan;
-    table->path = map_key(h5->tables, table);
-    table->exists = table->growable = true;
-    table->direct = shortcuts_allowed();
-    table->stored_bytes = NUMBER_BYTES;
-    table->width = table->tile_width = shape_width(&plan.shape);
-    table->tile_rows = fit_tile(plan.tile_rows, table->width);
-    table->tiles = pool_raw(table, 0, sizeof *table->tiles);
+    uint64_t width = shape_width(&plan->shape);
+    *table = (struct table){.path = map_key(h5->tables, table),
+                            .exists = true,
+                            .number = plan->number,
+                            .rows = plan->rows,
+                            .width = width,
+                            .shape = plan->shape,
+                            .growable = true,
+                            .stored_bytes = NUMBER_BYTES,
+                            .tile_rows = fit_tile(plan->planned_rows, width),
+                            .tile_width = width,
+                            .direct = shortcuts_allowed()};
+    table->tiles = pool_raw(table, divide_up(table->rows, table->tile_rows), sizeof *table->tiles);
+    return table->tiles ? table : NULL;
+}
+
+static bool create_table(struct h5 *h5, hid_t parent, const char *name,
+                         const struct table_plan *plan, hid_t kept)
+{
+    struct table *table = table_enter(h5, plan);
     if (!h5->tiled_list) {
         h5->tiled_list = H5Pcreate(H5P_DATASET_CREATE);
         H5Pset_obj_track_times(h5->tiled_list, false);
     }
     HID_AUTO hid_t dataset =
-        table->tiles ? create_dataset(parent, name, table, h5->tiled_list) : H5I_INVALID_HID;
+        table ? create_dataset(parent, name, table, h5->tiled_list) : H5I_INVALID_HID;
     return dataset >= 0 && attributes_restore(kept, dataset) &&
-                   (!table->rows || !table->direct || allocate_tiles(h5, table, dataset, 0))
-               ? table
-               : NULL;
+           (!table->rows || !table->direct || allocate_tiles(h5, table, dataset, 0));
 }
 
-struct table *table_add(struct h5 *h5, hid_t group, const char *path, enum number number,
-                        const bsb_shape *shape, uint64_t rows, uint64_t planned_rows)
+bool table_add(struct h5 *h5, hid_t group, const struct table_plan *plan)
 {
-    struct table plan = {path, .number = number, .rows = rows, .shape = *shape,
-                         .tile_rows = planned_rows};
-    return create_table(h5, group, strrchr(path, '/') + 1, plan, 0);
+    return create_table(h5, group, strrchr(plan->path, '/') + 1, plan, 0);
 }
 
 bool table_replace(struct h5 *h5, struct table *table, enum number number, const bsb_shape *shape,
                    uint64_t rows)
 {
     const char *path = table->path;
-    struct table plan = {path, .number = number, .rows = rows, .shape = *shape, .tile_rows = rows};
+    struct table_plan plan = {path, number, *shape, rows, rows};
     HID_AUTO hid_t kept = table->exists ? attributes_keep(h5->id, path, (const char *[]){NULL}) : 0;
     return kept >= 0 &&
            (!table->exists || H5Ldelete(h5->id, path, H5P_DEFAULT) >= 0 ||
             fail_h5("cannot replace %s", path)) &&
-           create_table(h5, h5->id, path, plan, kept);
+           create_table(h5, h5->id, path, &plan, kept);
 }
 
 static bool extend(struct h5 *h5, struct table *table, uint64_t rows)

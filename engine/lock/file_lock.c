@@ -8,6 +8,7 @@
 
 #include "base/error.h"
 #include "base/util.h"
+#include "disk/io.h"
 
 #include <errno.h>
 #include <fcntl.h>
@@ -16,7 +17,6 @@
 #include <string.h>
 #include <sys/file.h>
 #include <sys/stat.h>
-#include <sys/sysmacros.h>
 #include <sys/vfs.h>
 #include <unistd.h>
 
@@ -135,24 +135,12 @@ static bool claim_if_needed(struct file_lock *lock, struct wait *wait)
     return lock->claim != NULL;
 }
 
-/* NFS may remember a name that has gone to another file, so ask its server about the descriptor.
- * Ask the path too: a file that was moved away still has a link. */
-static bool has_its_name(const struct file_lock *lock)
-{
-    struct statx held;
-    struct stat named;
-    return statx(lock->fd, "", AT_EMPTY_PATH | AT_STATX_FORCE_SYNC,
-                 STATX_NLINK | STATX_INO | STATX_SIZE, &held) == 0 &&
-           held.stx_nlink > 0 && stat(lock->path, &named) == 0 && named.st_ino == held.stx_ino &&
-           named.st_dev == makedev(held.stx_dev_major, held.stx_dev_minor);
-}
-
 bool file_lock_take(struct file_lock *lock, const char *path, bool exclusive, struct wait *wait)
 {
     *lock = (struct file_lock){.path = path};
     for (;;) {
-        /* O_NONBLOCK keeps a named pipe from hanging us. It does nothing to a regular file. */
-        lock->fd = open(path, (exclusive ? O_RDWR : O_RDONLY) | O_CLOEXEC | O_NONBLOCK);
+        lock->descriptor = keeper_open(path, exclusive);
+        lock->fd = lock->descriptor.fd;
         if (lock->fd < 0)
             return fail_errno(errno, exclusive ? "cannot open for writing" : "cannot open");
         struct stat info;
@@ -161,7 +149,7 @@ bool file_lock_take(struct file_lock *lock, const char *path, bool exclusive, st
                   lock_descriptor(lock, exclusive, wait) &&
                   (!exclusive || claim_if_needed(lock, wait));
         /* The file may have been replaced while we waited. */
-        if (ok && has_its_name(lock))
+        if (ok && io_has_name(lock->fd, lock->path))
             return true;
         bool replaced = ok || (fstat(lock->fd, &info) != 0 && errno == ESTALE);
         file_lock_release(lock);
@@ -173,7 +161,7 @@ bool file_lock_take(struct file_lock *lock, const char *path, bool exclusive, st
 bool file_lock_verify(const struct file_lock *lock)
 {
     return claim_renew(lock->claim) &&
-           (has_its_name(lock) ||
+           (io_has_name(lock->fd, lock->path) ||
             fail(BSB_EBUSY, "busy: another program removed, moved or replaced the file meanwhile"));
 }
 
@@ -188,11 +176,11 @@ void file_lock_release(struct file_lock *lock)
 {
     claim_release(lock->claim);
     /* Closing alone would leave the locks with a child that was forked meanwhile. */
-    if (lock->record_locked)
-        mark(lock->fd, RECORD, F_UNLCK);
-    if (lock->flocked)
-        flock(lock->fd, LOCK_UN);
-    if (lock->fd >= 0)
-        close(lock->fd);
+    bool unlocked = !lock->record_locked || mark(lock->fd, RECORD, F_UNLCK);
+    unlocked = (!lock->flocked || flock(lock->fd, LOCK_UN) == 0) && unlocked;
+    if (unlocked && lock->path && lock->fd >= 0)
+        keeper_give_back(lock->descriptor, lock->path);
+    else
+        io_cleanup(&lock->fd);
     *lock = (struct file_lock){.fd = -1, .path = lock->path, .retried = lock->retried};
 }

@@ -2,9 +2,11 @@
 #pragma once
 
 #include "lock/claim.h"
+#include "lock/keeper.h"
 
 struct file_lock {
     int fd;
+    struct descriptor descriptor; /* the same, as the keeper knows it */
     const char *path;
     bool flocked, record_locked;
     /* Every writer that uses this library is sure to see these locks, from any node. Otherwise a

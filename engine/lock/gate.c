@@ -1,5 +1,6 @@
 #include "lock/gate.h"
 
+#include "base/thread.h"
 #include "base/util.h"
 
 struct gate_waiter {
@@ -10,11 +11,7 @@ void gate_init(struct gate *gate)
 {
     *gate = (struct gate){.mutex = PTHREAD_MUTEX_INITIALIZER};
     TAILQ_INIT(&gate->queue);
-    pthread_condattr_t attributes;
-    pthread_condattr_init(&attributes);
-    pthread_condattr_setclock(&attributes, CLOCK_MONOTONIC);
-    pthread_cond_init(&gate->changed, &attributes);
-    pthread_condattr_destroy(&attributes);
+    condition_init(&gate->changed);
 }
 
 void gate_destroy(struct gate *gate)

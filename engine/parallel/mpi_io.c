@@ -17,14 +17,24 @@ enum {
     CHUNK_CACHE_SLOTS = 521,
 };
 
+static const char *user_choice(void)
+{
+    const char *choice = getenv("BSB_MPI_IO");
+    return choice && *choice ? choice : NULL;
+}
+
+bool mpi_io_is_asked_for(void)
+{
+    return user_choice() && strcmp(user_choice(), "0") != 0;
+}
+
 /* Not NFS: clients write back whole pages, and MPI-IO's fcntl locks would wait for our flock. */
 bool mpi_io_suits(const struct ranks *ranks, int fd)
 {
-    const char *choice = getenv("BSB_MPI_IO");
     if (!ranks)
         return false;
-    if (choice && *choice)
-        return strcmp(choice, "0") != 0;
+    if (user_choice())
+        return mpi_io_is_asked_for();
     enum file_system system = file_system_of(fd);
     return system == FS_LUSTRE || system == FS_GPFS || (system == FS_LOCAL && ranks->one_node);
 }

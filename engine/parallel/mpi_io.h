@@ -10,6 +10,8 @@
 
 /* Whether ranks may use MPI-IO on this file: all see one copy, with no locks but ours. */
 bool mpi_io_suits(const struct ranks *ranks, int fd);
+/* Reads use it only then, as each chunk is a transfer of its own, which pread does faster. */
+bool mpi_io_is_asked_for(void);
 
 /* Writes bytes at addresses that rank 0 has allocated. */
 struct direct_file {

@@ -26,7 +26,7 @@ static bsb_status fetch_through(bsb_handle *handle, struct reading *reading)
     struct store *store = handle->store;
     struct mpi_reader reader = mpi_reader_of(store->pager->fd);
     /* Only the pager can see through a commit that was cut short. */
-    if (store->journal == JOURNAL_NONE && mpi_io_suits(engine->ranks, reader.fd))
+    if (store->journal == JOURNAL_NONE && mpi_io_is_asked_for())
         store->h5.row_reader = &reader.base;
     bsb_status status = reading->fetch(engine, handle, reading->selection, &reading->result);
     store->h5.row_reader = NULL;
@@ -54,9 +54,10 @@ static bsb_status read_together(bsb_engine *engine, struct reading *reading)
     bool leads = ranks->rank == 0;
     bsb_handle *handle = leads ? handle_open(engine, false, NULL, 0, NULL) : NULL;
     struct stamp first = handle ? handle->store->pager->superblock.stamp : (struct stamp){0};
-    if (!ranks_agree(ranks, handle || !leads))
-        return engine_report(engine, false);
+    /* An open file has a size. If rank 0 has none to tell, its error comes with the agreement. */
     bool ok = ranks_share(ranks, &first, sizeof first);
+    if (ok && !first.size)
+        return engine_report(engine, ranks_agree(ranks, !leads));
     if (ok && !leads)
         handle = handle_borrow(engine, NULL);
     bsb_status status =

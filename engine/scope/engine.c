@@ -4,6 +4,7 @@
 #include "scope/engine.h"
 
 #include "base/pool.h"
+#include "lock/keeper.h"
 
 #include <errno.h>
 #include <stdarg.h>
@@ -100,6 +101,7 @@ void bsb_engine_close(bsb_engine *engine)
 {
     if (!engine)
         return;
+    keeper_stop();
     ranks_close(engine->ranks);
     tracer_close(&engine->tracer);
     gate_destroy(&engine->gate);

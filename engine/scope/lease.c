@@ -268,11 +268,8 @@ bsb_lease *lease_new(bsb_engine *engine, const struct span *parent)
     if (!lease)
         return NULL;
     *lease = (bsb_lease){engine, parent, PTHREAD_MUTEX_INITIALIZER, .pace = &quiet};
-    pthread_condattr_t monotonic;
-    pthread_condattr_init(&monotonic);
-    pthread_condattr_setclock(&monotonic, CLOCK_MONOTONIC);
-    pthread_cond_init(&lease->changed, &monotonic);
-    pthread_cond_init(&lease->opened, &monotonic);
+    condition_init(&lease->changed);
+    condition_init(&lease->opened);
     return lease;
 }
 

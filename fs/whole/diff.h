@@ -7,6 +7,7 @@
 
 enum side { SIDE_A, SIDE_B, SIDES };
 
+/* NOLINTNEXTLINE(bugprone-macro-parentheses): a declaration cannot take them */
 #define EACH_SIDE(side) for (enum side side = SIDE_A; side < SIDES; side++)
 
 struct diff {

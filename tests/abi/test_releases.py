@@ -3,6 +3,7 @@
 Each archive here holds what one release made when record-release.sh ran it.
 """
 
+import json
 import os
 import re
 import shutil
@@ -68,7 +69,11 @@ def assert_shows_what_the_release_did(network, release, copy):
         for name in filter(lambda name: name.endswith(("cells.csv", "points.csv")), tree):
             tree[name] = as_first_released(tree[name])
     assert "connectivity/recurrent/connections.csv" in expected
-    assert {name: found.get(name) for name in expected} == expected
+    for name, content in expected.items():
+        if name.endswith("/info.json"):  # It may gain members.
+            assert json.loads(found[name]).items() >= json.loads(content).items(), name
+        else:
+            assert found[name] == content, name
     bsbfs("check", network)
 
 

@@ -9,6 +9,8 @@ import pytest
 from compare import assert_bsb_agrees, assert_same, raw, refused
 from test_engine_format import CELL, LAYOUTS, ONE, POINT, add_a_little, rewrite_tables
 
+from support.process import bsbfs
+
 LIBRARY_ONLY = {"BSB_HDF5_SHORTCUTS": "0"}
 
 
@@ -80,4 +82,69 @@ def test_tile_of_the_wrong_size_is_damage_either_way(both):
         assert content.count(entry) == 1
         engine.path.write_bytes(content.replace(entry, (8).to_bytes(8, "little") + entry[8:]))
         with refused("ECORRUPT", "wrong size"):
+            engine.column("positions", **CELL)
+
+
+def add_chunks(engine):
+    """With no tile, one, several, and more than one node of the index holds."""
+    with engine.writing():
+        engine.placement_create(type="new")
+        for chunk, cells in enumerate([0, 1, 10_000, 270_000]):
+            values = np.arange(3.0 * cells).reshape(-1, 3)
+            engine.placement_append(type="new", chunk=chunk, positions=values)
+        engine.placement_append(chunk=9, positions=ONE, labels=[0], rotations=ONE, **CELL)
+        engine.connectivity_create(tag="new", pre="new", post="new")
+        ends = np.array([[1 + 80 * i, -1, -1] for i in range(3000)])
+        engine.connect(tag="new", pre_locs=ends, post_locs=ends[::-1])
+
+
+def test_encoded_chunks_are_what_the_library_would_make(both):
+    def layouts(path):
+        with h5py.File(path) as file:
+            tables = [
+                table
+                for chunk in file["placement/new"].values()
+                for table in chunk.values()
+                if isinstance(table, h5py.Dataset)
+            ]
+            return [(one.dtype, one.maxshape, one.chunks, one.fillvalue) for one in tables]
+
+    for engine in both:
+        add_chunks(engine)
+    assert_same(stored(both[0].path), stored(both[1].path))
+    assert layouts(both[0].path) == layouts(both[1].path)
+    reports = [
+        json.loads(bsbfs("check", "--json", both[0].path, env=env, status=None).stdout)
+        for env in ({}, LIBRARY_ONLY)
+    ]
+    assert reports[0] == reports[1]
+    assert "damaged" not in {one["kind"] for one in reports[0]["findings"]}
+
+
+def test_hdf5_goes_on_in_encoded_chunks(both):
+    for engine in both:
+        engine.placement_create(type="new")
+        engine.placement_append(type="new", positions=ONE * 30)
+        with h5py.File(engine.path, "a") as file:
+            chunk = file["placement/new/0"]
+            for name in ("position", "rotation"):
+                chunk[name].resize(3000, axis=0)
+                chunk[name][20:] = np.arange(3 * 2980).reshape(-1, 3)
+            for number in range(20):
+                chunk["additional"][f"key {number}"] = np.arange(3000.0)
+                for item in (chunk, chunk["labels"], chunk["additional"]):
+                    item.attrs[f"note {number}"] = number
+    assert_same(stored(both[0].path), stored(both[1].path))
+    assert_same(both[0].cells("new"), both[1].cells("new"))
+    both[0].placement_remove(type="new")
+    assert "placement/new" not in raw(both[0].path)
+
+
+def test_changed_byte_in_a_chunks_header_is_damage_either_way(both):
+    both[0].placement_append(chunk=77, positions=ONE, **CELL)
+    content = bytearray(both[0].path.read_bytes())
+    content[content.rindex(b"\x06labels") + 1] ^= 1
+    for engine in both:
+        engine.path.write_bytes(content)
+        with refused("ECORRUPT", "checksum"):
             engine.column("positions", **CELL)

@@ -108,9 +108,12 @@ def test_relabelling_keeps_connections_and_hidden_data(bsb7, rw, tmp_path, comma
     }
     shell(command, tmp_path, env={"F": str(rw / CELLS)})
     found = contents(rw)
-    for path in ("placement/pyramidal/info.json", "placement/pyramidal/cells.parquet"):
-        assert found.pop(path) != expected.pop(path)
-    assert found == expected
+    assert found.keys() == expected.keys()
+    assert {path for path in found if found[path] != expected[path]} == {
+        "placement/pyramidal/info.json",
+        "placement/pyramidal/cells.parquet",
+        "sonata/node_sets.json",
+    }
     assert rw.stats()["commits"] == 1
     assert bsb7(networks.load, rw.network)["placement"]["pyramidal"]["labels"][3] == ["buried"]
 

@@ -99,8 +99,8 @@ static double time_step(size_t step, enum way way)
     barrier();
     double started = now();
     steps[step].run(way != TURNS);
-    double ms = (now() - started) * 1e3;
     barrier();
+    double ms = (now() - started) * 1e3;
     MPI_Allreduce(MPI_IN_PLACE, &ms, 1, MPI_DOUBLE, MPI_MAX, MPI_COMM_WORLD);
     return ms;
 }

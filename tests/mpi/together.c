@@ -203,11 +203,14 @@ static void compare_reads(bool by_mpi_io)
 
 static void reads_equal_reading_alone(void)
 {
-    compare_reads(expects_mpi_io());
+    compare_reads(getenv("BSB_MPI_IO") && expects_mpi_io());
+    setenv("BSB_MPI_IO", "1", true);
+    compare_reads(true);
 }
 
 static void reads_see_through_a_journal(void)
 {
+    setenv("BSB_MPI_IO", "1", true);
     compare_reads(false);
 }
 

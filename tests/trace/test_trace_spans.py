@@ -148,7 +148,12 @@ def test_calls_for_all_ranks_join_a_scope_without_a_communicator(filled):
 @pytest.mark.parametrize("ranks", [1, 2, 4] if SANITIZED else [1, 2, 4, 16])
 def test_each_rank_writes_its_own_file_under_one_parent(ranks, path):
     file = path.with_name("trace")
-    env = {"BSB_TRACE": str(file), "TRACEPARENT": PARENT, "MPIEXEC_TIMEOUT": "100"}
+    env = {
+        "BSB_TRACE": str(file),
+        "TRACEPARENT": PARENT,
+        "MPIEXEC_TIMEOUT": "100",
+        "BSB_MPI_IO": "1",
+    }
     mpirun(ranks, TRACED, "job", path, env=env)
     files = [Path(f"{file}.{rank}") for rank in range(ranks)] if ranks > 1 else [file]
     assert set(path.parent.glob("trace*")) == set(files)

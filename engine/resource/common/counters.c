@@ -1,3 +1,5 @@
+/* Every small commit reads and writes the counters of all chunks. So the text is scanned by a
+ * pattern where it is spelled as Python does it, and all that has not changed is copied in runs. */
 #include "resource/common/counters.h"
 
 #include "base/json.h"
@@ -10,56 +12,171 @@
 #include <stdio.h>
 #include <stdlib.h>
 
-/* One member of the JSON object, under its key as stored, quotes and all. */
+#define NO_CHUNK UINT64_MAX
+
+/* One member of the JSON object. */
 struct tally {
-    struct json stored;
+    bsb_chunk chunk;     /* or NO_CHUNK for another key, which is kept */
+    uint32_t start, end; /* of the key and the value in the stored text; 0 for a new one */
     int64_t counts[COUNT_KINDS];
-    bool parsed, changed;
+    bool unreadable, changed, removed;
 };
 
 struct counters {
     const char *path;
     enum counters_level level;
-    struct map *tallies;
+    const char *text; /* as stored, or NULL */
+    struct tally *tallies;
+    size_t count;
+    uint32_t *slots; /* a hash table of the tallies' numbers, from 1 */
+    unsigned slot_bits;
     bool changed;
 };
 
-enum { KEY_SIZE = 24 };
+enum { KEY_SIZE = 24, MIN_SLOT_BITS = 4, MAX_PATTERN_DIGITS = 15 };
+
+/* ---- The table ---- */
+
+static uint32_t *slot_of(const struct counters *counters, bsb_chunk chunk)
+{
+    size_t mask = ((size_t)1 << counters->slot_bits) - 1;
+    size_t at = chunk * 0x9e3779b97f4a7c15 >> (64 - counters->slot_bits);
+    while (counters->slots[at] && counters->tallies[counters->slots[at] - 1].chunk != chunk)
+        at = (at + 1) & mask;
+    return &counters->slots[at];
+}
+
+/* Of two members with one key, the last counts. */
+static void enter(struct counters *counters, size_t number)
+{
+    if (counters->tallies[number].chunk == NO_CHUNK)
+        return;
+    uint32_t *slot = slot_of(counters, counters->tallies[number].chunk);
+    if (*slot)
+        counters->tallies[*slot - 1].removed = true;
+    *slot = (uint32_t)number + 1;
+}
+
+static bool index_tallies(struct counters *counters)
+{
+    pool_free(counters->slots);
+    for (counters->slot_bits = MIN_SLOT_BITS; counters->count >> (counters->slot_bits - 1);)
+        counters->slot_bits++;
+    counters->slots = pool_array(counters, (size_t)1 << counters->slot_bits, sizeof(uint32_t));
+    for (size_t i = 0; counters->slots && i < counters->count; i++)
+        enter(counters, i);
+    return counters->slots != NULL;
+}
+
+static struct tally *add_tally(struct counters *counters, bsb_chunk chunk)
+{
+    if (!pool_reserve(counters, &counters->tallies, counters->count + 1, sizeof(struct tally)))
+        return NULL;
+    counters->tallies[counters->count] = (struct tally){.chunk = chunk};
+    return &counters->tallies[counters->count++];
+}
+
+static struct tally *find(const struct counters *counters, bsb_chunk chunk)
+{
+    uint32_t number = *slot_of(counters, chunk);
+    return number && !counters->tallies[number - 1].removed ? &counters->tallies[number - 1] : NULL;
+}
+
+static struct tally *require(struct counters *counters, bsb_chunk chunk)
+{
+    struct tally *tally = find(counters, chunk);
+    if (tally || !(tally = add_tally(counters, chunk)))
+        return tally;
+    if (counters->count >> (counters->slot_bits - 1))
+        return index_tallies(counters) ? tally : NULL;
+    enter(counters, counters->count - 1);
+    return tally;
+}
 
 struct counters *counters_new(void *owner, const char *path, enum counters_level level)
 {
     struct counters *counters = pool_new(owner, struct counters);
     if (counters)
-        *counters = (struct counters){path, level, map_new(counters, sizeof(struct tally)), true};
-    return counters && counters->tallies ? counters : NULL;
+        *counters = (struct counters){path, level, .changed = true};
+    return counters && index_tallies(counters) ? counters : NULL;
 }
 
-struct counters *counters_load(void *owner, hid_t file, const char *path, enum counters_level level)
+/* ---- Reading the text ---- */
+
+struct scan {
+    const char *at, *end;
+};
+
+static inline bool skip_text(struct scan *scan, const char *text)
 {
-    POOL_AUTO void *scratch = pool_raw(NULL, 0, 1);
-    struct counters *counters = scratch ? counters_new(scratch, path, level) : NULL;
-    const char *what = pool_format(scratch, "attribute chunks of %s", path);
-    HID_AUTO hid_t group = counters && what ? group_open(file, path) : H5I_INVALID_HID;
-    const char *text;
-    struct json json;
-    if (group < 0 || !attribute_text(counters, group, "chunks", &text) ||
-        !json_parse_object(text ? text : "{}", what, BSB_ECORRUPT, &json))
-        return NULL;
-    for (struct json_item item = {0}; json_next(json, &item);) {
-        struct tally *tally =
-            map_require(counters->tallies, item.key.start, (size_t)json_length(item.key));
-        if (!tally)
-            return NULL;
-        tally->stored = item.value;
-    }
-    counters->changed = false;
-    return pool_move(owner, counters);
+    size_t length = strlen(text);
+    if ((size_t)(scan->end - scan->at) < length || memcmp(scan->at, text, length) != 0)
+        return false;
+    scan->at += length;
+    return true;
 }
 
-static struct json connections_of(const struct counters *counters, const struct tally *tally)
+static inline bool scan_number(struct scan *scan, int64_t *number)
 {
-    return counters->level == COUNTERS_NETWORK ? json_member(tally->stored, "connections")
-                                               : tally->stored;
+    const char *start = scan->at;
+    const char *at = start;
+    uint64_t sum = 0;
+    for (; *at >= '0' && *at <= '9'; at++)
+        sum = sum * 10 + (uint64_t)(*at - '0');
+    *number = (int64_t)sum;
+    scan->at = at;
+    return at > start && at - start <= MAX_PATTERN_DIGITS && (*start != '0' || at == start + 1);
+}
+
+static inline bool scan_connections(struct scan *scan, int64_t *counts)
+{
+    return skip_text(scan, "{\"inc\": ") && scan_number(scan, &counts[COUNT_INC]) &&
+           skip_text(scan, ", \"out\": ") && scan_number(scan, &counts[COUNT_OUT]) &&
+           skip_text(scan, "}");
+}
+
+static inline bool scan_counts(struct scan *scan, enum counters_level level, int64_t *counts)
+{
+    if (level == COUNTERS_PLACEMENT)
+        return scan_number(scan, &counts[COUNT_CELLS]);
+    if (level == COUNTERS_CONNECTIVITY)
+        return scan_connections(scan, counts);
+    return skip_text(scan, "{\"placed\": ") && scan_number(scan, &counts[COUNT_CELLS]) &&
+           skip_text(scan, ", \"connections\": ") && scan_connections(scan, counts) &&
+           skip_text(scan, "}");
+}
+
+static bool is_blank(const char *text, size_t length)
+{
+    return !length || (*text == ' ' && memcmp(text, text + 1, length - 1) == 0);
+}
+
+static bool scan_pattern(struct counters *counters)
+{
+    const char *text = counters->text;
+    struct scan scan = {text, text + strlen(text)};
+    size_t room = 0;
+    if (!skip_text(&scan, "{"))
+        return false;
+    do {
+        struct tally tally = {.start = (uint32_t)(scan.at - text)};
+        int64_t chunk;
+        if (!skip_text(&scan, "\"") || !scan_number(&scan, &chunk) || chunk >> 48 ||
+            !skip_text(&scan, "\": ") || !scan_counts(&scan, counters->level, tally.counts))
+            return false;
+        tally.chunk = (bsb_chunk)chunk;
+        tally.end = (uint32_t)(scan.at - text);
+        if (counters->count == room &&
+            !pool_reserve(counters, &counters->tallies, room = 2 * room + 64, sizeof tally))
+            return false;
+        counters->tallies[counters->count++] = tally;
+    } while (skip_text(&scan, ", "));
+    return skip_text(&scan, "}") && is_blank(scan.at, (size_t)(scan.end - scan.at));
+}
+
+static struct json connections_of(const struct counters *counters, struct json value)
+{
+    return counters->level == COUNTERS_NETWORK ? json_member(value, "connections") : value;
 }
 
 static bool parse_count(struct json value, int64_t *count)
@@ -67,49 +184,76 @@ static bool parse_count(struct json value, int64_t *count)
     return !value.start || (json_integer(value, count) && *count > INT64_MIN / 2);
 }
 
-static bool parse(const struct counters *counters, struct tally *tally)
+static bool parse_counts(const struct counters *counters, struct json value, int64_t *counts)
 {
-    if (tally->parsed || !tally->stored.start)
-        return tally->parsed = true;
-    int64_t *counts = tally->counts;
-    struct json connections = connections_of(counters, tally);
     if (counters->level == COUNTERS_PLACEMENT)
-        tally->parsed = parse_count(tally->stored, &counts[COUNT_CELLS]);
-    else
-        tally->parsed = json_is(tally->stored, '{') &&
-                        (!connections.start || json_is(connections, '{')) &&
-                        parse_count(json_member(tally->stored, "placed"), &counts[COUNT_CELLS]) &&
-                        parse_count(json_member(connections, "inc"), &counts[COUNT_INC]) &&
-                        parse_count(json_member(connections, "out"), &counts[COUNT_OUT]);
-    return tally->parsed || fail(BSB_ECORRUPT, "attribute chunks of %s has no count for chunk %s",
-                                 counters->path, map_key(counters->tallies, tally));
+        return parse_count(value, &counts[COUNT_CELLS]);
+    struct json connections = connections_of(counters, value);
+    return json_is(value, '{') && (!connections.start || json_is(connections, '{')) &&
+           parse_count(json_member(value, "placed"), &counts[COUNT_CELLS]) &&
+           parse_count(json_member(connections, "inc"), &counts[COUNT_INC]) &&
+           parse_count(json_member(connections, "out"), &counts[COUNT_OUT]);
 }
 
-static const char *key_of(bsb_chunk chunk, char key[KEY_SIZE])
+static bool parse_json(struct counters *counters)
 {
-    snprintf(key, KEY_SIZE, "\"" CHUNK_FORMAT "\"", chunk);
-    return key;
+    POOL_AUTO char *what = pool_format(NULL, "attribute chunks of %s", counters->path);
+    struct json json;
+    counters->count = 0;
+    if (!what || !json_parse_object(counters->text, what, BSB_ECORRUPT, &json))
+        return false;
+    for (struct json_item item = {0}; json_next(json, &item);) {
+        bsb_chunk chunk;
+        bool named = chunk_parse(item.key.start + 1, (size_t)json_length(item.key) - 2, &chunk);
+        struct tally *tally = add_tally(counters, named ? chunk : NO_CHUNK);
+        if (!tally)
+            return false;
+        tally->start = (uint32_t)(item.key.start - counters->text);
+        tally->end = (uint32_t)(item.value.end - counters->text);
+        tally->unreadable = !parse_counts(counters, item.value, tally->counts);
+    }
+    return true;
 }
 
-static bool chunk_of(const struct counters *counters, const struct tally *tally, bsb_chunk *chunk)
+struct counters *counters_load(void *owner, struct h5 *h5, const char *path,
+                               enum counters_level level)
 {
-    const char *key = map_key(counters->tallies, tally);
-    return chunk_parse(key + 1, strlen(key) - 2, chunk);
+    POOL_AUTO void *scratch = pool_raw(NULL, 0, 1);
+    struct counters *counters = scratch ? counters_new(scratch, path, level) : NULL;
+    HID_AUTO hid_t group = counters ? group_open(h5->id, path) : H5I_INVALID_HID;
+    if (group < 0 || !patchable_text(counters, h5, group, "chunks", &counters->text) ||
+        (counters->text &&
+         !((scan_pattern(counters) || parse_json(counters)) && index_tallies(counters))))
+        return NULL;
+    counters->changed = false;
+    return pool_move(owner, counters);
+}
+
+/* ---- Counts ---- */
+
+static bool check_readable(const struct counters *counters, const struct tally *tally)
+{
+    return !tally->unreadable ||
+           fail(BSB_ECORRUPT, "attribute chunks of %s has no count for chunk \"" CHUNK_FORMAT "\"",
+                counters->path, tally->chunk);
+}
+
+static bool is_counted(const struct tally *tally)
+{
+    return !tally->removed && tally->chunk != NO_CHUNK;
 }
 
 bool counters_get(struct counters *counters, bsb_chunk chunk, enum count kind, int64_t *value)
 {
-    struct tally *tally = map_find_text(counters->tallies, key_of(chunk, (char[KEY_SIZE]){0}));
-    if (tally && !parse(counters, tally))
-        return false;
+    const struct tally *tally = find(counters, chunk);
     *value = tally ? tally->counts[kind] : 0;
-    return true;
+    return !tally || check_readable(counters, tally);
 }
 
 bool counters_set(struct counters *counters, bsb_chunk chunk, enum count kind, int64_t value)
 {
-    struct tally *tally = map_require_text(counters->tallies, key_of(chunk, (char[KEY_SIZE]){0}));
-    if (!tally || !parse(counters, tally))
+    struct tally *tally = require(counters, chunk);
+    if (!tally || !check_readable(counters, tally))
         return false;
     tally->counts[kind] = value;
     return counters->changed = tally->changed = true;
@@ -127,32 +271,34 @@ bool counters_add(struct counters *counters, bsb_chunk chunk, enum count kind, i
 
 void counters_remove(struct counters *counters, bsb_chunk chunk)
 {
-    map_remove(counters->tallies,
-               map_find_text(counters->tallies, key_of(chunk, (char[KEY_SIZE]){0})));
+    struct tally *tally = find(counters, chunk);
+    if (tally)
+        tally->removed = true;
     counters->changed = true;
 }
 
 bsb_chunk_stats *counters_list(void *owner, struct counters *counters)
 {
     bsb_chunk_stats *stats = pool_new(owner, bsb_chunk_stats);
-    bsb_chunk_stat *rows =
-        stats ? pool_raw(stats, map_count(counters->tallies), sizeof *rows) : NULL;
+    bsb_chunk_stat *rows = stats ? pool_raw(stats, counters->count, sizeof *rows) : NULL;
     if (!rows)
         return NULL;
-    map_each (struct tally, tally, counters->tallies) {
-        bsb_chunk chunk;
-        if (!chunk_of(counters, tally, &chunk))
+    for (size_t i = 0; i < counters->count; i++) {
+        const struct tally *tally = &counters->tallies[i];
+        if (!is_counted(tally))
             continue;
-        if (!parse(counters, tally))
+        if (!check_readable(counters, tally))
             return NULL;
         const int64_t *counts = tally->counts;
-        rows[stats->count++] =
-            (bsb_chunk_stat){chunk, counts[COUNT_CELLS], counts[COUNT_INC], counts[COUNT_OUT]};
+        rows[stats->count++] = (bsb_chunk_stat){tally->chunk, counts[COUNT_CELLS],
+                                                counts[COUNT_INC], counts[COUNT_OUT]};
     }
     qsort(rows, stats->count, sizeof *rows, compare_u64);
     stats->chunks = rows;
     return stats;
 }
+
+/* ---- Writing the text ---- */
 
 static const char *with_count(void *owner, struct json object, const char *name, int64_t count)
 {
@@ -161,35 +307,51 @@ static const char *with_count(void *owner, struct json object, const char *name,
     return json_with(owner, object, name, digits);
 }
 
-static const char *format_tally(void *owner, const struct counters *counters,
-                                const struct tally *tally)
+static const char *format_counts(void *owner, const struct counters *counters,
+                                 const struct tally *tally)
 {
     const int64_t *counts = tally->counts;
     if (counters->level == COUNTERS_PLACEMENT)
         return pool_format(owner, "%" PRId64, counts[COUNT_CELLS]);
-    const char *inc = with_count(owner, connections_of(counters, tally), "inc", counts[COUNT_INC]);
+    struct json stored = {0};
+    if (tally->start)
+        stored =
+            (struct json){strchr(counters->text + tally->start, '{'), counters->text + tally->end};
+    const char *inc = with_count(owner, connections_of(counters, stored), "inc", counts[COUNT_INC]);
     const char *both = inc ? with_count(owner, json_of(inc), "out", counts[COUNT_OUT]) : NULL;
     if (counters->level == COUNTERS_CONNECTIVITY || !both)
         return both;
-    const char *placed = with_count(owner, tally->stored, "placed", counts[COUNT_CELLS]);
+    const char *placed = with_count(owner, stored, "placed", counts[COUNT_CELLS]);
     return placed ? json_with(owner, json_of(placed), "connections", both) : NULL;
+}
+
+static void append_changed(struct text *text, const struct counters *counters,
+                           const struct tally *tally)
+{
+    POOL_AUTO void *scratch = pool_raw(NULL, 0, 1);
+    const char *value = scratch ? format_counts(scratch, counters, tally) : NULL;
+    text->failed |= !value;
+    if (value)
+        text_format(text, "\"" CHUNK_FORMAT "\": %s", tally->chunk, value);
 }
 
 static char *format_counters(const struct counters *counters)
 {
+    const struct tally *end = counters->tallies + counters->count;
     struct text text = {0};
     text_append(&text, "{", 1);
-    map_each (struct tally, tally, counters->tallies) {
-        POOL_AUTO void *scratch = tally->changed ? pool_raw(NULL, 0, 1) : NULL;
-        struct json value = !tally->changed ? tally->stored
-                            : scratch       ? json_of(format_tally(scratch, counters, tally))
-                                            : (struct json){0};
-        const char *key = map_key(counters->tallies, tally);
-        text.failed |= !value.start;
+    for (const struct tally *tally = counters->tallies; tally < end; tally++) {
+        if (tally->removed)
+            continue;
         text_append(&text, ", ", text.length > 1 ? 2 : 0);
-        text_append(&text, key, strlen(key));
-        text_append(&text, ": ", 2);
-        text_append(&text, value.start, (size_t)json_length(value));
+        if (tally->changed) {
+            append_changed(&text, counters, tally);
+            continue;
+        }
+        uint32_t start = tally->start;
+        while (tally + 1 < end && !tally[1].changed && !tally[1].removed)
+            tally++;
+        text_append(&text, counters->text + start, tally->end - start);
     }
     text_append(&text, "}", 1);
     return text_finish(&text);
@@ -202,15 +364,17 @@ bool attribute_raise(hid_t object, const char *name)
            (value == INT64_MAX || attribute_set_integer(object, name, value + 1));
 }
 
-static bool store_length(struct counters *counters, hid_t group)
+static bool store_length(const struct counters *counters, hid_t group)
 {
-    POOL_AUTO void *scratch = pool_raw(NULL, 0, 1);
-    const bsb_chunk_stats *stats = scratch ? counters_list(scratch, counters) : NULL;
+    enum count kind = counters->level == COUNTERS_PLACEMENT ? COUNT_CELLS : COUNT_OUT;
     uint64_t length = 0;
-    for (size_t i = 0; stats && i < stats->count; i++)
-        length += (uint64_t)(counters->level == COUNTERS_PLACEMENT ? stats->chunks[i].placed
-                                                                   : stats->chunks[i].out);
-    return stats && attribute_set_integer(group, "len", (int64_t)length);
+    for (size_t i = 0; i < counters->count; i++) {
+        const struct tally *tally = &counters->tallies[i];
+        if (is_counted(tally) && !check_readable(counters, tally))
+            return false;
+        length += is_counted(tally) ? (uint64_t)tally->counts[kind] : 0;
+    }
+    return attribute_set_integer(group, "len", (int64_t)length);
 }
 
 bool counters_store(struct counters *counters, struct h5 *h5, hid_t group)
@@ -221,6 +385,6 @@ bool counters_store(struct counters *counters, struct h5 *h5, hid_t group)
     if (!counters->changed)
         return true;
     POOL_AUTO char *json = format_counters(counters);
-    return json && patch_attribute(h5, group, "chunks", json) &&
+    return json && patch_attribute(h5, group, "chunks", counters->text, json) &&
            (!of_set || store_length(counters, group));
 }

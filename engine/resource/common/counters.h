@@ -17,7 +17,7 @@ struct counters;
 
 /* `path` must outlive the counters. */
 struct counters *counters_new(void *owner, const char *path, enum counters_level level);
-struct counters *counters_load(void *owner, hid_t file, const char *path,
+struct counters *counters_load(void *owner, struct h5 *h5, const char *path,
                                enum counters_level level);
 
 /* A chunk that is not listed counts 0. */

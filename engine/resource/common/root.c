@@ -32,7 +32,7 @@ struct counters *network_counters(struct call *call)
 {
     struct network *network = network_get(call);
     if (network && !network->counters)
-        network->counters = counters_load(network, call->h5->id, "/", COUNTERS_NETWORK);
+        network->counters = counters_load(network, call->h5, "/", COUNTERS_NETWORK);
     return network ? network->counters : NULL;
 }
 
@@ -48,7 +48,7 @@ static bool raise_state(struct call *call, hid_t root)
         return true;
     const char *next = call_format(call, "%" PRId64, state + 1);
     text = next ? json_with(call->scratch, bundle, "state_id", next) : NULL;
-    return text && patch_attribute(call->h5, root, "bsb_provenance", text);
+    return text && patch_attribute(call->h5, root, "bsb_provenance", NULL, text);
 }
 
 static bool flush(struct call *call, void *item)
@@ -66,6 +66,7 @@ bool change_begin(struct call *call)
     if (!network_get(call))
         return false;
     catalog_mark(call->catalog, "/", flush);
+    call->h5->unchanged = false;
     return call->changing = true;
 }
 

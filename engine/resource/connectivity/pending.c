@@ -6,6 +6,7 @@
  *    refused, does not doom its scope. */
 #include "base/util.h"
 #include "h5/attribute.h"
+#include "h5/table_group.h"
 #include "resource/common/members.h"
 #include "resource/common/root.h"
 #include "resource/connectivity/connectivity.h"
@@ -39,22 +40,15 @@ bool pending_check(struct call *call, struct connectivity *set, const bsb_chunk 
 /* Attributes lie in the group's header up to this many, which is quicker than an index. */
 enum { FEW_PARTNERS = 64 };
 
-static hid_t create_local(struct call *call, struct local_chunk *local, uint64_t rows)
+static bool create_local(struct call *call, struct local_chunk *local, uint64_t rows)
 {
-    HID_AUTO hid_t links = H5Pcreate(H5P_LINK_CREATE);
-    HID_AUTO hid_t creation = H5Pcreate(H5P_GROUP_CREATE);
-    H5Pset_create_intermediate_group(links, true);
-    H5Pset_attr_phase_change(creation, FEW_PARTNERS, FEW_PARTNERS / 2);
-    hid_t group = H5Gcreate2(call->h5->id, local->path, links, creation, H5P_DEFAULT);
-    bool ok = group >= 0 || fail_h5("cannot create the group %s", local->path);
-    for (enum end end = END_PRE; ok && end <= END_POST; end++)
-        ok = table_add(call->h5, group, local->tables[end], NUMBER_INTEGER, &location_shape, rows,
-                       rows);
+    struct table_plan tables[2];
+    for (enum end end = END_PRE; end <= END_POST; end++)
+        tables[end] =
+            (struct table_plan){local->tables[end], NUMBER_INTEGER, location_shape, rows, rows};
     local->is_new = false;
-    if (ok)
-        return group;
-    h5_cleanup(&group);
-    return H5I_INVALID_HID;
+    return table_group_add(call->h5, &(struct table_group){local->path, COUNT_OF(tables), tables,
+                                                           .attributes = FEW_PARTNERS});
 }
 
 /* Adjacent blocks are written together, as the page cache takes one large write at half the cost of
@@ -155,8 +149,9 @@ static bool store_local(struct call *call, struct local_chunk *local)
         blocks[count++] = block;
         rows += block->pending ? block->pending->rows : 0;
     }
-    HID_AUTO hid_t group =
-        local->is_new ? create_local(call, local, rows) : group_open(call->h5->id, local->path);
+    if (local->is_new && !create_local(call, local, rows))
+        return false;
+    HID_AUTO hid_t group = group_open(call->h5->id, local->path);
     return group >= 0 && store_end(call, local, END_PRE, blocks, rows) &&
            store_end(call, local, END_POST, blocks, rows) && local_store_index(local, group, false);
 }

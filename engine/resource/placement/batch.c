@@ -3,6 +3,7 @@
 #include "base/names.h"
 #include "base/util.h"
 #include "h5/attribute.h"
+#include "h5/table_group.h"
 #include "resource/common/members.h"
 #include "resource/common/root.h"
 
@@ -189,13 +190,19 @@ static bool create_chunk(const struct storing *s)
         [BSB_MORPHOLOGY] = batch->morphologies.values,
         [BSB_LABELS] = batch->labels.values,
     };
-    HID_AUTO hid_t group = group_create(s->call->h5->id, s->chunk->path);
-    HID_AUTO hid_t additional =
-        group < 0 ? group : group_create(group, columns[BSB_ADDITIONAL].name);
-    bool ok = additional >= 0;
-    for (bsb_column kind = 0; ok && kind < BSB_ADDITIONAL; kind++)
-        ok = column_add(s->call, s->chunk, group, &columns[kind], filled[kind]);
-    return ok;
+    struct table_plan tables[BSB_ADDITIONAL];
+    uint64_t cells = s->chunk->cells;
+    for (bsb_column kind = 0; kind < BSB_ADDITIONAL; kind++) {
+        const struct column *column = &columns[kind];
+        tables[kind] =
+            (struct table_plan){call_format(s->call, "%s/%s", s->chunk->path, column->name),
+                                column->number, column->shape, filled[kind] ? cells : 0, cells};
+        if (!tables[kind].path)
+            return false;
+    }
+    return table_group_add(s->call->h5,
+                           &(struct table_group){s->chunk->path, COUNT_OF(tables), tables,
+                                                 .subgroup = columns[BSB_ADDITIONAL].name});
 }
 
 static bool put(const struct storing *s, const struct column *column, const void *values)

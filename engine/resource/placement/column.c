@@ -108,14 +108,6 @@ bool column_read(struct call *call, const struct placed_chunk *chunk, const stru
     return table_read(call->h5, table, column->number, first, stored, values);
 }
 
-bool column_add(struct call *call, const struct placed_chunk *chunk, hid_t group,
-                const struct column *column, bool filled)
-{
-    POOL_AUTO char *path = pool_format(NULL, "%s/%s", chunk->path, column->name);
-    return path && table_add(call->h5, group, path, column->number, &column->shape,
-                             filled ? chunk->cells : 0, chunk->cells);
-}
-
 /* Gives a table without rows one for each cell. */
 static bool start_table(struct call *call, const struct placed_chunk *chunk,
                         const struct column *column, struct table *table)

@@ -38,6 +38,3 @@ bool column_write(struct call *call, const struct placed_chunk *chunk, const str
 /* The same without the values, which the caller writes to the table. */
 struct table *column_reserve(struct call *call, const struct placed_chunk *chunk,
                              const struct column *column, uint64_t first, uint64_t count);
-/* For a new chunk, whose group is open. A table that is `filled` must then get every row. */
-bool column_add(struct call *call, const struct placed_chunk *chunk, hid_t group,
-                const struct column *column, bool filled);

@@ -4,6 +4,7 @@
 #include "base/util.h"
 #include "h5/attribute.h"
 #include "h5/patch.h"
+#include "h5/peek.h"
 #include "resource/common/members.h"
 #include "resource/common/root.h"
 
@@ -44,7 +45,7 @@ struct placed_chunk *placement_note_chunk(struct placement *set, bsb_chunk id)
 struct counters *placement_counters(struct call *call, struct placement *set)
 {
     if (!set->counters)
-        set->counters = counters_load(set, call->h5->id, set->path, COUNTERS_PLACEMENT);
+        set->counters = counters_load(set, call->h5, set->path, COUNTERS_PLACEMENT);
     return set->counters;
 }
 
@@ -130,6 +131,9 @@ struct label_table *placement_labels(struct call *call, struct placement *set)
 static bsb_names *load_names(struct call *call, void *owner, const char *path, const char *name)
 {
     bsb_names *names = pool_new(call->scratch, bsb_names);
+    const struct small_group *peeked = group_peek(call->h5, path);
+    if (peeked && !small_group_has_attribute(peeked, name))
+        return pool_move(owner, names);
     HID_AUTO hid_t group = group_open(call->h5->id, path);
     return names && group >= 0 && attribute_names(names, group, name, names)
                ? pool_move(owner, names)
@@ -159,7 +163,7 @@ static bool flush(struct call *call, void *item)
     if (!set->labels || !set->labels->changed)
         return true;
     POOL_AUTO char *json = labelsets_format(NULL, &set->labels->sets);
-    return json && patch_attribute(call->h5, group, "labelsets", json);
+    return json && patch_attribute(call->h5, group, "labelsets", NULL, json);
 }
 
 bool placement_change(struct call *call, struct placement *set)
