@@ -33,7 +33,8 @@ static bool find_chunk_size(struct import *import, struct scope *scope)
 
 static bool start(struct import *import, struct scope *scope)
 {
-    bsb_cells cells = node_cells(import->node);
+    /* A key has one shape in the whole set, so no chunk needs to be looked at. */
+    bsb_cells cells = {import->node->object, .chunks = {0, &(bsb_chunk){0}}};
     AUTO_RESULT bsb_names *keys = NULL;
     if (!ASK(scope, bsb_placement_keys, cells.type, &keys))
         return false;

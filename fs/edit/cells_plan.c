@@ -203,21 +203,48 @@ static bool clear_set(struct cells_plan *plan, const char *reason)
             fail(failure_current()->code, "%s: %s", reason, failure_current()->message));
 }
 
-bool cells_plan_make(struct cells_plan *plan, struct import *import, struct scope *scope)
+static bool has_ids(struct import *import)
 {
-    *plan = (struct cells_plan){import, scope,
-                                .by_chunk = g_hash_table_new(g_int64_hash, g_int64_equal),
-                                .groups = g_ptr_array_new_with_free_func(group_free)};
+    for (uint64_t i = import->stored_rows; i < import->spool.rows; i++)
+        if (!isnan(spool_row(&import->spool, i)[CELL_ID]))
+            return true;
+    return false;
+}
+
+/* Ids follow from all chunks. Rows that are appended without one need only their own. */
+static bool count_old_cells(struct cells_plan *plan)
+{
+    struct import *import = plan->import;
     bsb_cells cells = node_cells(import->node);
-    if (!ASK(scope, bsb_placement_locate, &cells, &plan->layout))
+    if (import->options.mode == IMPORT_APPEND && !has_ids(import)) {
+        for (uint64_t i = import->stored_rows; i < import->spool.rows; i++)
+            if (!find_group(plan, spool_row(&import->spool, i)))
+                return false;
+        for (unsigned i = 0; i < plan->groups->len; i++) {
+            struct group *group = plan->groups->pdata[i];
+            cells = group_cells(plan, group);
+            if (!ASK(plan->scope, bsb_placement_count, &cells, &group->old_count))
+                return false;
+        }
+        return true;
+    }
+    if (!ASK(plan->scope, bsb_placement_locate, &cells, &plan->layout))
         return false;
     for (size_t i = 0; i < plan->layout->count; i++) {
         const bsb_chunk_cells *chunk = &plan->layout->chunks[i];
         group_of(plan, chunk->chunk)->old_count = chunk->cells;
         plan->old_count += chunk->cells;
     }
+    return true;
+}
+
+bool cells_plan_make(struct cells_plan *plan, struct import *import, struct scope *scope)
+{
+    *plan = (struct cells_plan){import, scope,
+                                .by_chunk = g_hash_table_new(g_int64_hash, g_int64_equal),
+                                .groups = g_ptr_array_new_with_free_func(group_free)};
     /* The set is cleared before ids are judged, as only then is it safe to advise new ones. */
-    if (!decide_by_id(plan) || !count_groups(plan) ||
+    if (!count_old_cells(plan) || !decide_by_id(plan) || !count_groups(plan) ||
         (import->options.mode == IMPORT_REPLACE && !plan->in_place &&
          !clear_set(plan, "cells would come, go or change chunks")) ||
         !place_rows(plan, true) || !place_rows(plan, false))

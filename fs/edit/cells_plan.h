@@ -16,7 +16,8 @@ struct group {
 struct cells_plan {
     struct import *import;
     struct scope *scope;
-    bsb_placement_layout *layout; /* as it was */
+    /* The set as it was. An append without ids has neither, and groups only where it adds. */
+    bsb_placement_layout *layout;
     uint64_t old_count;
     GHashTable *by_chunk;
     GPtrArray *groups; /* in chunk order */

@@ -243,23 +243,58 @@ static void warn_of_gap(const struct cells_plan *plan, size_t column, uint64_t s
                  sheet_column(plan->import->sheet, column)->name);
 }
 
-/* `had` cells had a row of morphologies before. */
-static bool warn(const struct cells_plan *plan, const struct tally *tally, uint64_t had)
+/* The chunks in which to look for gaps. An append can make one only between its own rows and the
+ * cells that were there, for which any chunk that has some can stand. */
+static bool choose_chunks(const struct cells_plan *plan, GArray *chunks)
+{
+    bool has_old = false;
+    for (unsigned i = 0; i < plan->groups->len; i++) {
+        const struct group *group = plan->groups->pdata[i];
+        g_array_append_val(chunks, group->chunk);
+        has_old |= group->old_count > 0;
+    }
+    const char *type = plan->import->node->object;
+    AUTO_RESULT bsb_chunks *all = NULL;
+    if (!plan->layout && !has_old && !ASK(plan->scope, bsb_placement_chunks, type, &all))
+        return false;
+    for (size_t i = 0; all && !has_old && i < all->count; i++) {
+        uint64_t count;
+        if (!ASK(plan->scope, bsb_placement_count, &(bsb_cells){type, .chunks = {1, &all->ids[i]}},
+                 &count))
+            return false;
+        if ((has_old = count > 0))
+            g_array_append_val(chunks, all->ids[i]);
+    }
+    return true;
+}
+
+/* For each column that BSB would misread with a gap, how many of the cells have a row of it. */
+static bool count_columns(const struct cells_plan *plan, const bsb_cells *cells, uint64_t *stored)
+{
+    bool ok = count_stored(plan, cells, CELL_MORPHOLOGY, &stored[CELL_MORPHOLOGY]);
+    for (size_t k = CELL_ROTATION; ok && k < sheet_width(plan->import->sheet);
+         k = MAX(k + 1, CELL_KEYS))
+        ok = count_stored(plan, cells, k, &stored[k]);
+    return ok;
+}
+
+/* `had` is what count_columns gave before. */
+static bool warn(const struct cells_plan *plan, const bsb_cells *cells, const struct tally *tally,
+                 const uint64_t *had)
 {
     const struct import *import = plan->import;
-    bsb_cells cells = node_cells(import->node);
+    bool appends = import->options.mode == IMPORT_APPEND;
     uint64_t count;
-    uint64_t stored;
-    if (!ASK(plan->scope, bsb_placement_count, &cells, &count) ||
-        !count_stored(plan, &cells, CELL_MORPHOLOGY, &stored))
+    g_autofree uint64_t *stored = g_new0(uint64_t, sheet_width(import->sheet));
+    if (!ASK(plan->scope, bsb_placement_count, cells, &count) ||
+        !count_columns(plan, cells, stored))
         return false;
-    uint64_t kept = import->options.mode == IMPORT_APPEND ? had : stored - tally->written;
+    uint64_t kept = appends ? had[CELL_MORPHOLOGY] : stored[CELL_MORPHOLOGY] - tally->written;
     warn_of_gap(plan, CELL_MORPHOLOGY, tally->with_morphology + kept, count);
-    for (size_t k = CELL_ROTATION; k < sheet_width(import->sheet); k = MAX(k + 1, CELL_KEYS)) {
-        if (!count_stored(plan, &cells, k, &stored))
-            return false;
-        warn_of_gap(plan, k, stored, count);
-    }
+    /* A column that an append begins is padded for the chunk's older cells. */
+    uint64_t new_rows = import->spool.rows - import->stored_rows;
+    for (size_t k = CELL_ROTATION; k < sheet_width(import->sheet); k = MAX(k + 1, CELL_KEYS))
+        warn_of_gap(plan, k, appends && !had[k] ? MIN(stored[k], new_rows) : stored[k], count);
     if (tally->strays)
         view_log(plan->scope->view, import->node->path,
                  "warning: cell %" PRIu64 " was moved out of its chunk (%" PRIu64 " in all), and "
@@ -272,13 +307,14 @@ bool cells_store(struct import *import, struct scope *scope)
 {
     __attribute__((cleanup(cells_plan_clear))) struct cells_plan plan;
     struct tally tally = {0};
-    bsb_cells cells = node_cells(import->node);
-    uint64_t had;
-    bool ok =
-        cells_plan_make(&plan, import, scope) && count_stored(&plan, &cells, CELL_MORPHOLOGY, &had);
+    g_autoptr(GArray) chunks = g_array_sized_new(false, false, sizeof(bsb_chunk), 1);
+    bool ok = cells_plan_make(&plan, import, scope) && choose_chunks(&plan, chunks);
+    bsb_cells cells = {import->node->object, .chunks = {chunks->len, (bsb_chunk *)chunks->data}};
+    g_autofree uint64_t *had = g_new0(uint64_t, sheet_width(import->sheet));
+    ok = ok && count_columns(&plan, &cells, had);
     for (unsigned i = 0; ok && i < plan.groups->len; i++) {
         const struct group *group = plan.groups->pdata[i];
         ok = !group->rows || store_group(&plan, group, &tally);
     }
-    return ok && warn(&plan, &tally, had);
+    return ok && warn(&plan, &cells, &tally, had);
 }
