@@ -58,7 +58,7 @@ static bool add_runs(struct call *call, struct selection *selection, struct plac
     uint64_t step = selection->wanted ? SLAB_CELLS : chunk->cells;
     for (uint64_t start = 0; start < chunk->cells; start += step) {
         uint64_t span = min_u64(step, chunk->cells - start);
-        struct run run = {selection->rows, span, chunk, start, span};
+        struct run run = {selection->rows, span, chunk, start, span, selection->chunk_count};
         if ((selection->wanted && !pick(call, selection, &run, picks, &run.rows)) ||
             !pool_reserve(selection, &selection->runs, selection->run_count + 1, sizeof run))
             return false;
@@ -128,6 +128,12 @@ static const struct run *run_at(const struct selection *selection, uint64_t row)
                 ->runs[find_floor(selection->runs, selection->run_count, sizeof(struct run), row)];
 }
 
+static const struct column_summary *summaries_of(const struct call *call,
+                                                 const struct selection *selection, size_t index)
+{
+    return selection->summaries && !call->h5->writable ? selection->summaries[index] : NULL;
+}
+
 bool selection_walk(struct call *call, const struct selection *selection, uint64_t first,
                     uint64_t count, piece_fn *on_piece, void *data)
 {
@@ -138,15 +144,17 @@ bool selection_walk(struct call *call, const struct selection *selection, uint64
         const struct run *run = run_at(selection, first + done);
         uint64_t skipped = first + done - run->first_row;
         uint64_t rows = min_u64(count - done, run->rows - skipped);
-        struct piece piece = {run->chunk, run->start + skipped, rows, rows, done, NULL};
+        struct piece piece = {run->chunk, run->start + skipped, rows, rows, .done = done};
         if (run->rows < run->span) {
             uint64_t picked;
             if (!pick(call, selection, run, picks, &picked))
                 return false;
             if (picked != run->rows)
                 return fail(BSB_EIO, "%s changed while it was being read", run->chunk->path);
-            piece = (struct piece){run->chunk, run->start, run->span, rows, done, picks + skipped};
+            piece = (struct piece){run->chunk, run->start, run->span,
+                                   rows,       done,       .picks = picks + skipped};
         }
+        piece.summaries = summaries_of(call, selection, run->chunk_index);
         if (!on_piece(call, &piece, data))
             return false;
         done += rows;
@@ -211,6 +219,21 @@ bool selection_morphologies(struct call *call, struct selection *selection)
     return numbers != NULL;
 }
 
+/* Finding a chunk costs more than looking at all that it has, so this does that once. What fails
+ * here is left for the call that needs it. */
+static bool survey(struct call *call, struct selection *selection)
+{
+    selection->summaries =
+        pool_array(selection, selection->chunk_count, sizeof *selection->summaries);
+    for (size_t i = 0; selection->summaries && i < selection->chunk_count; i++) {
+        struct column_summary *summaries = selection->summaries[i];
+        for (bsb_column kind = 0; kind < BSB_ADDITIONAL; kind++)
+            column_summarize(call, selection->chunks[i], &columns[kind], &summaries[kind]);
+        chunk_loaders(call, selection->chunks[i]);
+    }
+    return selection->summaries != NULL;
+}
+
 bool selection_describe(struct call *call, const struct selection *selection, bsb_column kind,
                         const char *key, bsb_column_info *info)
 {
@@ -221,14 +244,19 @@ bool selection_describe(struct call *call, const struct selection *selection, bs
         return false;
     info->shape = column.shape;
     info->width = shape_width(&column.shape);
+    if (kind != BSB_ADDITIONAL && !selection->summaries && !call->h5->writable &&
+        !survey(call, (struct selection *)selection))
+        return false;
     for (size_t i = 0; i < selection->chunk_count; i++) {
         const struct placed_chunk *chunk = selection->chunks[i];
-        const struct table *table = column_table(call, chunk, &column);
-        if (!table)
+        const struct column_summary *known = summaries_of(call, selection, i);
+        struct column_summary summary = {0};
+        if (known && kind != BSB_ADDITIONAL)
+            summary = known[kind];
+        if (!summary.is_known && !column_summarize(call, chunk, &column, &summary))
             return false;
-        uint64_t facts[] = {chunk->id, chunk->cells, table->rows,
-                            table->rows ? table->first_tile : 0};
-        info->stored_rows += table->rows;
+        uint64_t facts[] = {chunk->id, chunk->cells, summary.rows, summary.first_tile};
+        info->stored_rows += summary.rows;
         info->fingerprint = hash_bytes(info->fingerprint, facts, sizeof facts);
     }
     return true;

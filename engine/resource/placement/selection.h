@@ -9,6 +9,7 @@ struct run {
     uint64_t rows;
     struct placed_chunk *chunk;
     uint64_t start, span;
+    size_t chunk_index; /* in the selection */
 };
 
 struct selection {
@@ -25,6 +26,8 @@ struct selection {
     /* After selection_morphologies: */
     bsb_names morphologies;
     struct map *morphology_numbers;
+    /* By chunk and column, once a reader has had selection_describe look at them all. */
+    struct column_summary (*summaries)[BSB_ADDITIONAL];
 };
 
 struct selection *selection_get(struct call *call, const bsb_cells *cells);
@@ -35,6 +38,7 @@ struct piece {
     struct placed_chunk *chunk;
     uint64_t start, span, count, done;
     const uint32_t *picks;
+    const struct column_summary *summaries; /* the chunk's, or NULL */
 };
 typedef bool piece_fn(struct call *call, const struct piece *piece, void *data);
 
