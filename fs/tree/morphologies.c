@@ -15,6 +15,12 @@ bool list_morphologies(struct scope *scope, const struct node *directory, const 
     return ASK(scope, bsb_morphology_list, &names) && listing_add_names(listing, row, names);
 }
 
+bool find_morphology(struct scope *scope, const struct node *directory, const char *name,
+                     bool *found)
+{
+    return ASK(scope, bsb_morphology_has, name, found);
+}
+
 bool generate_morphology_meta(struct scope *scope, const struct node *node, struct source *source)
 {
     AUTO_RESULT char *meta = NULL;

@@ -25,6 +25,7 @@ generate_fn generate_cells_readme, generate_cell_info, generate_cell_swc, genera
 generate_fn generate_summary_text, generate_type_table, generate_set_table, generate_network_plot;
 /* morphologies.c */
 list_fn list_morphologies, list_stored_meta;
+find_fn find_morphology;
 generate_fn generate_swc, generate_morphology_meta, generate_stored_meta, generate_points,
     generate_point_array, generate_graph, generate_morphology_plot;
 /* files.c */
@@ -154,11 +155,13 @@ static const struct row morphology[] = {
 static const struct row morphologies[] = {
     {.suffix = ".swc",
      .list = list_morphologies,
+     .find = find_morphology,
      .binds = BINDS_OBJECT,
      .generate = generate_swc,
      .role = ROLE_SWC},
     {.suffix = "",
      .list = list_morphologies,
+     .find = find_morphology,
      .binds = BINDS_OBJECT,
      .children = morphology,
      .role = ROLE_MORPHOLOGY},
