@@ -27,7 +27,7 @@ static struct memo *make_and_keep(struct scope *scope, memo_fn *make, const void
     if (!make(scope, question, memo))
         return NULL;
     if (!scope->writes)
-        cache_put(scope->view->texts, key, memo, memo->bytes, (GDestroyNotify)memo_unref);
+        cache_put(scope->view->memos, key, memo, memo->bytes, (GDestroyNotify)memo_unref);
     return g_steal_pointer(&memo);
 }
 
@@ -40,11 +40,11 @@ struct memo *memo_get(struct scope *scope, memo_fn *make, const void *question, 
     va_end(arguments);
     g_autofree char *key =
         g_strdup_printf("memo %" G_GUINT64_FORMAT " %s", scope->state.generation, subject);
-    struct memo *memo = cache_get(scope->view->texts, key);
+    struct memo *memo = cache_get(scope->view->memos, key);
     pthread_rwlock_t *lock = &locks[g_str_hash(key) % LOCKS];
     if (memo || !lock_interruptibly(lock, true))
         return memo;
-    if (!(memo = cache_get(scope->view->texts, key)))
+    if (!(memo = cache_get(scope->view->memos, key)))
         memo = make_and_keep(scope, make, question, key);
     pthread_rwlock_unlock(lock);
     return memo;

@@ -92,7 +92,8 @@ static bool collect_ids(struct scope *scope, struct content *content,
             const GPtrArray *lists = all->pdata[set - labelsets->sets];
             for (unsigned k = 0; k < lists->len; k++)
                 csv_put_integer(lists->pdata[k], (int64_t)(first + i), ',');
-            if ((bytes += lists->len * (integer_length((int64_t)(first + i)) + 1)) > MAX_BYTES)
+            if ((bytes += lists->len * (integers_length(&(int64_t){(int64_t)(first + i)}, 1) + 1)) >
+                MAX_BYTES)
                 return fail(EIO, "too many labelled cells to list");
         }
     }

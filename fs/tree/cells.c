@@ -53,16 +53,47 @@ static bool load(struct scope *scope, const struct node *node, const void *data,
     return ok;
 }
 
-static char *put_value(char *at, double value, char *print_number(char *, double))
+static inline char *put_value(char *at, double value, char *print_number(char *, double))
 {
     *at++ = ',';
     return isnan(value) ? at : print_number(at, value);
 }
 
-static char *put_field(char *at, const char *field)
+static char *put_field(char *at, const char *field, size_t length)
 {
     *at++ = ',';
-    return *field ? stpcpy(at, field) : at;
+    return length ? mempcpy(at, field, length) : at;
+}
+
+/* Neighbours mostly share their chunk, morphology and labels, so these are looked up once. */
+struct neighbour {
+    const bsb_chunk_cells *chunk;
+    char chunk_id[NUMBER_BYTES];
+    int64_t index, key;
+    const char *morphology, *labels;
+    size_t chunk_length, morphology_length, labels_length;
+};
+
+static void enter_chunk(struct neighbour *last, const bsb_chunk_cells *chunk)
+{
+    last->chunk = chunk;
+    last->chunk_length =
+        (size_t)(integer_print(last->chunk_id, (int64_t)chunk->chunk) - last->chunk_id);
+}
+
+static bool find_texts(const struct cells *cells, uint64_t id, int64_t index, int64_t key,
+                       struct neighbour *last)
+{
+    last->index = index;
+    last->key = key;
+    last->labels = label_fields_find(&cells->labels, key);
+    if (!last->labels || index >= cells->morphologies->len)
+        return fail(EIO, "cell %" PRIu64 " has %s that the set does not define", id,
+                    last->labels ? "a morphology" : "labels");
+    last->morphology = index < 0 ? "" : cells->morphologies->pdata[index];
+    last->morphology_length = strlen(last->morphology);
+    last->labels_length = strlen(last->labels);
+    return true;
 }
 
 static bool print(const void *data, const void *rows, uint64_t first, size_t count, GString *out)
@@ -70,28 +101,31 @@ static bool print(const void *data, const void *rows, uint64_t first, size_t cou
     const struct cells *cells = data;
     const double *reals = rows;
     const int64_t *integers = rows;
+    size_t keys = cells->keys->len;
     uint64_t id = cells->layout->chunks->first_id + first;
-    const bsb_chunk_cells *chunk = layout_find(cells->layout, id);
+    struct neighbour last = {0};
+    enter_chunk(&last, layout_find(cells->layout, id));
     for (size_t i = 0; i < count; i++, id++) {
-        while (id >= chunk->first_id + chunk->cells)
-            chunk++;
+        while (id >= last.chunk->first_id + last.chunk->cells)
+            enter_chunk(&last, last.chunk + 1);
         int64_t index = integers[MORPHOLOGIES * count + i];
-        const char *labels = label_fields_find(&cells->labels, integers[LABELS * count + i]);
-        if (!labels || index >= cells->morphologies->len)
-            return fail(EIO, "cell %" PRIu64 " has %s that the set does not define", id,
-                        labels ? "a morphology" : "labels");
-        const char *morphology = index < 0 ? "" : cells->morphologies->pdata[index];
-        char *at = text_room(out, ((size_t)CELL_KEYS + cells->keys->len) * NUMBER_BYTES +
-                                      strlen(morphology) + strlen(labels));
+        int64_t key = integers[LABELS * count + i];
+        if ((!i || index != last.index || key != last.key) &&
+            !find_texts(cells, id, index, key, &last))
+            return false;
+        char *at = text_room(out, (CELL_KEYS + keys) * NUMBER_BYTES + last.morphology_length +
+                                      last.labels_length);
         at = integer_print(at, (int64_t)id);
         *at++ = ',';
-        at = integer_print(at, (int64_t)chunk->chunk);
+        memcpy(at, last.chunk_id, NUMBER_BYTES);
+        at += last.chunk_length;
         for (size_t k = 0; k < 3; k++)
             at = put_value(at, reals[POSITIONS * count + 3 * i + k], decimal_print);
         for (size_t k = 0; k < 3; k++)
             at = put_value(at, reals[ROTATIONS * count + 3 * i + k], decimal_print);
-        at = put_field(put_field(at, morphology), labels);
-        for (size_t k = 0; k < cells->keys->len; k++)
+        at = put_field(at, last.morphology, last.morphology_length);
+        at = put_field(at, last.labels, last.labels_length);
+        for (size_t k = 0; k < keys; k++)
             at = put_value(at, reals[(KEYS + k) * count + i], real_print);
         *at++ = '\n';
         text_advance(out, at);

@@ -6,6 +6,8 @@
 #include "format/number.h"
 #include "view/generator.h"
 
+enum { ROWS_AT_ONCE = 16 };
+
 bool list_tags(struct scope *scope, const struct node *directory, const struct row *row,
                struct listing *listing)
 {
@@ -88,16 +90,27 @@ static bool load_both(struct scope *scope, const struct node *node, const void *
                (bsb_location *)rows + count);
 }
 
+__attribute__((always_inline)) static inline char *put_location(char *at, bsb_location location,
+                                                                char after)
+{
+    at = integer_print(at, location.cell);
+    *at++ = ',';
+    at = integer_print(at, location.branch);
+    *at++ = ',';
+    at = integer_print(at, location.point);
+    *at++ = after;
+    return at;
+}
+
 static bool print(const void *data, const void *rows, uint64_t first, size_t count, GString *out)
 {
-    const int64_t *numbers = rows;
-    for (size_t i = 0; i < count; i++) {
-        char *at = text_room(out, (size_t)CONNECTION_COLUMNS * NUMBER_BYTES);
-        for (size_t k = 0; k < CONNECTION_COLUMNS; k++) {
-            at = integer_print(at, numbers[(k / 3 * count + i) * 3 + k % 3]);
-            *at++ = ',';
-        }
-        at[-1] = '\n';
+    const bsb_location *pre = rows;
+    const bsb_location *post = pre + count;
+    for (size_t i = 0; i < count;) {
+        size_t end = MIN(i + ROWS_AT_ONCE, count);
+        char *at = text_room(out, (size_t)ROWS_AT_ONCE * CONNECTION_COLUMNS * NUMBER_BYTES);
+        for (; i < end; i++)
+            at = put_location(put_location(at, pre[i], ','), post[i], '\n');
         text_advance(out, at);
     }
     return true;
@@ -105,11 +118,7 @@ static bool print(const void *data, const void *rows, uint64_t first, size_t cou
 
 static uint64_t measure(const void *rows, size_t count)
 {
-    const int64_t *numbers = rows;
-    uint64_t length = count * CONNECTION_COLUMNS;
-    for (size_t i = 0; i < count * CONNECTION_COLUMNS; i++)
-        length += integer_length(numbers[i]);
-    return length;
+    return count * CONNECTION_COLUMNS + integers_length(rows, count * CONNECTION_COLUMNS);
 }
 
 static bool count_rows(struct scope *scope, const struct node *node, struct source *source,

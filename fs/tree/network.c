@@ -80,7 +80,8 @@ bool generate_stats(struct scope *scope, const struct node *node, struct source 
         {"lock_wait_ms", bsb_engine_counter(view->engine, BSB_COUNT_LOCK_WAIT_US) / 1000},
         {"requests", view->requests},
         {"bytes_read", view->bytes_read},
-        {"cache_bytes", cache_bytes(view->cache) + cache_bytes(view->texts)},
+        {"cache_bytes",
+         cache_bytes(view->cache) + cache_bytes(view->texts) + cache_bytes(view->memos)},
     };
     g_autoptr(cJSON) json = cJSON_CreateObject();
     for (size_t i = 0; i < G_N_ELEMENTS(counters); i++)

@@ -4,7 +4,9 @@
 
 #include <inttypes.h>
 
-enum { SEGMENT_ROWS = 4096, SEGMENT_BYTES = 1 << 20 };
+enum { SEGMENT_ROWS = 4096, SEGMENT_BYTES = 1 << 20, SHORT_SEGMENTS = 8 };
+/* What a printer usually asks for beyond the end of its last row. */
+enum { ROW_ROOM = 4096 };
 
 size_t segment_rows(const struct extent *extent)
 {
@@ -54,19 +56,32 @@ static char *text_key(const struct content *content, const struct extent *extent
                            extent->segments[index].hash, extent - extents_of(content), index);
 }
 
-/* A counted box of exactly the text's length. */
-static char *keep_text(const struct batch *batch)
+static void text_clear(void *box)
 {
-    g_autoptr(GString) out = g_string_sized_new(batch_bytes(batch));
+    g_string_free(*(GString **)box, true);
+}
+
+static void text_unref(void *box)
+{
+    g_atomic_rc_box_release_full(box, text_clear);
+}
+
+/* A counted box. */
+static GString **keep_text(const struct batch *batch, size_t expected_bytes)
+{
+    g_autoptr(GString) out = g_string_sized_new(expected_bytes);
     if (!print_batch(batch, out))
         return NULL;
-    char *text = g_atomic_rc_box_dup(out->len, out->str);
+    GString **text = g_atomic_rc_box_new(GString *);
+    *text = g_steal_pointer(&out);
     g_autofree char *key = text_key(batch->content, batch->extent, batch->index);
-    cache_put(batch->content->view->texts, key, text, out->len, g_atomic_rc_box_release);
+    cache_put(batch->content->view->texts, key, text, (*text)->allocated_len, text_unref);
     return text;
 }
 
-bool segment_measure(struct content *content, struct extent *extent, uint64_t index, void *rows)
+/* Only a short text is kept for its reader: printing again is quicker than filling fresh memory. */
+bool segment_measure(struct content *content, struct extent *extent, uint64_t index, void *rows,
+                     GString *scratch)
 {
     struct segment *segment = &extent->segments[index];
     struct batch batch = {content, extent, .bytes = rows};
@@ -78,20 +93,27 @@ bool segment_measure(struct content *content, struct extent *extent, uint64_t in
         segment->end = extent->rows.measure(rows, batch.count);
         return true;
     }
-    char *text = keep_text(&batch);
-    if (!text)
+    bool is_short = segment_count(extent) <= SHORT_SEGMENTS;
+    GString **text = is_short ? keep_text(&batch, batch_bytes(&batch)) : NULL;
+    if (is_short ? !text : !print_batch(&batch, scratch))
         return false;
-    segment->end = g_atomic_rc_box_get_size(text);
-    g_atomic_rc_box_release(text);
+    segment->end = (text ? *text : scratch)->len;
+    g_clear_pointer(&text, text_unref);
     return true;
 }
 
-static char *segment_text(struct content *content, const struct extent *extent, uint64_t index)
+static uint64_t segment_start(const struct extent *extent, uint64_t index)
+{
+    return index ? extent->segments[index - 1].end : 0;
+}
+
+static GString **segment_text(struct content *content, const struct extent *extent, uint64_t index)
 {
     struct segment *segment = &extent->segments[index];
     g_autofree char *key = text_key(content, extent, index);
     uint64_t generation = content->generation;
-    char *text = segment->generation == generation ? cache_get(content->view->texts, key) : NULL;
+    GString **text =
+        segment->generation == generation ? cache_get(content->view->texts, key) : NULL;
     if (text)
         return text;
     g_autofree void *bytes = allocate(segment_rows(extent), extent->rows.row_bytes);
@@ -106,7 +128,7 @@ static char *segment_text(struct content *content, const struct extent *extent, 
     }
     segment->generation = generation;
     text = cache_get(content->view->texts, key);
-    return text ? text : keep_text(&batch);
+    return text ? text : keep_text(&batch, segment->end - segment_start(extent, index) + ROW_ROOM);
 }
 
 /* Of `count` ascending numbers that lie `stride` bytes apart, how many are at most `offset`. */
@@ -130,12 +152,12 @@ static bool read_text(struct content *content, const struct extent *extent, uint
     for (uint64_t index =
              count_up_to(&segments->end, segment_count(extent), sizeof *segments, offset);
          size; index++) {
-        char *text = segment_text(content, extent, index);
+        GString **text = segment_text(content, extent, index);
         if (!text)
             return false;
         size_t part = MIN(size, segments[index].end - offset);
-        memcpy(bytes, text + (offset - (index ? segments[index - 1].end : 0)), part);
-        g_atomic_rc_box_release(text);
+        memcpy(bytes, (*text)->str + (offset - segment_start(extent, index)), part);
+        text_unref(text);
         bytes += part;
         offset += part;
         size -= part;

@@ -19,9 +19,10 @@ static void *work(void *user)
     struct pass *pass = user;
     uint64_t count = segment_count(pass->extent);
     g_autofree void *rows = allocate(segment_rows(pass->extent), pass->extent->rows.row_bytes);
+    g_autoptr(GString) scratch = g_string_new(NULL);
     bool ok = rows;
     for (uint64_t index; ok && (index = pass->next++) < count;)
-        ok = segment_measure(pass->content, pass->extent, index, rows);
+        ok = segment_measure(pass->content, pass->extent, index, rows, scratch);
     if (!ok && !atomic_flag_test_and_set(&pass->failed)) {
         pass->next = count;
         pass->failure = *failure_current();

@@ -6,7 +6,7 @@
 #include <sys/stat.h>
 #include <syslog.h>
 
-enum { CACHE_BYTES = 32 << 20, TEXT_BYTES = 96 << 20, LOG_LINES = 200 };
+enum { CACHE_BYTES = 32 << 20, TEXT_BYTES = 8 << 20, MEMO_BYTES = 96 << 20, LOG_LINES = 200 };
 
 static _Thread_local const struct scope *outermost;
 
@@ -19,7 +19,7 @@ struct view *view_new(bsb_engine *engine, const char *staging, bool pinned)
 {
     g_autoptr(View) view = g_new(struct view, 1);
     *view = (struct view){engine, staging, .cache = cache_new(CACHE_BYTES),
-                          .texts = cache_new(TEXT_BYTES)};
+                          .texts = cache_new(TEXT_BYTES), .memos = cache_new(MEMO_BYTES)};
     pthread_mutex_init(&view->mutex, NULL);
     bsb_engine_set_cancel_handler(engine, is_cancelled, NULL);
     struct stat network = {0};
@@ -37,6 +37,7 @@ void view_free(struct view *view)
     bsb_handle_close(view->pinned);
     cache_free(view->cache);
     cache_free(view->texts);
+    cache_free(view->memos);
     g_queue_clear_full(&view->log, g_free);
     g_clear_pointer(&view->inherited, g_hash_table_unref);
     pthread_mutex_destroy(&view->mutex);

@@ -16,6 +16,7 @@ struct view {
     _Atomic int64_t mtime_ns; /* the network file's, when it was last held */
     struct cache *cache;      /* listings and contents */
     struct cache *texts;      /* printed segments */
+    struct cache *memos;      /* see sonata/memo.h */
     bsb_observer observer;    /* its `progress` hears of long passes */
     _Atomic uint64_t requests, bytes_read;
     _Atomic uint64_t overwrites_seen;
