@@ -21,7 +21,7 @@ _bsbfs() {
 
     if [[ $previous = -o ]]; then
         word=${current%"${current##*,}"}
-        mapfile -t COMPREPLY < <(compgen -P "$word" -W 'rw nosync timeout_ms= staging= direct_io allow_other' -- "${current##*,}")
+        mapfile -t COMPREPLY < <(compgen -P "$word" -W 'rw nosync timeout_ms= staging= direct_io lazy_sizes allow_other' -- "${current##*,}")
         compopt -o nospace 2>/dev/null
     elif [[ $previous =~ ^--(type|drop|drop-label)$ ]]; then
         while IFS= read -r word; do

@@ -14,7 +14,7 @@ struct command {
     GPtrArray *boxes, *types, *drops, *dropped_labels; /* as they were given, as char * */
     char *chunk_size;
     GPtrArray *fuse_options;
-    bool writable, nosync, direct_io;
+    bool writable, nosync, direct_io, lazy_sizes;
     unsigned timeout_ms;
     char *staging;
 };

@@ -40,6 +40,8 @@ static bool take_setting(struct command *command, const char *setting)
         command->nosync = true;
     } else if (same(setting, "direct_io")) {
         command->direct_io = true;
+    } else if (same(setting, "lazy_sizes")) {
+        command->lazy_sizes = true;
     } else if (g_str_has_prefix(setting, "staging=")) {
         g_free(command->staging);
         command->staging = g_canonicalize_filename(equals + 1, NULL);

@@ -146,6 +146,8 @@ void verb_print_help(const struct verb *verb)
          "  timeout_ms=N  how long to wait for other programs (10000)\n"
          "  staging=DIR   where written data waits ($TMPDIR, or /tmp)\n"
          "  direct_io     bypass the page cache\n"
+         "  lazy_sizes    show a size that takes a pass over the rows as 0 until the file is "
+         "opened\n"
          "A mount also takes libfuse's options, such as allow_other. -f stays in the foreground.\n"
          "Exit status: 0 fine, 1 failed or found faults or differences, 2 wrong usage.");
 }

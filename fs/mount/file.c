@@ -20,6 +20,7 @@ static bool hold_content(struct inode *inode, struct descriptor *file, int flags
     g_autoptr(Content) content = content_get_sized(inode->mount->view, inode->node);
     if (!content)
         return false;
+    inode_settle(inode, content);
     if (content->version != inode->version && !blind) {
         inode_outdate(inode);
         return answer(ESTALE);
@@ -82,6 +83,8 @@ struct descriptor *file_open(struct inode *inode, int flags, pid_t opener)
         g_free(file);
         return NULL;
     }
+    if (file->snapshot)
+        inode_settle(inode, file->snapshot);
     file->can_map = (flags & O_ACCMODE) == O_RDWR && !file->direct_io;
     file->of_stored_file = inode->node && !inode_is_generated(inode);
     inode->mappers += file->can_map;

@@ -83,13 +83,19 @@ static void reply_status(fuse_req_t req, bool ok, struct inode *inode, const cha
     fuse_reply_err(req, ok ? 0 : logged(inode, name));
 }
 
+/* Ask this before the attributes, as a size can become known in between. */
+static double attribute_seconds(const struct inode *inode)
+{
+    return inode->is_live || inode->is_unsized ? 0 : NAME_SECONDS;
+}
+
 /* A write changes many other files at once, so a writable mount's names are not cached. */
 static struct fuse_entry_param entry_of(struct inode *inode)
 {
-    double seconds = inode->mount->writable || inode->is_live ? 0 : NAME_SECONDS;
+    double seconds = attribute_seconds(inode);
     return (struct fuse_entry_param){(uintptr_t)inode, .attr = inode_stat(inode),
-                                     .attr_timeout = inode->is_live ? 0 : NAME_SECONDS,
-                                     .entry_timeout = seconds};
+                                     .attr_timeout = seconds,
+                                     .entry_timeout = inode->mount->writable ? 0 : seconds};
 }
 
 static void reply_entry(fuse_req_t req, struct inode *inode, struct inode *directory,
@@ -141,9 +147,9 @@ static void reply_attributes(fuse_req_t req, struct inode *inode, const struct f
     /* A directory's handle is its list of names. */
     const struct descriptor *file =
         fi && S_ISREG(inode_stat(inode).st_mode) ? pointer_of(fi->fh) : NULL;
+    double seconds = file && file->direct_io && file->writes ? 0 : attribute_seconds(inode);
     struct stat attributes = file_stat(inode, file);
-    fuse_reply_attr(req, &attributes,
-                    inode->is_live || (file && file->direct_io && file->writes) ? 0 : NAME_SECONDS);
+    fuse_reply_attr(req, &attributes, seconds);
 }
 
 static void on_getattr(fuse_req_t req, fuse_ino_t ino, struct fuse_file_info *fi)

@@ -346,7 +346,7 @@ struct stat inode_stat(struct inode *inode)
     struct stat attributes = inode->attributes;
     pthread_mutex_unlock(&mount->mutex);
     access_apply(mount, inode->is_writable, &attributes);
-    if (!S_ISREG(attributes.st_mode))
+    if (!S_ISREG(attributes.st_mode) || inode->is_unsized)
         attributes.st_mtim = timespec_of(mount->view->mtime_ns);
     attributes.st_atim = attributes.st_ctim = attributes.st_mtim;
     attributes.st_blocks = (attributes.st_size + BLOCK_BYTES - 1) / BLOCK_BYTES;
@@ -357,15 +357,25 @@ void inode_show_content(struct inode *inode, const struct content *content)
 {
     LOCKED(inode->mount);
     inode->attributes.st_size = (off_t)content->size;
+    inode->is_unsized = false;
     inode->attributes.st_mtim = timespec_of(content->source.mtime_ns);
     if (content->source.mode >= 0 && node_role(content->node) == ROLE_STORED_FILE)
         inode->attributes.st_mode = S_IFREG | (unsigned)content->source.mode;
+}
+
+void inode_settle(struct inode *inode, const struct content *content)
+{
+    if (!inode->is_unsized)
+        return;
+    inode->version = content->version;
+    inode_show_content(inode, content);
 }
 
 void inode_show_size(struct inode *inode, uint64_t size)
 {
     LOCKED(inode->mount);
     inode->attributes.st_size = (off_t)size;
+    inode->is_unsized = false;
     inode->attributes.st_mtim = (struct timespec){.tv_sec = time(NULL)};
 }
 

@@ -7,7 +7,9 @@
  * 4. Locks are taken in this order: `folders`, an inode's, the lease, the mount's mutex.
  * 5. The kernel's lookups, open descriptors and an unstored name each hold a reference.
  * 6. A file's number follows from its path, so that it outlasts its inodes. A file that is renamed
- *    or removed takes its number along, and for as long as it lives the path has another. */
+ *    or removed takes its number along, and for as long as it lives the path has another.
+ * 7. With lazy sizes, an inode can begin unsized: it shows 0, which the kernel must not keep, and
+ *    is no version yet. It becomes the one that its first reader finds. */
 #pragma once
 
 #include "mount/mount.h"
@@ -39,6 +41,7 @@ struct inode {
     char *path;
     struct stat attributes;
     bool owns_number;         /* see rule 6 */
+    _Atomic bool is_unsized;  /* see rule 7; showing any size ends that */
     _Atomic unsigned mappers; /* descriptors that are open for reading and writing */
 
     /* Under `lock`, but a directory's node changes only under the mount's `folders` too. */
@@ -105,6 +108,8 @@ uint64_t inode_number_of(struct mount *mount, const char *path);
 
 struct stat inode_stat(struct inode *inode);
 void inode_show_content(struct inode *inode, const struct content *content);
+/* Makes an unsized one this version. The caller holds its lock. */
+void inode_settle(struct inode *inode, const struct content *content);
 /* Also sets the time to now. */
 void inode_show_size(struct inode *inode, uint64_t size);
 void inode_show_attributes(struct inode *inode, const bsb_file_attributes *attributes);

@@ -10,7 +10,7 @@ struct inode;
 struct mount {
     struct view *view;
     char *directory; /* absolute */
-    bool writable, direct_io, allow_other;
+    bool writable, direct_io, lazy_sizes, allow_other;
     struct cache *written; /* by path, the size of what was lately written to a generated file */
     /* Shared by whoever uses the node of a folder in files/, and exclusive for a rename there. */
     pthread_rwlock_t folders;

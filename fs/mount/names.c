@@ -1,5 +1,6 @@
 #include "mount/names.h"
 
+#include "edit/import.h"
 #include "mount/staging.h"
 #include "view/directory.h"
 #include "view/folder.h"
@@ -20,26 +21,44 @@ static bool find_folder_mode(struct view *view, const struct node *node, int *mo
            (scope_read(&scope, view) && folder_find(&scope, node->object, &(bool){0}, mode));
 }
 
+/* `*content` is sized, or NULL if its size is left for later. Even describing a table takes a look
+ * at each chunk, which whoever comes to append a row should not wait for. */
+static bool find_content(struct mount *mount, const struct node *node, struct content **content)
+{
+    if (!mount->lazy_sizes)
+        return (*content = content_get_sized(mount->view, node));
+    if (import_is_possible(node, IMPORT_APPEND) && !content_was_sized(mount->view, node))
+        return true;
+    g_autoptr(Content) current = content_get(mount->view, node);
+    *content = current && current->sized ? content_ref(current) : NULL;
+    return current;
+}
+
 /* `known` is locked. What comes back is that one, or a new one without a name. */
 static struct inode *inode_for(struct mount *mount, struct node *node, struct inode *known)
 {
-    g_autoptr(Content) content = node->row->generate ? content_get_sized(mount->view, node) : NULL;
-    g_autofree char *target = node->row->target ? node_target(mount->view, node) : NULL;
+    g_autoptr(Content) content = NULL;
+    g_autofree char *target = NULL;
     int mode = -1;
-    if ((!content && !target && !node->row->children) ||
+    if ((node->row->generate && !find_content(mount, node, &content)) ||
+        (node->row->target && !(target = node_target(mount->view, node))) ||
         !find_folder_mode(mount->view, node, &mode))
         return NULL;
+    bool is_unsized = node->row->generate && !content;
     uint64_t version = target                        ? g_str_hash(target)
                        : content && !node->row->live ? content->version
                                                      : 0;
     bool unchanged = known && known->node && known->node->row == node->row &&
-                     known->version == version && g_strcmp0(known->node->object, node->object) == 0;
+                     known->is_unsized == is_unsized && known->version == version &&
+                     g_strcmp0(known->node->object, node->object) == 0;
     if (known && !unchanged && known->opens && !inode_is_generated(known))
         inode_outdate(known);
     struct inode *inode =
         unchanged ? inode_ref(known) : inode_new(mount, node->path, node, mode_of(node));
-    if (!unchanged)
+    if (!unchanged) {
         inode->version = version;
+        inode->is_unsized = is_unsized;
+    }
     if (content && (!unchanged || node->row->live))
         inode_show_content(inode, content);
     if (target)

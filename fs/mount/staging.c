@@ -7,14 +7,20 @@
 
 enum { VERIFICATION_US = 10 * G_USEC_PER_SEC };
 
+static bool require_content(struct inode *inode)
+{
+    if (!inode->content && (inode->content = content_get_sized(inode->mount->view, inode->node)))
+        inode_settle(inode, inode->content);
+    return inode->content;
+}
+
 bool inode_stage(struct inode *inode, int flags)
 {
     struct view *view = inode->mount->view;
     if (inode->staged)
         return true;
     bool starts_empty = flags & (O_TRUNC | O_CREAT) || staged_would_stream(inode->node, flags);
-    if (!starts_empty && !inode->content &&
-        !(inode->content = content_get_sized(view, inode->node)))
+    if (!starts_empty && !require_content(inode))
         return false;
     inode->staged = staged_new(view, inode->node, starts_empty ? NULL : inode->content, flags);
     return inode->staged;
@@ -122,8 +128,7 @@ bool inode_set_attributes(struct inode *inode, const bsb_file_attributes *attrib
 bool inode_keep_bytes(struct inode *inode)
 {
     struct view *view = inode->mount->view;
-    if (!inode->staged && !inode->content &&
-        !(inode->content = content_get_sized(view, inode->node)))
+    if (!inode->staged && !require_content(inode))
         return false;
     /* A generated file that cannot be replaced at present can still be copied. */
     if (!inode->staged)

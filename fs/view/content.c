@@ -228,6 +228,12 @@ struct content *content_get_sized(struct view *view, const struct node *node)
     return NULL;
 }
 
+bool content_was_sized(struct view *view, const struct node *node)
+{
+    g_autoptr(Content) cached = cache_get(view->cache, node->path);
+    return cached && cached->sized;
+}
+
 bool content_enter(struct content *content, struct scope *scope)
 {
     if (!interrupt_check() || !scope_read(scope, content->view))

@@ -30,6 +30,8 @@ struct content {
 struct content *content_get(struct view *view, const struct node *node);
 /* The same with the size. */
 struct content *content_get_sized(struct view *view, const struct node *node);
+/* Whether the version that was last seen has a size. This does not ask the network. */
+bool content_was_sized(struct view *view, const struct node *node);
 
 struct content *content_ref(struct content *content);
 void content_unref(struct content *content);

@@ -1,0 +1,81 @@
+"""Tables of many rows and chunks: the digits are right, and the work is that of the change."""
+
+import numpy as np
+import pytest
+from shown import cat, put, table
+
+from support.process import bsbfs
+
+CELLS = "placement/cell/cells.csv"
+
+
+@pytest.fixture
+def empty(tmp_path):
+    bsbfs("create", "--chunk-size", "100", tmp_path / "empty.hdf5")
+    return tmp_path / "empty.hdf5"
+
+
+def test_floats_have_the_digits_that_python_gives_them(mount, empty):
+    random = np.random.default_rng(1)
+    count = 15_000
+    powers = 2.0 ** np.arange(-9, 42)
+    rounded = random.integers(1, 10 ** random.integers(1, 16, count)) / 10.0 ** random.integers(
+        1, 4, count
+    )
+    values = np.concatenate(
+        [
+            random.uniform(1, 2, 6 * count) * random.choice([*powers, *-powers], 6 * count),
+            *(np.nextafter(exact, end) for exact in (powers, rounded) for end in (0, np.inf)),
+            rounded,
+            powers,
+        ]
+    )
+    # A long whole number may be shorter with an exponent, which Python does not take there.
+    values = values[(values % 1 != 0) | (abs(values) < 1e5)]
+    rows = [",".join(map(repr, row)) for row in np.resize(values, (len(values) // 3, 3)).tolist()]
+    put(empty, CELLS, "chunk,x,y,z\n" + "".join(f"0,{row}\n" for row in rows))
+    lines = (mount(empty) / CELLS).read_text().splitlines()[1:]
+    assert lines == [f"{id},0,{row},,,,," for id, row in enumerate(rows)]
+
+
+def test_integers_of_every_length_are_printed_and_measured(mount, empty):
+    put(empty, CELLS, "x,y,z\n1,2,3\n")
+    numbers = [-1, *(10**power + step for power in range(16) for step in (-1, 0))]
+    rows = [f"0,{number},{number},0,{other},{other}" for number in numbers for other in numbers]
+    path = "connectivity/cell_to_cell/connections.csv"
+    put(empty, path, "\n".join(rows), "--append")
+    shown = mount(empty) / path
+    assert shown.read_text().splitlines()[1:] == rows
+    assert shown.stat().st_size == len(cat(empty, path))
+
+
+@pytest.mark.parametrize(
+    "x, old, new, warns",
+    [
+        *((x, same, same, False) for x in (50, 950) for same in ("1", "")),
+        (50, "", "1", True),
+        (950, "", "1", True),
+        (950, "1", "", True),
+    ],
+)
+def test_an_append_warns_of_the_gap_that_it_makes(empty, x, old, new, warns):
+    put(empty, CELLS, f"x,y,z,depth\n1,1,1,{old}\n101,1,1,{old}\n")
+    said = put(empty, CELLS, f"x,y,z,depth\n{x},1,1,{new}\n", "--append").stderr
+    assert ("only some cells have 'depth'" in said) == warns
+
+
+def bytes_read_by(daemon):
+    with open(f"/proc/{daemon.process.pid}/io") as counters:
+        return int(counters.readline().split()[1])
+
+
+def test_an_append_does_not_look_at_the_other_chunks(mount, empty):
+    chunks = 2000
+    put(empty, CELLS, "x,y,z,depth\n" + "".join(f"{i}01,1,1,0.5\n" for i in range(chunks)))
+    mounted = mount(empty, "rw", "nosync", "lazy_sizes")
+    before = bytes_read_by(mounted)
+    with open(mounted / CELLS, "a") as file:
+        file.write("x,y,z,depth\n2,2,2,0.25\n")
+    # The counters and the names of the chunks are read. The header of one table has more bytes.
+    assert bytes_read_by(mounted) - before < 400 * chunks
+    assert [row["depth"] for row in table(mounted / CELLS)[:3]] == ["0.5", "0.25", "0.5"]
