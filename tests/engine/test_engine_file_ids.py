@@ -26,3 +26,15 @@ def test_new_ids_are_random_uuids(empty):
     ids = {empty.file_store(content=b"x") for _ in range(20)}
     assert len(ids) == 20
     assert all(str(uuid.UUID(id)) == id and uuid.UUID(id).version == 4 for id in ids)
+
+
+def test_many_files_get_an_index_of_their_names(empty):
+    contents = {f"{number}.txt": b"file %d" % number for number in range(1100)}
+    empty.scope_write()
+    for name, content in contents.items():
+        empty.file_store(name=name, content=content)
+    empty.scope_end()
+    with h5py.File(empty.path) as file:
+        symbol_table_message = 1 << 0x11
+        assert not h5py.h5o.get_info(file["files"].id).hdr.mesg.present & symbol_table_message
+        assert {name: item[()] for name, item in file["files"].items()} == contents

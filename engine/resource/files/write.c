@@ -1,3 +1,4 @@
+#include "base/hash.h"
 #include "base/json.h"
 #include "base/names.h"
 #include "base/util.h"
@@ -18,6 +19,8 @@
 #include <unistd.h>
 
 enum { STEP_BYTES = 1 << 20, UUID_SIZE = 37 };
+/* Up to about this many, an index is slower. Counting them is slow too, so few stores do that. */
+enum { FEW_FILES = 1024, STORES_PER_COUNT = 16 };
 
 static const char spill_file[] = "a temporary file beside the network";
 static const char *const own_attributes[] = {"meta", "mtime",    "encoding", "mode",
@@ -193,6 +196,24 @@ static bool has_hash(const char *meta)
     return json_member(json_of(meta), "content_sha256").start != NULL;
 }
 
+/* A group of the oldest kind has all its names in one heap, which every lookup reads and every
+ * commit writes. It cannot say that a name is UTF-8, so HDF5 answers such a link by giving the
+ * group the index of HDF5 1.8. `path` must be free. */
+static bool index_many_files(hid_t file, const char *path)
+{
+    H5G_info_t group;
+    if (hash_bytes(0, path, strlen(path)) % STORES_PER_COUNT ||
+        H5Gget_info_by_name(file, stored_files.path, &group, H5P_DEFAULT) < 0 ||
+        group.storage_type != H5G_STORAGE_TYPE_SYMBOL_TABLE || group.nlinks < FEW_FILES ||
+        strchr(path + strlen(stored_files.path) + 1, '/'))
+        return true;
+    HID_AUTO hid_t creation = H5Pcreate(H5P_LINK_CREATE);
+    return (H5Pset_char_encoding(creation, H5T_CSET_UTF8) >= 0 &&
+            H5Lcreate_soft("/", file, path, creation, H5P_DEFAULT) >= 0 &&
+            H5Ldelete(file, path, H5P_DEFAULT) >= 0) ||
+           fail_h5("cannot index %s", stored_files.path);
+}
+
 static bool write_file(struct call *call, const char *id, const bsb_content *content,
                        bsb_file_info *info, bool hashed, struct blob old)
 {
@@ -204,7 +225,7 @@ static bool write_file(struct call *call, const char *id, const bsb_content *con
     struct blob blob = {.size = max_u64(content->size, 1)};
     /* The removal takes the empty groups of an id with slashes along. */
     if (kept < 0 || !remove_file(call, id) || !member_prepare(call, &stored_files, id) ||
-        !spare_offer(call->h5, blob.size))
+        !index_many_files(call->h5->id, path) || !spare_offer(call->h5, blob.size))
         return false;
     HID_AUTO hid_t dataset = blob_create(call->h5, path, blob.size, &blob);
     if (dataset < 0 || !write_content(call, &blob, content))
