@@ -3,6 +3,7 @@
 #include "mount/inode.h"
 
 #include <fcntl.h>
+#include <malloc.h>
 #include <signal.h>
 #include <stdio.h>
 #include <sys/mount.h>
@@ -12,6 +13,7 @@
 
 /* Requests that wait for a writer each take a thread, and one must be left to hear an interrupt. */
 enum { MAX_THREADS = 256 };
+enum { REUSED_BLOCK_BYTES = 8 << 20 };
 enum { WAKE_SIGNAL = SIGUSR1, WAKE_US = 2000 };
 
 static bool is_serving;
@@ -133,6 +135,15 @@ static void end_for_damage(const char *cause)
     watchdog_exec("/bin/sh", (char *[]){"sh", "-c", script, directory, line, loss, NULL}, environ);
 }
 
+/* Requests come with large buffers, whose pages would otherwise be new each time. */
+static void keep_freed_memory(void)
+{
+#ifdef M_TRIM_THRESHOLD
+    mallopt(M_MMAP_THRESHOLD, REUSED_BLOCK_BYTES);
+    mallopt(M_TRIM_THRESHOLD, 4 * REUSED_BLOCK_BYTES);
+#endif
+}
+
 static bool serve(struct mount *mount, struct fuse_session *session, sigset_t *awaited,
                   bool foreground)
 {
@@ -143,6 +154,7 @@ static bool serve(struct mount *mount, struct fuse_session *session, sigset_t *a
     if (fuse_daemonize(foreground) != 0)
         return fail_errno("cannot go into the background");
     openlog("bsbfs", foreground ? LOG_PERROR : 0, LOG_DAEMON);
+    keep_freed_memory();
     is_serving = true;
     served = mount;
     watchdog_set_ending(end_for_damage);

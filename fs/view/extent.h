@@ -39,6 +39,8 @@ bool extent_load(struct content *content, const struct extent *extent, uint64_t 
 
 size_t segment_rows(const struct extent *extent);
 uint64_t segment_count(const struct extent *extent);
+/* Room for the loaded rows of any segment, for g_free. It is not zeroed. */
+void *segment_allocate(const struct extent *extent);
 /* Sets a segment's hash, and its `end` to its length. */
 bool segment_measure(struct content *content, struct extent *extent, uint64_t index, void *rows,
                      GString *scratch);

@@ -4,9 +4,7 @@
 
 #include <inttypes.h>
 
-enum { SEGMENT_ROWS = 4096, SEGMENT_BYTES = 1 << 20, SHORT_SEGMENTS = 8 };
-/* What a printer usually asks for beyond the end of its last row. */
-enum { ROW_ROOM = 4096 };
+enum { SEGMENT_ROWS = 4096, SEGMENT_BYTES = 1 << 20, SHORT_BYTES = 8 << 20 };
 
 size_t segment_rows(const struct extent *extent)
 {
@@ -17,6 +15,15 @@ size_t segment_rows(const struct extent *extent)
 uint64_t segment_count(const struct extent *extent)
 {
     return (extent->rows.count + segment_rows(extent) - 1) / segment_rows(extent);
+}
+
+void *segment_allocate(const struct extent *extent)
+{
+    size_t bytes = MIN(segment_rows(extent), extent->rows.count) * extent->rows.row_bytes;
+    void *rows = g_try_malloc(bytes);
+    if (!rows)
+        failure_set(ENOMEM, "out of memory for %zu bytes of rows", bytes);
+    return rows;
 }
 
 /* The rows of one segment, in memory. */
@@ -56,30 +63,17 @@ static char *text_key(const struct content *content, const struct extent *extent
                            extent->segments[index].hash, extent - extents_of(content), index);
 }
 
-static void text_clear(void *box)
+/* A counted box of exactly the text's length. */
+static char *keep_text(const struct batch *batch, const GString *printed)
 {
-    g_string_free(*(GString **)box, true);
-}
-
-static void text_unref(void *box)
-{
-    g_atomic_rc_box_release_full(box, text_clear);
-}
-
-/* A counted box. */
-static GString **keep_text(const struct batch *batch, size_t expected_bytes)
-{
-    g_autoptr(GString) out = g_string_sized_new(expected_bytes);
-    if (!print_batch(batch, out))
-        return NULL;
-    GString **text = g_atomic_rc_box_new(GString *);
-    *text = g_steal_pointer(&out);
+    char *text = g_atomic_rc_box_dup(printed->len, printed->str);
     g_autofree char *key = text_key(batch->content, batch->extent, batch->index);
-    cache_put(batch->content->view->texts, key, text, (*text)->allocated_len, text_unref);
+    cache_put(batch->content->view->texts, key, text, printed->len, g_atomic_rc_box_release);
     return text;
 }
 
-/* Only a short text is kept for its reader: printing again is quicker than filling fresh memory. */
+/* Only a short text is kept for its reader. To print a long one again is as quick as to fill fresh
+ * memory with it. */
 bool segment_measure(struct content *content, struct extent *extent, uint64_t index, void *rows,
                      GString *scratch)
 {
@@ -89,16 +83,16 @@ bool segment_measure(struct content *content, struct extent *extent, uint64_t in
     if (!load_batch(&batch, index))
         return false;
     segment->hash = hash_bytes(0, rows, batch_bytes(&batch));
-    if (extent->rows.measure) {
+    bool is_short = extent->rows.count * extent->rows.row_bytes <= SHORT_BYTES;
+    if (extent->rows.measure && !is_short) {
         segment->end = extent->rows.measure(rows, batch.count);
         return true;
     }
-    bool is_short = segment_count(extent) <= SHORT_SEGMENTS;
-    GString **text = is_short ? keep_text(&batch, batch_bytes(&batch)) : NULL;
-    if (is_short ? !text : !print_batch(&batch, scratch))
+    if (!print_batch(&batch, scratch))
         return false;
-    segment->end = (text ? *text : scratch)->len;
-    g_clear_pointer(&text, text_unref);
+    segment->end = scratch->len;
+    if (is_short)
+        g_atomic_rc_box_release(keep_text(&batch, scratch));
     return true;
 }
 
@@ -107,16 +101,15 @@ static uint64_t segment_start(const struct extent *extent, uint64_t index)
     return index ? extent->segments[index - 1].end : 0;
 }
 
-static GString **segment_text(struct content *content, const struct extent *extent, uint64_t index)
+static char *segment_text(struct content *content, const struct extent *extent, uint64_t index)
 {
     struct segment *segment = &extent->segments[index];
     g_autofree char *key = text_key(content, extent, index);
     uint64_t generation = content->generation;
-    GString **text =
-        segment->generation == generation ? cache_get(content->view->texts, key) : NULL;
+    char *text = segment->generation == generation ? cache_get(content->view->texts, key) : NULL;
     if (text)
         return text;
-    g_autofree void *bytes = allocate(segment_rows(extent), extent->rows.row_bytes);
+    g_autofree void *bytes = segment_allocate(extent);
     struct batch batch = {content, extent, .bytes = bytes};
     if (!bytes || !load_batch(&batch, index))
         return NULL;
@@ -128,7 +121,8 @@ static GString **segment_text(struct content *content, const struct extent *exte
     }
     segment->generation = generation;
     text = cache_get(content->view->texts, key);
-    return text ? text : keep_text(&batch, segment->end - segment_start(extent, index) + ROW_ROOM);
+    g_autoptr(GString) printed = text ? NULL : g_string_sized_new(batch_bytes(&batch));
+    return text || !print_batch(&batch, printed) ? text : keep_text(&batch, printed);
 }
 
 /* Of `count` ascending numbers that lie `stride` bytes apart, how many are at most `offset`. */
@@ -152,12 +146,12 @@ static bool read_text(struct content *content, const struct extent *extent, uint
     for (uint64_t index =
              count_up_to(&segments->end, segment_count(extent), sizeof *segments, offset);
          size; index++) {
-        GString **text = segment_text(content, extent, index);
+        char *text = segment_text(content, extent, index);
         if (!text)
             return false;
         size_t part = MIN(size, segments[index].end - offset);
-        memcpy(bytes, (*text)->str + (offset - segment_start(extent, index)), part);
-        text_unref(text);
+        memcpy(bytes, text + (offset - segment_start(extent, index)), part);
+        g_atomic_rc_box_release(text);
         bytes += part;
         offset += part;
         size -= part;
@@ -204,8 +198,7 @@ bool content_read(struct content *content, uint64_t offset, size_t size, char *b
 static bool stream_rows(struct content *content, const struct extent *extent, sink_fn *sink,
                         void *user)
 {
-    g_autofree void *bytes =
-        allocate(MIN(segment_rows(extent), extent->rows.count), extent->rows.row_bytes);
+    g_autofree void *bytes = segment_allocate(extent);
     g_autoptr(GString) text = g_string_new(NULL);
     struct batch batch = {content, extent, .bytes = bytes};
     bool ok = bytes;

@@ -2,7 +2,7 @@
 #include "base/interrupt.h"
 #include "view/extent.h"
 
-enum { SEGMENTS_PER_THREAD = 16, MAX_THREADS = 4 };
+enum { SEGMENTS_PER_THREAD = 3, MAX_THREADS = 4 };
 /* 400 GB of loaded rows or more. A file that declares more is damaged, and would take days. */
 enum { MAX_SEGMENTS = 1 << 21 };
 
@@ -18,7 +18,7 @@ static void *work(void *user)
 {
     struct pass *pass = user;
     uint64_t count = segment_count(pass->extent);
-    g_autofree void *rows = allocate(segment_rows(pass->extent), pass->extent->rows.row_bytes);
+    g_autofree void *rows = segment_allocate(pass->extent);
     g_autoptr(GString) scratch = g_string_new(NULL);
     bool ok = rows;
     for (uint64_t index; ok && (index = pass->next++) < count;)

@@ -6,7 +6,7 @@
 #include <sys/stat.h>
 #include <syslog.h>
 
-enum { CACHE_BYTES = 32 << 20, TEXT_BYTES = 8 << 20, MEMO_BYTES = 96 << 20, LOG_LINES = 200 };
+enum { CACHE_BYTES = 32 << 20, TEXT_BYTES = 16 << 20, MEMO_BYTES = 96 << 20, LOG_LINES = 200 };
 
 static _Thread_local const struct scope *outermost;
 
