@@ -80,7 +80,7 @@ def our_csv(bench: Bench, path: Path, name: str) -> Sample:
     return replace(sample, digest=peer(bench, "digest").digest)
 
 
-def csv_case(bench: Bench, name: str) -> Case:
+def csv_case(bench: Bench, name: str, over_polars: float) -> Case:
     kind = Path(name).stem
 
     def source() -> Path:
@@ -91,9 +91,26 @@ def csv_case(bench: Bench, name: str) -> Case:
         lambda: our_csv(bench, source(), name),
         [
             Contender("BSB and pandas", lambda: peer(bench, f"{kind}_by_bsb", source()), 15),
-            Contender("h5py and polars", lambda: peer(bench, f"{kind}_by_h5py", source()), 1),
+            Contender(
+                "h5py and polars", lambda: peer(bench, f"{kind}_by_h5py", source()), over_polars
+            ),
         ],
     )
+
+
+def small_model(bench: Bench) -> Path:
+    path = bench.folder / "model.hdf5"
+    if not path.exists():
+        job = [bench.python(7), HERE / "mount_peers.py", "write_model"]
+        bench.timed([*job, path, bench.scaled(1500)])
+    return path
+
+
+def cat_cells(bench: Bench, path: Path) -> Sample:
+    try:
+        return mounted(bench, path, ["sh", "-c", f"cat mnt/{CELLS} > out.csv"])
+    finally:
+        (bench.folder / "out.csv").unlink(missing_ok=True)
 
 
 def large_file(bench: Bench, name: str) -> Path:
@@ -136,11 +153,11 @@ def large_file_cases(bench: Bench) -> Iterator[Case]:
     )
 
 
-def small_files(bench: Bench) -> list[Path]:
-    folder = bench.folder / "small"
+def small_files(bench: Bench, count: int = 1000) -> list[Path]:
+    folder = bench.folder / f"small{count}"
     if not folder.exists():
         folder.mkdir()
-        for number in range(bench.scaled(1000)):
+        for number in range(bench.scaled(count)):
             (folder / f"{number}.txt").write_text(f"file {number}\n" * 100)
     (bench.folder / "small.hdf5").unlink(missing_ok=True)
     return sorted(folder.iterdir())
@@ -192,8 +209,24 @@ def cases(bench: Bench) -> Iterator[Case]:
         lambda: mounted(bench, links(), ["ls", "-l", "mnt/connectivity/links"]),
         [Contender("the engine's load", partial(load, bench, OURS, connections(bench)), 1 / 2)],
     )
-    yield csv_case(bench, LINKS)
-    yield csv_case(bench, CELLS)
+    yield Case(
+        "First ls -l of the connectivity set, with lazy_sizes",
+        lambda: mounted(
+            bench, links(), ["ls", "-l", "mnt/connectivity/links"], options="lazy_sizes"
+        ),
+        [
+            Contender(
+                "without", lambda: mounted(bench, links(), ["ls", "-l", "mnt/connectivity/links"])
+            )
+        ],
+    )
+    yield csv_case(bench, LINKS, 6)
+    yield csv_case(bench, CELLS, 2)
+    yield Case(
+        "cat every connections.csv of a small model",
+        lambda: our_csv(bench, small_model(bench), "connectivity/*/connections.csv"),
+        [Contender("BSB and pandas", lambda: peer(bench, "sets_by_bsb", small_model(bench)), 30)],
+    )
     yield from large_file_cases(bench)
     yield Case(
         "cp 1,000 small files into files/",

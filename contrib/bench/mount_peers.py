@@ -4,6 +4,7 @@ A job that makes CSV writes out.csv, with the columns that the mount has.
 """
 
 import hashlib
+import itertools
 import resource
 import shutil
 import sys
@@ -16,10 +17,11 @@ import h5py
 import numpy as np
 import pandas as pd
 import polars as pl
-from workload import Workload, digest_of
+from workload import LOCATIONS, Workload, digest_of, rows
 
 ENDS = ["pre", "pre_branch", "pre_point", "post", "post_branch", "post_point"]
 LACKING = ["rot_x", "rot_y", "rot_z", "morphology", "labels"]
+TAGS = "abcdefghijklmnop"
 
 Work = Callable[[], object]
 
@@ -60,6 +62,32 @@ def connections_by_bsb(path: str) -> Work:
     return work
 
 
+def write_model(path: str, pair_rows: str) -> None:
+    """The shape of a small model of the cerebellum: 16 sets between 4 chunks, written by BSB."""
+    workload = Workload(path, 4, "hdf5")
+    kind = workload.network.cell_types.cell
+    pairs = list(itertools.product(workload.chunks, repeat=2))
+    with workload.storage.write_scope():
+        workload.append_each()
+        for tag in TAGS:
+            links = workload.network.require_connectivity_set(kind, kind, tag)
+            for number, pair in enumerate(pairs, ord(tag)):
+                ends = (rows(LOCATIONS, 2 * number + end, int(pair_rows)) for end in (0, 1))
+                links.chunk_connect(*pair, *ends)
+
+
+def sets_by_bsb(path: str) -> Work:
+    network = open_copy(path).network
+
+    def work() -> None:
+        with network.storage.read_scope(), open("out.csv", "w") as out:
+            for tag in TAGS:
+                ends = network.get_connectivity_set(tag).load_connections().all()
+                pd.DataFrame(np.hstack(ends), columns=ENDS).to_csv(out, index=False)
+
+    return work
+
+
 def cells_by_h5py(path: str) -> Work:
     def work() -> None:
         with h5py.File(path) as file:
@@ -82,11 +110,11 @@ def connections_by_h5py(path: str) -> Work:
             first_id = dict(zip(ids, np.cumsum([0, *counts[:-1]]), strict=True))
             for id in sorted(map(int, out)):
                 group = out[str(id)]
-                rows = np.hstack([group["local_locs"][()], group["global_locs"][()]])
+                table = np.hstack([group["local_locs"][()], group["global_locs"][()]])
                 starts = sorted(
                     (group.attrs[key], int(key)) for key in group.attrs if key.isdigit()
                 )
-                parts = np.split(rows, [start for start, _ in starts[1:]])
+                parts = np.split(table, [start for start, _ in starts[1:]])
                 for partner, part in sorted(zip((key for _, key in starts), parts, strict=True)):
                     part[:, 0] += first_id[id]
                     part[:, 3] += first_id[partner]
@@ -104,7 +132,10 @@ def store_by_bsb(path: str, *files: str) -> Work:
 
 
 def digest_csv() -> object:
-    columns = pl.read_csv("out.csv", schema_overrides=dict.fromkeys("xyz", pl.Float64))
+    """Of several tables in one file, only the first header is kept."""
+    header, body = Path("out.csv").read_bytes().split(b"\n", 1)
+    text = header + b"\n" + body.replace(header + b"\n", b"")
+    columns = pl.read_csv(text, schema_overrides=dict.fromkeys("xyz", pl.Float64))
     return digest_of(column.to_numpy() for column in columns if not column.null_count())
 
 
@@ -117,6 +148,9 @@ def digest_files(path: str) -> object:
 def main(job: str, *arguments: str) -> None:
     """A job that starts with "digest" only looks at the result that the mount left."""
     sys.modules["mpi4py"] = None  # type: ignore[assignment]  # so that BSB does not start MPI
+    if job == "write_model":
+        write_model(*arguments)
+        return
     work: Work = tuple if job.startswith("digest") else globals()[job](*arguments)
     started = time.perf_counter()
     work()
