@@ -243,29 +243,44 @@ static void warn_of_gap(const struct cells_plan *plan, size_t column, uint64_t s
                  sheet_column(plan->import->sheet, column)->name);
 }
 
+/* Adds the first of these chunks that has cells. */
+static bool add_filled(const struct cells_plan *plan, bsb_chunks these, GArray *chunks, bool *found)
+{
+    for (size_t i = 0; !*found && i < these.count; i++) {
+        bsb_cells cells = {plan->import->node->object, .chunks = {1, &these.ids[i]}};
+        uint64_t count;
+        if (!ASK(plan->scope, bsb_placement_count, &cells, &count))
+            return false;
+        if ((*found = count > 0))
+            g_array_append_val(chunks, these.ids[i]);
+    }
+    return true;
+}
+
 /* The chunks in which to look for gaps. An append can make one only between its own rows and the
  * cells that were there, for which any chunk that has some can stand. */
 static bool choose_chunks(const struct cells_plan *plan, GArray *chunks)
 {
-    bool has_old = false;
+    bool found = plan->layout || !plan->groups->len;
     for (unsigned i = 0; i < plan->groups->len; i++) {
         const struct group *group = plan->groups->pdata[i];
         g_array_append_val(chunks, group->chunk);
-        has_old |= group->old_count > 0;
+        found |= group->old_count > 0;
     }
-    const char *type = plan->import->node->object;
-    AUTO_RESULT bsb_chunks *all = NULL;
-    if (!plan->layout && !has_old && !ASK(plan->scope, bsb_placement_chunks, type, &all))
-        return false;
-    for (size_t i = 0; all && !has_old && i < all->count; i++) {
-        uint64_t count;
-        if (!ASK(plan->scope, bsb_placement_count, &(bsb_cells){type, .chunks = {1, &all->ids[i]}},
-                 &count))
+    /* A new chunk mostly lies beside an old one, which spares a list of them all. */
+    for (int side = 0; !found && side < 6; side++) {
+        int16_t xyz[3];
+        bsb_chunk beside;
+        bsb_chunk_coordinates(g_array_index(chunks, bsb_chunk, 0), xyz);
+        int64_t moved[] = {xyz[0], xyz[1], xyz[2]};
+        moved[side / 2] += side % 2 ? 1 : -1;
+        if (bsb_chunk_from_coordinates(moved[0], moved[1], moved[2], &beside) == BSB_OK &&
+            !add_filled(plan, (bsb_chunks){1, &beside}, chunks, &found))
             return false;
-        if ((has_old = count > 0))
-            g_array_append_val(chunks, all->ids[i]);
     }
-    return true;
+    AUTO_RESULT bsb_chunks *all = NULL;
+    return found || (ASK(plan->scope, bsb_placement_chunks, plan->import->node->object, &all) &&
+                     add_filled(plan, *all, chunks, &found));
 }
 
 /* For each column that BSB would misread with a gap, how many of the cells have a row of it. */

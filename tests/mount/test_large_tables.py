@@ -52,9 +52,9 @@ def test_integers_of_every_length_are_printed_and_measured(mount, empty):
 @pytest.mark.parametrize(
     "x, old, new, warns",
     [
-        *((x, same, same, False) for x in (50, 950) for same in ("1", "")),
+        *((x, same, same, False) for x in (50, 250) for same in ("1", "")),
         (50, "", "1", True),
-        (950, "", "1", True),
+        (250, "", "1", True),
         (950, "1", "", True),
     ],
 )
@@ -70,12 +70,12 @@ def bytes_read_by(daemon):
 
 
 def test_an_append_does_not_look_at_the_other_chunks(mount, empty):
-    chunks = 2000
+    chunks = 1500
     put(empty, CELLS, "x,y,z,depth\n" + "".join(f"{i}01,1,1,0.5\n" for i in range(chunks)))
     mounted = mount(empty, "rw", "nosync", "lazy_sizes")
     before = bytes_read_by(mounted)
     with open(mounted / CELLS, "a") as file:
         file.write("x,y,z,depth\n2,2,2,0.25\n")
-    # The counters and the names of the chunks are read. The header of one table has more bytes.
+    # Only the counters are read whole. A look at every chunk would take more than this.
     assert bytes_read_by(mounted) - before < 400 * chunks
     assert [row["depth"] for row in table(mounted / CELLS)[:3]] == ["0.5", "0.25", "0.5"]

@@ -5,7 +5,7 @@
 
 #include <math.h>
 
-enum { PADDING_NUMBERS = 1 << 16 };
+enum { PADDING_NUMBERS = 1 << 16, FEW_CHUNKS = 1024, CHUNK_NAME_BYTES = 24 };
 
 const struct column columns[] = {
     [BSB_POSITION] = {"position", NUMBER_FLOAT, {1, {3}}, {.real = NAN}},
@@ -39,20 +39,53 @@ bool column_note_shape(struct placement *set, const char *key, const bsb_shape *
     return noted != NULL;
 }
 
+static bool has_many_unlisted(const struct call *call, const struct placement *set)
+{
+    H5G_info_t group;
+    return !set->listed && H5Gget_info_by_name(call->h5->id, set->path, &group, H5P_DEFAULT) >= 0 &&
+           group.nlinks > FEW_CHUNKS;
+}
+
+const bsb_chunks *column_chunks(struct call *call, struct placement *set)
+{
+    /* Otherwise HDF5 reads a block of the names again for nearly every one. */
+    if (has_many_unlisted(call, set))
+        device_widen_cache(call->h5->id);
+    return placement_order(call, set);
+}
+
+/* `*found` says whether the chunk has any of the column. */
+static bool take_shape(struct call *call, struct placement *set, bsb_chunk id, const char *key,
+                       struct column *column, bool *found)
+{
+    const struct placed_chunk *chunk = placement_note_chunk(set, id);
+    const struct table *table = chunk ? open_table(call, chunk, column) : NULL;
+    if (!table || !(*found = table->rows > 0))
+        return table != NULL;
+    column->shape = table->shape;
+    return column_note_shape(set, key, &table->shape);
+}
+
+static bool find_any_chunk(const struct call *call, const struct placement *set, bsb_chunk *id)
+{
+    char name[CHUNK_NAME_BYTES];
+    return H5Lget_name_by_idx(call->h5->id, set->path, H5_INDEX_NAME, H5_ITER_NATIVE, 0, name,
+                              sizeof name, H5P_DEFAULT) > 0 &&
+           chunk_parse(name, strlen(name), id);
+}
+
 static bool find_shape(struct call *call, struct placement *set, const char *key,
                        struct column *column)
 {
-    const bsb_chunks *order = placement_order(call, set);
-    for (size_t i = 0; order && i < order->count; i++) {
-        const struct placed_chunk *chunk = placement_note_chunk(set, order->ids[i]);
-        const struct table *table = chunk ? open_table(call, chunk, column) : NULL;
-        if (!table)
+    bsb_chunk any;
+    bool found = false;
+    if (has_many_unlisted(call, set) && find_any_chunk(call, set, &any) &&
+        !take_shape(call, set, any, key, column, &found))
+        return false;
+    const bsb_chunks *order = found ? &(bsb_chunks){0} : column_chunks(call, set);
+    for (size_t i = 0; order && !found && i < order->count; i++)
+        if (!take_shape(call, set, order->ids[i], key, column, &found))
             return false;
-        if (table->rows) {
-            column->shape = table->shape;
-            return column_note_shape(set, key, &table->shape);
-        }
-    }
     return order != NULL;
 }
 

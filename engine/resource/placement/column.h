@@ -17,8 +17,11 @@ struct column {
 /* By bsb_column. The last is the pattern for additional data. */
 extern const struct column columns[BSB_ADDITIONAL + 1];
 
-/* Additional data has the shape that it has in the first chunk with any. BSB_ENOENT for a key that
- * the set lacks. */
+/* placement_order, for a caller that goes on to the chunks' columns. */
+const bsb_chunks *column_chunks(struct call *call, struct placement *set);
+
+/* Additional data has the shape that it has in the first chunk with any. Any chunk can stand for
+ * that one in a large set that has not been listed. BSB_ENOENT for a key that the set lacks. */
 bool column_find(struct call *call, struct placement *set, bsb_column kind, const char *key,
                  struct column *column);
 bool column_of_key(struct call *call, const char *key, const bsb_shape *shape,

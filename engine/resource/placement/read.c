@@ -32,7 +32,7 @@ bsb_status bsb_placement_chunks(bsb_engine *engine, bsb_handle *handle, const ch
 {
     struct call call = CALL_FOR(engine, handle, chunks);
     struct placement *set = read_set(&call, type);
-    const bsb_chunks *order = set ? placement_order(&call, set) : NULL;
+    const bsb_chunks *order = set ? column_chunks(&call, set) : NULL;
     return call_end(&call, order && call_give(&call, chunks_clone(call.scratch, order)));
 }
 

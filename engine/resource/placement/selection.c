@@ -75,7 +75,7 @@ static bool build(struct call *call, struct selection *selection, const bsb_cell
     if (!chunks_normalize(call->scratch, cells->chunks, &filter) ||
         (cells->labels.names && !set_filter(call, selection, &cells->labels)))
         return false;
-    const bsb_chunks *ids = filter.ids ? &filter : placement_order(call, selection->set);
+    const bsb_chunks *ids = filter.ids ? &filter : column_chunks(call, selection->set);
     selection->chunks = ids ? pool_raw(selection, ids->count, sizeof(void *)) : NULL;
     for (size_t i = 0; selection->chunks && i < ids->count; i++) {
         struct placed_chunk *chunk;
