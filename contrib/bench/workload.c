@@ -201,19 +201,35 @@ static void load_positions(void)
 
 /* ---- Connectivity ---- */
 
+static void connect_each(const char *tag, size_t rounds)
+{
+    for (size_t i = 0; i < count * partners() * rounds; i++) {
+        bsb_chunk_pair pair = pair_at(i / rounds);
+        check(bsb_connect_chunks(engine, NULL, tag, pair.pre_chunk, pair.post_chunk, pair.pre,
+                                 pair.post, 0));
+    }
+}
+
+static void add_set(const char *tag)
+{
+    check(bsb_connectivity_create(engine, NULL, tag, cells.type, cells.type, 0));
+    start();
+    check(bsb_scope_write(engine, 0, NULL));
+    connect_each(tag, 1);
+    check(bsb_scope_end(engine));
+    stop();
+}
+
 static void connect_pairs(void)
 {
     place();
-    check(bsb_connectivity_require(engine, NULL, links.tag, cells.type, cells.type, 0));
-    start();
-    check(bsb_scope_write(engine, 0, NULL));
-    for (size_t i = 0; i < count * partners(); i++) {
-        bsb_chunk_pair pair = pair_at(i);
-        check(bsb_connect_chunks(engine, NULL, links.tag, pair.pre_chunk, pair.post_chunk, pair.pre,
-                                 pair.post, 0));
-    }
-    check(bsb_scope_end(engine));
-    stop();
+    add_set(links.tag);
+}
+
+/* For a network that is there already. */
+static void connect_again(void)
+{
+    add_set("more_links");
 }
 
 static void connect_from_ranks(void)
@@ -336,11 +352,7 @@ static void build_circuit_of(size_t rounds)
         check(bsb_placement_append(engine, NULL, cells.type, &batch, 0));
     }
     check(bsb_connectivity_create(engine, NULL, links.tag, cells.type, cells.type, 0));
-    for (size_t i = 0; i < count * partners() * rounds; i++) {
-        bsb_chunk_pair pair = pair_at(i / rounds);
-        check(bsb_connect_chunks(engine, NULL, links.tag, pair.pre_chunk, pair.post_chunk, pair.pre,
-                                 pair.post, 0));
-    }
+    connect_each(links.tag, rounds);
     check(bsb_scope_end(engine));
 }
 
@@ -471,6 +483,7 @@ int main(int argc, char **argv)
         {"place_from_ranks", place_from_ranks},
         {"load_positions", load_positions},
         {"connect", connect_pairs},
+        {"connect_again", connect_again},
         {"connect_from_ranks", connect_from_ranks},
         {"load_connections", load_connections},
         {"load_inputs", load_inputs},

@@ -32,4 +32,6 @@ placement.test_label = barrier_before("label")(placement.test_label)
 del placement
 
 if __name__ == "__main__":
+    import model.steady_pool  # noqa: F401
+
     unittest.main()

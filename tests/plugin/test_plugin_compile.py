@@ -37,7 +37,7 @@ def fixed_model(engine):
 
     in_turn = {"morphologies": {"strategy": "roundrobin"}}
     return {
-        "components": ["rules.py"],
+        "components": ["rules.py", "steady_pool.py"],
         "storage": {"engine": engine, "root": "network.hdf5"},
         "network": {"x": 100, "y": 100, "z": 100, "chunk_size": 50},
         "morphologies": ["tall.swc", "bushy.swc"],
