@@ -123,7 +123,7 @@ static bool put(const struct command *command, struct view *view)
                    ? fail(EINVAL, "a stored file has no columns to update or skip")
                    : put_stored(view, node, fd, command->append);
     if (missing && command->update)
-        return fail(ENOENT, "there is nothing to update");
+        return fail(ENOENT, "there is no %s, and so nothing to update", missing->path);
     g_autoptr(Import) import = import_new(view, node, options);
     if (!import || !io_drain(fd, IO_HERE, import_feed, import) ||
         !import_commit(import, true, NULL, NULL))

@@ -47,7 +47,8 @@ static bool drop_listed(struct part *part, struct part_type *type, const char *f
 {
     FD_AUTO int fd = command_input(file);
     if (fd < 0)
-        return false;
+        return fail(failure_current()->code, "%s; --drop takes a file of ids",
+                    failure_current()->message);
     return part_drop_ids(part, type, fd) ||
            fail(failure_current()->code, "%s: %s", file, failure_current()->message);
 }

@@ -125,6 +125,10 @@ static int dispatch(struct command *command, char **words, const char *given)
         return help(words[1]);
     if (*words && !named && !may_be_network(words))
         return fail_unknown(*words, "is neither a command nor a file");
+    if (!named && *words && words[1] && verb_find(words[1]) &&
+        !g_file_test(words[1], G_FILE_TEST_IS_DIR))
+        return command_misused("the command comes first; did you mean bsbfs %s %s?", words[1],
+                               words[0]);
     words += verb != mount_verb;
     int count = (int)g_strv_length(words) - 1;
     if (count < verb->least || count > verb->most || given[strspn(given, verb->options)]) {

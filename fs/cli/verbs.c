@@ -27,6 +27,7 @@ static const struct verb verbs[] = {
     {"put", "[--append | --update] [--skip COLUMN]... NETWORK PATH FILE",
      "write a file, all or nothing; - is standard input", 2, 2, "AUS", command_put,
      "Writes FILE to a path of the tree, all or nothing. - is standard input.\n"
+     "Without --append or --update, it replaces the whole table.\n"
      "For a set or a morphology, FILE can be the directory that get wrote.\n"
      "  --append       add rows to cells.csv or connections.csv, or bytes to a stored file\n"
      "  --update       change cells in place: FILE has id and any columns, for any of the rows\n"

@@ -98,10 +98,24 @@ static const char *type_at(const cJSON *info, const char *end)
     return cJSON_IsString(type) ? type->valuestring : NULL;
 }
 
+static bool check_cell_count(struct scope *scope, const cJSON *info, const char *end)
+{
+    g_autofree char *key = g_strconcat(end, "_cells", NULL);
+    const cJSON *then = cJSON_GetObjectItemCaseSensitive(info, key);
+    uint64_t now;
+    return ASK(scope, bsb_placement_count, &(bsb_cells){.type = type_at(info, end)}, &now) &&
+           (!cJSON_IsNumber(then) || then->valuedouble == (double)now ||
+            fail(EINVAL,
+                 "the set was made for %.0f cells of '%s', and this network has %ju; if its ids "
+                 "still mean the same cells, remove %s from info.json",
+                 then->valuedouble, type_at(info, end), (uintmax_t)now, key));
+}
+
 static bool require_set(struct import *import, struct scope *scope, void *info)
 {
     return ASK(scope, bsb_connectivity_require, import->node->object, type_at(info, "pre"),
-               type_at(info, "post"), 0);
+               type_at(info, "post"), 0) &&
+           check_cell_count(scope, info, "pre") && check_cell_count(scope, info, "post");
 }
 
 static bool put_connections(struct job *job)
@@ -193,6 +207,9 @@ bool copy_in(struct view *view, const struct node *node, const char *directory,
     FD_AUTO int fd = io_open(path);
     struct job job = {view, node, directory, options, path, .fd = fd};
     job.options.flags = BSB_AS_STORED;
+    if (fd < 0 && failed_with(ENOENT))
+        return fail(ENOENT, "%s has no %s; give the directory of one set or morphology", directory,
+                    tables[role]);
     if (fd < 0 || fstat(fd, &job.table) != 0 ||
         !(role == ROLE_PLACEMENT_SET      ? put_cells
           : role == ROLE_CONNECTIVITY_SET ? put_connections

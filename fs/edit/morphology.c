@@ -28,9 +28,70 @@ static bool save(const bsb_morphology *morphology, void *user)
                BSB_OVERWRITE | import->options.flags);
 }
 
+static bool print(const bsb_morphology *morphology, void *text)
+{
+    swc_print(text, morphology);
+    return true;
+}
+
+/* Whether importing the SWC that the tree shows of `old` would give `new`. */
+static bool is_own_swc(const bsb_morphology *old, const bsb_morphology *new)
+{
+    g_autoptr(GString) text = g_string_new(NULL);
+    g_autoptr(GString) new_text = g_string_new(NULL);
+    struct swc_reader reader;
+    swc_reader_init(&reader);
+    swc_print(text, old);
+    swc_print(new_text, new);
+    bool read = lines_feed(&reader.lines, text->str, text->len) && lines_finish(&reader.lines) &&
+                swc_reader_build(&reader, print, g_string_truncate(text, 0));
+    swc_reader_clear(&reader);
+    return read && g_string_equal(text, new_text);
+}
+
+/* Those labels and properties that SWC cannot say. */
+static char *names_beyond_swc(const bsb_morphology *morphology)
+{
+    g_autoptr(GHashTable) seen = g_hash_table_new(g_str_hash, g_str_equal);
+    g_autoptr(GPtrArray) names = g_ptr_array_new();
+    g_hash_table_add(seen, "tags");
+    for (size_t i = 0; i < G_N_ELEMENTS(swc_type_labels); i++)
+        g_hash_table_add(seen, (char *)swc_type_labels[i]);
+    for (size_t i = 0; i <= morphology->labelsets.count; i++) {
+        const bsb_names *some =
+            i ? &morphology->labelsets.sets[i - 1].labels : &morphology->properties;
+        for (size_t k = 0; k < some->count; k++)
+            if (!g_str_has_prefix(some->names[k], "tag_") &&
+                g_hash_table_add(seen, (char *)some->names[k]))
+                g_ptr_array_add(names, (char *)some->names[k]);
+    }
+    g_ptr_array_add(names, NULL);
+    return g_strjoinv(", ", (char **)names->pdata);
+}
+
+/* A copy of all of morphologies/ brings each one twice: as its directory, and as SWC with less. */
+static bool save_swc(const bsb_morphology *morphology, void *user)
+{
+    const struct target *target = user;
+    const struct import *import = target->import;
+    AUTO_RESULT bsb_morphology *old = NULL;
+    if (!ASK(target->scope, bsb_morphology_load, import->node->object, &old) &&
+        !failed_with(ENOENT) && !failed_on_damage())
+        return false;
+    if (old && is_own_swc(old, morphology))
+        return check_unused(target->import, target->scope);
+    g_autofree char *lost = old ? names_beyond_swc(old) : NULL;
+    if (!save(morphology, user))
+        return false;
+    if (lost && *lost)
+        view_log(import->view, import->node->path,
+                 "warning: SWC cannot hold what the replaced morphology had: %s", lost);
+    return true;
+}
+
 static bool store_swc(struct import *import, struct scope *scope)
 {
-    return swc_reader_build(&import->swc, save, &(struct target){import, scope});
+    return swc_reader_build(&import->swc, save_swc, &(struct target){import, scope});
 }
 
 const struct importer swc_importer = {.start = check_unused, .store = store_swc};

@@ -24,7 +24,8 @@ static bool require_type(struct scope *scope, const cJSON *config, const char *p
         return false;
     if (!is_configured(config, type))
         view_log(scope->view, path,
-                 "warning: the configuration has no cell type '%s', and BSB needs one", type);
+                 "warning: the configuration has no cell type '%s', and BSB needs one%s", type,
+                 g_str_has_prefix(path, "placement/") ? "; this set is new" : "");
     return true;
 }
 
@@ -62,7 +63,8 @@ static bool add_set_by_name(struct scope *scope, const cJSON *config, const char
         pre = g_steal_pointer(&before);
     }
     return pre ? add_set(scope, config, tag, pre, tag + strlen(pre) + strlen(joint))
-               : fail(EINVAL, "the name is not PRE_to_POST of two cell types; use bsbfs add-set");
+               : fail(EINVAL, "there is no such set, and the name is not PRE_to_POST of two cell "
+                              "types; use bsbfs add-set");
 }
 
 bool object_add_set(struct view *view, const char *tag, const char *pre, const char *post)

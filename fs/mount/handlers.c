@@ -416,9 +416,10 @@ static void on_symlink(fuse_req_t req, const char *target, fuse_ino_t parent, co
     refuse_special(req, parent, name);
 }
 
+/* It is not logged, as git tries one for each object before it renames. */
 static void on_link(fuse_req_t req, fuse_ino_t ino, fuse_ino_t parent, const char *name)
 {
-    refuse_special(req, parent, name);
+    fuse_reply_err(req, EPERM);
 }
 
 static void on_statfs(fuse_req_t req, fuse_ino_t ino)

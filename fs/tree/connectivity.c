@@ -31,6 +31,15 @@ static bsb_connections selection_of(const struct node *node)
     return selection;
 }
 
+/* With these, a copy can tell whether its ids mean the same cells in another network. */
+static bool add_cell_count(struct scope *scope, cJSON *json, const char *key, const char *type)
+{
+    uint64_t count;
+    bool known = ASK(scope, bsb_placement_count, &(bsb_cells){.type = type}, &count);
+    cJSON_AddItemToObject(json, key, known ? json_integer((int64_t)count) : cJSON_CreateNull());
+    return known || failed_with(ENOENT) || failed_on_damage();
+}
+
 bool generate_connectivity_info(struct scope *scope, const struct node *node, struct source *source)
 {
     bsb_connections selection = selection_of(node);
@@ -44,6 +53,9 @@ bool generate_connectivity_info(struct scope *scope, const struct node *node, st
     cJSON_AddItemToObject(json, "pre", json_text(info->pre));
     cJSON_AddItemToObject(json, "post", json_text(info->post));
     cJSON_AddItemToObject(json, "connections", json_integer((int64_t)count));
+    if (!add_cell_count(scope, json, "pre_cells", info->pre) ||
+        !add_cell_count(scope, json, "post_cells", info->post))
+        return false;
     json_print(source_add_bytes(source), json);
     return true;
 }

@@ -120,7 +120,7 @@ def test_a_bad_directory_changes_nothing(rare, other, cells, script, message):
     [
         (CELLS, "placement/gappy", "have connections"),
         ("connectivity/recurrent", "connectivity/drive", "joins 'pyramidal' to 'pyramidal'"),
-        ("connectivity/new", "placement/gappy", "cannot open"),
+        ("connectivity/new", "placement/gappy", "has no connections.csv"),
         ("morphologies/tall", "morphologies/spare", "have the morphology"),
         (f"{CELLS}/cells.csv", CELLS, "is a directory"),
     ],
@@ -153,6 +153,25 @@ def test_cp_copies_a_morphology_between_mounts(bsb7, mount, rare, before, tmp_pa
     after = bsb7(networks.load, target.network)["morphologies"]
     assert_equal(after, expected)
     assert isinstance(after["spare"]["meta"]["weights"], np.ndarray)
+
+
+def test_own_swc_keeps_a_morphology_and_another_names_what_is_lost(mount, rare, tmp_path):
+    bsbfs("create", tmp_path / "new.hdf5")
+    source, target = mount(rare), mount(tmp_path / "new.hdf5", "rw", "nosync")
+    run("cp", "-r", *sorted((source / "morphologies").iterdir()), target / "morphologies")
+    assert not [line for line in diff(rare, target.network) if line.startswith("morphologies")]
+    assert (target / ".bsbfs/errors.log").read_text() == ""
+    done = put(target.network, "morphologies/spare.swc", "-", input=b"1 1 0 0 0 2 -1\n")
+    assert "SWC cannot hold what the replaced morphology had: " in done.stderr
+    assert len((target / "morphologies/spare/points.csv").read_text().splitlines()) == 2
+
+
+def test_connections_for_other_cells_are_refused(other, fetched):
+    put("--append", other, f"{CELLS}/cells.csv", "-", input=b"x,y,z\n1,1,1\n")
+    before = other.read_bytes()
+    done = put(other, "connectivity", fetched / "connectivity/drive", status=1)
+    assert "cells of 'pyramidal', and this network has" in done.stderr
+    assert other.read_bytes() == before
 
 
 def test_mv_renames_sets_and_references_follow(bsb7, mount, other, before):
