@@ -161,7 +161,7 @@ def test_own_swc_keeps_a_morphology_and_another_names_what_is_lost(mount, rare, 
     run("cp", "-r", *sorted((source / "morphologies").iterdir()), target / "morphologies")
     assert not [line for line in diff(rare, target.network) if line.startswith("morphologies")]
     assert (target / ".bsbfs/errors.log").read_text() == ""
-    run("sed", "-i", "s/,axon,/,hillock,/", target / "morphologies/spare/points.csv")
+    run("sed", "-i", "s/,soma,/,hillock,/", target / "morphologies/spare/points.csv")
     done = put(target.network, "morphologies/spare.swc", "-", input=b"1 1 0 0 0 2 -1\n")
     assert "SWC cannot hold what the replaced morphology had: hillock" in done.stderr
     assert len((target / "morphologies/spare/points.csv").read_text().splitlines()) == 2
