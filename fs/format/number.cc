@@ -100,7 +100,8 @@ static uint64_t product_high(uint64_t a, uint64_t b)
  * fewest places at which that interval is over one unit wide, it is under ten units wide. So it has
  * at most one multiple of ten, which is then the shortest. Otherwise the nearest unit is. Its ends
  * have more places than that, and a power of two, whose interval is narrower below, has fewer. */
-static inline uint64_t shortest_decimals(double magnitude, unsigned *places)
+__attribute__((always_inline)) static inline uint64_t shortest_decimals(double magnitude,
+                                                                        unsigned *places)
 {
     uint64_t bits = 0;
     memcpy(&bits, &magnitude, sizeof bits);
@@ -123,7 +124,8 @@ static inline uint64_t shortest_decimals(double magnitude, unsigned *places)
 }
 
 /* Without the zeros at the end. The number is not 0. */
-static inline char *decimals_print(char *out, uint64_t decimals, unsigned places)
+__attribute__((always_inline)) static inline char *decimals_print(char *out, uint64_t decimals,
+                                                                  unsigned places)
 {
     for (; places > 16; places--) {
         *out++ = static_cast<char>('0' + decimals / powers_of_ten[places - 1]);
@@ -141,9 +143,19 @@ static inline char *decimals_print(char *out, uint64_t decimals, unsigned places
            __builtin_ctzll(__builtin_bswap64(second ? second : first)) / 8;
 }
 
-/* What std::to_chars gives, several times sooner, for the sizes that coordinates have: there it
+/* How many digits decimals_print writes. */
+static inline unsigned decimals_length(uint64_t decimals, unsigned places)
+{
+    places -= static_cast<unsigned>(decimals % 10 == 0);
+    for (; decimals % 100 == 0; decimals /= 10)
+        places--;
+    return places;
+}
+
+/* What std::to_chars gives, in under half the time, for the sizes that coordinates have: there it
  * takes no exponent, and the arithmetic is exact in 128 bits. Returns NULL for any other number. */
-static inline char *usual_print(char *out, double value, bool needs_point)
+template <bool needs_point, bool needs_decimals>
+static inline char *usual_print(char *out, double value)
 {
     double magnitude = std::fabs(value);
     if (!(magnitude < 0x1p40))
@@ -160,18 +172,19 @@ static inline char *usual_print(char *out, double value, bool needs_point)
         return needs_point ? out + 2 : out;
     unsigned places = 0;
     uint64_t decimals = shortest_decimals(magnitude, &places);
-    return decimals_print(out + 1, decimals, places);
+    return needs_decimals ? decimals_print(out + 1, decimals, places)
+                          : out + 1 + decimals_length(decimals, places);
 }
 
 char *real_print(char *out, double value)
 {
-    char *end = usual_print(out, value, false);
+    char *end = usual_print<false, true>(out, value);
     return end ? end : std::to_chars(out, out + NUMBER_BYTES, std::isnan(value) ? NAN : value).ptr;
 }
 
 char *decimal_print(char *out, double value)
 {
-    char *end = usual_print(out, value, true);
+    char *end = usual_print<true, true>(out, value);
     if (end)
         return end;
     end = real_print(out, value);
@@ -184,6 +197,12 @@ char *decimal_print(char *out, double value)
     at[0] = '.';
     at[1] = '0';
     return end + 2;
+}
+
+char *decimal_skip(char *out, double value)
+{
+    char *end = usual_print<true, false>(out, value);
+    return end ? end : decimal_print(out, value);
 }
 
 char *single_print(char *out, float value)

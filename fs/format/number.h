@@ -20,6 +20,8 @@ char *single_print(char *out, float value);
 /* The same with a decimal point in every finite number, so that readers take a column of whole
  * values for floats. */
 char *decimal_print(char *out, double value);
+/* Returns the same end sooner, and leaves any bytes before it. */
+char *decimal_skip(char *out, double value);
 
 /* The four digits of each number below 10,000, a byte each, with the first in the lowest. */
 extern const struct digit_table {

@@ -96,9 +96,13 @@ static bool find_texts(const struct cells *cells, uint64_t id, int64_t index, in
     return true;
 }
 
-static bool print(const void *data, const void *rows, uint64_t first, size_t count, GString *out)
+/* With `length`, the rows are only added to that, and `out` is room for one. */
+__attribute__((always_inline)) static inline bool put_rows(const struct cells *cells,
+                                                           const void *rows, uint64_t first,
+                                                           size_t count, GString *out,
+                                                           uint64_t *length)
 {
-    const struct cells *cells = data;
+    char *(*put_decimal)(char *, double) = length ? decimal_skip : decimal_print;
     const double *reals = rows;
     const int64_t *integers = rows;
     size_t keys = cells->keys->len;
@@ -120,17 +124,35 @@ static bool print(const void *data, const void *rows, uint64_t first, size_t cou
         memcpy(at, last.chunk_id, NUMBER_BYTES);
         at += last.chunk_length;
         for (size_t k = 0; k < 3; k++)
-            at = put_value(at, reals[POSITIONS * count + 3 * i + k], decimal_print);
+            at = put_value(at, reals[POSITIONS * count + 3 * i + k], put_decimal);
         for (size_t k = 0; k < 3; k++)
-            at = put_value(at, reals[ROTATIONS * count + 3 * i + k], decimal_print);
+            at = put_value(at, reals[ROTATIONS * count + 3 * i + k], put_decimal);
         at = put_field(at, last.morphology, last.morphology_length);
         at = put_field(at, last.labels, last.labels_length);
         for (size_t k = 0; k < keys; k++)
             at = put_value(at, reals[(KEYS + k) * count + i], real_print);
         *at++ = '\n';
-        text_advance(out, at);
+        if (length)
+            *length += (uint64_t)(at - out->str);
+        else
+            text_advance(out, at);
     }
     return true;
+}
+
+static bool print(const void *data, const void *rows, uint64_t first, size_t count, GString *out)
+{
+    return put_rows(data, rows, first, count, out, NULL);
+}
+
+static bool measure(const void *data, const void *rows, uint64_t first, size_t count,
+                    uint64_t *length)
+{
+    g_autoptr(GString) row = g_string_new(NULL);
+    uint64_t sum = 0;
+    bool ok = put_rows(data, rows, first, count, row, &sum);
+    *length = sum;
+    return ok;
 }
 
 /* BSB labels cells by overwriting, which the set's version does not show. */
@@ -201,6 +223,7 @@ bool generate_cells(struct scope *scope, const struct node *node, struct source 
                                           .row_bytes = (KEYS + cells->keys->len) * sizeof(double),
                                           .load = load,
                                           .data = cells,
-                                          .print = print});
+                                          .print = print,
+                                          .measure = measure});
     return true;
 }

@@ -128,9 +128,11 @@ static bool print(const void *data, const void *rows, uint64_t first, size_t cou
     return true;
 }
 
-static uint64_t measure(const void *rows, size_t count)
+static bool measure(const void *data, const void *rows, uint64_t first, size_t count,
+                    uint64_t *length)
 {
-    return count * CONNECTION_COLUMNS + integers_length(rows, count * CONNECTION_COLUMNS);
+    *length = count * CONNECTION_COLUMNS + integers_length(rows, count * CONNECTION_COLUMNS);
+    return true;
 }
 
 static bool count_rows(struct scope *scope, const struct node *node, struct source *source,

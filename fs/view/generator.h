@@ -15,7 +15,8 @@ typedef bool load_columns_fn(struct scope *scope, const struct node *node, const
 enum { MAX_COLUMNS = 16 };
 typedef bool print_fn(const void *data, const void *rows, uint64_t first, size_t count,
                       GString *out);
-typedef uint64_t measure_fn(const void *rows, size_t count);
+typedef bool measure_fn(const void *data, const void *rows, uint64_t first, size_t count,
+                        uint64_t *length);
 typedef bsb_status locate_fn(bsb_engine *engine, bsb_handle *handle, const char *object, int *fd,
                              uint64_t *offset);
 

@@ -48,12 +48,16 @@ static size_t batch_bytes(const struct batch *batch)
     return batch->count * batch->extent->rows.row_bytes;
 }
 
+static uint64_t batch_first(const struct batch *batch)
+{
+    return batch->extent->rows.first + batch->index * segment_rows(batch->extent);
+}
+
 static bool print_batch(const struct batch *batch, GString *out)
 {
     const struct rows *rows = &batch->extent->rows;
     g_string_truncate(out, 0);
-    return rows->print(rows->data, batch->bytes,
-                       rows->first + batch->index * segment_rows(batch->extent), batch->count, out);
+    return rows->print(rows->data, batch->bytes, batch_first(batch), batch->count, out);
 }
 
 /* Two versions that have the same rows in a segment need not print them alike. */
@@ -63,17 +67,28 @@ static char *text_key(const struct content *content, const struct extent *extent
                            extent->segments[index].hash, extent - extents_of(content), index);
 }
 
-/* A counted box of exactly the text's length. */
-static char *keep_text(const struct batch *batch, const GString *printed)
+static void text_clear(void *box)
 {
-    char *text = g_atomic_rc_box_dup(printed->len, printed->str);
+    g_string_free(*(GString **)box, true);
+}
+
+static void text_unref(void *box)
+{
+    g_atomic_rc_box_release_full(box, text_clear);
+}
+
+/* Takes over the text, and gives it back in a counted box. */
+static GString **keep_text(const struct batch *batch, GString *printed)
+{
+    GString **text = g_atomic_rc_box_new(GString *);
+    *text = printed;
     g_autofree char *key = text_key(batch->content, batch->extent, batch->index);
-    cache_put(batch->content->view->texts, key, text, printed->len, g_atomic_rc_box_release);
+    cache_put(batch->content->view->texts, key, text, printed->allocated_len, text_unref);
     return text;
 }
 
-/* Only a short text is kept for its reader. To print a long one again is as quick as to fill fresh
- * memory with it. */
+/* Only a short text is kept for its reader. A long one would push its own start out of the cache.
+ */
 bool segment_measure(struct content *content, struct extent *extent, uint64_t index, void *rows,
                      GString *scratch)
 {
@@ -84,15 +99,14 @@ bool segment_measure(struct content *content, struct extent *extent, uint64_t in
         return false;
     segment->hash = hash_bytes(0, rows, batch_bytes(&batch));
     bool is_short = extent->rows.count * extent->rows.row_bytes <= SHORT_BYTES;
-    if (extent->rows.measure && !is_short) {
-        segment->end = extent->rows.measure(rows, batch.count);
-        return true;
-    }
+    if (extent->rows.measure && !is_short)
+        return extent->rows.measure(extent->rows.data, rows, batch_first(&batch), batch.count,
+                                    &segment->end);
     if (!print_batch(&batch, scratch))
         return false;
     segment->end = scratch->len;
     if (is_short)
-        g_atomic_rc_box_release(keep_text(&batch, scratch));
+        text_unref(keep_text(&batch, g_string_new_len(scratch->str, (gssize)scratch->len)));
     return true;
 }
 
@@ -101,12 +115,13 @@ static uint64_t segment_start(const struct extent *extent, uint64_t index)
     return index ? extent->segments[index - 1].end : 0;
 }
 
-static char *segment_text(struct content *content, const struct extent *extent, uint64_t index)
+static GString **segment_text(struct content *content, const struct extent *extent, uint64_t index)
 {
     struct segment *segment = &extent->segments[index];
     g_autofree char *key = text_key(content, extent, index);
     uint64_t generation = content->generation;
-    char *text = segment->generation == generation ? cache_get(content->view->texts, key) : NULL;
+    GString **text =
+        segment->generation == generation ? cache_get(content->view->texts, key) : NULL;
     if (text)
         return text;
     g_autofree void *bytes = segment_allocate(extent);
@@ -120,9 +135,10 @@ static char *segment_text(struct content *content, const struct extent *extent, 
         return NULL;
     }
     segment->generation = generation;
-    text = cache_get(content->view->texts, key);
-    g_autoptr(GString) printed = text ? NULL : g_string_sized_new(batch_bytes(&batch));
-    return text || !print_batch(&batch, printed) ? text : keep_text(&batch, printed);
+    if ((text = cache_get(content->view->texts, key)))
+        return text;
+    g_autoptr(GString) printed = g_string_sized_new(segment->end - segment_start(extent, index));
+    return print_batch(&batch, printed) ? keep_text(&batch, g_steal_pointer(&printed)) : NULL;
 }
 
 /* Of `count` ascending numbers that lie `stride` bytes apart, how many are at most `offset`. */
@@ -146,12 +162,12 @@ static bool read_text(struct content *content, const struct extent *extent, uint
     for (uint64_t index =
              count_up_to(&segments->end, segment_count(extent), sizeof *segments, offset);
          size; index++) {
-        char *text = segment_text(content, extent, index);
+        GString **text = segment_text(content, extent, index);
         if (!text)
             return false;
         size_t part = MIN(size, segments[index].end - offset);
-        memcpy(bytes, text + (offset - segment_start(extent, index)), part);
-        g_atomic_rc_box_release(text);
+        memcpy(bytes, (*text)->str + (offset - segment_start(extent, index)), part);
+        text_unref(text);
         bytes += part;
         offset += part;
         size -= part;

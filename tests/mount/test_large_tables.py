@@ -33,6 +33,8 @@ def test_floats_have_the_digits_that_python_gives_them(mount, empty):
     # A long whole number may be shorter with an exponent, which Python does not take there.
     values = values[(values % 1 != 0) | (abs(values) < 1e5)]
     rows = [",".join(map(repr, row)) for row in np.resize(values, (len(values) // 3, 3)).tolist()]
+    # A table this long is measured before it is printed.
+    rows *= 3
     put(empty, CELLS, "chunk,x,y,z\n" + "".join(f"0,{row}\n" for row in rows))
     lines = (mount(empty) / CELLS).read_text().splitlines()[1:]
     assert lines == [f"{id},0,{row},,,,," for id, row in enumerate(rows)]
@@ -42,6 +44,7 @@ def test_integers_of_every_length_are_printed_and_measured(mount, empty):
     put(empty, CELLS, "x,y,z\n1,2,3\n")
     numbers = [-1, *(10**power + step for power in range(16) for step in (-1, 0))]
     rows = [f"0,{number},{number},0,{other},{other}" for number in numbers for other in numbers]
+    rows *= 170
     path = "connectivity/cell_to_cell/connections.csv"
     put(empty, path, "\n".join(rows), "--append")
     shown = mount(empty) / path
