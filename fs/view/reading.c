@@ -155,10 +155,19 @@ static size_t count_up_to(const uint64_t *first, size_t count, size_t stride, ui
     return low;
 }
 
+/* So that a file goes stale whether or not its text is at hand. */
+static bool check_current(struct content *content)
+{
+    SCOPE(scope);
+    return content_enter(content, &scope);
+}
+
 static bool read_text(struct content *content, const struct extent *extent, uint64_t offset,
                       size_t size, char *bytes)
 {
     const struct segment *segments = extent->segments;
+    if (!check_current(content))
+        return false;
     for (uint64_t index =
              count_up_to(&segments->end, segment_count(extent), sizeof *segments, offset);
          size; index++) {
