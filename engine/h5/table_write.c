@@ -108,7 +108,8 @@ struct table *table_enter(struct h5 *h5, const struct table_plan *plan)
                             .tile_rows = fit_tile(plan->planned_rows, width),
                             .tile_width = width,
                             .direct = shortcuts_allowed()};
-    table->tiles = pool_raw(table, divide_up(table->rows, table->tile_rows), sizeof *table->tiles);
+    table->tiles =
+        pool_raw(table, divide_up(table->rows, max_u64(table->tile_rows, 1)), sizeof *table->tiles);
     return table->tiles ? table : NULL;
 }
 

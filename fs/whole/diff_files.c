@@ -41,7 +41,7 @@ static void diff_values(struct diff *diff, GString *key, const cJSON *a, const c
 {
     if (cJSON_IsObject(a) && cJSON_IsObject(b))
         diff_members(diff, key, a, b);
-    else if (cJSON_IsArray(a) && cJSON_IsArray(b))
+    else if (a && b && cJSON_IsArray(a) && cJSON_IsArray(b))
         diff_items(diff, key, a->child, b->child);
     else if (!json_equal(a, b))
         diff_report_values(diff, key->str, cJSON_Duplicate(a, true), cJSON_Duplicate(b, true));
