@@ -5,6 +5,8 @@
 #include "mount/names.h"
 #include "mount/process.h"
 
+#include <poll.h>
+#include <sched.h>
 #include <stdio.h>
 #include <sys/statvfs.h>
 
@@ -12,7 +14,7 @@
 #define NAME_SECONDS 0.25
 #define ABSENCE_SECONDS 0.004
 
-enum { SIGNAL_POLL_US = 10000 };
+enum { SIGNAL_POLL_US = 10000, LINGER_US = 100 };
 
 static struct fuse_session *watched;
 
@@ -190,6 +192,21 @@ static void on_readlink(fuse_req_t req, fuse_ino_t ino)
         reply_status(req, false, inode, NULL);
 }
 
+/* A walk sends four requests for each directory, one right after the other, and to wake an idle
+ * processor takes longer than to answer one. So one thread stays awake for the next, unless the
+ * processor has other work. */
+static void linger(void)
+{
+    static atomic_flag is_taken = ATOMIC_FLAG_INIT;
+    if (atomic_flag_test_and_set(&is_taken))
+        return;
+    struct pollfd device = {fuse_session_fd(watched), .events = POLLIN};
+    int64_t until_us = g_get_monotonic_time() + LINGER_US;
+    while (g_get_monotonic_time() < until_us && poll(&device, 1, 0) == 0)
+        sched_yield();
+    atomic_flag_clear(&is_taken);
+}
+
 static void free_names(void *handle)
 {
     GPtrArray **names = handle;
@@ -210,6 +227,7 @@ static void on_opendir(fuse_req_t req, fuse_ino_t ino, struct fuse_file_info *fi
     fi->fh = handle_keep(mount, names, free_names);
     if (fuse_reply_open(req, fi) != 0)
         release_names(mount, names);
+    linger();
 }
 
 /* A directory comes with its inode, which spares a walk its lookup. A file does not, as its size
@@ -244,12 +262,17 @@ static void on_readdirplus(fuse_req_t req, fuse_ino_t ino, size_t size, off_t of
             fuse_add_direntry_plus(req, buffer + used, size - used, name->text, &entry, offset + 1);
     }
     fuse_reply_buf(req, buffer, used);
+    /* Before the wait, which must not hold up a rename. */
+    folders_unlock(&held);
+    held = NULL;
+    linger();
 }
 
 static void on_releasedir(fuse_req_t req, fuse_ino_t ino, struct fuse_file_info *fi)
 {
     release_names(fuse_req_userdata(req), pointer_of(fi->fh));
     fuse_reply_err(req, 0);
+    linger();
 }
 
 static void release(struct descriptor *file)
