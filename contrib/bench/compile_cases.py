@@ -10,13 +10,14 @@ from harness import HERE, Bench, Case, Contender, Sample
 TITLE = "Compile"
 
 
-def compile_with(bench: Bench, engine: str, ranks: int, slow: bool) -> Sample:
+def compile_with(bench: Bench, engine: str, ranks: int, slow: bool, sync: bool = True) -> Sample:
     """The digest is of every cell and connection in the result."""
-    side = round(5 * bench.scale**0.5)
+    side = max(round(5 * bench.scale**0.5), 1)
     env = {
         "PYTHONPATH": str(bench.build / "bench" / "python"),
         **(bench.slow_opens if slow else {}),
     }
+    env |= {} if sync else {"BSBSTORE_SYNC": "0"}
     launcher = [bench.mpirun, "-n", ranks] if ranks > 1 else []
     sample = bench.self_timed(
         [*launcher, bench.python(7), HERE / "compile_model.py", engine, side], env
@@ -41,4 +42,7 @@ def cases(bench: Bench) -> Iterator[Case]:
         for slow, opens in [(False, ""), (True, ", opens take 20 ms")]:
             run = partial(compile_with, bench, ranks=ranks, slow=slow)
             stock = Contender("BSB 7.6.0", partial(run, "hdf5"), 30)
-            yield Case(how + opens, partial(run, "bsbstore"), [stock], partial(run, "free"))
+            unsynced = Contender("ours, not syncing", partial(run, "bsbstore", sync=False))
+            yield Case(
+                how + opens, partial(run, "bsbstore"), [stock, unsynced], partial(run, "free")
+            )

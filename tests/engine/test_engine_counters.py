@@ -76,3 +76,12 @@ def test_other_spellings_count_as_in_python(empty, text):
     empty.placement_append(chunk=0, entities=10, **CELL)
     empty.placement_append(chunk=8, positions=ONE, **CELL)
     assert counters(empty.path)[:2] == ({**json.loads(text), "0": 12, "8": 1}, 14)
+
+
+def test_chunk_ids_of_every_length_are_told_apart(empty):
+    ids = [int("281474976710655"[:digits]) for digits in range(1, 16)] + [10**7, 10**8 - 1, 10**8]
+    empty.placement_create(**CELL)
+    for _ in range(2):
+        for chunk in ids:
+            empty.placement_append(chunk=chunk, entities=3, **CELL)
+    assert counters(empty.path)[0] == dict.fromkeys(map(str, ids), 6)

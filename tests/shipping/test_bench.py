@@ -16,7 +16,7 @@ from support.process import BUILD, ROOT, VENVS, run
     [
         ("Engine: Load (those|each)", "BSB 8", 12),
         ("Questions: (bsbfs info|The inputs)", "^$", 4),
-        ("Engine: Connect from 2", "BSB", 3),
+        ("Engine: (Connect from 2|Place with no scope, sync)", "BSB", 5),
         ("Whole networks", "syncing", 4),
         ("Mount: (find, without|cat cells|.*first read)", "BSB", 6),
         ("SONATA: bsbfs get", "^$", 3),

@@ -33,6 +33,10 @@ MISTAKES = {
     "pre is": put(r"pre,post\n720,0", path=CONNECTIONS),
     "the chunk size": "bsbfs create new.hdf5; " + put(r"x,y,z\n1,2,3", "", network="new.hdf5"),
     "cells of type": "bsbfs rm cortex.hdf5 morphologies/stellate.swc",
+    "the set was made": """
+        echo 0 | bsbfs extract cortex.hdf5 lesion.hdf5 --drop basket=-
+        bsbfs get lesion.hdf5 connectivity/basket_to_L23 links
+        bsbfs put cortex.hdf5 connectivity/basket_to_L23 links""",
     "the connectivity set": "bsbfs rm cortex.hdf5 placement/basket",
     "warning": put(r"x,y,z\n1,2,3"),
     "Read-only": f"{MOUNT}; touch mnt/files/new",

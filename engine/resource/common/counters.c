@@ -9,6 +9,7 @@
 #include "h5/patch.h"
 #include "resource/common/chunk.h"
 
+#include <endian.h>
 #include <stdio.h>
 #include <stdlib.h>
 
@@ -26,6 +27,7 @@ struct counters {
     const char *path;
     enum counters_level level;
     const char *text; /* as stored, or NULL */
+    size_t length;
     struct tally *tallies;
     size_t count;
     uint32_t *slots; /* a hash table of the tallies' numbers, from 1 */
@@ -33,7 +35,7 @@ struct counters {
     bool changed;
 };
 
-enum { KEY_SIZE = 24, MIN_SLOT_BITS = 4, MAX_PATTERN_DIGITS = 15 };
+enum { KEY_SIZE = 24, MIN_SLOT_BITS = 4, MAX_PATTERN_DIGITS = 15, ROOM_TO_GROW = 1024 };
 
 /* ---- The table ---- */
 
@@ -116,11 +118,26 @@ static inline bool skip_text(struct scan *scan, const char *text)
     return true;
 }
 
-static inline bool scan_number(struct scan *scan, int64_t *number)
+/* The number that eight bytes spell, or -1. Pairs of digits are joined, then fours, then all. */
+static inline int64_t eight_digits(const char *at)
+{
+    const uint64_t each = 0x0101010101010101;
+    uint64_t word;
+    memcpy(&word, at, sizeof word);
+    word = le64toh(word) ^ '0' * each;
+    if ((word | (word + 6 * each)) & 0xf0 * each)
+        return -1;
+    word = (word * 10 + (word >> 8)) & 0x00ff00ff00ff00ff;
+    word = (word * 100 + (word >> 16)) & 0x0000ffff0000ffff;
+    return (int64_t)((word * 10000 + (word >> 32)) & UINT32_MAX);
+}
+
+static inline bool scan_number(struct scan *scan, int64_t *number, bool is_long)
 {
     const char *start = scan->at;
-    const char *at = start;
-    uint64_t sum = 0;
+    int64_t first = is_long && scan->end - start >= 8 ? eight_digits(start) : -1;
+    const char *at = first < 0 ? start : start + 8;
+    uint64_t sum = first < 0 ? 0 : (uint64_t)first;
     for (; *at >= '0' && *at <= '9'; at++)
         sum = sum * 10 + (uint64_t)(*at - '0');
     *number = (int64_t)sum;
@@ -130,18 +147,18 @@ static inline bool scan_number(struct scan *scan, int64_t *number)
 
 static inline bool scan_connections(struct scan *scan, int64_t *counts)
 {
-    return skip_text(scan, "{\"inc\": ") && scan_number(scan, &counts[COUNT_INC]) &&
-           skip_text(scan, ", \"out\": ") && scan_number(scan, &counts[COUNT_OUT]) &&
+    return skip_text(scan, "{\"inc\": ") && scan_number(scan, &counts[COUNT_INC], false) &&
+           skip_text(scan, ", \"out\": ") && scan_number(scan, &counts[COUNT_OUT], false) &&
            skip_text(scan, "}");
 }
 
 static inline bool scan_counts(struct scan *scan, enum counters_level level, int64_t *counts)
 {
     if (level == COUNTERS_PLACEMENT)
-        return scan_number(scan, &counts[COUNT_CELLS]);
+        return scan_number(scan, &counts[COUNT_CELLS], false);
     if (level == COUNTERS_CONNECTIVITY)
         return scan_connections(scan, counts);
-    return skip_text(scan, "{\"placed\": ") && scan_number(scan, &counts[COUNT_CELLS]) &&
+    return skip_text(scan, "{\"placed\": ") && scan_number(scan, &counts[COUNT_CELLS], false) &&
            skip_text(scan, ", \"connections\": ") && scan_connections(scan, counts) &&
            skip_text(scan, "}");
 }
@@ -154,14 +171,15 @@ static bool is_blank(const char *text, size_t length)
 static bool scan_pattern(struct counters *counters)
 {
     const char *text = counters->text;
-    struct scan scan = {text, text + strlen(text)};
+    counters->length = strlen(text);
+    struct scan scan = {text, text + counters->length};
     size_t room = 0;
     if (!skip_text(&scan, "{"))
         return false;
     do {
         struct tally tally = {.start = (uint32_t)(scan.at - text)};
         int64_t chunk;
-        if (!skip_text(&scan, "\"") || !scan_number(&scan, &chunk) || chunk >> 48 ||
+        if (!skip_text(&scan, "\"") || !scan_number(&scan, &chunk, true) || chunk >> 48 ||
             !skip_text(&scan, "\": ") || !scan_counts(&scan, counters->level, tally.counts))
             return false;
         tally.chunk = (bsb_chunk)chunk;
@@ -339,6 +357,8 @@ static char *format_counters(const struct counters *counters)
 {
     const struct tally *end = counters->tallies + counters->count;
     struct text text = {0};
+    if (!pool_reserve(NULL, &text.bytes, counters->length + ROOM_TO_GROW, 1))
+        return NULL;
     text_append(&text, "{", 1);
     for (const struct tally *tally = counters->tallies; tally < end; tally++) {
         if (tally->removed)
