@@ -60,6 +60,11 @@ void rank_lock_release(struct rank_lock *lock, uint64_t ticket)
 {
 }
 
+bool mpi_io_is_asked_for(void)
+{
+    return false;
+}
+
 bool mpi_io_suits(const struct ranks *ranks, int fd)
 {
     return false;

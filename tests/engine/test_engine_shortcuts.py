@@ -140,11 +140,12 @@ def test_hdf5_goes_on_in_encoded_chunks(both):
     assert "placement/new" not in raw(both[0].path)
 
 
-def test_changed_byte_in_a_chunks_header_is_damage_either_way(both):
-    both[0].placement_append(chunk=77, positions=ONE, **CELL)
-    content = bytearray(both[0].path.read_bytes())
+@pytest.mark.parametrize("env", [{}, LIBRARY_ONLY])
+def test_changed_byte_in_a_chunks_header_is_damage_either_way(engines, filled, env):
+    filled.placement_append(chunk=77, positions=ONE, **CELL)
+    content = bytearray(filled.path.read_bytes())
     content[content.rindex(b"\x06labels") + 1] ^= 1
-    for engine in both:
-        engine.path.write_bytes(content)
-        with refused("ECORRUPT", "checksum"):
-            engine.column("positions", **CELL)
+    filled.path.write_bytes(content)
+    leaky = {"LSAN_OPTIONS": "detect_leaks=0"}  # HDF5 leaks when it cannot load a header
+    with refused("ECORRUPT", "checksum"):
+        engines(filled.path, env=env | leaky).column("positions", **CELL)
