@@ -5,7 +5,7 @@
 
 #include <math.h>
 
-enum { GROUP_ROWS = 16 * PARQUET_PAGE_ROWS, MAX_GROUPS = 4096 };
+enum { GROUP_ROWS = 64 * PARQUET_PAGE_ROWS, MAX_GROUPS = 4096 };
 enum { DATA_PAGE = 0, DICTIONARY_PAGE = 2 };
 enum { PLAIN = 0, RLE = 3, RLE_DICTIONARY = 8 };
 enum { REQUIRED = 0, OPTIONAL = 1, UNCOMPRESSED = 0, UTF8 = 0 };
