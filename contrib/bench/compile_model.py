@@ -6,12 +6,10 @@ run give their answers again, and store nothing.
 """
 
 import os
-import re
 import sys
 import time
 import warnings
 from collections.abc import Callable
-from pathlib import Path
 from typing import Any
 
 if "OMPI_COMM_WORLD_SIZE" not in os.environ and "PMI_SIZE" not in os.environ:
@@ -19,7 +17,7 @@ if "OMPI_COMM_WORLD_SIZE" not in os.environ and "PMI_SIZE" not in os.environ:
 
 import numpy as np
 from bsb import MPI, Configuration, ConnectionStrategy, PlacementStrategy, Scaffold, config, options
-from workload import digest_of
+from workload import own_peak_kb
 
 CHUNK, DEPTH, CONTACTS = 100, 3, 10
 CELLS = {"pyramidal": 160, "basket": 40, "stellate": 40}  # in each chunk
@@ -129,9 +127,8 @@ def main(engine: str, side: int) -> None:
         compile_timed(model(engine, 1))
         network = model(engine, side)
     seconds = compile_timed(network)
-    peak_kb = re.findall(r"VmHWM:\s*(\d+)", Path("/proc/self/status").read_text())[0]
     if MPI.get_rank() == 0:
-        print(f"{seconds:.6f} {peak_kb} {digest_of([])}")
+        print(f"{seconds:.6f} {own_peak_kb()} 0")
 
 
 if __name__ == "__main__":

@@ -39,6 +39,10 @@ def warm_memory() -> None:
     Path("/proc/self/clear_refs").write_text("5")
 
 
+def own_peak_kb() -> int:
+    return int(re.findall(r"VmHWM:\s*(\d+)", Path("/proc/self/status").read_text())[0])
+
+
 class Workload:
     def __init__(self, path: str, count: int, engine: str) -> None:
         from bsb import MPI, Chunk, Configuration, Scaffold
@@ -136,9 +140,8 @@ def main(job: str, path: str, count: str, engine: str) -> None:
         sys.modules["mpi4py"] = None  # type: ignore[assignment]  # so that BSB does not start MPI
     workload = Workload(path, int(count), engine)
     getattr(workload, job)()
-    peak_kb = re.findall(r"VmHWM:\s*(\d+)", Path("/proc/self/status").read_text())[0]
     if workload.mpi.get_rank() == 0:
-        print(f"{workload.seconds:.6f} {peak_kb} {digest_of(workload.loaded)}")
+        print(f"{workload.seconds:.6f} {own_peak_kb()} {digest_of(workload.loaded)}")
 
 
 if __name__ == "__main__":

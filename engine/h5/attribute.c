@@ -159,8 +159,7 @@ bool attribute_set_numbers(hid_t object, const char *name, hid_t type, int rank,
 
 static bool overwrite_integer(hid_t object, const char *name, int64_t value)
 {
-    HID_AUTO hid_t attribute =
-        attribute_exists(object, name) ? H5Aopen(object, name, H5P_DEFAULT) : 0;
+    HID_AUTO hid_t attribute = open_attribute(object, name);
     if (attribute <= 0)
         return false;
     HID_AUTO hid_t type = H5Aget_type(attribute);

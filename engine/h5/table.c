@@ -75,11 +75,6 @@ static uint64_t tiles_across(const struct table *table)
     return divide_up(table->width, table->tile_width);
 }
 
-static uint64_t tile_bytes(const struct table *table)
-{
-    return table->tile_rows * table->tile_width * NUMBER_BYTES;
-}
-
 static bool fail_tile_size(const struct table *table)
 {
     return fail(BSB_ECORRUPT, "%s has an HDF5 chunk of the wrong size", table->path);

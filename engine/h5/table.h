@@ -76,6 +76,11 @@ uint64_t table_extent(const struct table *table, enum number number, uint64_t fi
 
 /* ---- Shared by the parts of the implementation ---- */
 
+static inline uint64_t tile_bytes(const struct table *table)
+{
+    return table->tile_rows * table->tile_width * NUMBER_BYTES;
+}
+
 hid_t number_type(enum number number);
 /* Enters a planned table among those that are known, as yet without its tiles. */
 struct table *table_enter(struct h5 *h5, const struct table_plan *plan);

@@ -87,11 +87,6 @@ static uint64_t tile_count(const struct table *table)
     return divide_up(table->rows, table->tile_rows);
 }
 
-static uint64_t tile_bytes(const struct table *table)
-{
-    return table->tile_rows * table->width * NUMBER_BYTES;
-}
-
 /* A tile's key is its corner. After the last comes the far corner of that. */
 static void put_key(struct image *image, const struct table *table, uint64_t tile)
 {
