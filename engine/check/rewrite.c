@@ -145,12 +145,12 @@ static struct table *table_to_compress(const struct rewrite *job, const bsb_obje
 static bool copy_compressed(struct rewrite *job, struct table *table, uint64_t bytes_stored,
                             hid_t from, hid_t type, hid_t creation)
 {
-    uint64_t step = table_plan_gzip(table, creation);
+    uint64_t band_rows = table_plan_gzip(table, creation);
     HID_AUTO hid_t to = create_like(job, from, type, creation);
     bool ok = to >= 0;
-    for (uint64_t first = 0; ok && first < table->rows; first += step)
-        ok = table_compress_band(job->from, table, job->bands, to, first, step) &&
-             advance(job, bytes_stored / divide_up(table->rows, step));
+    for (uint64_t first = 0, rows; ok && first < table->rows; first += rows)
+        ok = (rows = table_compress_bands(job->from, table, job->bands, to, first, band_rows)) &&
+             advance(job, bytes_stored / table->rows * rows);
     return ok;
 }
 
@@ -187,6 +187,7 @@ static bool create_group(const struct rewrite *job, hid_t from)
     unsigned order = 0;
     H5Pget_attr_creation_order(old, &order);
     H5Pset_attr_creation_order(creation, order);
+    H5Pset_attr_phase_change(creation, FEW_ATTRIBUTES, FEW_ATTRIBUTES / 2);
     H5Pset_obj_track_times(creation, false);
     HID_AUTO hid_t to = H5Gcreate2(job->to->id, job->path, H5P_DEFAULT, creation, H5P_DEFAULT);
     return to >= 0 || fail_h5("cannot copy %s", job->path);
@@ -225,7 +226,7 @@ bool rewrite(struct h5 *from, struct h5 *to, bool compress, const bsb_observer *
     POOL_AUTO struct walk *walk = walk_new(NULL);
     struct rewrite job = {from, to, observer,
                           .buffer = walk ? pool_raw(walk, STEP_BYTES, 1) : NULL};
-    bool ok = job.buffer && (!compress || (job.bands = bands_new(walk)));
+    bool ok = job.buffer && (!compress || (job.bands = bands_new()));
     while (ok && walk_waiting(walk)) {
         struct node node;
         ok = walk_next(walk, from->id, &node);
@@ -236,5 +237,7 @@ bool rewrite(struct h5 *from, struct h5 *to, bool compress, const bsb_observer *
              (node.link == H5L_TYPE_HARD && !node.first ? copy_object(&job, &node)
                                                         : copy_link(&job, &node));
     }
+    ok = ok && (!compress || bands_flush(job.bands));
+    bands_free(job.bands);
     return ok;
 }

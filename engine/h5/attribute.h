@@ -3,6 +3,9 @@
 
 #include "h5/library.h"
 
+/* Up to this many, attributes are quicker in their group's header than in an index. */
+enum { FEW_ATTRIBUTES = 64 };
+
 /* An attribute holds under 64 KiB, and each string takes 16 bytes of that. */
 enum { ATTRIBUTE_MAX_NAMES = 4090 };
 

@@ -2,6 +2,7 @@
 
 #include "base/pool.h"
 #include "h5/patch.h"
+#include "h5/table_gzip.h"
 
 static bool cut_tail(struct h5 *h5)
 {
@@ -48,7 +49,7 @@ bool h5_create_like(struct h5 *h5, struct pager *pager, const struct h5 *model)
 
 void h5_close_tables(struct h5 *h5)
 {
-    pool_free(h5->bands);
+    bands_free(h5->bands);
     h5->bands = NULL;
     for (size_t i = 0; i < OPEN_TABLES; i++) {
         h5_cleanup(&h5->open[i].id);

@@ -15,7 +15,7 @@ enum { GZIP_MAX_NUMBERS = 8192, GZIP_MAX_BYTES = 9 * GZIP_MAX_NUMBERS, GZIP_LEVE
 struct gzip;
 struct gzip *gzip_new(void *owner);
 
-/* The numbers lie `stride` apart. Returns the size of `bytes`, or 0 on failure. */
+/* The numbers lie `stride` apart. Returns the size of `bytes`, or 0 if zlib fails. */
 size_t gzip_encode(struct gzip *gzip, const uint64_t *numbers, size_t stride, size_t count,
                    uint8_t bytes[GZIP_MAX_BYTES]);
 /* False, with no error, unless the bytes are whole and laid out as above. */

@@ -5,16 +5,17 @@
 #include "base/pool.h"
 #include "base/util.h"
 #include "h5/header.h"
+#include "h5/table_gzip.h"
 
 enum { MAX_WIDTH = 1 << 16, MAX_LINKS = 8 };
 
 /* ---- Tables ---- */
 
 struct messages {
-    struct cursor space, type, layout;
+    struct cursor space, type, layout, filters;
 };
 
-/* False if there is any other message: filters, external storage, a second link and so on. */
+/* False if there is any other message: external storage, a second link and so on. */
 static bool find_messages(const struct header *header, struct messages *found)
 {
     *found = (struct messages){0};
@@ -23,6 +24,7 @@ static bool find_messages(const struct header *header, struct messages *found)
         struct cursor *slot = kind == MESSAGE_DATASPACE  ? &found->space
                               : kind == MESSAGE_DATATYPE ? &found->type
                               : kind == MESSAGE_LAYOUT   ? &found->layout
+                              : kind == MESSAGE_FILTERS  ? &found->filters
                                                          : NULL;
         bool harmless = kind == MESSAGE_OLD_FILL || kind == MESSAGE_FILL || kind == MESSAGE_TIME;
         if (slot ? slot->at != NULL : !harmless)
@@ -57,6 +59,16 @@ static bool decode_space(struct cursor space, struct table *table)
            table->width - 1 < MAX_WIDTH;
 }
 
+/* Shuffle for 8 bytes, then deflate. Each has its flags and one parameter. */
+static bool decode_filters(struct cursor filters, struct table *table)
+{
+    table->direct = !filters.at;
+    table->gzip = TAKE_THESE(&filters, "\x02\x02"
+                                       "\x02\0\x01\0\x01\0\x08\0\0\0"
+                                       "\x01\0\x01\0\x01\0");
+    return table->direct || table->gzip;
+}
+
 static bool lies_in_file(const struct h5 *h5, uint64_t address, uint64_t size)
 {
     return address <= h5->device.end && size <= h5->device.end - address;
@@ -64,7 +76,7 @@ static bool lies_in_file(const struct h5 *h5, uint64_t address, uint64_t size)
 
 /* The index must be a single node that lists every tile, in order and whole. */
 static bool decode_index(const struct h5 *h5, uint64_t address, const struct table *table,
-                         size_t count, uint64_t *tiles)
+                         size_t count, struct range *tiles)
 {
     enum { ENTRY_BYTES = 40 };
     unsigned char bytes[NODE_HEAD_BYTES + (NODE_TILES + 1) * ENTRY_BYTES];
@@ -72,14 +84,16 @@ static bool decode_index(const struct h5 *h5, uint64_t address, const struct tab
     uint64_t size = table->tile_rows * table->tile_width * NUMBER_BYTES;
     struct cursor node =
         cursor_load(h5, address, NODE_HEAD_BYTES + (count + 1) * ENTRY_BYTES, bytes);
-    bool ok = lies_in_file(h5, 0, count * size) && TAKE_THESE(&node, "TREE\x01\0") &&
-              take(&node, 2) == count && take(&node, 8) == NO_ADDRESS &&
-              take(&node, 8) == NO_ADDRESS;
+    bool ok = (table->gzip ? table_has_gzip_tiles(table) : lies_in_file(h5, 0, count * size)) &&
+              TAKE_THESE(&node, "TREE\x01\0") && take(&node, 2) == count &&
+              take(&node, 8) == NO_ADDRESS && take(&node, 8) == NO_ADDRESS;
     for (size_t i = 0; ok && i < count; i++) {
-        ok = take(&node, 4) == size && take(&node, 4) == 0 &&
+        tiles[i].size = take(&node, 4);
+        ok = (table->gzip || tiles[i].size == size) && take(&node, 4) == 0 &&
              take(&node, 8) == i / across * table->tile_rows &&
              (!table->shape.rank || take(&node, 8) == i % across * table->tile_width) &&
-             take(&node, 8) == 0 && lies_in_file(h5, tiles[i] = take(&node, 8), size);
+             take(&node, 8) == 0 &&
+             lies_in_file(h5, tiles[i].start = take(&node, 8), tiles[i].size);
     }
     /* HDF5 does not look for a tile beyond the last key. */
     take_bytes(&node, 8);
@@ -87,15 +101,15 @@ static bool decode_index(const struct h5 *h5, uint64_t address, const struct tab
 }
 
 static bool decode_layout(const struct h5 *h5, struct cursor layout, struct table *table,
-                          size_t *count, uint64_t *tiles)
+                          size_t *count, struct range *tiles)
 {
-    if (TAKE_THESE(&layout, "\x03\x01")) {
+    if (table->direct && TAKE_THESE(&layout, "\x03\x01")) {
         uint64_t size = table->rows * table->width * NUMBER_BYTES;
         table->tile_rows = table->rows;
         table->tile_width = table->width;
-        tiles[0] = take(&layout, 8);
+        tiles[0] = (struct range){take(&layout, 8), size};
         *count = 1;
-        return size && take(&layout, 8) == size && lies_in_file(h5, tiles[0], size);
+        return size && take(&layout, 8) == size && lies_in_file(h5, tiles[0].start, size);
     }
     if (!TAKE_THESE(&layout, "\x03\x02") || take(&layout, 1) != table->shape.rank + 2)
         return false;
@@ -111,12 +125,12 @@ static bool decode_layout(const struct h5 *h5, struct cursor layout, struct tabl
 }
 
 static bool decode_table(const struct h5 *h5, const struct header *header, struct table *table,
-                         size_t *count, uint64_t tiles[NODE_TILES])
+                         size_t *count, struct range tiles[NODE_TILES])
 {
     struct messages messages;
-    *table = (struct table){.exists = true, .stored_bytes = NUMBER_BYTES, .direct = true};
+    *table = (struct table){.exists = true, .stored_bytes = NUMBER_BYTES};
     return find_messages(header, &messages) && decode_type(messages.type, table) &&
-           decode_space(messages.space, table) &&
+           decode_space(messages.space, table) && decode_filters(messages.filters, table) &&
            decode_layout(h5, messages.layout, table, count, tiles);
 }
 
@@ -308,16 +322,19 @@ bool table_peek(struct h5 *h5, struct table *table)
     if (!h5->unchanged || !h5->peeked || (group && !link))
         return group != NULL;
     struct header *header = &h5->peeked->member;
-    uint64_t tiles[NODE_TILES] = {0};
+    struct range tiles[NODE_TILES] = {{0}};
     struct table found;
     size_t count;
     if (!((link && header_load(h5, link->address, header) && header->checksummed) ||
           load_verified(h5, table->path, header)) ||
         !decode_table(h5, header, &found, &count, tiles) ||
-        !(found.tiles = pool_copy(table, tiles, count, sizeof *tiles)))
+        !(found.gzip ? (void *)(found.gzip_tiles = pool_copy(table, tiles, count, sizeof *tiles))
+                     : (found.tiles = pool_raw(table, count, sizeof *found.tiles))))
         return false;
+    for (size_t i = 0; found.direct && i < count; i++)
+        found.tiles[i] = tiles[i].start;
     found.path = table->path;
-    found.first_tile = tiles[0];
+    found.first_tile = found.direct ? tiles[0].start : 0;
     *table = found;
     return true;
 }
@@ -331,7 +348,7 @@ static bool is_empty_group(const struct header *header)
 static bool add_member(const struct h5 *h5, uint64_t address, struct footprint *footprint)
 {
     struct header *header = &h5->peeked->member;
-    uint64_t tiles[NODE_TILES];
+    struct range tiles[NODE_TILES];
     struct table table;
     size_t count;
     if (!header_load(h5, address, header) || !header->checksummed)
@@ -340,7 +357,7 @@ static bool add_member(const struct h5 *h5, uint64_t address, struct footprint *
     if (is_empty_group(header))
         return true;
     /* One that cannot grow may have no index. */
-    if (!decode_table(h5, header, &table, &count, tiles) || !table.growable)
+    if (!decode_table(h5, header, &table, &count, tiles) || !table.growable || table.gzip)
         return false;
     uint64_t data = table.rows * table.width * NUMBER_BYTES;
     footprint->metadata += count ? node_bytes(&table.shape) : 0;

@@ -1,4 +1,4 @@
-/* Describes small groups and direct tables from their bytes in the file.
+/* Describes small groups, and direct or compressed tables, from their bytes in the file.
  *
  * Opening a dataset costs HDF5 more than reading thousands of its rows, and a network has thousands
  * of small datasets. A header with a checksum is decoded here alone. An older one, as BSB writes

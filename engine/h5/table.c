@@ -80,21 +80,33 @@ static bool fail_tile_size(const struct table *table)
     return fail(BSB_ECORRUPT, "%s has an HDF5 chunk of the wrong size", table->path);
 }
 
+struct range tile_locate(struct h5 *h5, const struct table *table, hid_t dataset, uint64_t index)
+{
+    struct device *device = &h5->device;
+    hsize_t corner[BSB_MAX_RANK + 1] = {index / tiles_across(table) * table->tile_rows,
+                                        index % tiles_across(table) * table->tile_width};
+    uint32_t skipped_filters = 0;
+    device->probed_size = 0;
+#if H5_VERSION_GE(2, 0, 0)
+    H5Dread_chunk2(dataset, H5P_DEFAULT, corner, &skipped_filters, &device->probe,
+                   &(size_t){SIZE_MAX});
+#else
+    H5Dread_chunk(dataset, H5P_DEFAULT, corner, &skipped_filters, &device->probe);
+#endif
+    return (struct range){device->probed_address,
+                          table->gzip && skipped_filters ? 0 : device->probed_size};
+}
+
 /* A tile that was never written has no address, and then HDF5 has to supply its fill value. One of
  * the wrong size is damage, on which HDF5 would read past its buffer. */
 static bool probe_tile(struct h5 *h5, struct table *table, hid_t dataset, uint64_t index,
                        uint64_t *address)
 {
-    struct device *device = &h5->device;
-    hsize_t corner[BSB_MAX_RANK + 1] = {index / tiles_across(table) * table->tile_rows,
-                                        index % tiles_across(table) * table->tile_width};
-    uint32_t skipped_filters;
-    device->probed_size = 0;
-    tile_read(dataset, corner, &skipped_filters, &device->probe, SIZE_MAX);
-    *address = device->probed_address;
-    table->direct = table->direct && device->probed_size;
-    return !device->probed_size ||
-           device->probed_size == table->tile_rows * table->tile_width * table->stored_bytes ||
+    struct range place = tile_locate(h5, table, dataset, index);
+    *address = place.start;
+    table->direct = table->direct && place.size;
+    return !place.size ||
+           place.size == table->tile_rows * table->tile_width * table->stored_bytes ||
            fail_tile_size(table);
 }
 
@@ -156,9 +168,9 @@ static bool describe_tiles(struct h5 *h5, struct table *table, hid_t dataset, hi
         across.dims[i] = tile[i + 1];
     table->tile_rows = tile[0];
     table->tile_width = shape_width(&across);
-    table->gzip = table->direct && table_has_gzip(table, creation);
     if (!shortcuts_allowed())
         return leave_tiles_to_hdf5(table, dataset, H5Pget_nfilters(creation) != 0);
+    table->gzip = table->direct && table_has_gzip_tiles(table) && list_has_gzip_filters(creation);
     table->direct = table->direct && H5Pget_nfilters(creation) == 0 && table->tile_width &&
                     (shape_equal(&across, &table->shape) ||
                      (across.rank == 1 && tile_bytes(table) <= MAX_SCATTERED_TILE_BYTES));
@@ -287,7 +299,7 @@ bool table_transfer(const struct table *table, hid_t dataset, bool write, enum n
            dataset_fail_transfer(dataset, write);
 }
 
-static hid_t keep_open(struct h5 *h5, const struct table *table)
+hid_t table_dataset(struct h5 *h5, const struct table *table)
 {
     for (size_t i = 0; i < OPEN_TABLES; i++)
         if (h5->open[i].table == table)
@@ -374,10 +386,9 @@ bool table_read(struct h5 *h5, struct table *table, enum number number, uint64_t
                       : table_transfer(table, dataset, false, number, first, count, values);
     }
     if (table->gzip && table->number == number)
-        return (h5->bands || (h5->bands = bands_new(NULL))) &&
-               table_read_gzip(h5->bands, table, keep_open(h5, table), first, count, values);
+        return table_read_gzip(h5, table, first, count, values);
     if (!direct)
-        return table_transfer(table, keep_open(h5, table), false, number, first, count, values);
+        return table_transfer(table, table_dataset(h5, table), false, number, first, count, values);
     h5_pause();
     bool ok = read_direct(h5->device.pager, table, first, count, values);
     h5_resume();

@@ -23,6 +23,7 @@ struct table {
     bool gzip;       /* see table_gzip.h */
     uint64_t *tiles; /* the addresses of direct tiles, band by band; NULL until they are needed */
     uint64_t first_tile;
+    const struct range *gzip_tiles; /* where compressed ones lie, if a peek has found them all */
 };
 
 /* Another way into the same file, such as MPI-IO. */
@@ -87,6 +88,10 @@ struct table *table_enter(struct h5 *h5, const struct table_plan *plan);
 /* Call it when the last tile is new, and its rows are yet to be written. */
 bool table_clear_padding(struct h5 *h5, const struct table *table);
 bool table_find_tiles(struct h5 *h5, struct table *table);
+/* A shortcut: where a tile lies. Its size is 0 if it was never written, or without some filter. */
+struct range tile_locate(struct h5 *h5, const struct table *table, hid_t dataset, uint64_t index);
+/* A reader's table as a dataset, which stays open for a while. The caller does not close it. */
+hid_t table_dataset(struct h5 *h5, const struct table *table);
 /* Versions need `first_tile` even without the shortcuts, where HDF5 allocates it as it writes. This
  * call of HDF5's walks the index, so it is too slow for finding every tile. */
 void table_note_first_tile(struct table *table, hid_t dataset);

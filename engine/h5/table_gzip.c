@@ -1,5 +1,6 @@
 #include "h5/table_gzip.h"
 
+#include "base/helper.h"
 #include "base/pool.h"
 #include "base/util.h"
 #include "h5/gzip.h"
@@ -8,29 +9,67 @@
 
 /* BSB keeps a table's tiles as they are when it appends, so they must not be tiny. */
 enum { MIN_BAND_ROWS = 256, MAX_WIDTH = 16 };
+/* Up to this many tiles are worked on at once, by two threads. */
+enum { RUN_TILES = 24 };
 
-struct bands {
-    struct gzip *gzip;
-    uint8_t tile[GZIP_MAX_BYTES];
-    /* Connections are read from two tables in turn. */
-    struct band {
-        const struct table *table;
-        uint64_t first;
-        uint64_t values[GZIP_MAX_NUMBERS * MAX_WIDTH];
-    } kept[2];
-    bool latest;
+/* Bands that follow each other. */
+struct run {
+    const struct table *table; /* whose rows a reader finds here, or NULL */
+    uint64_t first, band_rows, width, count;
+    hid_t target; /* for which a writer has yet to store them, or 0 */
+    const struct pager *pager;
+    struct gzip *const *gzip;
+    struct range places[RUN_TILES];
+    bool decoded[RUN_TILES];
+    uint64_t values[RUN_TILES * GZIP_MAX_NUMBERS];
+    uint8_t tiles[RUN_TILES][GZIP_MAX_BYTES];
 };
 
-struct bands *bands_new(void *owner)
+/* A reader of connections takes two tables in turn. A writer fills one run while the other is
+ * compressed. */
+struct bands {
+    struct helper helper;
+    struct gzip *gzip[WORKING_THREADS];
+    struct run *latest, *other;
+};
+
+static struct run *run_new(struct bands *bands)
 {
-    struct bands *bands = pool_raw(owner, 1, sizeof *bands);
-    if (!bands || !(bands->gzip = gzip_new(bands))) {
-        pool_free(bands);
-        return NULL;
+    struct run *run = pool_raw(bands, 1, sizeof *run);
+    if (run) {
+        memset(run, 0, offsetof(struct run, values));
+        run->gzip = bands->gzip;
     }
-    bands->kept[0].table = bands->kept[1].table = NULL;
-    bands->latest = 0;
-    return bands;
+    return run;
+}
+
+struct bands *bands_new(void)
+{
+    struct bands *bands = pool_new(NULL, struct bands);
+    bool ok = bands && (bands->latest = run_new(bands)) && (bands->other = run_new(bands));
+    for (size_t i = 0; ok && i < WORKING_THREADS; i++)
+        ok = (bands->gzip[i] = gzip_new(bands)) != NULL;
+    if (ok)
+        return bands;
+    pool_free(bands);
+    return NULL;
+}
+
+void bands_free(struct bands *bands)
+{
+    if (!bands)
+        return;
+    helper_stop(&bands->helper);
+    h5_cleanup(&bands->latest->target);
+    h5_cleanup(&bands->other->target);
+    pool_free(bands);
+}
+
+static struct run *take_turns(struct bands *bands)
+{
+    struct run *run = bands->other;
+    bands->other = bands->latest;
+    return bands->latest = run;
 }
 
 static bool has_few_columns(const struct table *table)
@@ -51,11 +90,14 @@ static bool has_filter(hid_t creation, unsigned index, H5Z_filter_t filter)
     return H5Pget_filter2(creation, index, NULL, NULL, NULL, 0, NULL, NULL) == filter;
 }
 
-bool table_has_gzip(const struct table *table, hid_t creation)
+bool table_has_gzip_tiles(const struct table *table)
 {
-    return has_few_columns(table) && table->tile_width == 1 &&
-           table->tile_rows <= GZIP_MAX_NUMBERS && H5Pget_nfilters(creation) == 2 &&
-           has_filter(creation, 0, H5Z_FILTER_SHUFFLE) &&
+    return has_few_columns(table) && table->tile_width == 1 && table->tile_rows <= GZIP_MAX_NUMBERS;
+}
+
+bool list_has_gzip_filters(hid_t creation)
+{
+    return H5Pget_nfilters(creation) == 2 && has_filter(creation, 0, H5Z_FILTER_SHUFFLE) &&
            has_filter(creation, 1, H5Z_FILTER_DEFLATE);
 }
 
@@ -71,79 +113,126 @@ uint64_t table_plan_gzip(const struct table *table, hid_t creation)
     return tile[0];
 }
 
-bool table_compress_band(struct h5 *from, struct table *table, struct bands *bands, hid_t to,
-                         uint64_t first, uint64_t rows)
+static void run_start(struct run *run, const struct table *table, uint64_t first,
+                      uint64_t band_rows)
 {
-    uint64_t *values = bands->kept->values;
-    uint64_t stored = min_u64(rows, table->rows - first);
-    memset(values + stored * table->width, 0, (rows - stored) * table->width * NUMBER_BYTES);
-    if (!table_read(from, table, table->number, first, stored, values))
-        return false;
-    for (uint64_t column = 0; column < table->width; column++) {
-        size_t size = gzip_encode(bands->gzip, values + column, table->width, rows, bands->tile);
+    run->first = first;
+    run->band_rows = band_rows;
+    run->width = table->width;
+    run->count = min_u64(divide_up(table->rows - first, band_rows), RUN_TILES / table->width);
+}
+
+static uint64_t *band_values(struct run *run, uint64_t band)
+{
+    return run->values + band * run->band_rows * run->width;
+}
+
+static void encode_tile(void *user, unsigned thread, size_t tile)
+{
+    struct run *run = user;
+    run->places[tile].size =
+        gzip_encode(run->gzip[thread], band_values(run, tile / run->width) + tile % run->width,
+                    run->width, run->band_rows, run->tiles[tile]);
+}
+
+static bool store_run(struct run *run)
+{
+    HID_AUTO hid_t to = run->target;
+    run->target = 0;
+    for (uint64_t tile = 0; to && tile < run->count * run->width; tile++) {
+        const hsize_t corner[] = {run->first + tile / run->width * run->band_rows,
+                                  tile % run->width};
+        size_t size = run->places[tile].size;
         if (!size)
-            return false;
-        if (H5Dwrite_chunk(to, H5P_DEFAULT, 0, (hsize_t[]){first, column}, size, bands->tile) < 0)
-            return fail_h5("cannot copy %s", table->path);
+            return fail(BSB_ENOMEM, "zlib cannot compress %s", h5_path(to));
+        if (H5Dwrite_chunk(to, H5P_DEFAULT, 0, corner, size, run->tiles[tile]) < 0)
+            return fail_h5("cannot copy %s", h5_path(to));
     }
     return true;
 }
 
-bool tile_read(hid_t dataset, const hsize_t *corner, uint32_t *skipped_filters, void *bytes,
-               size_t size)
+uint64_t table_compress_bands(struct h5 *from, struct table *table, struct bands *bands, hid_t to,
+                              uint64_t first, uint64_t band_rows)
 {
-#if H5_VERSION_GE(2, 0, 0)
-    return H5Dread_chunk2(dataset, H5P_DEFAULT, corner, skipped_filters, bytes, &size) >= 0;
-#else
-    return H5Dread_chunk(dataset, H5P_DEFAULT, corner, skipped_filters, bytes) >= 0;
-#endif
+    struct run *run = take_turns(bands);
+    run_start(run, table, first, band_rows);
+    uint64_t rows = min_u64(run->count * band_rows, table->rows - first);
+    memset(run->values + rows * run->width, 0,
+           (run->count * band_rows - rows) * run->width * NUMBER_BYTES);
+    if (!table_read(from, table, table->number, first, rows, run->values))
+        return 0;
+    H5Iinc_ref(run->target = to);
+    helper_offer(&bands->helper, run->count * run->width, encode_tile, run);
+    return store_run(bands->other) ? rows : 0;
 }
 
-static bool decode_band(struct bands *bands, const struct table *table, hid_t dataset,
-                        uint64_t first, uint64_t *values)
+bool bands_flush(struct bands *bands)
 {
-    for (uint64_t column = 0; column < table->width; column++) {
-        const hsize_t corner[] = {first, column};
-        hsize_t size = 0;
-        uint32_t skipped_filters;
-        if (H5Dget_chunk_storage_size(dataset, corner, &size) < 0 || size > sizeof bands->tile ||
-            !tile_read(dataset, corner, &skipped_filters, bands->tile, size) || skipped_filters ||
-            !gzip_decode(bands->gzip, bands->tile, size, values + column, table->width,
-                         table->tile_rows))
+    helper_finish(&bands->helper);
+    return store_run(bands->latest);
+}
+
+static void decode_band(void *user, unsigned thread, size_t band)
+{
+    struct run *run = user;
+    uint8_t *bytes = run->tiles[thread];
+    bool ok = true;
+    for (uint64_t column = 0; ok && column < run->width; column++) {
+        struct range place = run->places[band * run->width + column];
+        ok = place.size <= GZIP_MAX_BYTES &&
+             pager_read(run->pager, place.start, place.size, bytes) &&
+             gzip_decode(run->gzip[thread], bytes, place.size, band_values(run, band) + column,
+                         run->width, run->band_rows);
+    }
+    run->decoded[band] = ok;
+}
+
+static bool decode_run(struct h5 *h5, const struct table *table, struct run *run)
+{
+    uint64_t before = run->first / run->band_rows * run->width;
+    for (uint64_t tile = 0; tile < run->count * run->width; tile++)
+        run->places[tile] = table->gzip_tiles
+                                ? table->gzip_tiles[before + tile]
+                                : tile_locate(h5, table, table_dataset(h5, table), before + tile);
+    run->pager = h5->device.pager;
+    if (run->count > 1)
+        helper_offer(&h5->bands->helper, run->count, decode_band, run);
+    else
+        decode_band(run, 0, 0);
+    helper_finish(&h5->bands->helper);
+    for (uint64_t band = 0; band < run->count; band++) {
+        uint64_t first = run->first + band * run->band_rows;
+        if (!run->decoded[band] &&
+            !table_transfer(table, table_dataset(h5, table), false, table->number, first,
+                            min_u64(run->band_rows, table->rows - first), band_values(run, band)))
             return false;
     }
     return true;
 }
 
-static const struct band *band_get(struct bands *bands, const struct table *table, hid_t dataset,
-                                   uint64_t first)
+static const struct run *run_with(struct h5 *h5, const struct table *table, uint64_t row)
 {
-    for (size_t tries = 0; tries < COUNT_OF(bands->kept); tries++, bands->latest = !bands->latest)
-        if (bands->kept[bands->latest].table == table && bands->kept[bands->latest].first == first)
-            return &bands->kept[bands->latest];
-    if (bands->kept[bands->latest].table != table)
-        bands->latest = !bands->latest;
-    struct band *band = &bands->kept[bands->latest];
-    band->table = NULL;
-    if (!decode_band(bands, table, dataset, first, band->values) &&
-        !table_transfer(table, dataset, false, table->number, first,
-                        min_u64(table->tile_rows, table->rows - first), band->values))
-        return NULL;
-    band->table = table;
-    band->first = first;
-    return band;
+    struct run *run = h5->bands->latest->table == table ? h5->bands->latest : take_turns(h5->bands);
+    if (run->table == table && row - run->first < run->count * run->band_rows)
+        return run;
+    run_start(run, table, row - row % (RUN_TILES / table->width * table->tile_rows),
+              table->tile_rows);
+    run->table = decode_run(h5, table, run) ? table : NULL;
+    return run->table ? run : NULL;
 }
 
-bool table_read_gzip(struct bands *bands, const struct table *table, hid_t dataset, uint64_t first,
-                     uint64_t count, uint64_t *values)
+bool table_read_gzip(struct h5 *h5, const struct table *table, uint64_t first, uint64_t count,
+                     uint64_t *values)
 {
+    if (!h5->bands && !(h5->bands = bands_new()))
+        return false;
     for (uint64_t rows; count; first += rows, count -= rows, values += rows * table->width) {
-        uint64_t within = first % table->tile_rows;
-        const struct band *band = band_get(bands, table, dataset, first - within);
-        if (!band)
+        const struct run *run = run_with(h5, table, first);
+        if (!run)
             return false;
-        rows = min_u64(count, table->tile_rows - within);
-        memcpy(values, band->values + within * table->width, rows * table->width * NUMBER_BYTES);
+        uint64_t within = first - run->first;
+        rows = min_u64(count, run->count * run->band_rows - within);
+        memcpy(values, run->values + within * table->width, rows * table->width * NUMBER_BYTES);
     }
     return true;
 }

@@ -1,5 +1,6 @@
 """compact keeps everything, and drops what nothing uses."""
 
+import os
 import shutil
 
 import h5py
@@ -9,7 +10,7 @@ import pytest
 from checking import check, inject, read_tree
 
 from support import networks
-from support.process import bsbfs, run
+from support.process import BSBFS, bsbfs, run
 
 
 def comparable(value):
@@ -92,10 +93,21 @@ def test_every_object_and_attribute_is_kept(network, tmp_path, flags):
     assert contents(network, filters=not flags) == before
 
 
-def test_compressed_numbers_of_every_kind_read_back(network):
+@pytest.mark.parametrize(
+    ("bands", "how"),
+    [
+        (1, []),
+        (8, []),
+        (9, []),
+        (8, ["taskset", "-c", min(os.sched_getaffinity(0))]),
+        (2, ["env", "BSB_HDF5_SHORTCUTS=0"]),
+    ],
+    ids=["one band", "a full index node", "two index nodes", "one core", "no shortcuts"],
+)
+def test_compressed_numbers_of_every_kind_read_back(network, bands, how):
     """Each shape of a tile's eight planes: all alike, all different, and runs of either."""
     random = np.random.default_rng(4)
-    rows = 2 * 8192 + 5
+    rows = bands * 8192 - 3
     choices = [(0, 1), (-1, 0), (-1, 9), (0, 70_000), (-(2**63), 2**63 - 1), (2**40, 2**40 + 2)]
     columns = [random.integers(low, high, rows) for low, high in choices]
     table = np.column_stack([*columns, columns[3] * 0x0101, columns[2] << 24]).view(float)
@@ -103,14 +115,14 @@ def test_compressed_numbers_of_every_kind_read_back(network):
         file["placement/unplaced/0/position"] = np.zeros((rows, 3))
         file["placement/unplaced/0/additional/bits"] = table
         file["placement/unplaced"].attrs["additional_keys"] = ["bits"]
-    bsbfs("compact", network, "--compress")
+    run(*how, BSBFS, "compact", network, "--compress")
     with h5py.File(network) as file:
         stored = file["placement/unplaced/0/additional/bits"]
         assert (stored.compression, stored.shuffle) == ("gzip", True)
         assert stored[()].tobytes() == table.tobytes()
         tile = stored.id.get_chunk_info_by_coord((0, 3))
     path = "placement/unplaced/additional/bits.npy"
-    assert bsbfs("cat", network, path).stdout.endswith(table.tobytes())
+    assert run(*how, BSBFS, "cat", network, path).stdout.endswith(table.tobytes())
     with open(network, "r+b") as file:
         file.seek(tile.byte_offset + tile.size - 1)
         last = file.read(1)[0]

@@ -37,9 +37,6 @@ bool pending_check(struct call *call, struct connectivity *set, const bsb_chunk 
     return added != NULL;
 }
 
-/* Attributes lie in the group's header up to this many, which is quicker than an index. */
-enum { FEW_PARTNERS = 64 };
-
 static bool create_local(struct call *call, struct local_chunk *local, uint64_t rows)
 {
     struct table_plan tables[2];
@@ -48,7 +45,7 @@ static bool create_local(struct call *call, struct local_chunk *local, uint64_t 
             (struct table_plan){local->tables[end], NUMBER_INTEGER, location_shape, rows, rows};
     local->is_new = false;
     return table_group_add(call->h5, &(struct table_group){local->path, COUNT_OF(tables), tables,
-                                                           .attributes = FEW_PARTNERS});
+                                                           .attributes = FEW_ATTRIBUTES});
 }
 
 /* Adjacent blocks are written together, as the page cache takes one large write at half the cost of
