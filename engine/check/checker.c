@@ -28,6 +28,8 @@ bool observer_allows(const bsb_observer *observer, const char *step, uint64_t do
 
 bool check_hold(struct check *check)
 {
+    if (!check->lease)
+        store_forget(check->engine);
     if (check->repairs)
         check->store = store_open(check->engine, STORE_RECOVER, &check->span);
     else if ((check->lease || (check->lease = lease_new(check->engine, &check->span))) &&

@@ -66,7 +66,7 @@ static bool store(struct check *check, struct counters *counters)
 {
     HID_AUTO hid_t group = group_open(check->call.h5->id, check->path);
     return group >= 0 && change_begin(&check->call) &&
-           counters_store(counters, check->call.h5, group);
+           counters_store(&counters, check->call.h5, group);
 }
 
 static bool rebuild(struct check *check, const struct tallies *tallies, enum counters_level level)

@@ -34,12 +34,23 @@ bool stamp_take(int fd, struct stamp *stamp)
     return true;
 }
 
+/* The fine clock, so that no two programs give the same time. A coarser file system rounds it. */
+bool stamp_seal(int fd)
+{
+    struct timespec times[2] = {{.tv_nsec = UTIME_OMIT}};
+    struct stat info;
+    clock_gettime(CLOCK_REALTIME, &times[1]);
+    return futimens(fd, times) == 0 && fstat(fd, &info) == 0 &&
+           memcmp(&info.st_mtim, &times[1], sizeof *times) == 0 &&
+           memcmp(&info.st_ctim, &times[1], sizeof *times) != 0;
+}
+
 uint64_t stamp_arrive(struct stamp_history *history, const struct stamp *stamp)
 {
     if (memcmp(&history->last, stamp, sizeof *stamp) != 0) {
         history->last = *stamp;
         history->first_seen_ns = clock_ns(CLOCK_MONOTONIC);
-        history->settled = false;
+        history->settled = history->sealed = false;
     }
     history->generation += !history->settled;
     return history->generation;
@@ -48,7 +59,7 @@ uint64_t stamp_arrive(struct stamp_history *history, const struct stamp *stamp)
 void stamp_leave(struct stamp_history *history, uint64_t generation)
 {
     int64_t tick = history->last.ctime_ns % NS_PER_S ? FINE_TICK_NS : COARSE_TICK_NS;
-    if (generation == history->generation)
+    if (generation == history->generation && !history->sealed)
         history->settled = clock_ns(CLOCK_MONOTONIC) - history->first_seen_ns > tick ||
                            clock_ns(CLOCK_REALTIME) - history->last.ctime_ns > CLOCK_SKEW_NS;
 }
@@ -56,4 +67,16 @@ void stamp_leave(struct stamp_history *history, uint64_t generation)
 void stamp_forget(struct stamp_history *history)
 {
     history->last = (struct stamp){0};
+}
+
+uint64_t stamp_note_seal(struct stamp_history *history, const struct stamp *stamp)
+{
+    history->last = *stamp;
+    history->settled = history->sealed = true;
+    return ++history->generation;
+}
+
+bool stamp_is_sealed(const struct stamp_history *history, const struct stamp *stamp)
+{
+    return history->sealed && memcmp(&history->last, stamp, sizeof *stamp) == 0;
 }

@@ -11,10 +11,15 @@ struct stamp {
 
 bool stamp_take(int fd, struct stamp *stamp);
 
+/* Gives the file a time of modification that differs from its time of change. A write makes the two
+ * equal, so it shows however soon it comes. Only the file's owner may. It records no error. */
+bool stamp_seal(int fd);
+
 struct stamp_history {
     struct stamp last;
     int64_t first_seen_ns;
     bool settled; /* any later write must give another stamp */
+    bool sealed;  /* by a commit of our own, which makes that certain */
     uint64_t generation;
 };
 
@@ -23,3 +28,6 @@ uint64_t stamp_arrive(struct stamp_history *history, const struct stamp *stamp);
 void stamp_leave(struct stamp_history *history, uint64_t generation);
 /* For a write of our own. */
 void stamp_forget(struct stamp_history *history);
+/* For one that has been sealed since, with the lock still held. Gives the new generation. */
+uint64_t stamp_note_seal(struct stamp_history *history, const struct stamp *stamp);
+bool stamp_is_sealed(const struct stamp_history *history, const struct stamp *stamp);

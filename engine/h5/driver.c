@@ -100,6 +100,13 @@ static bool is_probe(struct device *device, haddr_t address, size_t size, const 
     return true;
 }
 
+static void note_touch(struct device *device, H5FD_mem_t type, uint64_t address)
+{
+    if (device->touched && type != H5FD_MEM_DRAW &&
+        !map_require(device->touched, &address, sizeof address))
+        device->pager->failure = *error_current();
+}
+
 static herr_t on_read(H5FD_t *file, H5FD_mem_t type, hid_t list, haddr_t address, size_t size,
                       void *bytes)
 {
@@ -108,6 +115,7 @@ static herr_t on_read(H5FD_t *file, H5FD_mem_t type, hid_t list, haddr_t address
         return -1;
     if (is_probe(device, address, size, bytes))
         return 0;
+    note_touch(device, type, address);
     bool was_read = pager_read(device->pager, address, size, bytes);
     if (was_read && heap_check(device->pager, address, size, bytes))
         return 0;
@@ -124,8 +132,10 @@ static herr_t on_write(H5FD_t *file, H5FD_mem_t type, hid_t list, haddr_t addres
 {
     struct device *device = device_of(file);
     h5_step();
-    if (device && !is_probe(device, address, size, bytes))
+    if (device && !is_probe(device, address, size, bytes)) {
+        note_touch(device, type, address);
         pager_write(device->pager, address, size, bytes);
+    }
     return 0;
 }
 

@@ -12,6 +12,7 @@ struct device {
     /* A transfer to or from `probe` moves no bytes, and only notes where they would be. */
     char probe;
     uint64_t probed_address, probed_size;
+    struct map *touched; /* a writer's set of the addresses of all metadata that HDF5 has moved */
     struct H5FD_t *file;
 };
 

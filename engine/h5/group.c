@@ -20,6 +20,14 @@ bool link_exists(hid_t parent, const char *path)
     return !above || link_exists(parent, above);
 }
 
+uint64_t link_target(hid_t file, const char *path)
+{
+    H5L_info_t info;
+    return H5Lget_info(file, path, &info, H5P_DEFAULT) >= 0 && info.type == H5L_TYPE_HARD
+               ? h5_link_address(file, &info)
+               : HADDR_UNDEF;
+}
+
 bool link_remove(struct h5 *h5, const char *path)
 {
     tables_forget(h5);

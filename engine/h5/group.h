@@ -4,6 +4,8 @@
 #include "h5/file.h"
 
 bool link_exists(hid_t parent, const char *path);
+/* The address of a hard link's object, which HDF5 does not load for it; or HADDR_UNDEF. */
+uint64_t link_target(hid_t file, const char *path);
 bool link_remove(struct h5 *h5, const char *path);
 bool link_move(struct h5 *h5, const char *from, const char *to);
 

@@ -3,7 +3,7 @@
 #include "base/util.h"
 #include "h5/shortcuts.h"
 
-enum { FIRST_READ_BYTES = 512, CHECKSUM_BYTES = 4, MAX_CONTINUATIONS = 72 };
+enum { FIRST_READ_BYTES = 512, USUAL_ATTRIBUTE_LIMIT = 8 };
 /* Flags of a message that change nothing for a reader: constant, and not to be shared. */
 enum { HARMLESS_FLAGS = 0x05 };
 
@@ -23,6 +23,13 @@ bool header_suits_file(struct h5 *h5)
     }
     return h5->usual == USUAL_YES && shortcuts_allowed() &&
            __BYTE_ORDER__ == __ORDER_LITTLE_ENDIAN__;
+}
+
+/* Freed space can hold old headers, over which HDF5 has yet to write a new object's. */
+bool header_is_ours(const struct h5 *h5, uint64_t address)
+{
+    return h5->device.touched && !h5->freed_space &&
+           !map_find(h5->device.touched, &address, sizeof address);
 }
 
 static uint32_t rotated(uint32_t word, unsigned bits)
@@ -58,12 +65,7 @@ uint32_t header_checksum(const unsigned char *bytes, size_t size)
     return state[2];
 }
 
-struct continuations {
-    size_t count;
-    struct range blocks[MAX_CONTINUATIONS];
-};
-
-static bool take_messages(struct cursor list, struct header *header, struct continuations *more)
+static bool take_messages(struct cursor list, struct header *header)
 {
     bool old = !header->checksummed;
     while (list.left >= (old ? 8U : 4U)) {
@@ -74,10 +76,10 @@ static bool take_messages(struct cursor list, struct header *header, struct cont
         if (flags & ~(uint64_t)HARMLESS_FLAGS || header->count == MAX_MESSAGES)
             return false;
         if (kind == MESSAGE_CONTINUATION) {
-            if (old || more->count == MAX_CONTINUATIONS)
+            if (old || header->block_count == MAX_BLOCKS)
                 return false;
             uint64_t address = take(&body, 8);
-            more->blocks[more->count++] = (struct range){address, take(&body, 8)};
+            header->blocks[header->block_count++] = (struct range){address, take(&body, 8)};
         } else if (kind != MESSAGE_NIL) {
             header->messages[header->count++] = (struct message){kind, body};
         }
@@ -87,7 +89,7 @@ static bool take_messages(struct cursor list, struct header *header, struct cont
 
 /* Reads a block into the header's room, past the `known` bytes that are there already. */
 static bool take_block(const struct h5 *h5, struct range block, size_t known, size_t head,
-                       struct header *header, struct continuations *more)
+                       struct header *header)
 {
     unsigned char *bytes = header->bytes + header->size;
     size_t tail = header->checksummed ? CHECKSUM_BYTES : 0;
@@ -99,29 +101,32 @@ static bool take_block(const struct h5 *h5, struct range block, size_t known, si
     size_t end = block.size - tail;
     return (!tail || header_checksum(bytes, end) ==
                          take(&(struct cursor){bytes + end, tail, false}, tail)) &&
-           take_messages((struct cursor){bytes + head, end - head, false}, header, more);
+           take_messages((struct cursor){bytes + head, end - head, false}, header);
 }
 
 bool header_load(const struct h5 *h5, uint64_t address, struct header *header)
 {
-    struct continuations more;
+    if (!h5->unchanged && !header_is_ours(h5, address))
+        return false;
     struct cursor start = cursor_load(h5, address, FIRST_READ_BYTES, header->bytes);
     bool old = !TAKE_THESE(&start, "OHDR\x02");
     uint64_t flags = take(&start, 1); /* or the old header's version */
     if (old ? flags != 1 : flags & ~(uint64_t)(HEADER_HAS_ATTRIBUTE_LIMITS | HEADER_HAS_TIMES | 3))
         return false;
     take_bytes(&start, old ? 7 : flags & HEADER_HAS_TIMES ? 16 : 0);
-    take_bytes(&start, flags & HEADER_HAS_ATTRIBUTE_LIMITS ? 4 : 0);
+    header->attribute_limit =
+        flags & HEADER_HAS_ATTRIBUTE_LIMITS ? take(&start, 4) & UINT16_MAX : USUAL_ATTRIBUTE_LIMIT;
     uint64_t size = min_u64(take(&start, old ? 4 : 1U << (flags & 3)), MAX_HEADER_BYTES);
     take_bytes(&start, old ? 4 : 0);
-    size_t head = FIRST_READ_BYTES - start.left;
+    size_t head = header->head_bytes = FIRST_READ_BYTES - start.left;
     header->checksummed = !old;
-    header->size = header->count = more.count = 0;
-    bool ok = take_block(h5, (struct range){address, head + size + (old ? 0 : CHECKSUM_BYTES)},
-                         FIRST_READ_BYTES, head, header, &more);
-    for (size_t i = 0; ok && i < more.count; i++) {
+    header->size = header->count = 0;
+    header->blocks[0] = (struct range){address, head + size + (old ? 0 : CHECKSUM_BYTES)};
+    header->block_count = 1;
+    bool ok = take_block(h5, header->blocks[0], FIRST_READ_BYTES, head, header);
+    for (size_t i = 1; ok && i < header->block_count; i++) {
         const unsigned char *block = header->bytes + header->size;
-        ok = take_block(h5, more.blocks[i], 0, 4, header, &more) && memcmp(block, "OCHK", 4) == 0;
+        ok = take_block(h5, header->blocks[i], 0, 4, header) && memcmp(block, "OCHK", 4) == 0;
     }
     return ok;
 }

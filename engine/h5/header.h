@@ -80,6 +80,11 @@ static inline bool take_these(struct cursor *cursor, const char *expected, size_
     return found;
 }
 
+static inline bool cursor_equals(struct cursor cursor, const char *bytes, size_t size)
+{
+    return cursor.left == size && memcmp(cursor.at, bytes, size) == 0;
+}
+
 #define TAKE_THESE(cursor, literal) take_these(cursor, literal, sizeof(literal) - 1)
 
 struct cursor cursor_load(const struct h5 *h5, uint64_t address, size_t size, unsigned char *bytes);
@@ -88,11 +93,19 @@ struct cursor cursor_load(const struct h5 *h5, uint64_t address, size_t size, un
  * oldest superblock and has addresses and lengths of 8 bytes. Nothing here works otherwise. */
 bool header_suits_file(struct h5 *h5);
 
-enum { MAX_MESSAGES = 80, MAX_HEADER_BYTES = 16 << 10 };
+/* For a writer: whether HDF5 is sure to have no copy of a header, nor another object in its place.
+ */
+bool header_is_ours(const struct h5 *h5, uint64_t address);
+
+enum { MAX_MESSAGES = 80, MAX_BLOCKS = 72, MAX_HEADER_BYTES = 16 << 10, CHECKSUM_BYTES = 4 };
 
 struct header {
-    bool checksummed; /* and found right; otherwise it is of the old version */
-    size_t size;      /* in the file, with its continuations */
+    bool checksummed;         /* and found right; otherwise it is of the old version */
+    size_t size;              /* in the file, with its continuations */
+    size_t head_bytes;        /* before its first message */
+    uint64_t attribute_limit; /* past which they would go to a heap */
+    size_t block_count;
+    struct range blocks[MAX_BLOCKS];
     size_t count;
     struct message {
         enum message_kind kind;
@@ -101,7 +114,8 @@ struct header {
     unsigned char bytes[MAX_HEADER_BYTES];
 };
 
-/* False if it is damaged, or has anything unusual such as a shared message. */
+/* False if it is damaged, or has anything unusual such as a shared message, or if HDF5 may have a
+ * later version of it. */
 bool header_load(const struct h5 *h5, uint64_t address, struct header *header);
 
 uint32_t header_checksum(const unsigned char *bytes, size_t size);

@@ -4,7 +4,7 @@
 
 #include "base/pool.h"
 #include "base/util.h"
-#include "h5/header.h"
+#include "h5/group.h"
 #include "h5/table_gzip.h"
 
 enum { MAX_WIDTH = 1 << 16, MAX_LINKS = 8 };
@@ -119,7 +119,7 @@ static bool decode_layout(const struct h5 *h5, struct cursor layout, struct tabl
     if (take(&layout, 4) != NUMBER_BYTES || !table->tile_rows ||
         table->tile_width - 1 >= table->width)
         return false;
-    *count = divide_up(table->rows, table->tile_rows) * divide_up(table->width, table->tile_width);
+    *count = band_count(table) * divide_up(table->width, table->tile_width);
     return *count ? *count <= NODE_TILES && decode_index(h5, index, table, *count, tiles)
                   : index == NO_ADDRESS;
 }
@@ -134,6 +134,27 @@ static bool decode_table(const struct h5 *h5, const struct header *header, struc
            decode_layout(h5, messages.layout, table, count, tiles);
 }
 
+bool table_find_places(const struct h5 *h5, const struct header *header, const struct table *table,
+                       struct table_places *places)
+{
+    struct messages messages;
+    struct range tiles[NODE_TILES];
+    struct table found;
+    size_t count;
+    if (!decode_table(h5, header, &found, &count, tiles) || !find_messages(header, &messages) ||
+        !found.direct || !found.growable || found.rows != table->rows ||
+        found.tile_rows != table->tile_rows || count != band_count(table) ||
+        !TAKE_THESE(&messages.layout, "\x03\x02"))
+        return false;
+    take_bytes(&messages.layout, 1);
+    places->index = take(&messages.layout, 8);
+    places->rows = messages.space.at + (*messages.space.at == 1 ? 8 : 4);
+    for (size_t i = 0; i < count; i++)
+        if (tiles[i].start != table->tiles[i])
+            return false;
+    return true;
+}
+
 /* ---- Groups ---- */
 
 struct small_group {
@@ -142,9 +163,7 @@ struct small_group {
         struct cursor name;
         uint64_t address;
     } links[MAX_LINKS];
-    struct attribute {
-        struct cursor name, type, space, values;
-    } attributes[MAX_MESSAGES];
+    struct peeked_attribute attributes[MAX_MESSAGES];
     struct header header;
 };
 
@@ -156,11 +175,6 @@ struct peeked {
     struct header member;
 };
 
-static bool is_named(struct cursor text, const char *name, size_t length)
-{
-    return text.left == length && memcmp(text.at, name, length) == 0;
-}
-
 /* A hard link, with a short name. */
 static bool decode_link(struct cursor body, struct link *link)
 {
@@ -171,7 +185,7 @@ static bool decode_link(struct cursor body, struct link *link)
     return !body.failed;
 }
 
-static bool decode_attribute(struct cursor body, struct attribute *attribute)
+bool attribute_decode(struct cursor body, struct peeked_attribute *attribute)
 {
     bool known = TAKE_THESE(&body, "\x03\0");
     uint64_t name_bytes = take(&body, 2);
@@ -185,8 +199,7 @@ static bool decode_attribute(struct cursor body, struct attribute *attribute)
     return known && !body.failed;
 }
 
-/* Whether an info message says that the links or attributes lie in the header, not in a heap. */
-static bool has_no_heap(struct cursor info)
+bool info_has_no_heap(struct cursor info)
 {
     return TAKE_THESE(&info, "\0\0") && take(&info, 8) == NO_ADDRESS;
 }
@@ -203,9 +216,9 @@ static bool decode_group(struct small_group *group)
             ok = group->link_count < MAX_LINKS &&
                  decode_link(message.body, &group->links[group->link_count++]);
         else if (message.kind == MESSAGE_ATTRIBUTE)
-            ok = decode_attribute(message.body, &group->attributes[group->attribute_count++]);
+            ok = attribute_decode(message.body, &group->attributes[group->attribute_count++]);
         else if (message.kind == MESSAGE_LINK_INFO || message.kind == MESSAGE_ATTRIBUTE_INFO)
-            ok = has_no_heap(message.body);
+            ok = info_has_no_heap(message.body);
         else
             ok = message.kind == MESSAGE_GROUP_INFO;
     }
@@ -215,16 +228,17 @@ static bool decode_group(struct small_group *group)
 static const struct link *find_link(const struct small_group *group, const char *name)
 {
     for (size_t i = 0; i < group->link_count; i++)
-        if (is_named(group->links[i].name, name, strlen(name)))
+        if (cursor_equals(group->links[i].name, name, strlen(name)))
             return &group->links[i];
     return NULL;
 }
 
-static const struct attribute *find_attribute(const struct small_group *group, const char *name)
+static const struct peeked_attribute *find_attribute(const struct small_group *group,
+                                                     const char *name)
 {
     size_t size = strlen(name) + 1;
     for (size_t i = 0; i < group->attribute_count; i++)
-        if (is_named(group->attributes[i].name, name, size))
+        if (cursor_equals(group->attributes[i].name, name, size))
             return &group->attributes[i];
     return NULL;
 }
@@ -238,24 +252,23 @@ static bool is_last_path(const struct peeked *peeked, const char *path, size_t l
 static uint64_t find_group(const struct h5 *h5, const char *path)
 {
     const char *name = strrchr(path, '/');
-    H5L_info_t info;
     if (name && h5->peeked->is_small && is_last_path(h5->peeked, path, (size_t)(name - path))) {
         const struct link *link = find_link(&h5->peeked->group, name + 1);
         return link ? link->address : NO_ADDRESS;
     }
-    if (H5Lget_info(h5->id, path, &info, H5P_DEFAULT) < 0 || info.type != H5L_TYPE_HARD)
-        return NO_ADDRESS;
-    return h5_link_address(h5->id, &info);
+    return link_target(h5->id, path);
 }
 
 static const struct small_group *peek_at(struct h5 *h5, const char *path, size_t length)
 {
-    if (!h5->unchanged || !header_suits_file(h5))
+    if ((!h5->unchanged && h5->freed_space) || !header_suits_file(h5))
         return NULL;
     if (!h5->peeked && (h5->peeked = pool_raw(NULL, 1, sizeof *h5->peeked)))
         memset(h5->peeked, 0, offsetof(struct peeked, group));
     struct peeked *peeked = h5->peeked;
-    if (peeked && !is_last_path(peeked, path, length)) {
+    if (peeked && !h5->unchanged)
+        peeked->is_small = false;
+    if (peeked && !(h5->unchanged && is_last_path(peeked, path, length))) {
         char *own = pool_span(peeked, path, length);
         uint64_t address = own ? find_group(h5, own) : NO_ADDRESS;
         pool_free(peeked->path);
@@ -281,7 +294,7 @@ bool small_group_has_attribute(const struct small_group *group, const char *name
     return find_attribute(group, name) != NULL;
 }
 
-static const void *integers_of(const struct attribute *attribute, size_t size, size_t *count)
+static const void *integers_of(const struct peeked_attribute *attribute, size_t size, size_t *count)
 {
     struct cursor type = attribute->type;
     struct cursor space = attribute->space;
@@ -300,7 +313,7 @@ static const void *integers_of(const struct attribute *attribute, size_t size, s
 const void *small_group_integers(const struct small_group *group, const char *name, size_t size,
                                  size_t *count)
 {
-    const struct attribute *attribute = find_attribute(group, name);
+    const struct peeked_attribute *attribute = find_attribute(group, name);
     return attribute ? integers_of(attribute, size, count) : NULL;
 }
 
@@ -309,7 +322,7 @@ const void *small_group_integers(const struct small_group *group, const char *na
 static bool load_verified(const struct h5 *h5, const char *path, struct header *header)
 {
     h5_object_info info;
-    return h5_get_info(h5->id, path, &info, H5O_INFO_BASIC, H5P_DEFAULT) >= 0 &&
+    return h5->unchanged && h5_get_info(h5->id, path, &info, H5O_INFO_BASIC, H5P_DEFAULT) >= 0 &&
            header_load(h5, h5_object_address(h5->id, &info), header);
 }
 
@@ -319,7 +332,7 @@ bool table_peek(struct h5 *h5, struct table *table)
     const struct small_group *group =
         name ? peek_at(h5, table->path, (size_t)(name - table->path)) : NULL;
     const struct link *link = group ? find_link(group, name + 1) : NULL;
-    if (!h5->unchanged || !h5->peeked || (group && !link))
+    if (!h5->peeked || (group && !link))
         return group != NULL;
     struct header *header = &h5->peeked->member;
     struct range tiles[NODE_TILES] = {{0}};
@@ -334,6 +347,7 @@ bool table_peek(struct h5 *h5, struct table *table)
     for (size_t i = 0; found.direct && i < count; i++)
         found.tiles[i] = tiles[i].start;
     found.path = table->path;
+    found.header = header->blocks[0].start;
     found.first_tile = found.direct ? tiles[0].start : 0;
     *table = found;
     return true;
@@ -342,7 +356,8 @@ bool table_peek(struct h5 *h5, struct table *table)
 static bool is_empty_group(const struct header *header)
 {
     return header->count == 2 && header->messages[0].kind == MESSAGE_LINK_INFO &&
-           has_no_heap(header->messages[0].body) && header->messages[1].kind == MESSAGE_GROUP_INFO;
+           info_has_no_heap(header->messages[0].body) &&
+           header->messages[1].kind == MESSAGE_GROUP_INFO;
 }
 
 static bool add_member(const struct h5 *h5, uint64_t address, struct footprint *footprint)

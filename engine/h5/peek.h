@@ -4,10 +4,11 @@
  * of small datasets. A header with a checksum is decoded here alone. An older one, as BSB writes
  * them, is first found and verified by HDF5.
  *
- * Each function gives up at anything unusual, and once a writer has changed the file. It records
+ * Each function gives up at anything unusual, and at what a writer has had HDF5 change. It records
  * no cause: the caller then asks HDF5. */
 #pragma once
 
+#include "h5/header.h"
 #include "h5/table.h"
 
 /* Fills in a table that has only its path, or leaves it as it was. */
@@ -29,3 +30,23 @@ struct footprint {
 
 /* The room that a group takes with its members, if those are tables and empty groups. */
 bool group_peek_footprint(struct h5 *h5, const char *path, struct footprint *footprint);
+
+/* ---- For amend.c ---- */
+
+/* Where a growable table's header has its number of rows, and the address of its index. */
+struct table_places {
+    const unsigned char *rows;
+    uint64_t index;
+};
+
+/* False unless the header and the index agree with the table. */
+bool table_find_places(const struct h5 *h5, const struct header *header, const struct table *table,
+                       struct table_places *places);
+
+struct peeked_attribute {
+    struct cursor name, type, space, values;
+};
+
+bool attribute_decode(struct cursor body, struct peeked_attribute *attribute);
+/* Whether an info message says that the links or attributes lie in the header, not in a heap. */
+bool info_has_no_heap(struct cursor info);

@@ -122,7 +122,7 @@ void table_note_first_tile(struct table *table, hid_t dataset)
 
 static bool probe_tiles(struct h5 *h5, struct table *table, hid_t dataset)
 {
-    uint64_t count = divide_up(table->rows, table->tile_rows) * tiles_across(table);
+    uint64_t count = band_count(table) * tiles_across(table);
     uint64_t *tiles = pool_raw(table, count, sizeof *tiles);
     for (uint64_t i = 0; tiles && table->direct && i < count; i++) {
         if (!probe_tile(h5, table, dataset, i, &tiles[i])) {

@@ -5,6 +5,7 @@
  * bytes move straight between the pager and the caller. */
 #pragma once
 
+#include "base/util.h"
 #include "h5/file.h"
 
 enum number { NUMBER_FLOAT, NUMBER_INTEGER };
@@ -23,6 +24,7 @@ struct table {
     bool gzip;       /* see table_gzip.h */
     uint64_t *tiles; /* the addresses of direct tiles, band by band; NULL until they are needed */
     uint64_t first_tile;
+    uint64_t header; /* its address, if a shortcut has decoded or encoded it; otherwise 0 */
     const struct range *gzip_tiles; /* where compressed ones lie, if a peek has found them all */
 };
 
@@ -80,6 +82,11 @@ uint64_t table_extent(const struct table *table, enum number number, uint64_t fi
 static inline uint64_t tile_bytes(const struct table *table)
 {
     return table->tile_rows * table->tile_width * NUMBER_BYTES;
+}
+
+static inline uint64_t band_count(const struct table *table)
+{
+    return divide_up(table->rows, table->tile_rows);
 }
 
 hid_t number_type(enum number number);

@@ -1,116 +1,49 @@
 /* HDF5 takes several times as long to make a chunk's objects as to write its rows. So their headers
- * and indices are encoded here, in one piece at the end of the file, and HDF5 only links to it. The
- * layouts are those that peek.c decodes. */
+ * and indices are encoded here, in one piece at the end of the file, and HDF5 only links to it. */
 #include "h5/table_group.h"
 
 #include "base/pool.h"
 #include "base/util.h"
+#include "h5/attribute.h"
 #include "h5/group.h"
-#include "h5/header.h"
+#include "h5/image.h"
 
-enum { MAX_TABLES = 7, MAX_NAME_BYTES = 32, MAX_TABLE_BYTES = 3000, CONSTANT = 0x01 };
+enum { MAX_TABLE_BYTES = 3000, MAX_TABLES = IMAGE_BYTES / MAX_TABLE_BYTES - 1 };
+enum { MAX_NAME_BYTES = 32, CONSTANT = 0x01 };
 /* Free room in the group's header, from which HDF5 can go on to its attributes. */
 enum { ROOM_BYTES = 64 };
 
-struct image {
-    uint64_t address;
-    size_t size;
-    size_t header, length, message; /* where the open header, its length and its message begin */
-    unsigned char bytes[(MAX_TABLES + 1) * MAX_TABLE_BYTES];
+/* Where a header, and the length of its messages, begin in the image. */
+struct open_header {
+    size_t start, length;
 };
 
-static void put_bytes(struct image *image, const void *bytes, size_t size)
+static struct open_header begin_header(struct image *image, bool has_attributes)
 {
-    memcpy(image->bytes + image->size, bytes, size);
-    image->size += size;
-}
-
-#define PUT_THESE(image, literal) put_bytes(image, literal, sizeof(literal) - 1)
-
-static void put(struct image *image, uint64_t number, size_t size)
-{
-    put_bytes(image, &number, size);
-}
-
-static void put_zeros(struct image *image, size_t size)
-{
-    memset(image->bytes + image->size, 0, size);
-    image->size += size;
-}
-
-/* Fills in a length of two bytes, with that of all from `start` on. */
-static void set_length(struct image *image, size_t at, size_t start)
-{
-    memcpy(image->bytes + at, &(uint16_t){(uint16_t)(image->size - start)}, sizeof(uint16_t));
-}
-
-static void end_message(struct image *image)
-{
-    if (image->message)
-        set_length(image, image->message + 1, image->message + 4);
-    image->message = 0;
-}
-
-static void begin_message(struct image *image, enum message_kind kind, unsigned flags)
-{
-    end_message(image);
-    image->message = image->size;
-    put(image, kind, 1);
-    put(image, 0, 2);
-    put(image, flags, 1);
-}
-
-static void begin_header(struct image *image, unsigned attributes)
-{
-    image->header = image->size;
+    size_t start = image->size;
     PUT_THESE(image, "OHDR\x02");
-    put(image, 1U | (attributes ? HEADER_HAS_ATTRIBUTE_LIMITS : 0U), 1);
-    if (attributes) {
-        put(image, attributes, 2);
-        put(image, attributes / 2, 2);
+    put(image, 1U | (has_attributes ? HEADER_HAS_ATTRIBUTE_LIMITS : 0U), 1);
+    if (has_attributes) {
+        put(image, FEW_ATTRIBUTES, 2);
+        put(image, FEW_ATTRIBUTES / 2, 2);
     }
-    image->length = image->size;
     put(image, 0, 2);
+    return (struct open_header){start, image->size - 2};
 }
 
 /* Gives the header's address. */
-static uint64_t end_header(struct image *image)
+static uint64_t end_header(struct image *image, struct open_header header)
 {
     end_message(image);
-    set_length(image, image->length, image->length + 2);
-    put(image, header_checksum(image->bytes + image->header, image->size - image->header), 4);
-    return image->address + image->header;
+    set_length(image, header.length, header.length + 2);
+    put_checksum(image, header.start);
+    return image->address + header.start;
 }
 
-static uint64_t tile_count(const struct table *table)
-{
-    return divide_up(table->rows, table->tile_rows);
-}
-
-/* A tile's key is its corner. After the last comes the far corner of that. */
-static void put_key(struct image *image, const struct table *table, uint64_t tile)
-{
-    bool last = tile == tile_count(table);
-    put(image, last ? 0 : tile_bytes(table), 4);
-    put(image, 0, 4); /* no filter is skipped */
-    put(image, tile * table->tile_rows, 8);
-    if (table->shape.rank)
-        put(image, last ? table->width : 0, 8);
-    put(image, last ? NUMBER_BYTES : 0, 8);
-}
-
-static uint64_t put_index(struct image *image, const struct table *table)
+static uint64_t put_node(struct image *image, const struct table *table)
 {
     size_t start = image->size;
-    PUT_THESE(image, "TREE\x01\0");
-    put(image, tile_count(table), 2);
-    put(image, NO_ADDRESS, 8); /* its siblings */
-    put(image, NO_ADDRESS, 8);
-    for (uint64_t i = 0; i < tile_count(table); i++) {
-        put_key(image, table, i);
-        put(image, table->tiles[i], 8);
-    }
-    put_key(image, table, tile_count(table));
+    put_index(image, table);
     put_zeros(image, start + node_bytes(&table->shape) - image->size);
     return image->address + start;
 }
@@ -124,8 +57,8 @@ static void put_extent(struct image *image, const struct table *table, uint64_t 
 
 static uint64_t put_table(struct image *image, const struct table *table)
 {
-    uint64_t index = table->rows ? put_index(image, table) : NO_ADDRESS;
-    begin_header(image, 0);
+    uint64_t index = table->rows ? put_node(image, table) : NO_ADDRESS;
+    struct open_header header = begin_header(image, false);
     begin_message(image, MESSAGE_DATASPACE, 0);
     put(image, 2, 1);
     put(image, table->shape.rank + 1, 1);
@@ -145,25 +78,26 @@ static uint64_t put_table(struct image *image, const struct table *table)
     put(image, index, 8);
     put_extent(image, table, table->tile_rows, 4);
     put(image, NUMBER_BYTES, 4);
-    return end_header(image);
+    return end_header(image, header);
 }
 
-static void begin_group(struct image *image, unsigned attributes)
+static struct open_header begin_group(struct image *image, bool has_attributes)
 {
-    begin_header(image, attributes);
+    struct open_header header = begin_header(image, has_attributes);
     begin_message(image, MESSAGE_LINK_INFO, 0);
     put(image, 0, 2);
     put(image, NO_ADDRESS, 8); /* no heap and no index: the links follow */
     put(image, NO_ADDRESS, 8);
     begin_message(image, MESSAGE_GROUP_INFO, CONSTANT);
     put(image, 0, 2);
+    return header;
 }
 
-static uint64_t end_group(struct image *image)
+static uint64_t end_group(struct image *image, struct open_header header)
 {
     begin_message(image, MESSAGE_NIL, 0);
     put_zeros(image, ROOM_BYTES);
-    return end_header(image);
+    return end_header(image, header);
 }
 
 static void put_link(struct image *image, const char *name, uint64_t address)
@@ -184,20 +118,15 @@ static const char *name_of(const char *path)
 static uint64_t put_group(struct image *image, const struct table_group *group,
                           struct table *const *tables)
 {
-    uint64_t addresses[MAX_TABLES];
-    uint64_t subgroup = 0;
     for (size_t i = 0; i < group->count; i++)
-        addresses[i] = put_table(image, tables[i]);
-    if (group->subgroup) {
-        begin_group(image, 0);
-        subgroup = end_group(image);
-    }
-    begin_group(image, group->attributes);
+        tables[i]->header = put_table(image, tables[i]);
+    uint64_t subgroup = group->subgroup ? end_group(image, begin_group(image, false)) : 0;
+    struct open_header header = begin_group(image, group->attribute_count);
     if (group->subgroup)
         put_link(image, group->subgroup, subgroup);
     for (size_t i = 0; i < group->count; i++)
-        put_link(image, name_of(tables[i]->path), addresses[i]);
-    return end_group(image);
+        put_link(image, name_of(tables[i]->path), tables[i]->header);
+    return end_group(image, header);
 }
 
 /* Only HDF5 can put objects into space that has been freed. */
@@ -206,46 +135,37 @@ static bool can_encode(struct h5 *h5, const struct table_group *group, struct ta
     bool ok = !h5->freed_space && header_suits_file(h5) &&
               (!group->subgroup || strlen(group->subgroup) <= MAX_NAME_BYTES);
     for (size_t i = 0; ok && i < group->count; i++)
-        ok = tables[i]->shape.rank <= 1 && tile_count(tables[i]) <= NODE_TILES &&
+        ok = tables[i]->shape.rank <= 1 && band_count(tables[i]) <= NODE_TILES &&
              strlen(name_of(tables[i]->path)) <= MAX_NAME_BYTES;
     return ok;
-}
-
-/* HDF5 asks the driver where its space ends each time it needs more. */
-static uint64_t allocate(struct h5 *h5, uint64_t size)
-{
-    h5->device.end += size;
-    return h5->device.end - size;
 }
 
 static bool encode(struct h5 *h5, const struct table_group *group, struct table *const *tables,
                    hid_t links)
 {
-    for (size_t i = 0; i < group->count; i++) {
-        struct table *table = tables[i];
-        for (uint64_t k = 0; k < tile_count(table); k++)
-            table->tiles[k] = allocate(h5, tile_bytes(table));
-        table->first_tile = table->rows ? table->tiles[0] : 0;
-        if (table->rows && !table_clear_padding(h5, table))
+    for (size_t i = 0; i < group->count; i++)
+        if (!tiles_take(h5, tables[i], 0))
             return false;
-    }
     struct image image;
-    image.address = h5->device.end;
-    image.size = image.message = 0;
+    image_start(&image, h5->device.end);
     uint64_t address = put_group(&image, group, tables);
-    pager_write(h5->device.pager, allocate(h5, image.size), image.size, image.bytes);
+    pager_write(h5->device.pager, space_take(h5, image.size), image.size, image.bytes);
+    bool complete = !group->attribute_count ||
+                    attributes_amend(h5, address, group->attributes, group->attribute_count);
     /* A header that does not count its links has one, which this is to be. */
     HID_AUTO hid_t made = h5_open_at(h5->id, address);
-    return (made >= 0 && H5Odecr_refcount(made) >= 0 &&
-            H5Olink(made, h5->id, group->path, links, H5P_DEFAULT) >= 0) ||
-           fail_h5("cannot create the group %s", group->path);
+    if (made < 0 || H5Odecr_refcount(made) < 0 ||
+        H5Olink(made, h5->id, group->path, links, H5P_DEFAULT) < 0)
+        return fail_h5("cannot create the group %s", group->path);
+    return complete ||
+           attributes_set_integers(h5, group->path, group->attributes, group->attribute_count);
 }
 
 static bool create(struct h5 *h5, const struct table_group *group, hid_t links)
 {
     HID_AUTO hid_t creation = H5Pcreate(H5P_GROUP_CREATE);
-    if (group->attributes)
-        H5Pset_attr_phase_change(creation, group->attributes, group->attributes / 2);
+    if (group->attribute_count)
+        H5Pset_attr_phase_change(creation, FEW_ATTRIBUTES, FEW_ATTRIBUTES / 2);
     HID_AUTO hid_t made = H5Gcreate2(h5->id, group->path, links, creation, H5P_DEFAULT);
     if (made < 0)
         return fail_h5("cannot create the group %s", group->path);
@@ -253,7 +173,8 @@ static bool create(struct h5 *h5, const struct table_group *group, hid_t links)
     bool ok = subgroup >= 0;
     for (size_t i = 0; ok && i < group->count; i++)
         ok = table_add(h5, made, &group->tables[i]);
-    return ok;
+    return ok &&
+           attributes_set_integers(h5, group->path, group->attributes, group->attribute_count);
 }
 
 bool table_group_add(struct h5 *h5, const struct table_group *group)

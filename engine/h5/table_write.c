@@ -1,5 +1,6 @@
 #include "base/pool.h"
 #include "base/util.h"
+#include "h5/amend.h"
 #include "h5/attribute.h"
 #include "h5/shortcuts.h"
 #include "h5/table.h"
@@ -8,7 +9,8 @@ enum {
     MIN_TILE_BYTES = 512,
     MAX_TILE_BYTES = 96 << 10,
     /* A table with small tiles is copied when it has outgrown this many. */
-    RETILE_AT = 8,
+    RETILE_AT = 32,
+    SMALL_TILE_BYTES = MAX_TILE_BYTES / 8,
     COPY_BYTES = 1 << 20,
 };
 
@@ -59,7 +61,7 @@ hid_t table_store(hid_t group, const char *name, enum number number, uint64_t ro
 /* HDF5 takes the rest of the last tile for zeros, which reused space may not hold. */
 bool table_clear_padding(struct h5 *h5, const struct table *table)
 {
-    uint64_t count = divide_up(table->rows, table->tile_rows);
+    uint64_t count = band_count(table);
     uint64_t row_bytes = table->width * NUMBER_BYTES;
     uint64_t size = (count * table->tile_rows - table->rows) * row_bytes;
     uint64_t address = table->tiles[count - 1] + table->tile_rows * row_bytes - size;
@@ -75,7 +77,7 @@ bool table_clear_padding(struct h5 *h5, const struct table *table)
 static bool allocate_tiles(struct h5 *h5, struct table *table, hid_t dataset, uint64_t first)
 {
     struct device *device = &h5->device;
-    uint64_t count = divide_up(table->rows, table->tile_rows);
+    uint64_t count = band_count(table);
     uint64_t row_bytes = table->width * NUMBER_BYTES;
     if (!pool_reserve(table, &table->tiles, count, sizeof *table->tiles))
         return false;
@@ -146,6 +148,9 @@ bool table_replace(struct h5 *h5, struct table *table, enum number number, const
 
 static bool extend(struct h5 *h5, struct table *table, uint64_t rows)
 {
+    enum amended amended = table_amend(h5, table, rows);
+    if (amended != AMENDED_NOT)
+        return amended == AMENDED;
     hsize_t dims[BSB_MAX_RANK + 1] = {rows};
     for (unsigned i = 0; i < table->shape.rank; i++)
         dims[i + 1] = table->shape.dims[i];
@@ -154,7 +159,7 @@ static bool extend(struct h5 *h5, struct table *table, uint64_t rows)
     HID_AUTO hid_t dataset = H5Dopen2(h5->id, table->path, H5P_DEFAULT);
     if (dataset < 0 || H5Dset_extent(dataset, dims) < 0)
         return fail_h5("cannot extend %s", table->path);
-    uint64_t old_tiles = divide_up(table->rows, table->tile_rows);
+    uint64_t old_tiles = band_count(table);
     table->rows = rows;
     table->direct = table->direct && table->tile_width == table->width;
     return !table->direct || allocate_tiles(h5, table, dataset, old_tiles);
@@ -175,7 +180,7 @@ bool table_grow(struct h5 *h5, struct table *table, uint64_t rows)
     if (rows <= table->rows)
         return true;
     bool outgrown = rows / table->tile_rows >= RETILE_AT &&
-                    table->tile_rows < rows_in(MAX_TILE_BYTES / RETILE_AT, table->width) &&
+                    table->tile_rows < rows_in(SMALL_TILE_BYTES, table->width) &&
                     table->rows <= rows_in(COPY_BYTES, table->width);
     return outgrown || !table->growable ? retile(h5, table, rows) : extend(h5, table, rows);
 }

@@ -24,7 +24,7 @@ struct bsb_engine {
 
     pthread_mutex_t mutex; /* for what follows, and for the engine's own memory */
     struct stamp_history history;
-    struct catalog *spare; /* of the latest read, for the next one of the same generation */
+    struct catalog *spare; /* of the latest scope, for the next one of the same generation */
 };
 
 struct wait engine_wait(const bsb_engine *engine);

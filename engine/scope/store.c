@@ -25,38 +25,56 @@ static bool open_pager(struct store *store)
     return !hold->exclusive || pager_set_guard(pager, guard, &hold->file);
 }
 
-/* Takes the engine's spare catalog, if that is of the same generation. */
+/* Takes the engine's spare catalog, if that is of the same generation. A writer would store what
+ * is wrong in it, so it does not go by the clock, but needs the seal of the last commit. */
 static void take_catalog(struct store *store, const struct stamp *stamp)
 {
     bsb_engine *engine = store->hold.engine;
     pthread_mutex_lock(&engine->mutex);
+    struct catalog *spare = engine->spare;
+    bool inherits = spare && store->hands_over && stamp_is_sealed(&engine->history, stamp) &&
+                    spare->generation == engine->history.generation;
     if (store->hold.exclusive)
         stamp_forget(&engine->history);
     store->state = (bsb_state){stamp_arrive(&engine->history, stamp), stamp->identity, stamp->size,
                                stamp->mtime_ns};
-    store->catalog = engine->spare;
     engine->spare = NULL;
     pthread_mutex_unlock(&engine->mutex);
-    if (store->catalog && store->catalog->generation != store->state.generation) {
-        pool_free(store->catalog);
-        store->catalog = NULL;
-    }
+    if (inherits)
+        catalog_hand_over(spare, store->state.generation);
+    if (spare && spare->generation == store->state.generation)
+        store->catalog = spare;
+    else
+        pool_free(spare);
 }
 
-static void return_catalog(struct store *store)
+static void return_catalog(struct store *store, bool committed)
 {
     bsb_engine *engine = store->hold.engine;
+    struct superblock now;
+    bool sealed = committed && store->hands_over && stamp_seal(store->pager->fd) &&
+                  superblock_load(store->pager->fd, &now);
+    bool keeps = sealed || (!store->hold.exclusive && store->catalog &&
+                            store->pager->failure.status == BSB_OK);
     pthread_mutex_lock(&engine->mutex);
-    if (store->hold.exclusive) {
+    if (sealed)
+        catalog_hand_over(store->catalog, stamp_note_seal(&engine->history, &now.stamp));
+    else if (store->hold.exclusive)
         stamp_forget(&engine->history);
-    } else if (store->catalog && store->pager->failure.status == BSB_OK) {
+    else if (keeps)
         stamp_leave(&engine->history, store->state.generation);
-        struct catalog *other = engine->spare;
+    struct catalog *unused = keeps ? engine->spare : store->catalog;
+    if (keeps)
         engine->spare = store->catalog;
-        store->catalog = other;
-    }
     pthread_mutex_unlock(&engine->mutex);
-    pool_free(store->catalog);
+    pool_free(unused);
+}
+
+void store_forget(bsb_engine *engine)
+{
+    pthread_mutex_lock(&engine->mutex);
+    stamp_forget(&engine->history);
+    pthread_mutex_unlock(&engine->mutex);
 }
 
 static bool open_hdf5(struct store *store)
@@ -90,9 +108,9 @@ static void start_span(struct store *store, const struct span *parent)
                                                 .integer = hold->file.retried});
 }
 
-static void release(struct store *store, bool ok)
+static void release(struct store *store, bool ok, bool committed)
 {
-    return_catalog(store);
+    return_catalog(store, committed);
     pager_close(store->pager);
     span_end(&store->span, ok);
     hold_release(&store->hold);
@@ -122,6 +140,8 @@ struct store *store_open(bsb_engine *engine, enum store_mode mode, const struct 
             return NULL;
         }
         engine->counters[BSB_COUNT_FILE_OPENS]++;
+        store->hands_over =
+            mode == STORE_WRITE && store->hold.file.global && !store->hold.file.claim;
         start_span(store, parent);
         bool ok = open_pager(store);
         bool replaced = false;
@@ -135,7 +155,7 @@ struct store *store_open(bsb_engine *engine, enum store_mode mode, const struct 
                 return store;
         }
         bool again = replaced || changed_while_opening(store);
-        release(store, replaced);
+        release(store, replaced, false);
         if (!again || (!replaced && !wait_pause(&wait, "a program that keeps changing it")))
             return NULL;
     }
@@ -190,6 +210,6 @@ bool store_close(struct store *store, bool commit)
             journal_abort(store->pager);
         *error_current() = cause;
     }
-    release(store, ok);
+    release(store, ok, ok && commit && store->changed);
     return ok;
 }

@@ -14,6 +14,7 @@ struct store {
     bsb_state state;
     enum journal_state journal; /* as it was found */
     bool changed;
+    bool hands_over; /* a writer whose catalog may come from the scope before, and go to the next */
     struct error doom;
     struct span span;
 };
@@ -29,6 +30,9 @@ struct store *store_open(bsb_engine *engine, enum store_mode mode, const struct 
 
 /* Frees the store. Only a commit can fail; otherwise the current error is left as it is. */
 bool store_close(struct store *store, bool commit);
+
+/* Has the next store learn everything from the file. */
+void store_forget(bsb_engine *engine);
 
 /* Makes the current error the reason why the transaction cannot be committed. */
 void store_doom(struct store *store);

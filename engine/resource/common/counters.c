@@ -1,5 +1,6 @@
-/* Every small commit reads and writes the counters of all chunks. So the text is scanned by a
- * pattern where it is spelled as Python does it, and all that has not changed is copied in runs. */
+/* A small commit writes the counters of all chunks, and often has to read them first. So the text
+ * is scanned by a pattern where it is spelled as Python does it, and all that has not changed is
+ * copied in runs. */
 #include "resource/common/counters.h"
 
 #include "base/json.h"
@@ -353,25 +354,34 @@ static void append_changed(struct text *text, const struct counters *counters,
         text_format(text, "\"" CHUNK_FORMAT "\": %s", tally->chunk, value);
 }
 
-static char *format_counters(const struct counters *counters)
+/* The tallies then refer to the new text, which has room for the old one's padding. */
+static char *format_counters(struct counters *counters)
 {
-    const struct tally *end = counters->tallies + counters->count;
+    struct tally *end = counters->tallies + counters->count;
     struct text text = {0};
     if (!pool_reserve(NULL, &text.bytes, counters->length + ROOM_TO_GROW, 1))
         return NULL;
     text_append(&text, "{", 1);
-    for (const struct tally *tally = counters->tallies; tally < end; tally++) {
+    for (struct tally *tally = counters->tallies; tally < end; tally++) {
         if (tally->removed)
             continue;
         text_append(&text, ", ", text.length > 1 ? 2 : 0);
+        uint32_t start = (uint32_t)text.length;
         if (tally->changed) {
             append_changed(&text, counters, tally);
+            tally->start = start;
+            tally->end = (uint32_t)text.length;
+            tally->changed = false;
             continue;
         }
-        uint32_t start = tally->start;
+        struct tally *first = tally;
         while (tally + 1 < end && !tally[1].changed && !tally[1].removed)
             tally++;
-        text_append(&text, counters->text + start, tally->end - start);
+        text_append(&text, counters->text + first->start, tally->end - first->start);
+        for (uint32_t shift = start - first->start; shift && first <= tally; first++) {
+            first->start += shift;
+            first->end += shift;
+        }
     }
     text_append(&text, "}", 1);
     return text_finish(&text);
@@ -397,14 +407,28 @@ static bool store_length(const struct counters *counters, hid_t group)
     return attribute_set_integer(group, "len", (int64_t)length);
 }
 
-bool counters_store(struct counters *counters, struct h5 *h5, hid_t group)
+bool counters_store(struct counters **kept, struct h5 *h5, hid_t group)
 {
+    struct counters *counters = *kept;
     bool of_set = counters->level != COUNTERS_NETWORK;
     if (of_set && !attribute_raise(group, "revision"))
         return false;
     if (!counters->changed)
         return true;
-    POOL_AUTO char *json = format_counters(counters);
-    return json && patch_attribute(h5, group, "chunks", counters->text, json) &&
-           (!of_set || store_length(counters, group));
+    char *json = pool_move(counters, format_counters(counters));
+    if (!json || !patch_attribute(h5, group, "chunks", counters->text, json) ||
+        (of_set && !store_length(counters, group)))
+        return false;
+    size_t length = strlen(json);
+    if (length > counters->length) {
+        pool_free(counters);
+        *kept = NULL;
+        return true;
+    }
+    memset(json + length, ' ', counters->length - length);
+    json[counters->length] = '\0';
+    pool_free((char *)counters->text);
+    counters->text = json;
+    counters->changed = false;
+    return true;
 }

@@ -55,7 +55,8 @@ static bool flush(struct call *call, void *item)
 {
     struct network *network = item;
     HID_AUTO hid_t root = group_open(call->h5->id, "/");
-    return root >= 0 && (!network->counters || counters_store(network->counters, call->h5, root)) &&
+    return root >= 0 &&
+           (!network->counters || counters_store(&network->counters, call->h5, root)) &&
            attribute_raise(root, "state_id") && raise_state(call, root);
 }
 

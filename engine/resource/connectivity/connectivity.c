@@ -185,7 +185,8 @@ static bool flush(struct call *call, void *item)
 {
     struct connectivity *set = item;
     HID_AUTO hid_t group = group_open(call->h5->id, set->path);
-    return group >= 0 && pending_store(call, set) && counters_store(set->counters, call->h5, group);
+    return group >= 0 && pending_store(call, set) &&
+           counters_store(&set->counters, call->h5, group);
 }
 
 bool connectivity_change(struct call *call, struct connectivity *set)

@@ -95,4 +95,4 @@ bool pending_store(struct call *call, struct connectivity *set);
 void pending_drop(struct call *call, struct connectivity *set);
 /* Stores where each block starts now, and the list of partners if it has a new one or `lost_one`.
  */
-bool local_store_index(struct local_chunk *local, hid_t group, bool lost_one);
+bool local_store_index(struct call *call, struct local_chunk *local, bool lost_one);

@@ -67,7 +67,7 @@ static bool remove_row(struct call *call, struct connectivity *set, const struct
     if (emptied)
         map_remove(local->blocks, place->block);
     return group >= 0 && name && (!emptied || attribute_remove(group, name)) &&
-           local_store_index(local, group, emptied);
+           local_store_index(call, local, emptied);
 }
 
 bsb_status bsb_disconnect_chunks(bsb_engine *engine, bsb_handle *handle, const char *tag,

@@ -5,7 +5,6 @@
  * 3. Storing them changes nothing that a caller can see, so a call that only does that, and is then
  *    refused, does not doom its scope. */
 #include "base/util.h"
-#include "h5/attribute.h"
 #include "h5/table_group.h"
 #include "resource/common/members.h"
 #include "resource/common/root.h"
@@ -37,15 +36,63 @@ bool pending_check(struct call *call, struct connectivity *set, const bsb_chunk 
     return added != NULL;
 }
 
-static bool create_local(struct call *call, struct local_chunk *local, uint64_t rows)
+/* The attributes of a local chunk that have to be stored, once its pending rows are. */
+struct changes {
+    uint64_t rows;
+    size_t count;
+    struct integers attributes[];
+};
+
+static struct changes *list_changes(const struct local_chunk *local, bool list_changed)
+{
+    size_t count = map_count(local->blocks);
+    struct changes *changes =
+        pool_array(NULL, 1, sizeof *changes + (count + 1) * sizeof *changes->attributes);
+    int16_t *list = changes ? pool_raw(changes, count, sizeof(int16_t[3])) : NULL;
+    if (!list) {
+        pool_free(changes);
+        return NULL;
+    }
+    int16_t *next = list;
+    map_each (const struct stored_block, block, local->blocks) {
+        if (block->is_new || block->start != changes->rows) {
+            struct integers *start = &changes->attributes[changes->count++];
+            snprintf(start->name, sizeof start->name, CHUNK_FORMAT, block->partner);
+            start->one = (int64_t)changes->rows;
+        }
+        list_changed |= block->is_new;
+        changes->rows += block->rows + (block->pending ? block->pending->rows : 0);
+        bsb_chunk_coordinates(block->partner, next);
+        next += 3;
+    }
+    if (list_changed)
+        changes->attributes[changes->count++] =
+            (struct integers){"chunk_list", .rows = count, .triples = list};
+    return changes;
+}
+
+static void note_stored(struct local_chunk *local)
+{
+    local->rows = 0;
+    local->is_new = false;
+    map_each (struct stored_block, block, local->blocks) {
+        *block = (struct stored_block){block->partner, local->rows,
+                                       .rows = block->rows +
+                                               (block->pending ? block->pending->rows : 0)};
+        local->rows += block->rows;
+    }
+}
+
+static bool create_local(struct call *call, const struct local_chunk *local,
+                         const struct changes *changes)
 {
     struct table_plan tables[2];
     for (enum end end = END_PRE; end <= END_POST; end++)
-        tables[end] =
-            (struct table_plan){local->tables[end], NUMBER_INTEGER, location_shape, rows, rows};
-    local->is_new = false;
+        tables[end] = (struct table_plan){local->tables[end], NUMBER_INTEGER, location_shape,
+                                          changes->rows, changes->rows};
     return table_group_add(call->h5, &(struct table_group){local->path, COUNT_OF(tables), tables,
-                                                           .attributes = FEW_ATTRIBUTES});
+                                                           .attribute_count = changes->count,
+                                                           changes->attributes});
 }
 
 /* Adjacent blocks are written together, as the page cache takes one large write at half the cost of
@@ -106,51 +153,32 @@ static bool store_end(struct call *call, const struct local_chunk *local, enum e
     return run_write(&run);
 }
 
-bool local_store_index(struct local_chunk *local, hid_t group, bool lost_one)
+bool local_store_index(struct call *call, struct local_chunk *local, bool lost_one)
 {
-    size_t count = map_count(local->blocks);
-    POOL_AUTO int16_t *list = pool_raw(NULL, count, sizeof(int16_t[3]));
-    if (!list)
-        return false;
-    int16_t *next = list;
-    bool list_changed = lost_one;
-    local->rows = 0;
-    map_each (struct stored_block, block, local->blocks) {
-        char name[24];
-        if (block->is_new || block->start != local->rows) {
-            snprintf(name, sizeof name, CHUNK_FORMAT, block->partner);
-            if (!attribute_set_integer(group, name, (int64_t)local->rows))
-                return false;
-        }
-        list_changed |= block->is_new;
-        *block = (struct stored_block){block->partner, local->rows,
-                                       .rows = block->rows +
-                                               (block->pending ? block->pending->rows : 0)};
-        local->rows += block->rows;
-        bsb_chunk_coordinates(block->partner, next);
-        next += 3;
-    }
-    return !list_changed || attribute_set_numbers(group, "chunk_list", H5T_NATIVE_INT16, 2,
-                                                  (hsize_t[]){count, 3}, list);
+    POOL_AUTO struct changes *changes = list_changes(local, lost_one);
+    note_stored(local);
+    return changes &&
+           attributes_set_integers(call->h5, local->path, changes->attributes, changes->count);
 }
 
 static bool store_local(struct call *call, struct local_chunk *local)
 {
-    POOL_AUTO struct stored_block **blocks =
-        pool_raw(NULL, map_count(local->blocks), sizeof(void *));
+    POOL_AUTO struct changes *changes = list_changes(local, false);
+    struct stored_block **blocks =
+        changes ? pool_raw(changes, map_count(local->blocks), sizeof(void *)) : NULL;
     if (!blocks)
         return false;
     size_t count = 0;
-    uint64_t rows = local->rows;
-    map_each (struct stored_block, block, local->blocks) {
+    map_each (struct stored_block, block, local->blocks)
         blocks[count++] = block;
-        rows += block->pending ? block->pending->rows : 0;
-    }
-    if (local->is_new && !create_local(call, local, rows))
+    if ((local->is_new && !create_local(call, local, changes)) ||
+        !store_end(call, local, END_PRE, blocks, changes->rows) ||
+        !store_end(call, local, END_POST, blocks, changes->rows) ||
+        (!local->is_new &&
+         !attributes_set_integers(call->h5, local->path, changes->attributes, changes->count)))
         return false;
-    HID_AUTO hid_t group = group_open(call->h5->id, local->path);
-    return group >= 0 && store_end(call, local, END_PRE, blocks, rows) &&
-           store_end(call, local, END_POST, blocks, rows) && local_store_index(local, group, false);
+    note_stored(local);
+    return true;
 }
 
 void pending_drop(struct call *call, struct connectivity *set)

@@ -139,11 +139,10 @@ bool version_of(struct call *call, const char *given_path, uint64_t *version)
     if (!path || call->h5->writable)
         return path && take_version(call, path, kind, name, version);
     /* Every file that shows a part of a set asks for the version of all of it. */
-    const char *key = call_format(call, "version of %s", path);
-    uint64_t *known = key ? catalog_object(call->catalog, key) : NULL;
-    if (key && !known && (known = pool_new(call->scratch, uint64_t)))
+    uint64_t *known = catalog_find(call->catalog, CATALOG_READERS, path, strlen(path));
+    if (!known && (known = pool_new(call->scratch, uint64_t)))
         known = take_version(call, path, kind, name, known)
-                    ? catalog_put(call->catalog, CATALOG_OBJECTS, key, strlen(key), known)
+                    ? catalog_put(call->catalog, CATALOG_READERS, path, strlen(path), known)
                     : NULL;
     if (known)
         *version = *known;

@@ -158,10 +158,11 @@ static bool flush(struct call *call, void *item)
 {
     struct placement *set = item;
     HID_AUTO hid_t group = group_open(call->h5->id, set->path);
-    if (group < 0 || !counters_store(set->counters, call->h5, group))
+    if (group < 0 || !counters_store(&set->counters, call->h5, group))
         return false;
     if (!set->labels || !set->labels->changed)
         return true;
+    set->labels->changed = false;
     POOL_AUTO char *json = labelsets_format(NULL, &set->labels->sets);
     return json && patch_attribute(call->h5, group, "labelsets", NULL, json);
 }
