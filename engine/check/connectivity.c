@@ -182,8 +182,8 @@ static bool check_side(struct survey *survey, bsb_direction direction)
     bsb_chunks locals;
     if (!side)
         return false;
-    bool exists = link_exists(check->call.h5->id, side);
-    if (!exists || !chunks_list(check->pool, check->call.h5->id, side, &locals)) {
+    bool exists = link_exists(h5_file(check->call.h5), side);
+    if (!exists || !chunks_list(check->pool, h5_file(check->call.h5), side, &locals)) {
         survey->damaged = true;
         survey->tallies.known[count_of(direction)] = false;
         return exists ? check_blame(check, "damaged", side, "a group")
@@ -224,7 +224,7 @@ static bool prepare(struct survey *survey, const struct connectivity *set)
                           "a cell type with a placement set", say(check, "'%s'", type))))
             return false;
     }
-    HID_AUTO hid_t group = group_open(check->call.h5->id, check->path);
+    HID_AUTO hid_t group = group_open(h5_file(check->call.h5), check->path);
     int64_t length = 0;
     attribute_integer(group, "len", &length);
     check->total = length > 0 ? 2 * (uint64_t)length : 0;

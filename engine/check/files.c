@@ -113,7 +113,7 @@ static bool check_configuration(struct check *check)
     if (!files_find_active(&check->call, &active))
         return check_is_damage(check);
     if (active.count == 0)
-        return holds_only_morphologies(check->call.h5->id) ||
+        return holds_only_morphologies(h5_file(check->call.h5)) ||
                check_note(check, "configuration", check->path, expected, "none");
     if (active.count > 1)
         return check_fault(check, "configuration", check->path, expected,

@@ -29,7 +29,7 @@ static bool check_morphology(struct check *check)
     const char *path = say(check, "%s/data", check->path);
     /* The engine has a default for each of these, but BSB has none. */
     for (const char *const *name = (const char *[]){"labels", "properties", NULL}; *name; name++)
-        if (!path || (H5Aexists_by_name(check->call.h5->id, path, *name, H5P_DEFAULT) <= 0 &&
+        if (!path || (H5Aexists_by_name(h5_file(check->call.h5), path, *name, H5P_DEFAULT) <= 0 &&
                       !check_fault(check, "missing", say(check, "%s@%s", path, *name),
                                    "an attribute", "none")))
             return false;
@@ -77,11 +77,11 @@ static bool check_index(struct check *check)
     struct morphology_index *index = morphology_index_get(call);
     if (!index)
         return check_blame(check, "index", check->path, "a JSON object");
-    if (!index->stored && !attribute_exists(call->h5->id, "bsb_hdf5_version"))
+    if (!index->stored && !attribute_exists(h5_file(call->h5), "bsb_hdf5_version"))
         return !stored->count || check_note(check, "index", check->path, "an index",
                                             "none, as in all files from 2022");
     /* Without their group, the entries are all that is left of the morphologies. */
-    if (link_exists(call->h5->id, morphologies.path) && !check_entries(check, index, stored))
+    if (link_exists(h5_file(call->h5), morphologies.path) && !check_entries(check, index, stored))
         return false;
     for (size_t i = 0; i < stored->count; i++) {
         const char *name = stored->names[i];

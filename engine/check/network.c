@@ -50,7 +50,7 @@ static bool check_versions(struct check *check)
     const char *text;
     for (const char *const *name = (const char *[]){"bsb_version", "bsb_hdf5_version", NULL}; *name;
          name++)
-        if (!attribute_text(check->pool, check->call.h5->id, *name, &text) &&
+        if (!attribute_text(check->pool, h5_file(check->call.h5), *name, &text) &&
             !check_blame(check, "damaged", say(check, "/@%s", *name), "text"))
             return false;
     return true;
@@ -68,7 +68,7 @@ static const struct part {
 
 static bool check_root(struct check *check)
 {
-    hid_t file = check->call.h5->id;
+    hid_t file = h5_file(check->call.h5);
     bsb_names links;
     bool ok = check_journal(check) && check_versions(check) && check_chunk_size(check);
     if (ok && !group_list(check->pool, file, "/", &links))

@@ -171,7 +171,7 @@ static bool check_additional(struct survey *survey, void *pool)
     const struct small_group *peeked = group_peek(h5, path);
     /* A key with a slash has become nested groups, as in a collection. */
     if ((!peeked || small_group_link_count(peeked)) &&
-        !collection_list(pool, h5->id, &(struct collection){.path = path}, &keys))
+        !collection_list(pool, h5_file(h5), &(struct collection){.path = path}, &keys))
         return check_blame(survey->check, "damaged", path, "a group");
     for (size_t i = 0; i < survey->keys.count; i++)
         if (!names_add(pool, &keys, survey->keys.names[i]))
@@ -224,7 +224,7 @@ static bool check_keys(struct survey *survey)
               names_add(check->pool, &all, key + 1)))
             return false;
     }
-    HID_AUTO hid_t group = repairs ? group_open(check->call.h5->id, check->path) : 0;
+    HID_AUTO hid_t group = repairs ? group_open(h5_file(check->call.h5), check->path) : 0;
     return !repairs ||
            (check_change_set(check, group) && attribute_set_names(group, "additional_keys", &all));
 }
@@ -254,7 +254,7 @@ static bool write_notes(struct survey *survey)
 bool check_chunk_names(struct check *check, const char *path, bool *found)
 {
     bsb_names names;
-    bool ok = group_list(check->call.scratch, check->call.h5->id, path, &names);
+    bool ok = group_list(check->call.scratch, h5_file(check->call.h5), path, &names);
     for (size_t i = 0; ok && i < names.count; i++) {
         if (chunk_parse(names.names[i], strlen(names.names[i]), &(bsb_chunk){0}))
             continue;
@@ -268,7 +268,7 @@ bool check_chunk_names(struct check *check, const char *path, bool *found)
 static bool prepare(struct survey *survey, const bsb_chunks *order)
 {
     struct check *check = survey->check;
-    hid_t file = check->call.h5->id;
+    hid_t file = h5_file(check->call.h5);
     const double *size = network_chunk_size(&check->call);
     for (int axis = 0; axis < 3; axis++)
         survey->chunk_size[axis] = size ? size[axis] : NAN;
@@ -297,7 +297,7 @@ static bool check_set(struct check *check)
     bool strays = false;
     if (!member_exists(&check->call, &placement_sets, check->name))
         return true;
-    if (!chunks_list(check->pool, check->call.h5->id, check->path, &order))
+    if (!chunks_list(check->pool, h5_file(check->call.h5), check->path, &order))
         return check_blame(check, "damaged", check->path, "a group");
     bool ok = survey.coverage && tallies_start(check, &survey.tallies, COUNTERS_PLACEMENT) &&
               check_chunk_names(check, check->path, &strays) && prepare(&survey, &order);

@@ -51,7 +51,7 @@ static herr_t find_reference(hid_t object, const char *name, const H5A_info_t *i
 
 static bool copy_annotations(struct rewrite *job, hid_t from)
 {
-    HID_AUTO hid_t to = H5Oopen(job->to->id, job->path, H5P_DEFAULT);
+    HID_AUTO hid_t to = H5Oopen(h5_file(job->to), job->path, H5P_DEFAULT);
     if (to < 0)
         return fail_h5("cannot copy %s", job->path);
     if (H5Aiterate2(from, H5_INDEX_NAME, H5_ITER_NATIVE, NULL, find_reference, job) > 0 ||
@@ -67,7 +67,8 @@ static bool copy_as_it_is(const struct rewrite *job)
 {
     HID_AUTO hid_t options = H5Pcreate(H5P_OBJECT_COPY);
     H5Pset_copy_object(options, H5O_COPY_WITHOUT_ATTR_FLAG);
-    return H5Ocopy(job->from->id, job->path, job->to->id, job->path, options, H5P_DEFAULT) >= 0 ||
+    return H5Ocopy(h5_file(job->from), job->path, h5_file(job->to), job->path, options,
+                   H5P_DEFAULT) >= 0 ||
            fail_h5("cannot copy %s", job->path);
 }
 
@@ -75,7 +76,8 @@ static hid_t create_like(const struct rewrite *job, hid_t from, hid_t type, hid_
 {
     HID_AUTO hid_t space = H5Dget_space(from);
     H5Pset_obj_track_times(creation, false);
-    hid_t to = H5Dcreate2(job->to->id, job->path, type, space, H5P_DEFAULT, creation, H5P_DEFAULT);
+    hid_t to =
+        H5Dcreate2(h5_file(job->to), job->path, type, space, H5P_DEFAULT, creation, H5P_DEFAULT);
     if (to < 0)
         h5_error("cannot copy %s", job->path);
     return to;
@@ -189,13 +191,13 @@ static bool create_group(const struct rewrite *job, hid_t from)
     H5Pset_attr_creation_order(creation, order);
     H5Pset_attr_phase_change(creation, FEW_ATTRIBUTES, FEW_ATTRIBUTES / 2);
     H5Pset_obj_track_times(creation, false);
-    HID_AUTO hid_t to = H5Gcreate2(job->to->id, job->path, H5P_DEFAULT, creation, H5P_DEFAULT);
+    HID_AUTO hid_t to = H5Gcreate2(h5_file(job->to), job->path, H5P_DEFAULT, creation, H5P_DEFAULT);
     return to >= 0 || fail_h5("cannot copy %s", job->path);
 }
 
 static bool copy_object(struct rewrite *job, const struct node *node)
 {
-    HID_AUTO hid_t from = H5Oopen(job->from->id, job->path, H5P_DEFAULT);
+    HID_AUTO hid_t from = H5Oopen(h5_file(job->from), job->path, H5P_DEFAULT);
     if (from < 0)
         return fail_h5("cannot open %s", job->path);
     bool made = node->type == H5O_TYPE_DATASET ? copy_dataset(job, from)
@@ -208,12 +210,12 @@ static bool copy_object(struct rewrite *job, const struct node *node)
 static bool copy_link(const struct rewrite *job, const struct node *node)
 {
     POOL_AUTO void *pool = pool_raw(NULL, 0, 1);
-    hid_t to = job->to->id;
+    hid_t to = h5_file(job->to);
     const char *file = NULL;
     const char *target = node->first;
     if (!target && node->link != H5L_TYPE_SOFT && node->link != H5L_TYPE_EXTERNAL)
         return fail(BSB_ELIMIT, "%s is a link of an unknown class", job->path);
-    if (!target && !(pool && node_target(pool, job->from->id, node, &file, &target)))
+    if (!target && !(pool && node_target(pool, h5_file(job->from), node, &file, &target)))
         return false;
     return (node->first ? H5Lcreate_hard(to, target, to, job->path, H5P_DEFAULT, H5P_DEFAULT)
             : file      ? H5Lcreate_external(file, target, to, job->path, H5P_DEFAULT, H5P_DEFAULT)

@@ -13,7 +13,7 @@
 
 static bool count_headers(struct check *check, const struct node *node)
 {
-    hid_t file = check->call.h5->id;
+    hid_t file = h5_file(check->call.h5);
 #if H5_VERSION_GE(1, 12, 0)
     H5O_native_info_t info;
     herr_t status =
@@ -61,7 +61,7 @@ static bool note_link(struct check *check, const struct node *node)
     const char *target;
     if (node->link != H5L_TYPE_EXTERNAL)
         return true;
-    return node_target(check->call.scratch, check->call.h5->id, node, &file, &target) &&
+    return node_target(check->call.scratch, h5_file(check->call.h5), node, &file, &target) &&
            check_note(check, "link", node->path, "an object in this file",
                       say(check, "a link to %s:%s, which is never followed", file, target));
 }
@@ -75,7 +75,7 @@ static bool measure_node(struct check *check, const struct node *node)
                check_note(check, "link", node->path, "one path to each group",
                           say(check, "another link to %s", node->first));
     struct rendering attributes = {.text.owner = check->call.scratch};
-    HID_AUTO hid_t object = H5Oopen(check->call.h5->id, node->path, H5P_DEFAULT);
+    HID_AUTO hid_t object = H5Oopen(h5_file(check->call.h5), node->path, H5P_DEFAULT);
     if (object < 0)
         return fail_h5("cannot open %s", node->path);
     if (spare_has_path(node->path))
@@ -91,10 +91,10 @@ static bool measure_node(struct check *check, const struct node *node)
 static void settle(struct check *check)
 {
     bsb_report *report = check->report;
-    const struct h5 *h5 = check->call.h5;
+    struct h5 *h5 = check->call.h5;
     H5F_info2_t info = {0};
     uint64_t user_block = h5->device.pager->superblock.offset;
-    H5Fget_info2(h5->id, &info);
+    H5Fget_info2(h5_file(h5), &info);
     report->metadata_bytes += user_block + info.super.super_size + info.super.super_ext_size +
                               info.sohm.hdr_size + info.sohm.msgs_info.index_size +
                               info.sohm.msgs_info.heap_size;
@@ -123,7 +123,7 @@ static bool measure_chunk(struct check *check, const char *path)
 static bool measure_next(struct check *check, struct walk *walk)
 {
     struct node node;
-    hid_t file = check->call.h5->id;
+    hid_t file = h5_file(check->call.h5);
     bool skips;
     if (!check_enter(check, walk_peek(walk), &skips))
         return false;

@@ -64,7 +64,7 @@ bool check_change_set(struct check *check, hid_t group)
 
 static bool store(struct check *check, struct counters *counters)
 {
-    HID_AUTO hid_t group = group_open(check->call.h5->id, check->path);
+    HID_AUTO hid_t group = group_open(h5_file(check->call.h5), check->path);
     return group >= 0 && change_begin(&check->call) &&
            counters_store(&counters, check->call.h5, group);
 }
@@ -138,7 +138,7 @@ static bool compare_length(struct check *check, const struct tallies *tallies, e
     bool repairs;
     map_each (const struct tally, tally, tallies->chunks)
         rows += tally->rows[kind];
-    HID_AUTO hid_t group = group_open(check->call.h5->id, check->path);
+    HID_AUTO hid_t group = group_open(h5_file(check->call.h5), check->path);
     if (group < 0)
         return false;
     bool readable = attribute_integer(group, "len", &stored);
@@ -176,7 +176,7 @@ static bool add_cells(struct check *check, struct tallies *tallies, const char *
 {
     bsb_chunks order;
     const char *path = member_path(&check->call, &placement_sets, type);
-    if (!path || !chunks_list(check->pool, check->call.h5->id, path, &order))
+    if (!path || !chunks_list(check->pool, h5_file(check->call.h5), path, &order))
         return false;
     for (size_t i = 0; i < order.count; i++) {
         struct placement *set = placement_get(&check->call, type);
@@ -196,7 +196,7 @@ static bool add_connections(struct check *check, struct tallies *tallies, const 
         const char *side = pool_format(check->pool, "%s/%s/%s", connectivity_sets.path, tag,
                                        direction_names[direction]);
         if (!side || !connectivity_get(&check->call, tag) ||
-            !chunks_list(check->pool, check->call.h5->id, side, &locals))
+            !chunks_list(check->pool, h5_file(check->call.h5), side, &locals))
             return false;
         for (size_t i = 0; i < locals.count; i++) {
             const char *path = say(check, "%s/" CHUNK_FORMAT "/local_locs", side, locals.ids[i]);
@@ -214,9 +214,9 @@ static bool add_sets(struct check *check, struct tallies *tallies,
                      bool add(struct check *check, struct tallies *tallies, const char *name))
 {
     bsb_names names;
-    if (!link_exists(check->call.h5->id, collection->path))
+    if (!link_exists(h5_file(check->call.h5), collection->path))
         return fail(BSB_ENOENT, "there is no %s", collection->path);
-    bool ok = collection_list(check->pool, check->call.h5->id, collection, &names);
+    bool ok = collection_list(check->pool, h5_file(check->call.h5), collection, &names);
     for (size_t i = 0; ok && i < names.count; i++)
         ok = add(check, tallies, names.names[i]) && check_tick(check, 0);
     return ok;

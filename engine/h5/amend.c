@@ -191,9 +191,9 @@ bool attributes_amend(struct h5 *h5, uint64_t address, const struct integers *at
 bool attributes_set_integers(struct h5 *h5, const char *path, const struct integers *attributes,
                              size_t count)
 {
-    if (!count || attributes_amend(h5, link_target(h5->id, path), attributes, count))
+    if (!count || attributes_amend(h5, link_target(h5_file(h5), path), attributes, count))
         return true;
-    HID_AUTO hid_t group = group_open(h5->id, path);
+    HID_AUTO hid_t group = group_open(h5_file(h5), path);
     bool ok = group >= 0;
     for (const struct integers *one = attributes; ok && one < attributes + count; one++)
         ok = one->triples ? attribute_set_numbers(group, one->name, H5T_NATIVE_INT16, 2,

@@ -61,7 +61,7 @@ hid_t blob_create(struct h5 *h5, const char *path, uint64_t size, struct blob *b
     H5Pset_obj_track_times(creation, false);
     H5Pset_alloc_time(creation, H5D_ALLOC_TIME_EARLY);
     H5Pset_fill_time(creation, H5D_FILL_TIME_NEVER);
-    hid_t dataset = H5Dcreate2(h5->id, path, type, space, H5P_DEFAULT, creation, H5P_DEFAULT);
+    hid_t dataset = H5Dcreate2(h5_file(h5), path, type, space, H5P_DEFAULT, creation, H5P_DEFAULT);
     if (dataset < 0)
         h5_error("cannot create %s", path);
     else

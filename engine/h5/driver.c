@@ -226,7 +226,7 @@ void device_widen_cache(hid_t file)
 
 bool device_close(struct device *device, hid_t file)
 {
-    bool ok = file < 0 || H5Fclose(file) >= 0 || fail_h5("HDF5 cannot close it");
+    bool ok = file <= 0 || H5Fclose(file) >= 0 || fail_h5("HDF5 cannot close it");
     if (device->file)
         ((struct driver_file *)device->file)->device = NULL;
     device->file = NULL;

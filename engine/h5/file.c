@@ -30,9 +30,23 @@ bool h5_open(struct h5 *h5, struct pager *pager, enum access access)
     return false;
 }
 
-bool h5_create_like(struct h5 *h5, struct pager *pager, const struct h5 *model)
+void h5_open_later(struct h5 *h5, struct pager *pager)
 {
-    HID_AUTO hid_t old = H5Fget_create_plist(model->id);
+    *h5 = (struct h5){.unchanged = true, .device.pager = pager};
+}
+
+hid_t h5_file(struct h5 *h5)
+{
+    struct pager *pager = h5->device.pager;
+    if (!h5->id && (h5->id = device_open(&h5->device, ACCESS_READ)) < 0 &&
+        pager->failure.status == BSB_OK)
+        pager->failure = *error_current();
+    return h5->id;
+}
+
+bool h5_create_like(struct h5 *h5, struct pager *pager, struct h5 *model)
+{
+    HID_AUTO hid_t old = H5Fget_create_plist(h5_file(model));
     HID_AUTO hid_t creation = H5Pcreate(H5P_FILE_CREATE);
     size_t address_bytes;
     size_t length_bytes;

@@ -6,7 +6,7 @@
 enum { OPEN_TABLES = 8 };
 
 struct h5 {
-    hid_t id;
+    hid_t id; /* see h5_file */
     bool writable;
     bool unchanged; /* since it was opened, so the pager has all that HDF5 has */
     struct device device;
@@ -33,9 +33,15 @@ struct h5 {
  * killed writer left, and tells the pager where the file really ends. */
 bool h5_open(struct h5 *h5, struct pager *pager, enum access access);
 
+/* The same for a reader that may find all it needs in its catalog: HDF5 opens the file only once
+ * h5_file asks for it. */
+void h5_open_later(struct h5 *h5, struct pager *pager);
+/* If HDF5 cannot open it, this is negative, and the pager is no longer sound. */
+hid_t h5_file(struct h5 *h5);
+
 /* Makes a file into which H5Ocopy can copy any object of `model`: its addresses are as wide, and
  * objects may be of any version. The superblock is the oldest, and new objects are as usual. */
-bool h5_create_like(struct h5 *h5, struct pager *pager, const struct h5 *model);
+bool h5_create_like(struct h5 *h5, struct pager *pager, struct h5 *model);
 
 /* Afterwards a writer's pager holds the whole new file. */
 bool h5_close(struct h5 *h5);

@@ -32,14 +32,14 @@ bool link_remove(struct h5 *h5, const char *path)
 {
     tables_forget(h5);
     h5->freed_space = true;
-    return !link_exists(h5->id, path) || H5Ldelete(h5->id, path, H5P_DEFAULT) >= 0 ||
+    return !link_exists(h5_file(h5), path) || H5Ldelete(h5_file(h5), path, H5P_DEFAULT) >= 0 ||
            fail_h5("cannot remove %s", path);
 }
 
 bool link_move(struct h5 *h5, const char *from, const char *to)
 {
     tables_forget(h5);
-    return H5Lmove(h5->id, from, h5->id, to, H5P_DEFAULT, H5P_DEFAULT) >= 0 ||
+    return H5Lmove(h5_file(h5), from, h5_file(h5), to, H5P_DEFAULT, H5P_DEFAULT) >= 0 ||
            fail_h5("cannot rename %s", from);
 }
 
@@ -170,7 +170,7 @@ bool collection_remove(struct h5 *h5, const struct collection *collection, const
         H5G_info_t folder;
         *strrchr(path, '/') = '\0';
         if (strcmp(path, collection->path) == 0 ||
-            H5Gget_info_by_name(h5->id, path, &folder, H5P_DEFAULT) < 0 || folder.nlinks > 0)
+            H5Gget_info_by_name(h5_file(h5), path, &folder, H5P_DEFAULT) < 0 || folder.nlinks > 0)
             return true;
     }
     return false;

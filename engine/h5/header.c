@@ -15,7 +15,7 @@ struct cursor cursor_load(const struct h5 *h5, uint64_t address, size_t size, un
 
 bool header_suits_file(struct h5 *h5)
 {
-    if (h5->usual == USUAL_UNKNOWN) {
+    if (h5->usual == USUAL_UNKNOWN && h5_file(h5) >= 0) {
         unsigned char bytes[16];
         struct cursor start = cursor_load(h5, 0, sizeof bytes, bytes);
         h5->usual =

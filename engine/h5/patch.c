@@ -70,7 +70,7 @@ static bool has_usual_sizes(struct h5 *h5)
 {
     if (header_suits_file(h5))
         return true;
-    HID_AUTO hid_t list = H5Fget_create_plist(h5->id);
+    HID_AUTO hid_t list = H5Fget_create_plist(h5_file(h5));
     size_t address = 0;
     size_t length = 0;
     return H5Pget_sizes(list, &address, &length) >= 0 && address == 8 && length == 8;
@@ -240,12 +240,12 @@ struct heap_strings *heap_strings_find(void *owner, struct h5 *h5, const char *p
     H5L_info_t link;
     h5_object_info info;
     /* An object outlives a soft link to it, and one of several hard links. */
-    if (!strings || H5Lget_info(h5->id, path, &link, H5P_DEFAULT) < 0 ||
+    if (!strings || H5Lget_info(h5_file(h5), path, &link, H5P_DEFAULT) < 0 ||
         link.type != H5L_TYPE_HARD ||
-        h5_get_info(h5->id, path, &info, H5O_INFO_BASIC, H5P_DEFAULT) < 0 || info.rc != 1)
+        h5_get_info(h5_file(h5), path, &info, H5O_INFO_BASIC, H5P_DEFAULT) < 0 || info.rc != 1)
         return strings;
     strings->h5 = h5;
-    HID_AUTO hid_t object = H5Oopen(h5->id, path, H5P_DEFAULT);
+    HID_AUTO hid_t object = H5Oopen(h5_file(h5), path, H5P_DEFAULT);
     if (!names)
         H5Aiterate2(object, H5_INDEX_NAME, H5_ITER_NATIVE, NULL, add_string, strings);
     for (; names && *names; names++)
@@ -262,7 +262,7 @@ bool heap_strings_free(struct h5 *h5, const struct heap_strings *strings)
     HID_AUTO hid_t space = H5Screate_simple(1, &(hsize_t){strings->count}, NULL);
     HID_AUTO hid_t creation = H5Pcreate(H5P_DATASET_CREATE);
     H5Pset_alloc_time(creation, H5D_ALLOC_TIME_EARLY);
-    HID_AUTO hid_t dataset = H5Dcreate_anon(h5->id, type, space, creation, H5P_DEFAULT);
+    HID_AUTO hid_t dataset = H5Dcreate_anon(h5_file(h5), type, space, creation, H5P_DEFAULT);
     haddr_t address = dataset < 0 ? HADDR_UNDEF : H5Dget_offset(dataset);
     if (address == HADDR_UNDEF)
         return fail_h5("cannot free strings");

@@ -249,14 +249,14 @@ static bool is_last_path(const struct peeked *peeked, const char *path, size_t l
            memcmp(peeked->path, path, length) == 0;
 }
 
-static uint64_t find_group(const struct h5 *h5, const char *path)
+static uint64_t find_group(struct h5 *h5, const char *path)
 {
     const char *name = strrchr(path, '/');
     if (name && h5->peeked->is_small && is_last_path(h5->peeked, path, (size_t)(name - path))) {
         const struct link *link = find_link(&h5->peeked->group, name + 1);
         return link ? link->address : NO_ADDRESS;
     }
-    return link_target(h5->id, path);
+    return link_target(h5_file(h5), path);
 }
 
 static const struct small_group *peek_at(struct h5 *h5, const char *path, size_t length)
@@ -319,11 +319,12 @@ const void *small_group_integers(const struct small_group *group, const char *na
 
 /* ---- A group's tables ---- */
 
-static bool load_verified(const struct h5 *h5, const char *path, struct header *header)
+static bool load_verified(struct h5 *h5, const char *path, struct header *header)
 {
     h5_object_info info;
-    return h5->unchanged && h5_get_info(h5->id, path, &info, H5O_INFO_BASIC, H5P_DEFAULT) >= 0 &&
-           header_load(h5, h5_object_address(h5->id, &info), header);
+    return h5->unchanged &&
+           h5_get_info(h5_file(h5), path, &info, H5O_INFO_BASIC, H5P_DEFAULT) >= 0 &&
+           header_load(h5, h5_object_address(h5_file(h5), &info), header);
 }
 
 bool table_peek(struct h5 *h5, struct table *table)
@@ -349,6 +350,7 @@ bool table_peek(struct h5 *h5, struct table *table)
     found.path = table->path;
     found.header = header->blocks[0].start;
     found.first_tile = found.direct ? tiles[0].start : 0;
+    pool_free(table->tiles);
     *table = found;
     return true;
 }

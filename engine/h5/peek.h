@@ -11,7 +11,7 @@
 #include "h5/header.h"
 #include "h5/table.h"
 
-/* Fills in a table that has only its path, or leaves it as it was. */
+/* Describes the table at its path anew, or leaves it as it was. */
 bool table_peek(struct h5 *h5, struct table *table);
 
 /* A group with few links and attributes. It is valid until the next peek. */

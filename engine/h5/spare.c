@@ -37,9 +37,9 @@ bool spare_has_path(const char *path)
 }
 
 /* A file can be made to remember its free space, or to hand it out in pages. BSB does neither. */
-static bool forgets_free_space(const struct h5 *h5)
+static bool forgets_free_space(struct h5 *h5)
 {
-    HID_AUTO hid_t list = H5Fget_create_plist(h5->id);
+    HID_AUTO hid_t list = H5Fget_create_plist(h5_file(h5));
     H5F_fspace_strategy_t strategy;
     hbool_t persists;
     return H5Pget_file_space_strategy(list, &strategy, &persists, &(hsize_t){0}) >= 0 &&
@@ -47,15 +47,16 @@ static bool forgets_free_space(const struct h5 *h5)
 }
 
 /* The free sections that a dataset's bytes can go to. */
-static bool list_free(void *owner, const struct h5 *h5, struct ranges *sections)
+static bool list_free(void *owner, struct h5 *h5, struct ranges *sections)
 {
     H5F_mem_t type = device_has_one_free_list(&h5->device) ? H5FD_MEM_SUPER : H5FD_MEM_DRAW;
-    ssize_t count = H5Fget_free_sections(h5->id, type, 0, NULL);
+    ssize_t count = H5Fget_free_sections(h5_file(h5), type, 0, NULL);
     POOL_AUTO H5F_sect_info_t *found =
         pool_array(NULL, count > 0 ? (size_t)count : 1, sizeof *found);
     if (!found)
         return false;
-    if (count < 0 || (count && H5Fget_free_sections(h5->id, type, (size_t)count, found) != count))
+    if (count < 0 ||
+        (count && H5Fget_free_sections(h5_file(h5), type, (size_t)count, found) != count))
         return fail_h5("cannot list the free space");
     sections->count = 0;
     uint64_t base = h5->device.pager->superblock.offset;
@@ -83,10 +84,10 @@ static void name_spare(struct range range, char path[sizeof SPARE_GROUP + NAME_B
 /* ---- Giving spares to HDF5 ---- */
 
 /* What has another kind of name is not ours, and stays. */
-static bool list_spares(void *owner, const struct h5 *h5, struct ranges *spares)
+static bool list_spares(void *owner, struct h5 *h5, struct ranges *spares)
 {
     bsb_names names;
-    bool ok = group_list(owner, h5->id, SPARE_GROUP, &names);
+    bool ok = group_list(owner, h5_file(h5), SPARE_GROUP, &names);
     for (size_t i = 0; ok && i < names.count; i++) {
         char *dash;
         char path[sizeof SPARE_GROUP + NAME_BYTES];
@@ -99,14 +100,14 @@ static bool list_spares(void *owner, const struct h5 *h5, struct ranges *spares)
     return ok;
 }
 
-static bool is_sole_owner(const struct h5 *h5, const char *path, struct range range)
+static bool is_sole_owner(struct h5 *h5, const char *path, struct range range)
 {
     H5L_info_t link;
     h5_object_info object;
-    if (H5Lget_info(h5->id, path, &link, H5P_DEFAULT) < 0 || link.type != H5L_TYPE_HARD ||
-        h5_get_info(h5->id, path, &object, H5O_INFO_BASIC, H5P_DEFAULT) < 0 || object.rc != 1)
+    if (H5Lget_info(h5_file(h5), path, &link, H5P_DEFAULT) < 0 || link.type != H5L_TYPE_HARD ||
+        h5_get_info(h5_file(h5), path, &object, H5O_INFO_BASIC, H5P_DEFAULT) < 0 || object.rc != 1)
         return false;
-    HID_AUTO hid_t dataset = H5Dopen2(h5->id, path, H5P_DEFAULT);
+    HID_AUTO hid_t dataset = H5Dopen2(h5_file(h5), path, H5P_DEFAULT);
     return dataset >= 0 && H5Dget_offset(dataset) == range.start &&
            H5Dget_storage_size(dataset) == range.size;
 }
@@ -121,8 +122,8 @@ static bool release(struct h5 *h5, struct range *spare)
     spare->size = 0;
     return (!is_sole_owner(h5, path, range) || pager_note_vacant(h5->device.pager, range)) &&
            link_remove(h5, path) &&
-           (H5Gget_info_by_name(h5->id, SPARE_GROUP, &group, H5P_DEFAULT) < 0 || group.nlinks ||
-            link_remove(h5, SPARE_GROUP));
+           (H5Gget_info_by_name(h5_file(h5), SPARE_GROUP, &group, H5P_DEFAULT) < 0 ||
+            group.nlinks || link_remove(h5, SPARE_GROUP));
 }
 
 /* The spare's own header may lie between the two. */
@@ -152,7 +153,7 @@ static bool release_neighbours(void *owner, struct h5 *h5, struct ranges *spares
 bool spare_offer(struct h5 *h5, uint64_t size)
 {
     h5->keeps_spare = true;
-    if (!link_exists(h5->id, SPARE_GROUP))
+    if (!link_exists(h5_file(h5), SPARE_GROUP))
         return true;
     POOL_AUTO void *pool = pool_raw(NULL, 0, 1);
     struct ranges spares = {0};
@@ -181,7 +182,7 @@ void spare_note_growth(struct h5 *h5, uint64_t old_address, uint64_t address, ui
 /* ---- Making spares ---- */
 
 /* It has no name, so closing it frees its space again. */
-static hid_t create_spare(const struct h5 *h5, uint64_t size)
+static hid_t create_spare(struct h5 *h5, uint64_t size)
 {
     HID_AUTO hid_t space = H5Screate_simple(1, &(hsize_t){size}, NULL);
     HID_AUTO hid_t creation = H5Pcreate(H5P_DATASET_CREATE);
@@ -189,7 +190,7 @@ static hid_t create_spare(const struct h5 *h5, uint64_t size)
     H5Pset_dset_no_attrs_hint(creation, true);
     H5Pset_alloc_time(creation, H5D_ALLOC_TIME_EARLY);
     H5Pset_fill_time(creation, H5D_FILL_TIME_NEVER);
-    hid_t dataset = H5Dcreate_anon(h5->id, H5T_STD_U8LE, space, creation, H5P_DEFAULT);
+    hid_t dataset = H5Dcreate_anon(h5_file(h5), H5T_STD_U8LE, space, creation, H5P_DEFAULT);
     if (dataset < 0)
         h5_error("cannot keep the free space");
     return dataset;
@@ -202,7 +203,7 @@ static bool link_spare(struct h5 *h5, hid_t dataset)
     name_spare(range, path);
     /* In a copy of the file, an old spare can have this name and lie elsewhere. */
     return link_remove(h5, path) &&
-           (H5Olink(dataset, h5->id, path, H5P_DEFAULT, H5P_DEFAULT) >= 0 ||
+           (H5Olink(dataset, h5_file(h5), path, H5P_DEFAULT, H5P_DEFAULT) >= 0 ||
             fail_h5("cannot create %s", path)) &&
            pager_note_freed(h5->device.pager, range);
 }
@@ -231,9 +232,9 @@ static bool fill_section(void *owner, struct h5 *h5, struct range section, bool 
     return true;
 }
 
-static bool require_group(const struct h5 *h5)
+static bool require_group(struct h5 *h5)
 {
-    HID_AUTO hid_t group = group_require(h5->id, SPARE_GROUP);
+    HID_AUTO hid_t group = group_require(h5_file(h5), SPARE_GROUP);
     return group >= 0;
 }
 
@@ -245,7 +246,7 @@ static bool fill_sections(void *owner, struct h5 *h5)
         return false;
     if (smallest_that_holds(&sections, MIN_FIRST_SPARE_BYTES) && !require_group(h5))
         return false;
-    bool filled = link_exists(h5->id, SPARE_GROUP);
+    bool filled = link_exists(h5_file(h5), SPARE_GROUP);
     for (size_t turns = 2 * sections.count; filled && turns; turns--) {
         if (!list_free(owner, h5, &sections))
             return false;

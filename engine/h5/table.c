@@ -138,7 +138,7 @@ bool table_find_tiles(struct h5 *h5, struct table *table)
 {
     if (!table->direct || table->tiles)
         return true;
-    HID_AUTO hid_t dataset = H5Dopen2(h5->id, table->path, H5P_DEFAULT);
+    HID_AUTO hid_t dataset = H5Dopen2(h5_file(h5), table->path, H5P_DEFAULT);
     return dataset >= 0 ? probe_tiles(h5, table, dataset) : fail_h5("cannot open %s", table->path);
 }
 
@@ -236,10 +236,10 @@ static bool describe_path(struct h5 *h5, struct table *table)
 {
     if (table_peek(h5, table))
         return true;
-    HID_AUTO hid_t dataset = H5Dopen2(h5->id, table->path, H5P_DEFAULT);
+    HID_AUTO hid_t dataset = H5Dopen2(h5_file(h5), table->path, H5P_DEFAULT);
     return dataset >= 0
                ? table_describe(h5, table, dataset)
-               : fail_h5("cannot open %s", table->path) || !link_exists(h5->id, table->path);
+               : fail_h5("cannot open %s", table->path) || !link_exists(h5_file(h5), table->path);
 }
 
 struct table *table_of(struct h5 *h5, const char *path, hid_t dataset)
@@ -310,7 +310,7 @@ hid_t table_dataset(struct h5 *h5, const struct table *table)
     H5Pset_chunk_cache(access, 521, min_u64(2 * band, MAX_CHUNK_CACHE_BYTES), 1);
     unsigned slot = h5->next_open++ % OPEN_TABLES;
     h5_cleanup(&h5->open[slot].id);
-    h5->open[slot].id = H5Dopen2(h5->id, table->path, access);
+    h5->open[slot].id = H5Dopen2(h5_file(h5), table->path, access);
     h5->open[slot].table = h5->open[slot].id >= 0 ? table : NULL;
     return h5->open[slot].id;
 }
@@ -381,7 +381,7 @@ bool table_read(struct h5 *h5, struct table *table, enum number number, uint64_t
         return false;
     bool direct = table->direct && table->number == number;
     if (h5->writable) {
-        HID_AUTO hid_t dataset = direct ? 0 : H5Dopen2(h5->id, table->path, H5P_DEFAULT);
+        HID_AUTO hid_t dataset = direct ? 0 : H5Dopen2(h5_file(h5), table->path, H5P_DEFAULT);
         return direct ? read_direct(h5->device.pager, table, first, count, values)
                       : table_transfer(table, dataset, false, number, first, count, values);
     }

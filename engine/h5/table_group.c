@@ -153,9 +153,9 @@ static bool encode(struct h5 *h5, const struct table_group *group, struct table 
     bool complete = !group->attribute_count ||
                     attributes_amend(h5, address, group->attributes, group->attribute_count);
     /* A header that does not count its links has one, which this is to be. */
-    HID_AUTO hid_t made = h5_open_at(h5->id, address);
+    HID_AUTO hid_t made = h5_open_at(h5_file(h5), address);
     if (made < 0 || H5Odecr_refcount(made) < 0 ||
-        H5Olink(made, h5->id, group->path, links, H5P_DEFAULT) < 0)
+        H5Olink(made, h5_file(h5), group->path, links, H5P_DEFAULT) < 0)
         return fail_h5("cannot create the group %s", group->path);
     return complete ||
            attributes_set_integers(h5, group->path, group->attributes, group->attribute_count);
@@ -166,7 +166,7 @@ static bool create(struct h5 *h5, const struct table_group *group, hid_t links)
     HID_AUTO hid_t creation = H5Pcreate(H5P_GROUP_CREATE);
     if (group->attribute_count)
         H5Pset_attr_phase_change(creation, FEW_ATTRIBUTES, FEW_ATTRIBUTES / 2);
-    HID_AUTO hid_t made = H5Gcreate2(h5->id, group->path, links, creation, H5P_DEFAULT);
+    HID_AUTO hid_t made = H5Gcreate2(h5_file(h5), group->path, links, creation, H5P_DEFAULT);
     if (made < 0)
         return fail_h5("cannot create the group %s", group->path);
     HID_AUTO hid_t subgroup = group->subgroup ? group_create(made, group->subgroup) : 0;

@@ -2,6 +2,7 @@
 #include "base/util.h"
 #include "h5/amend.h"
 #include "h5/attribute.h"
+#include "h5/peek.h"
 #include "h5/shortcuts.h"
 #include "h5/table.h"
 
@@ -139,15 +140,18 @@ bool table_replace(struct h5 *h5, struct table *table, enum number number, const
 {
     const char *path = table->path;
     struct table_plan plan = {path, number, *shape, rows, rows};
-    HID_AUTO hid_t kept = table->exists ? attributes_keep(h5->id, path, (const char *[]){NULL}) : 0;
+    HID_AUTO hid_t kept =
+        table->exists ? attributes_keep(h5_file(h5), path, (const char *[]){NULL}) : 0;
     return kept >= 0 &&
-           (!table->exists || H5Ldelete(h5->id, path, H5P_DEFAULT) >= 0 ||
+           (!table->exists || H5Ldelete(h5_file(h5), path, H5P_DEFAULT) >= 0 ||
             fail_h5("cannot replace %s", path)) &&
-           create_table(h5, h5->id, path, &plan, kept);
+           create_table(h5, h5_file(h5), path, &plan, kept);
 }
 
 static bool extend(struct h5 *h5, struct table *table, uint64_t rows)
 {
+    if (!table->header)
+        table_peek(h5, table);
     enum amended amended = table_amend(h5, table, rows);
     if (amended != AMENDED_NOT)
         return amended == AMENDED;
@@ -156,11 +160,12 @@ static bool extend(struct h5 *h5, struct table *table, uint64_t rows)
         dims[i + 1] = table->shape.dims[i];
     if (!table_find_tiles(h5, table))
         return false;
-    HID_AUTO hid_t dataset = H5Dopen2(h5->id, table->path, H5P_DEFAULT);
+    HID_AUTO hid_t dataset = H5Dopen2(h5_file(h5), table->path, H5P_DEFAULT);
     if (dataset < 0 || H5Dset_extent(dataset, dims) < 0)
         return fail_h5("cannot extend %s", table->path);
     uint64_t old_tiles = band_count(table);
     table->rows = rows;
+    table->gzip_tiles = NULL;
     table->direct = table->direct && table->tile_width == table->width;
     return !table->direct || allocate_tiles(h5, table, dataset, old_tiles);
 }
@@ -194,7 +199,8 @@ bool table_write(struct h5 *h5, struct table *table, enum number number, uint64_
     for (uint64_t rows, address; count; first += rows, count -= rows) {
         rows = table_extent(table, number, first, count, &address);
         if (!rows) {
-            HID_AUTO hid_t dataset = H5Dopen2(h5->id, table->path, H5P_DEFAULT);
+            table->gzip_tiles = NULL;
+            HID_AUTO hid_t dataset = H5Dopen2(h5_file(h5), table->path, H5P_DEFAULT);
             if (!table_transfer(table, dataset, true, number, first, count, (void *)bytes))
                 return false;
             table_note_first_tile(table, dataset);

@@ -43,7 +43,7 @@ static bool find_first_path(struct call *call, struct inspection *inspection, st
     if (!inspection->walk) {
         struct walk *walk = walk_new(call->scratch);
         while (walk && walk_waiting(walk))
-            if (!walk_next(walk, call->h5->id, &(struct node){0}) &&
+            if (!walk_next(walk, h5_file(call->h5), &(struct node){0}) &&
                 error_current()->status == BSB_ENOMEM)
                 return false;
         if (!(inspection->walk = pool_move(inspection, walk)))
@@ -62,7 +62,7 @@ static bool resolve(struct call *call, struct inspection *inspection, const char
     call_subject(call, path);
     if (*path != '/')
         return fail(BSB_EINVAL, "the path '%s' does not begin with a slash", path);
-    bool ok = node_get(call->h5->id, "/", node);
+    bool ok = node_get(h5_file(call->h5), "/", node);
     for (const char *rest = path; ok && *(rest += strspn(rest, "/"));) {
         const char *name = pool_span(call->scratch, rest, strcspn(rest, "/"));
         const char *next =
@@ -70,9 +70,9 @@ static bool resolve(struct call *call, struct inspection *inspection, const char
         if (!next)
             return false;
         if (!node_is(node, H5O_TYPE_GROUP) || node->first || strcmp(name, ".") == 0 ||
-            !link_exists(call->h5->id, next))
+            !link_exists(h5_file(call->h5), next))
             return fail(BSB_ENOENT, "there is no object %s", path);
-        ok = node_get(call->h5->id, next, node) && find_first_path(call, inspection, node);
+        ok = node_get(h5_file(call->h5), next, node) && find_first_path(call, inspection, node);
         rest += strlen(name);
     }
     return ok;
@@ -80,7 +80,7 @@ static bool resolve(struct call *call, struct inspection *inspection, const char
 
 static hid_t open_object(struct call *call, const char *path)
 {
-    hid_t object = H5Oopen(call->h5->id, path, H5P_DEFAULT);
+    hid_t object = H5Oopen(h5_file(call->h5), path, H5P_DEFAULT);
     if (object < 0)
         h5_error("cannot open %s", path);
     return object;
@@ -118,7 +118,7 @@ static bool list(struct call *call, const char *path)
     return names && resolve(call, inspection_get(call), path, &node) &&
            ((node_is(&node, H5O_TYPE_GROUP) && !node.first) ||
             fail(BSB_EINVAL, "%s is not a group", path)) &&
-           group_list(names, call->h5->id, node.path, names);
+           group_list(names, h5_file(call->h5), node.path, names);
 }
 
 bsb_status bsb_object_list(bsb_engine *engine, bsb_handle *handle, const char *path,
@@ -160,7 +160,7 @@ static bool describe(struct call *call, const char *path)
     const char *file;
     const char *target;
     return object->kind == BSB_OBJECT_OTHER ||
-           (node_target(object, call->h5->id, &node, &file, &target) &&
+           (node_target(object, h5_file(call->h5), &node, &file, &target) &&
             (object->target = file ? pool_format(object, "%s:%s", file, target) : target));
 }
 

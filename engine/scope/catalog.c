@@ -11,7 +11,7 @@ struct entry {
 };
 
 enum { MAX_CACHED_BYTES = 64 << 20, ENTRY_BYTES = 256 };
-/* Each commit walks through the objects and the tables, so there must not be many. */
+/* Each commit walks through the objects, so there must not be many. */
 enum { MAX_HANDED_OVER = 2048 };
 
 struct catalog *catalog_new(uint64_t generation)
@@ -95,17 +95,10 @@ void catalog_hand_over(struct catalog *catalog, uint64_t generation)
 {
     if (map_count(catalog->sections[CATALOG_OBJECTS]) > MAX_HANDED_OVER)
         map_clear(catalog->sections[CATALOG_OBJECTS]);
-    if (map_count(catalog->tables) > MAX_HANDED_OVER)
-        map_clear(catalog->tables);
     for (size_t i = CATALOG_OBJECTS + 1; i < CATALOG_SECTIONS; i++)
         map_clear(catalog->sections[i]);
     catalog->cached_bytes = catalog->fresh_bytes = 0;
     catalog->generation = generation;
-    for (struct table *table = map_next(catalog->tables, NULL), *next; table; table = next) {
-        next = map_next(catalog->tables, table);
-        if (!table->direct || !table->header)
-            map_remove(catalog->tables, table);
-    }
 }
 
 void catalog_drop(struct catalog *catalog, const char *path)

@@ -60,8 +60,7 @@ void catalog_mark(struct catalog *catalog, const char *path, catalog_flush_fn *f
 bool catalog_is_marked(const struct catalog *catalog, const char *path);
 bool catalog_flush(struct catalog *catalog, struct call *call);
 
-/* As it passes to a writer, or on from one that has committed. Only the objects stay, and the
- * tables that need not be opened to be used. */
+/* As it passes to a writer, or on from one that has committed. Only objects and tables stay. */
 void catalog_hand_over(struct catalog *catalog, uint64_t generation);
 
 void catalog_drop(struct catalog *catalog, const char *path);

@@ -79,9 +79,14 @@ void store_forget(bsb_engine *engine)
 
 static bool open_hdf5(struct store *store)
 {
+    if (store->catalog && !store->hold.exclusive) {
+        h5_open_later(&store->h5, store->pager);
+        store->h5.tables = store->catalog->tables;
+        return true;
+    }
     h5_enter();
     bool ok = h5_open(&store->h5, store->pager, store->hold.exclusive ? ACCESS_WRITE : ACCESS_READ);
-    if (ok && !store->catalog && recognize(store->h5.id))
+    if (ok && !store->catalog && recognize(h5_file(&store->h5)))
         store->catalog = catalog_new(store->state.generation);
     if (ok && store->catalog)
         store->h5.tables = store->catalog->tables;

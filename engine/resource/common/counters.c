@@ -239,7 +239,7 @@ struct counters *counters_load(void *owner, struct h5 *h5, const char *path,
 {
     POOL_AUTO void *scratch = pool_raw(NULL, 0, 1);
     struct counters *counters = scratch ? counters_new(scratch, path, level) : NULL;
-    HID_AUTO hid_t group = counters ? group_open(h5->id, path) : H5I_INVALID_HID;
+    HID_AUTO hid_t group = counters ? group_open(h5_file(h5), path) : H5I_INVALID_HID;
     if (group < 0 || !patchable_text(counters, h5, group, "chunks", &counters->text) ||
         (counters->text &&
          !((scan_pattern(counters) || parse_json(counters)) && index_tallies(counters))))

@@ -44,7 +44,11 @@ const char *member_path(struct call *call, const struct collection *collection, 
 bool member_exists(struct call *call, const struct collection *collection, const char *name)
 {
     const bsb_names *listed = catalog_object(call->catalog, collection->path);
-    return listed ? names_contain(listed, name) : collection_has(call->h5->id, collection, name);
+    if (listed)
+        return names_contain(listed, name);
+    POOL_AUTO char *path = pool_format(NULL, "%s/%s", collection->path, name);
+    return (path && catalog_object(call->catalog, path)) ||
+           collection_has(h5_file(call->h5), collection, name);
 }
 
 bool member_has(struct call *call, const struct collection *collection, const char *name, bool *has)
@@ -94,7 +98,7 @@ bool member_check_new(struct call *call, const struct collection *collection, co
     if (!path || !what ||
         !(call->flags & BSB_AS_STORED ? check_parts(call, name, what) : name_check(name, what)))
         return false;
-    return !link_exists(call->h5->id, path) ||
+    return !link_exists(h5_file(call->h5), path) ||
            (overwrite && call->flags & BSB_OVERWRITE && member_exists(call, collection, name)) ||
            fail(BSB_EEXIST, "there is already a %s '%s'", collection->noun, name);
 }
@@ -106,7 +110,7 @@ const bsb_names *members_of(struct call *call, const struct collection *collecti
     if (names)
         return names;
     names = pool_new(call->scratch, bsb_names);
-    return names && collection_list(names, call->h5->id, collection, names)
+    return names && collection_list(names, h5_file(call->h5), collection, names)
                ? catalog_put(call->catalog, CATALOG_OBJECTS, path, strlen(path), names)
                : NULL;
 }
@@ -120,7 +124,7 @@ bool members_give(struct call *call, const struct collection *collection)
 
 bool member_etag(struct call *call, const char *path, uint64_t *etag)
 {
-    HID_AUTO hid_t member = H5Oopen(call->h5->id, path, H5P_DEFAULT);
+    HID_AUTO hid_t member = H5Oopen(h5_file(call->h5), path, H5P_DEFAULT);
     *etag = 0;
     return member >= 0 ? attribute_integer(member, ETAG, (int64_t *)etag)
                        : fail_h5("cannot open %s", path);
@@ -135,7 +139,7 @@ bool etag_renew(hid_t member)
 
 bool member_renew_etag(struct call *call, const char *path)
 {
-    HID_AUTO hid_t member = H5Oopen(call->h5->id, path, H5P_DEFAULT);
+    HID_AUTO hid_t member = H5Oopen(h5_file(call->h5), path, H5P_DEFAULT);
     return member >= 0 ? etag_renew(member) : fail_h5("cannot open %s", path);
 }
 
@@ -151,7 +155,7 @@ static bool require_folders(struct call *call, const char *path)
 {
     for (const char *slash = path; (slash = strchr(slash + 1, '/'));) {
         const char *folder = pool_span(call->scratch, path, (size_t)(slash - path));
-        HID_AUTO hid_t group = folder ? group_require(call->h5->id, folder) : H5I_INVALID_HID;
+        HID_AUTO hid_t group = folder ? group_require(h5_file(call->h5), folder) : H5I_INVALID_HID;
         if (group < 0)
             return false;
     }
@@ -165,7 +169,7 @@ bool member_prepare(struct call *call, const struct collection *collection, cons
         return false;
     catalog_drop(call->catalog, collection->path);
     catalog_drop(call->catalog, path);
-    hid_t file = call->h5->id;
+    hid_t file = h5_file(call->h5);
     /* Anything else makes a network of a repository of morphologies, and BSB needs all its groups.
      */
     if (collection != &morphologies && holds_only_morphologies(file) &&
@@ -197,8 +201,8 @@ bool member_rename(struct call *call, const struct collection *collection, const
 bool members_clear(struct call *call, const struct collection *collection)
 {
     bsb_names links;
-    bool ok =
-        group_list(call->scratch, call->h5->id, collection->path, &links) && change_begin(call);
+    bool ok = group_list(call->scratch, h5_file(call->h5), collection->path, &links) &&
+              change_begin(call);
     if (ok)
         catalog_drop_below(call->catalog, collection->path);
     for (size_t i = 0; ok && i < links.count; i++)

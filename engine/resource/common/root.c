@@ -54,7 +54,7 @@ static bool raise_state(struct call *call, hid_t root)
 static bool flush(struct call *call, void *item)
 {
     struct network *network = item;
-    HID_AUTO hid_t root = group_open(call->h5->id, "/");
+    HID_AUTO hid_t root = group_open(h5_file(call->h5), "/");
     return root >= 0 &&
            (!network->counters || counters_store(&network->counters, call->h5, root)) &&
            attribute_raise(root, "state_id") && raise_state(call, root);
@@ -78,8 +78,8 @@ const double *network_chunk_size(struct call *call)
         return network ? network->chunk_size : NULL;
     double *values;
     size_t count;
-    if (!attribute_numbers(call->scratch, call->h5->id, "chunk_size", H5T_NATIVE_DOUBLE, &values,
-                           &count))
+    if (!attribute_numbers(call->scratch, h5_file(call->h5), "chunk_size", H5T_NATIVE_DOUBLE,
+                           &values, &count))
         return NULL;
     if (count == 2 || count > 3) {
         error_set(BSB_ECORRUPT, "attribute chunk_size of / has %zu numbers, not 3", count);
@@ -119,7 +119,7 @@ bool network_check_chunk_size(struct call *call, const double size[3])
 
 bool network_adopt_chunk_size(struct call *call, const double size[3])
 {
-    hid_t root = call->h5->id;
+    hid_t root = h5_file(call->h5);
     const double *stored = network_chunk_size(call);
     if (!stored || !isnan(stored[0]))
         return stored != NULL;
@@ -136,7 +136,7 @@ bool network_forget_chunk_size(struct call *call)
     struct network *network = network_get(call);
     if (network)
         network->chunk_size_loaded = false;
-    return network && attribute_remove(call->h5->id, "chunk_size");
+    return network && attribute_remove(h5_file(call->h5), "chunk_size");
 }
 
 bsb_status bsb_recognize(bsb_engine *engine, bsb_handle *handle)
@@ -160,8 +160,8 @@ static bool describe(struct call *call)
     const double *size = info ? network_chunk_size(call) : NULL;
     if (size)
         memcpy(info->chunk_size, size, sizeof info->chunk_size);
-    return size && attribute_text(info, call->h5->id, "bsb_version", &info->bsb_version) &&
-           attribute_text(info, call->h5->id, "bsb_hdf5_version", &info->bsb_hdf5_version);
+    return size && attribute_text(info, h5_file(call->h5), "bsb_version", &info->bsb_version) &&
+           attribute_text(info, h5_file(call->h5), "bsb_hdf5_version", &info->bsb_hdf5_version);
 }
 
 bsb_status bsb_network_describe(bsb_engine *engine, bsb_handle *handle, bsb_network_info **info)
@@ -181,7 +181,7 @@ static bool get_attribute(struct call *call, const char *name)
 {
     const char *text;
     return name_check(name, "the attribute's name") &&
-           attribute_text(call->scratch, call->h5->id, name, &text) &&
+           attribute_text(call->scratch, h5_file(call->h5), name, &text) &&
            (text ? call_give(call, (char *)text)
                  : fail(BSB_ENOENT, "there is no attribute '%s'", name));
 }
@@ -198,7 +198,7 @@ static bool set_attribute(struct call *call, const char *name, const char *text)
     return name_check(name, "the attribute's name") && text_check(text, "the attribute's text") &&
            ((strcmp(name, "chunks") != 0 && strcmp(name, "chunk_size") != 0) ||
             fail(BSB_EINVAL, "the attribute '%s' follows from the sets", name)) &&
-           change_begin(call) && attribute_set_text(call->h5->id, name, text);
+           change_begin(call) && attribute_set_text(h5_file(call->h5), name, text);
 }
 
 bsb_status bsb_network_set_attribute(bsb_engine *engine, bsb_handle *handle, const char *name,

@@ -25,7 +25,7 @@ static bool load(struct call *call, void *item, const char *path, const char *na
                                  .locals = {map_new(set, sizeof(struct local_chunk)),
                                             map_new(set, sizeof(struct local_chunk))},
                                  .pending = map_new(set, sizeof(struct pending))};
-    HID_AUTO hid_t group = group_open(call->h5->id, path);
+    HID_AUTO hid_t group = group_open(h5_file(call->h5), path);
     return group >= 0 && set->locals[BSB_OUT] && set->locals[BSB_INC] && set->pending &&
            attribute_text(set, group, "pre", &set->types[END_PRE]) &&
            attribute_text(set, group, "post", &set->types[END_POST]) &&
@@ -50,7 +50,7 @@ bool connectivity_list_locals(struct call *call, const struct connectivity *set,
     const char *path = direction_check(direction)
                            ? call_format(call, "%s/%s", set->path, direction_names[direction])
                            : NULL;
-    return path && chunks_list(call->scratch, call->h5->id, path, chunks);
+    return path && chunks_list(call->scratch, h5_file(call->h5), path, chunks);
 }
 
 struct table *local_table(struct call *call, const struct local_chunk *local, enum end end)
@@ -81,7 +81,7 @@ struct index {
 
 static bool open_index(struct index *index)
 {
-    return index->group > 0 || (index->group = group_open(index->h5->id, index->path)) >= 0;
+    return index->group > 0 || (index->group = group_open(h5_file(index->h5), index->path)) >= 0;
 }
 
 static void close_index(struct index *index)
@@ -160,7 +160,7 @@ struct local_chunk *connectivity_local(struct call *call, struct connectivity *s
         pool_format(local, "%s/%s/" CHUNK_FORMAT, set->path, direction_names[direction], id);
     struct map *blocks = map_new(local, sizeof(struct stored_block));
     if (path && blocks) {
-        bool exists = group_peek(call->h5, path) || link_exists(call->h5->id, path);
+        bool exists = group_peek(call->h5, path) || link_exists(h5_file(call->h5), path);
         *local = (struct local_chunk){id, direction, path, .is_new = !exists};
         local->tables[local_end(direction)] = pool_format(local, "%s/local_locs", path);
         local->tables[!local_end(direction)] = pool_format(local, "%s/global_locs", path);
@@ -184,7 +184,7 @@ struct counters *connectivity_counters(struct call *call, struct connectivity *s
 static bool flush(struct call *call, void *item)
 {
     struct connectivity *set = item;
-    HID_AUTO hid_t group = group_open(call->h5->id, set->path);
+    HID_AUTO hid_t group = group_open(h5_file(call->h5), set->path);
     return group >= 0 && pending_store(call, set) &&
            counters_store(&set->counters, call->h5, group);
 }

@@ -61,7 +61,7 @@ static bool remove_row(struct call *call, struct connectivity *set, const struct
         if (!table || !table_remove_rows(call->h5, table, place->row, 1))
             return false;
     }
-    HID_AUTO hid_t group = group_open(call->h5->id, local->path);
+    HID_AUTO hid_t group = group_open(h5_file(call->h5), local->path);
     const char *name = call_format(call, CHUNK_FORMAT, place->block->partner);
     bool emptied = --place->block->rows == 0;
     if (emptied)

@@ -207,7 +207,7 @@ static bool make_room(struct call *call, struct network *network, uint64_t rows)
 {
     if (network->pending_rows + rows <= MAX_PENDING_ROWS)
         return true;
-    device_widen_cache(call->h5->id);
+    device_widen_cache(h5_file(call->h5));
     const bsb_names *tags = members_of(call, &connectivity_sets);
     for (size_t i = 0; tags && network->pending_rows && i < tags->count; i++) {
         const char *path = member_path(call, &connectivity_sets, tags->names[i]);

@@ -22,7 +22,7 @@ static bool reset(struct call *call, struct connectivity *set)
         const char *path = call_format(call, "%s/%s", set->path, direction_names[direction]);
         map_clear(set->locals[direction]);
         HID_AUTO hid_t group =
-            path && link_remove(call->h5, path) ? group_create(call->h5->id, path) : -1;
+            path && link_remove(call->h5, path) ? group_create(h5_file(call->h5), path) : -1;
         ok = group >= 0;
     }
     return ok && member_renew_etag(call, set->path);
@@ -34,7 +34,7 @@ static bool create(struct call *call, const char *tag, const char *pre, const ch
         !check_type(call, post) || !member_prepare(call, &connectivity_sets, tag))
         return false;
     const char *path = member_path(call, &connectivity_sets, tag);
-    HID_AUTO hid_t group = path ? group_create(call->h5->id, path) : H5I_INVALID_HID;
+    HID_AUTO hid_t group = path ? group_create(h5_file(call->h5), path) : H5I_INVALID_HID;
     if (group < 0 || !attribute_set_text(group, "pre", pre) ||
         !attribute_set_text(group, "post", post))
         return false;

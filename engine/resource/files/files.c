@@ -46,7 +46,7 @@ static bool load(struct call *call, void *item, const char *path, const char *na
     struct stored_file *file = item;
     int64_t mode = -1;
     *file = (struct stored_file){.id = name, .path = path};
-    HID_AUTO hid_t dataset = H5Dopen2(call->h5->id, path, H5P_DEFAULT);
+    HID_AUTO hid_t dataset = H5Dopen2(h5_file(call->h5), path, H5P_DEFAULT);
     if (dataset < 0)
         return fail_h5("cannot open %s", path);
     bool ok = blob_describe(file, call->h5, dataset, &file->blob) &&

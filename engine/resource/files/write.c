@@ -72,7 +72,7 @@ static bool update_attributes(struct call *call, const char *id, const bsb_file_
     catalog_drop(call->catalog, path);
     const struct heap_strings *old = heap_strings_find(call->scratch, call->h5, path,
                                                        (const char *[]){"meta", "encoding", NULL});
-    HID_AUTO hid_t dataset = H5Dopen2(call->h5->id, path, H5P_DEFAULT);
+    HID_AUTO hid_t dataset = H5Dopen2(h5_file(call->h5), path, H5P_DEFAULT);
     if (dataset < 0)
         return fail_h5("cannot open %s", path);
     call->h5->keeps_spare = true;
@@ -221,11 +221,11 @@ static bool write_file(struct call *call, const char *id, const bsb_content *con
     if (!path || !member_prepare(call, &stored_files, id))
         return false;
     /* The old file goes first, so that the new one can take its space. */
-    HID_AUTO hid_t kept = attributes_keep(call->h5->id, path, own_attributes);
+    HID_AUTO hid_t kept = attributes_keep(h5_file(call->h5), path, own_attributes);
     struct blob blob = {.size = max_u64(content->size, 1)};
     /* The removal takes the empty groups of an id with slashes along. */
     if (kept < 0 || !remove_file(call, id) || !member_prepare(call, &stored_files, id) ||
-        !index_many_files(call->h5->id, path) || !spare_offer(call->h5, blob.size))
+        !index_many_files(h5_file(call->h5), path) || !spare_offer(call->h5, blob.size))
         return false;
     HID_AUTO hid_t dataset = blob_create(call->h5, path, blob.size, &blob);
     if (dataset < 0 || !write_content(call, &blob, content))

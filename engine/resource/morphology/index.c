@@ -15,7 +15,7 @@ static const char *const corner_names[] = {"ldc", "mdc"};
 static const char *load_text(struct call *call, void *owner)
 {
     struct blob blob;
-    HID_AUTO hid_t dataset = H5Dopen2(call->h5->id, MORPHOLOGY_INDEX, H5P_DEFAULT);
+    HID_AUTO hid_t dataset = H5Dopen2(h5_file(call->h5), MORPHOLOGY_INDEX, H5P_DEFAULT);
     if (dataset < 0)
         h5_error("cannot open " MORPHOLOGY_INDEX);
     if (dataset < 0 || !blob_describe(owner, call->h5, dataset, &blob))
@@ -27,7 +27,7 @@ static const char *load_text(struct call *call, void *owner)
 static bool load(struct call *call, struct morphology_index *index)
 {
     index->entries = map_new(index, sizeof(struct json));
-    index->stored = link_exists(call->h5->id, MORPHOLOGY_INDEX);
+    index->stored = link_exists(h5_file(call->h5), MORPHOLOGY_INDEX);
     const char *text = index->stored ? load_text(call, index) : "{}";
     return index->entries && text &&
            json_parse_object(text, MORPHOLOGY_INDEX, BSB_ECORRUPT, &index->unsplit);
@@ -105,7 +105,7 @@ static bool flush(struct call *call, void *item)
     }
     text_append(&text, "}", 1);
     return text_finish(&text) &&
-           patch_dataset(call->h5, call->h5->id, MORPHOLOGY_INDEX, text.bytes);
+           patch_dataset(call->h5, h5_file(call->h5), MORPHOLOGY_INDEX, text.bytes);
 }
 
 struct morphology_index *morphology_index_change(struct call *call)
@@ -195,7 +195,8 @@ static char *describe_unindexed(struct call *call, void *owner, const char *name
 {
     POOL_AUTO bsb_morphology *morphology = morphology_load(call, NULL, name);
     const char *path = member_path(call, &morphologies, name);
-    HID_AUTO hid_t group = morphology && path ? group_open(call->h5->id, path) : H5I_INVALID_HID;
+    HID_AUTO hid_t group =
+        morphology && path ? group_open(h5_file(call->h5), path) : H5I_INVALID_HID;
     char *meta = group >= 0 ? morphology_describe(owner, (struct json){0}, name, morphology) : NULL;
     for (size_t i = 0; meta && i < 4; i++) {
         const char *attribute = call_format(call, i < 2 ? "%s" : "meta:%s", corner_names[i % 2]);

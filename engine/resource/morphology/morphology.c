@@ -67,7 +67,7 @@ static bool load_parts(struct call *call, bsb_morphology *morphology, const char
     const char *graph_path = call_format(call, "%s/graph", path);
     if (!data_path || !graph_path)
         return false;
-    HID_AUTO hid_t data = H5Dopen2(call->h5->id, data_path, H5P_DEFAULT);
+    HID_AUTO hid_t data = H5Dopen2(h5_file(call->h5), data_path, H5P_DEFAULT);
     if (data < 0)
         return fail_h5("cannot open %s", data_path);
     bool ok = labelsets_load(morphology, data, "labels", &morphology->labelsets) &&
@@ -78,7 +78,7 @@ static bool load_parts(struct call *call, bsb_morphology *morphology, const char
               (morphology->branches = load_rows(call, morphology, table_open(call->h5, graph_path),
                                                 NUMBER_INTEGER, 2, &morphology->branch_count));
     if (ok)
-        convert_starts(morphology, call->h5->id);
+        convert_starts(morphology, h5_file(call->h5));
     return ok && morphology_check(morphology, path, BSB_ECORRUPT);
 }
 

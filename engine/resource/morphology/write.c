@@ -100,11 +100,11 @@ static hid_t store_part(hid_t group, bool replaces, struct part part)
 static bool store(struct call *call, const char *path, const bsb_morphology *morphology)
 {
     static const char *const corners_of_2022[] = {"ldc", "mdc", "meta:ldc", "meta:mdc"};
-    bool replaces = call->flags & BSB_OVERWRITE && link_exists(call->h5->id, path);
+    bool replaces = call->flags & BSB_OVERWRITE && link_exists(h5_file(call->h5), path);
     if (replaces)
         tables_forget(call->h5);
     const char *labels = labelsets_format(call->scratch, &morphology->labelsets);
-    HID_AUTO hid_t group = (replaces ? group_open : group_create)(call->h5->id, path);
+    HID_AUTO hid_t group = (replaces ? group_open : group_create)(h5_file(call->h5), path);
     bool ok = labels && group >= 0 && etag_renew(group);
     for (size_t i = 0; ok && replaces && i < COUNT_OF(corners_of_2022); i++)
         ok = attribute_remove(group, corners_of_2022[i]);

@@ -14,7 +14,7 @@ static bool move_set(struct call *call, const struct collection *collection, con
     const char *path = member_path(call, collection, new_name);
     if (!path || !member_rename(call, collection, name, new_name))
         return false;
-    HID_AUTO hid_t group = group_open(call->h5->id, path);
+    HID_AUTO hid_t group = group_open(h5_file(call->h5), path);
     return group >= 0 &&
            (!attribute_exists(group, attribute) || attribute_set_text(group, attribute, new_name));
 }
@@ -27,7 +27,7 @@ static bool follow_type(struct call *call, const char *tag, const char *type, co
         if (strcmp(set->types[end], type) != 0)
             continue;
         const char *kept = pool_text(set, new_type);
-        HID_AUTO hid_t group = group_open(call->h5->id, set->path);
+        HID_AUTO hid_t group = group_open(h5_file(call->h5), set->path);
         if (!kept || group < 0 || !connectivity_change(call, set) ||
             !attribute_set_text(group, attributes[end], kept) || !etag_renew(group))
             return false;

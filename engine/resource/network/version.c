@@ -103,7 +103,7 @@ static const struct kind *find_member(struct call *call, char *path, const char 
 /* BSB 8 raises @revision at each change of a set, and so will the commit of a change of ours. */
 static bool add_attributes(struct call *call, const char *path, bool is_member, uint64_t *hash)
 {
-    HID_AUTO hid_t object = H5Oopen(call->h5->id, path, H5P_DEFAULT);
+    HID_AUTO hid_t object = H5Oopen(h5_file(call->h5), path, H5P_DEFAULT);
     if (object < 0)
         return fail_h5("cannot open %s", path);
     int64_t etag = 0;
@@ -157,7 +157,7 @@ bsb_status bsb_object_version(bsb_engine *engine, bsb_handle *handle, const char
     if (ok)
         call_subject(&call, path);
     return call_end(&call, ok &&
-                               (strcmp(path, "/") == 0 || link_exists(call.h5->id, path) ||
+                               (strcmp(path, "/") == 0 || link_exists(h5_file(call.h5), path) ||
                                 fail(BSB_ENOENT, "there is no object %s", path)) &&
                                version_of(&call, path, version));
 }

@@ -218,7 +218,7 @@ static bool put(const struct storing *s, const struct column *column, const void
 static bool set_names(const struct storing *s, const char *path, const char *attribute,
                       const bsb_names *names)
 {
-    HID_AUTO hid_t group = group_open(s->call->h5->id, path);
+    HID_AUTO hid_t group = group_open(h5_file(s->call->h5), path);
     return group >= 0 && attribute_set_names(group, attribute, names);
 }
 

@@ -42,7 +42,8 @@ bool column_note_shape(struct placement *set, const char *key, const bsb_shape *
 static bool has_many_unlisted(const struct call *call, const struct placement *set)
 {
     H5G_info_t group;
-    return !set->listed && H5Gget_info_by_name(call->h5->id, set->path, &group, H5P_DEFAULT) >= 0 &&
+    return !set->listed &&
+           H5Gget_info_by_name(h5_file(call->h5), set->path, &group, H5P_DEFAULT) >= 0 &&
            group.nlinks > FEW_CHUNKS;
 }
 
@@ -50,7 +51,7 @@ const bsb_chunks *column_chunks(struct call *call, struct placement *set)
 {
     /* Otherwise HDF5 reads a block of the names again for nearly every one. */
     if (has_many_unlisted(call, set))
-        device_widen_cache(call->h5->id);
+        device_widen_cache(h5_file(call->h5));
     return placement_order(call, set);
 }
 
@@ -69,7 +70,7 @@ static bool take_shape(struct call *call, struct placement *set, bsb_chunk id, c
 static bool find_any_chunk(const struct call *call, const struct placement *set, bsb_chunk *id)
 {
     char name[CHUNK_NAME_BYTES];
-    return H5Lget_name_by_idx(call->h5->id, set->path, H5_INDEX_NAME, H5_ITER_NATIVE, 0, name,
+    return H5Lget_name_by_idx(h5_file(call->h5), set->path, H5_INDEX_NAME, H5_ITER_NATIVE, 0, name,
                               sizeof name, H5P_DEFAULT) > 0 &&
            chunk_parse(name, strlen(name), id);
 }
@@ -190,7 +191,7 @@ static bool start_table(struct call *call, const struct placed_chunk *chunk,
                         const struct column *column, struct table *table)
 {
     if (!table->exists && strchr(column->name, '/')) {
-        HID_AUTO hid_t group = group_open(call->h5->id, chunk->path);
+        HID_AUTO hid_t group = group_open(h5_file(call->h5), chunk->path);
         HID_AUTO hid_t additional =
             group < 0 ? group : group_require(group, columns[BSB_ADDITIONAL].name);
         if (additional < 0)

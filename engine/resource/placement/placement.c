@@ -20,7 +20,7 @@ static bool load(struct call *call, void *item, const char *path, const char *na
                               .path = path,
                               .chunks = map_new(set, sizeof(struct placed_chunk)),
                               .shapes = map_new(set, sizeof(bsb_shape))};
-    HID_AUTO hid_t group = group_open(call->h5->id, path);
+    HID_AUTO hid_t group = group_open(h5_file(call->h5), path);
     return group >= 0 && set->chunks && set->shapes;
 }
 
@@ -73,7 +73,8 @@ bool placement_chunk(struct call *call, struct placement *set, bsb_chunk id,
     *chunk = map_find(set->chunks, &id, sizeof id);
     if (!*chunk && !set->listed) {
         POOL_AUTO char *path = pool_format(NULL, "%s/" CHUNK_FORMAT, set->path, id);
-        if (!path || (link_exists(call->h5->id, path) && !(*chunk = placement_note_chunk(set, id))))
+        if (!path ||
+            (link_exists(h5_file(call->h5), path) && !(*chunk = placement_note_chunk(set, id))))
             return false;
     }
     return !*chunk || (*chunk)->counted || count_cells(call, set, *chunk);
@@ -84,7 +85,7 @@ const bsb_chunks *placement_order(struct call *call, struct placement *set)
     if (set->order.ids)
         return &set->order;
     bsb_chunks found = {0};
-    if (!set->listed && !chunks_list(call->scratch, call->h5->id, set->path, &found))
+    if (!set->listed && !chunks_list(call->scratch, h5_file(call->h5), set->path, &found))
         return NULL;
     for (size_t i = 0; i < found.count; i++)
         if (!placement_note_chunk(set, found.ids[i]))
@@ -121,7 +122,7 @@ struct label_table *placement_labels(struct call *call, struct placement *set)
     if (set->labels)
         return set->labels;
     struct label_table *label_table = pool_new(call->scratch, struct label_table);
-    HID_AUTO hid_t group = group_open(call->h5->id, set->path);
+    HID_AUTO hid_t group = group_open(h5_file(call->h5), set->path);
     if (label_table && group >= 0 &&
         labelsets_load(label_table, group, "labelsets", &label_table->sets))
         set->labels = pool_move(set, label_table);
@@ -134,7 +135,7 @@ static bsb_names *load_names(struct call *call, void *owner, const char *path, c
     const struct small_group *peeked = group_peek(call->h5, path);
     if (peeked && !small_group_has_attribute(peeked, name))
         return pool_move(owner, names);
-    HID_AUTO hid_t group = group_open(call->h5->id, path);
+    HID_AUTO hid_t group = group_open(h5_file(call->h5), path);
     return names && group >= 0 && attribute_names(names, group, name, names)
                ? pool_move(owner, names)
                : NULL;
@@ -157,7 +158,7 @@ const bsb_names *chunk_loaders(struct call *call, struct placed_chunk *chunk)
 static bool flush(struct call *call, void *item)
 {
     struct placement *set = item;
-    HID_AUTO hid_t group = group_open(call->h5->id, set->path);
+    HID_AUTO hid_t group = group_open(h5_file(call->h5), set->path);
     if (group < 0 || !counters_store(&set->counters, call->h5, group))
         return false;
     if (!set->labels || !set->labels->changed)

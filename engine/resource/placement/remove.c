@@ -10,7 +10,7 @@
 /* With no chunk left, nothing refers to the set's labels and keys. */
 static bool forget_columns(struct call *call, struct placement *set)
 {
-    HID_AUTO hid_t group = group_open(call->h5->id, set->path);
+    HID_AUTO hid_t group = group_open(h5_file(call->h5), set->path);
     pool_free(set->keys);
     pool_free(set->labels);
     set->keys = NULL;
@@ -52,7 +52,7 @@ static bool trim_loaders(struct call *call, struct placed_chunk *chunk)
     if (used >= chunk->loaders->count)
         return true;
     chunk->loaders->count = used;
-    HID_AUTO hid_t group = group_open(call->h5->id, chunk->path);
+    HID_AUTO hid_t group = group_open(h5_file(call->h5), chunk->path);
     return group >= 0 && attribute_set_names(group, "morphology_loaders", chunk->loaders);
 }
 

@@ -9,7 +9,7 @@ static bool create(struct call *call, const char *type)
         !member_prepare(call, &placement_sets, type))
         return false;
     const char *path = member_path(call, &placement_sets, type);
-    HID_AUTO hid_t group = path ? group_create(call->h5->id, path) : H5I_INVALID_HID;
+    HID_AUTO hid_t group = path ? group_create(h5_file(call->h5), path) : H5I_INVALID_HID;
     struct placement *set = group >= 0 ? placement_get(call, type) : NULL;
     if (set)
         set->counters = counters_new(set, set->path, COUNTERS_PLACEMENT);

@@ -133,7 +133,9 @@ class PlacementSet(interfaces.PlacementSet):
     def load_positions(self) -> Floats:
         cells = self.selection()
         with self._engine.network.snapshot():
-            return cells.positions() if cells.has_column("position") else np.empty((0, 3))
+            positions = cells.positions()
+            are_entities = np.isnan(positions[:1]).all() and not cells.has_column("position")
+        return np.empty((0, 3)) if are_entities else positions
 
     def load_rotations(self) -> RotationSet:
         cells = self.selection()
