@@ -7,6 +7,8 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/mman.h>
+#include <unistd.h>
 
 struct block {
     alignas(max_align_t) struct block *children;
@@ -66,6 +68,15 @@ void *pool_raw(void *owner, size_t count, size_t size)
         return NULL;
     *block = (struct block){.size = block->size};
     return pool_move(owner, block + 1);
+}
+
+void *pool_huge(void *owner, size_t count, size_t size)
+{
+    char *memory = pool_raw(owner, count, size);
+    size_t before = (uintptr_t)memory % (size_t)sysconf(_SC_PAGESIZE);
+    if (memory)
+        madvise(memory - before, before + count * size, MADV_HUGEPAGE);
+    return memory;
 }
 
 void *pool_array(void *owner, size_t count, size_t size)

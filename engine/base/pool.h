@@ -8,6 +8,7 @@
 /* These record BSB_ENOMEM and return NULL on failure. A NULL owner starts a new tree. */
 void *pool_array(void *owner, size_t count, size_t size); /* zeroed */
 void *pool_raw(void *owner, size_t count, size_t size);   /* not zeroed */
+void *pool_huge(void *owner, size_t count, size_t size);  /* the same, in huge pages if it may */
 void *pool_copy(void *owner, const void *items, size_t count, size_t size);
 char *pool_text(void *owner, const char *text);
 char *pool_span(void *owner, const char *text, size_t length);

@@ -40,6 +40,21 @@ bool io_write(int fd, uint64_t offset, size_t size, const void *bytes, const cha
     return true;
 }
 
+bool io_write_parts(int fd, uint64_t offset, struct iovec *parts, int count, const char *what)
+{
+    while (count) {
+        ssize_t put = TEMP_FAILURE_RETRY(pwritev(fd, parts, count, (off_t)offset));
+        if (put <= 0)
+            return fail_errno(put ? errno : ENOSPC, "cannot write %s", what);
+        size_t done = (size_t)put;
+        for (offset += done; count && done >= parts->iov_len; parts++, count--)
+            done -= parts->iov_len;
+        if (count)
+            *parts = (struct iovec){(char *)parts->iov_base + done, parts->iov_len - done};
+    }
+    return true;
+}
+
 bool io_resize(int fd, uint64_t size, const char *what)
 {
     return TEMP_FAILURE_RETRY(ftruncate(fd, (off_t)size)) == 0 ||

@@ -4,10 +4,13 @@
 #include <stdbool.h>
 #include <stddef.h>
 #include <stdint.h>
+#include <sys/uio.h>
 
 /* Bytes past the end of the file read as zero. */
 bool io_read(int fd, uint64_t offset, size_t size, void *bytes, const char *what);
 bool io_write(int fd, uint64_t offset, size_t size, const void *bytes, const char *what);
+/* The same for parts that follow each other in the file. It uses up `parts`. */
+bool io_write_parts(int fd, uint64_t offset, struct iovec *parts, int count, const char *what);
 bool io_resize(int fd, uint64_t size, const char *what);
 /* Gives a range's blocks back to the disk, where the file system can. It then reads as zeros. */
 void io_punch(int fd, uint64_t offset, uint64_t size);

@@ -16,6 +16,7 @@
 
 #include <errno.h>
 #include <fcntl.h>
+#include <limits.h>
 #include <stdlib.h>
 #include <unistd.h>
 
@@ -274,4 +275,34 @@ void pager_write(struct pager *pager, uint64_t offset, size_t size, const void *
         offset += length;
         size -= length;
     }
+}
+
+bool pager_write_gathered(struct pager *pager, struct gathered *gathered)
+{
+    const struct write *next = gathered->writes;
+    if (gathered->count)
+        qsort(gathered->writes, gathered->count, sizeof *next, compare_u64);
+    for (; gathered->count && pager->failure.status == BSB_OK;) {
+        uint64_t start = next->offset;
+        uint64_t end = start;
+        if (direct_bytes(pager, start) != UINT64_MAX) {
+            pager_write(pager, start, next->size, next->bytes);
+            next++, gathered->count--;
+            continue;
+        }
+        struct iovec parts[IOV_MAX];
+        int count = 0;
+        for (; gathered->count && count < IOV_MAX && next->offset == end;
+             next++, gathered->count--) {
+            parts[count++] = (struct iovec){(void *)next->bytes, next->size};
+            end += next->size;
+        }
+        bool ok = pager_check_length(pager);
+        pager->size = max_u64(pager->size, end);
+        pager->length = ok ? max_u64(pager->length, end) : pager->length;
+        if (!ok || !io_write_parts(pager->fd, start, parts, count, network))
+            pager->failure = *error_current();
+    }
+    gathered->count = 0;
+    return pager_is_sound(pager);
 }

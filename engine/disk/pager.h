@@ -79,6 +79,20 @@ bool pager_read(const struct pager *pager, uint64_t offset, size_t size, void *b
 void pager_write(struct pager *pager, uint64_t offset, size_t size, const void *bytes);
 bool pager_is_sound(const struct pager *pager);
 
+/* Writes that wait for others, since the page cache takes one large write at half the cost of many
+ * small ones. No two overlap, none is empty, and their bytes must stay until they are written. */
+struct gathered {
+    struct write {
+        uint64_t offset;
+        size_t size;
+        const void *bytes;
+    } * writes;
+    size_t count;
+};
+
+/* It fails as pager_is_sound does, and leaves the list empty. */
+bool pager_write_gathered(struct pager *pager, struct gathered *gathered);
+
 /* Bytes that the last commit does not need. They are overwritten at once, and never restored. */
 bool pager_note_vacant(struct pager *pager, struct range range);
 /* Bytes that this commit does not need. The disk gets them back once it is complete. */

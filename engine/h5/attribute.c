@@ -146,22 +146,24 @@ bool attribute_remove(hid_t object, const char *name)
            fail_h5("cannot remove it") || blame(object, name);
 }
 
-bool attribute_set_numbers(hid_t object, const char *name, hid_t type, int rank,
+static bool create_numbers(hid_t object, const char *name, hid_t type, int rank,
                            const hsize_t *dims, const void *values)
 {
-    if (!attribute_remove(object, name))
-        return false;
     HID_AUTO hid_t space = H5Screate_simple(rank, dims, NULL);
     HID_AUTO hid_t attribute = H5Acreate2(object, name, type, space, H5P_DEFAULT, H5P_DEFAULT);
     return (attribute >= 0 && ((rank && !dims[0]) || H5Awrite(attribute, type, values) >= 0)) ||
            fail_h5("cannot write it") || blame(object, name);
 }
 
+bool attribute_set_numbers(hid_t object, const char *name, hid_t type, int rank,
+                           const hsize_t *dims, const void *values)
+{
+    return attribute_remove(object, name) && create_numbers(object, name, type, rank, dims, values);
+}
+
 static bool overwrite_integer(hid_t object, const char *name, int64_t value)
 {
-    HID_AUTO hid_t attribute = open_attribute(object, name);
-    if (attribute <= 0)
-        return false;
+    HID_AUTO hid_t attribute = H5Aopen(object, name, H5P_DEFAULT);
     HID_AUTO hid_t type = H5Aget_type(attribute);
     HID_AUTO hid_t space = H5Aget_space(attribute);
     return H5Tequal(type, H5T_NATIVE_INT64) > 0 && H5Sget_simple_extent_type(space) == H5S_SCALAR &&
@@ -170,6 +172,8 @@ static bool overwrite_integer(hid_t object, const char *name, int64_t value)
 
 bool attribute_set_integer(hid_t object, const char *name, int64_t value)
 {
+    if (!attribute_exists(object, name))
+        return create_numbers(object, name, H5T_NATIVE_INT64, 0, NULL, &value);
     return overwrite_integer(object, name, value) ||
            attribute_set_numbers(object, name, H5T_NATIVE_INT64, 0, NULL, &value);
 }

@@ -69,6 +69,9 @@ hid_t table_store(hid_t group, const char *name, enum number number, uint64_t ro
 bool table_grow(struct h5 *h5, struct table *table, uint64_t rows);
 bool table_write(struct h5 *h5, struct table *table, enum number number, uint64_t first,
                  uint64_t count, const void *values);
+/* The same, but rows of a direct table are only added to `gathered`, a pool block. */
+bool table_gather(struct h5 *h5, struct table *table, enum number number, uint64_t first,
+                  uint64_t count, const void *values, struct gathered *gathered);
 /* Moves rows to a later place, which may overlap. */
 bool table_shift(struct h5 *h5, struct table *table, uint64_t first, uint64_t count, uint64_t to);
 

@@ -193,6 +193,12 @@ bool table_grow(struct h5 *h5, struct table *table, uint64_t rows)
 bool table_write(struct h5 *h5, struct table *table, enum number number, uint64_t first,
                  uint64_t count, const void *values)
 {
+    return table_gather(h5, table, number, first, count, values, NULL);
+}
+
+bool table_gather(struct h5 *h5, struct table *table, enum number number, uint64_t first,
+                  uint64_t count, const void *values, struct gathered *gathered)
+{
     if (!table_find_tiles(h5, table))
         return false;
     const char *bytes = values;
@@ -207,8 +213,14 @@ bool table_write(struct h5 *h5, struct table *table, enum number number, uint64_
             return true;
         }
         h5_step();
-        pager_write(h5->device.pager, address, rows * table->width * NUMBER_BYTES, bytes);
-        bytes += rows * table->width * NUMBER_BYTES;
+        struct write write = {address, rows * table->width * NUMBER_BYTES, bytes};
+        if (!gathered)
+            pager_write(h5->device.pager, address, write.size, bytes);
+        else if (pool_reserve(gathered, &gathered->writes, gathered->count + 1, sizeof write))
+            gathered->writes[gathered->count++] = write;
+        else
+            return false;
+        bytes += write.size;
     }
     /* Past a failure the pager keeps every byte in memory, so this is the place to stop. */
     return pager_is_sound(h5->device.pager);

@@ -20,6 +20,7 @@
 #include <string.h>
 #include <sys/file.h>
 #include <sys/stat.h>
+#include <sys/uio.h>
 #include <sys/vfs.h>
 #include <unistd.h>
 
@@ -156,6 +157,12 @@ ssize_t pwrite64(int fd, const void *bytes, size_t size, off_t offset)
     if (inside && fd < MAX_DESCRIPTORS)
         written[fd] = true;
     return NEXT(pwrite64)(fd, bytes, size, offset);
+}
+
+/* A short write, which the caller must go on from. */
+ssize_t pwritev64(int fd, const struct iovec *parts, int count, off_t offset)
+{
+    return pwrite64(fd, parts->iov_base, (parts->iov_len + 1) / 2, offset);
 }
 
 ssize_t pread64(int fd, void *bytes, size_t size, off_t offset)

@@ -15,6 +15,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/uio.h>
 #include <unistd.h>
 
 #define REAL(name) ((typeof(&(name)))dlsym(RTLD_NEXT, #name))
@@ -76,6 +77,20 @@ ssize_t pwrite64(int fd, const void *bytes, size_t size, off_t offset)
     return fails("write", fd, path_of(fd), offset, bytes, size)
                ? -1
                : REAL(pwrite64)(fd, bytes, size, offset);
+}
+
+/* As one write of all the parts. */
+ssize_t pwritev64(int fd, const struct iovec *parts, int count, off_t offset)
+{
+    char *bytes;
+    size_t size;
+    FILE *joined = open_memstream(&bytes, &size);
+    for (int i = 0; i < count; i++)
+        fwrite(parts[i].iov_base, 1, parts[i].iov_len, joined);
+    fclose(joined);
+    ssize_t put = pwrite64(fd, bytes, size, offset);
+    free(bytes);
+    return put;
 }
 
 ssize_t pread64(int fd, void *bytes, size_t size, off_t offset)

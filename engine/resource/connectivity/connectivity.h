@@ -25,6 +25,7 @@ static inline enum end local_end(bsb_direction direction)
 struct pending {
     uint64_t rows;
     bsb_location *ends[2];
+    bool in_slab; /* otherwise it owns them */
 };
 
 struct stored_block {
@@ -54,6 +55,8 @@ struct connectivity {
     struct counters *counters;
     struct map *pending; /* by pair of chunks */
     uint64_t pending_rows;
+    bsb_location *slab; /* see take_from_slab */
+    uint64_t slab_rows;
     struct local_chunk *waiting;
 };
 

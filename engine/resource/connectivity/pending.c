@@ -12,7 +12,7 @@
 
 #include <stdio.h>
 
-enum { MAX_PENDING_ROWS = 1 << 21 };
+enum { MAX_PENDING_ROWS = 1 << 21, SLAB_FROM_ROWS = 1 << 16 };
 
 bool pending_check(struct call *call, struct connectivity *set, const bsb_chunk (*pairs)[2],
                    size_t count)
@@ -95,62 +95,29 @@ static bool create_local(struct call *call, const struct local_chunk *local,
                                                            changes->attributes});
 }
 
-/* Adjacent blocks are written together, as the page cache takes one large write at half the cost of
- * many small ones. They arrive last first, so the room fills from its end. */
-enum { RUN_ROWS = 1 << 15 };
-
-struct run {
-    struct h5 *h5;
-    struct table *table;
-    bsb_location *room;
-    uint64_t capacity, first, rows;
-};
-
-static bool run_write(struct run *run)
-{
-    uint64_t rows = run->rows;
-    run->rows = 0;
-    return !rows || table_write(run->h5, run->table, NUMBER_INTEGER, run->first, rows,
-                                run->room + run->capacity - rows);
-}
-
-static bool run_add(struct run *run, uint64_t first, uint64_t rows, const bsb_location *values)
-{
-    if (rows > run->capacity / 2)
-        return table_write(run->h5, run->table, NUMBER_INTEGER, first, rows, values);
-    if ((first + rows != run->first || run->rows + rows > run->capacity) && !run_write(run))
-        return false;
-    run->first = first;
-    run->rows += rows;
-    memcpy(run->room + run->capacity - run->rows, values, rows * sizeof *values);
-    return true;
-}
-
 static bool store_end(struct call *call, const struct local_chunk *local, enum end end,
-                      struct stored_block *const *blocks, uint64_t rows)
+                      struct stored_block *const *blocks, uint64_t rows, struct gathered *gathered)
 {
     struct table *table = local_table(call, local, end);
-    uint64_t capacity = min_u64(rows - local->rows, RUN_ROWS);
-    POOL_AUTO bsb_location *room = pool_raw(NULL, capacity, sizeof *room);
-    if (!table || !room ||
+    if (!table ||
         !(table->rows ? table_grow(call->h5, table, rows)
                       : table_replace(call->h5, table, NUMBER_INTEGER, &location_shape, rows)))
         return false;
-    struct run run = {call->h5, table, room, .capacity = capacity};
     /* From the last block back, so that no row is overwritten before it has moved. */
     for (size_t i = map_count(local->blocks); i-- > 0;) {
         const struct stored_block *block = blocks[i];
         const struct pending *pending = block->pending;
         if (pending) {
             rows -= pending->rows;
-            if (pending->ends[end] && !run_add(&run, rows, pending->rows, pending->ends[end]))
+            if (pending->ends[end] && !table_gather(call->h5, table, NUMBER_INTEGER, rows,
+                                                    pending->rows, pending->ends[end], gathered))
                 return false;
         }
         rows -= block->rows;
         if (rows != block->start && !table_shift(call->h5, table, block->start, block->rows, rows))
             return false;
     }
-    return run_write(&run);
+    return true;
 }
 
 bool local_store_index(struct call *call, struct local_chunk *local, bool lost_one)
@@ -161,7 +128,7 @@ bool local_store_index(struct call *call, struct local_chunk *local, bool lost_o
            attributes_set_integers(call->h5, local->path, changes->attributes, changes->count);
 }
 
-static bool store_local(struct call *call, struct local_chunk *local)
+static bool store_local(struct call *call, struct local_chunk *local, struct gathered *gathered)
 {
     POOL_AUTO struct changes *changes = list_changes(local, false);
     struct stored_block **blocks =
@@ -172,8 +139,8 @@ static bool store_local(struct call *call, struct local_chunk *local)
     map_each (struct stored_block, block, local->blocks)
         blocks[count++] = block;
     if ((local->is_new && !create_local(call, local, changes)) ||
-        !store_end(call, local, END_PRE, blocks, changes->rows) ||
-        !store_end(call, local, END_POST, blocks, changes->rows) ||
+        !store_end(call, local, END_PRE, blocks, changes->rows, gathered) ||
+        !store_end(call, local, END_POST, blocks, changes->rows, gathered) ||
         (!local->is_new &&
          !attributes_set_integers(call->h5, local->path, changes->attributes, changes->count)))
         return false;
@@ -188,19 +155,26 @@ void pending_drop(struct call *call, struct connectivity *set)
     set->pending_rows = 0;
     set->waiting = NULL;
     map_clear(set->pending);
+    pool_free(set->slab);
+    set->slab = NULL;
+    set->slab_rows = 0;
 }
 
 bool pending_store(struct call *call, struct connectivity *set)
 {
-    for (struct local_chunk *local = set->waiting; local; local = local->next_waiting) {
+    if (!set->waiting)
+        return true;
+    POOL_AUTO struct gathered *gathered = pool_new(NULL, struct gathered);
+    bool ok = gathered != NULL;
+    for (struct local_chunk *local = set->waiting; ok && local; local = local->next_waiting) {
         local->waiting = false;
-        if (!store_local(call, local)) {
-            call->changing = true;
-            return false;
-        }
+        ok = store_local(call, local, gathered);
     }
-    pending_drop(call, set);
-    return true;
+    ok = ok && pager_write_gathered(call->h5->device.pager, gathered);
+    if (ok)
+        pending_drop(call, set);
+    call->changing |= !ok;
+    return ok;
 }
 
 static bool make_room(struct call *call, struct network *network, uint64_t rows)
@@ -216,6 +190,32 @@ static bool make_room(struct call *call, struct network *network, uint64_t rows)
             return false;
     }
     return tags != NULL;
+}
+
+/* Once a set has many rows pending, the first of each pair of chunks go to one large block. Its
+ * huge pages are quicker to get, to fill and to write out. */
+static bool take_from_slab(struct connectivity *set, struct pending *pending, uint64_t rows)
+{
+    if (pending->rows || set->pending_rows < SLAB_FROM_ROWS ||
+        set->slab_rows + rows > MAX_PENDING_ROWS ||
+        (!set->slab && !(set->slab = pool_huge(set, MAX_PENDING_ROWS, sizeof(bsb_location[2])))))
+        return false;
+    pending->ends[END_PRE] = set->slab + 2 * set->slab_rows;
+    pending->ends[END_POST] = pending->ends[END_PRE] + rows;
+    set->slab_rows += rows;
+    return pending->in_slab = true;
+}
+
+static bool grow(struct pending *pending, uint64_t rows)
+{
+    for (enum end end = END_PRE; end <= END_POST; end++) {
+        bsb_location **at = &pending->ends[end];
+        if ((pending->in_slab && !(*at = pool_copy(pending, *at, pending->rows, sizeof **at))) ||
+            !pool_reserve(pending, at, pending->rows + rows, sizeof **at))
+            return false;
+    }
+    pending->in_slab = false;
+    return true;
 }
 
 static bool queue_block(struct call *call, struct connectivity *set, bsb_direction direction,
@@ -251,13 +251,10 @@ bool pending_add(struct call *call, struct connectivity *set, const bsb_chunk pa
     if (!network || (ends && !make_room(call, network, rows)))
         return false;
     struct pending *pending = map_require(set->pending, pair, sizeof(bsb_chunk[2]));
-    if (!pending)
+    if (!pending || (ends && !take_from_slab(set, pending, rows) && !grow(pending, rows)))
         return false;
-    for (enum end end = END_PRE; ends && end <= END_POST; end++) {
-        if (!pool_reserve(pending, &pending->ends[end], pending->rows + rows, sizeof(bsb_location)))
-            return false;
+    for (enum end end = END_PRE; ends && end <= END_POST; end++)
         ends[end] = pending->ends[end] + pending->rows;
-    }
     pending->rows += rows;
     set->pending_rows += rows;
     network->pending_rows += rows;
