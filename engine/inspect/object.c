@@ -23,7 +23,7 @@ struct inspection {
 static struct inspection *inspection_get(struct call *call)
 {
     static const char key[] = "inspection"; /* with its NUL, so it is no path */
-    struct inspection *inspection = catalog_find(call->catalog, CATALOG_READERS, key, sizeof key);
+    struct inspection *inspection = catalog_find(call->catalog, CATALOG_FACTS, key, sizeof key);
     if (inspection)
         return inspection;
     inspection = pool_new(call->scratch, struct inspection);
@@ -31,7 +31,7 @@ static struct inspection *inspection_get(struct call *call)
         return NULL;
     return call->h5->writable
                ? inspection
-               : catalog_put(call->catalog, CATALOG_READERS, key, sizeof key, inspection);
+               : catalog_put(call->catalog, CATALOG_FACTS, key, sizeof key, inspection);
 }
 
 /* A group with several hard links is entered by the first only. That ends cycles, and also the

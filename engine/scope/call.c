@@ -101,6 +101,8 @@ static void trim_catalog(const struct call *call)
     struct map *connections = catalog->sections[CATALOG_CONNECTION_PLANS];
     if (call->changes_cells || map_count(cells) > MAX_PLANS)
         map_clear(cells);
+    if (call->changing)
+        map_clear(catalog->sections[CATALOG_FACTS]);
     if (call->changing || map_count(connections) > MAX_PLANS)
         map_clear(connections);
     catalog_trim_cache(catalog, call->changing);

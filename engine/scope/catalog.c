@@ -95,7 +95,7 @@ void catalog_hand_over(struct catalog *catalog, uint64_t generation)
 {
     if (map_count(catalog->sections[CATALOG_OBJECTS]) > MAX_HANDED_OVER)
         map_clear(catalog->sections[CATALOG_OBJECTS]);
-    for (size_t i = CATALOG_OBJECTS + 1; i < CATALOG_SECTIONS; i++)
+    for (size_t i = CATALOG_CELL_PLANS; i < CATALOG_SECTIONS; i++)
         map_clear(catalog->sections[i]);
     catalog->cached_bytes = catalog->fresh_bytes = 0;
     catalog->generation = generation;

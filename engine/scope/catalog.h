@@ -12,7 +12,7 @@ typedef bool catalog_flush_fn(struct call *call, void *item);
 
 enum catalog_section {
     CATALOG_OBJECTS, /* by HDF5 path; these stay for as long as a writer's catalog does */
-    CATALOG_READERS, /* what a writer would not keep up to date */
+    CATALOG_FACTS,   /* these go at any change, but not at its commit */
     CATALOG_CELL_PLANS,
     CATALOG_CONNECTION_PLANS,
     CATALOG_CACHE, /* rows and what is worked out from them; see catalog_cache */
@@ -60,7 +60,7 @@ void catalog_mark(struct catalog *catalog, const char *path, catalog_flush_fn *f
 bool catalog_is_marked(const struct catalog *catalog, const char *path);
 bool catalog_flush(struct catalog *catalog, struct call *call);
 
-/* As it passes to a writer, or on from one that has committed. Only objects and tables stay. */
+/* As it passes to a writer, or on from one that has committed. Plans and cached rows go. */
 void catalog_hand_over(struct catalog *catalog, uint64_t generation);
 
 void catalog_drop(struct catalog *catalog, const char *path);

@@ -91,13 +91,14 @@ static double attribute_seconds(const struct inode *inode)
     return inode->is_live || inode->is_unsized ? 0 : NAME_SECONDS;
 }
 
-/* A write changes many other files at once, so a writable mount's names are not cached. */
+/* A write changes many other files at once, so a writable mount's names are not cached, except for
+ * the directories at the top, which never change. */
 static struct fuse_entry_param entry_of(struct inode *inode)
 {
     double seconds = attribute_seconds(inode);
-    return (struct fuse_entry_param){(uintptr_t)inode, .attr = inode_stat(inode),
-                                     .attr_timeout = seconds,
-                                     .entry_timeout = inode->mount->writable ? 0 : seconds};
+    return (struct fuse_entry_param){
+        (uintptr_t)inode, .attr = inode_stat(inode), .attr_timeout = seconds,
+        .entry_timeout = inode->mount->writable && !inode->is_top ? 0 : seconds};
 }
 
 static void reply_entry(fuse_req_t req, struct inode *inode, struct inode *directory,
@@ -108,6 +109,21 @@ static void reply_entry(fuse_req_t req, struct inode *inode, struct inode *direc
         reply_status(req, false, directory, name);
     else if (fuse_reply_entry(req, &entry) != 0)
         inode_unref(inode);
+}
+
+/* A walk sends four requests for each directory, and a copy seven for each file, one right after
+ * the other, and to wake an idle processor takes longer than to answer one. So one thread stays
+ * awake for the next, unless the processor has other work. It must hold no lock. */
+static void linger(void)
+{
+    static atomic_flag is_taken = ATOMIC_FLAG_INIT;
+    if (atomic_flag_test_and_set(&is_taken))
+        return;
+    struct pollfd device = {fuse_session_fd(watched), .events = POLLIN};
+    int64_t until_us = g_get_monotonic_time() + LINGER_US;
+    while (g_get_monotonic_time() < until_us && poll(&device, 1, 0) == 0)
+        sched_yield();
+    atomic_flag_clear(&is_taken);
 }
 
 static void on_init(void *user, struct fuse_conn_info *connection)
@@ -135,6 +151,8 @@ static void on_lookup(fuse_req_t req, fuse_ino_t parent, const char *name)
         fuse_reply_err(req, ENOENT);
     else
         reply_entry(req, inode, directory, name);
+    folders_unlock(&held);
+    linger();
 }
 
 static void on_forget(fuse_req_t req, fuse_ino_t ino, uint64_t count)
@@ -157,6 +175,7 @@ static void reply_attributes(fuse_req_t req, struct inode *inode, const struct f
 static void on_getattr(fuse_req_t req, fuse_ino_t ino, struct fuse_file_info *fi)
 {
     reply_attributes(req, begin(req, ino), fi);
+    linger();
 }
 
 static void on_setattr(fuse_req_t req, fuse_ino_t ino, struct stat *wanted, int which,
@@ -190,21 +209,6 @@ static void on_readlink(fuse_req_t req, fuse_ino_t ino)
         fuse_reply_readlink(req, target);
     else
         reply_status(req, false, inode, NULL);
-}
-
-/* A walk sends four requests for each directory, one right after the other, and to wake an idle
- * processor takes longer than to answer one. So one thread stays awake for the next, unless the
- * processor has other work. */
-static void linger(void)
-{
-    static atomic_flag is_taken = ATOMIC_FLAG_INIT;
-    if (atomic_flag_test_and_set(&is_taken))
-        return;
-    struct pollfd device = {fuse_session_fd(watched), .events = POLLIN};
-    int64_t until_us = g_get_monotonic_time() + LINGER_US;
-    while (g_get_monotonic_time() < until_us && poll(&device, 1, 0) == 0)
-        sched_yield();
-    atomic_flag_clear(&is_taken);
 }
 
 static void free_names(void *handle)
@@ -262,9 +266,7 @@ static void on_readdirplus(fuse_req_t req, fuse_ino_t ino, size_t size, off_t of
             fuse_add_direntry_plus(req, buffer + used, size - used, name->text, &entry, offset + 1);
     }
     fuse_reply_buf(req, buffer, used);
-    /* Before the wait, which must not hold up a rename. */
     folders_unlock(&held);
-    held = NULL;
     linger();
 }
 
@@ -318,6 +320,8 @@ static void on_create(fuse_req_t req, fuse_ino_t parent, const char *name, mode_
         inode_unref(file->inode);
         release(file);
     }
+    folders_unlock(&held);
+    linger();
 }
 
 static void deliver(const char *bytes, int fd, uint64_t offset, size_t size, void *req)
@@ -352,6 +356,7 @@ static void on_write(fuse_req_t req, fuse_ino_t ino, const char *bytes, size_t s
         fuse_reply_write(req, size);
     else
         reply_status(req, false, inode, NULL);
+    linger();
 }
 
 static void on_flush(fuse_req_t req, fuse_ino_t ino, struct fuse_file_info *fi)
@@ -363,6 +368,7 @@ static void on_flush(fuse_req_t req, fuse_ino_t ino, struct fuse_file_info *fi)
         reply_status(req, file_flush(pointer_of(fi->fh), caller_of(req, fi)), inode, NULL);
     else
         fuse_reply_err(req, ENOSYS);
+    linger();
 }
 
 static void on_fsync(fuse_req_t req, fuse_ino_t ino, int data_only, struct fuse_file_info *fi)
@@ -376,6 +382,7 @@ static void on_release(fuse_req_t req, fuse_ino_t ino, struct fuse_file_info *fi
     begin(req, ino);
     release(pointer_of(fi->fh));
     fuse_reply_err(req, 0);
+    linger();
 }
 
 static void on_mkdir(fuse_req_t req, fuse_ino_t parent, const char *name, mode_t mode)
@@ -474,6 +481,7 @@ static void on_getxattr(fuse_req_t req, fuse_ino_t ino, const char *name, size_t
     struct inode *inode = begin(req, ino);
     g_autoptr(GString) value = g_string_new(NULL);
     reply_xattr(req, xattr_get(inode, name, value), inode, value, size);
+    linger();
 }
 
 static void on_listxattr(fuse_req_t req, fuse_ino_t ino, size_t size)

@@ -114,6 +114,7 @@ struct inode *inode_new(struct mount *mount, const char *path, struct node *node
         (struct inode){mount,
                        node && node->row->live,
                        !node || node->row->children || node_role(node) != ROLE_NONE,
+                       node && node->row->children && !strchr(path, '/'),
                        node && node->row->children && node->row->children->role == ROLE_STORED_FILE,
                        .references = 1,
                        .path = g_strdup(path),
@@ -412,4 +413,5 @@ void folders_unlock(struct mount **held)
 {
     if (*held)
         pthread_rwlock_unlock(&(*held)->folders);
+    *held = NULL;
 }

@@ -31,6 +31,7 @@ struct inode {
     struct mount *mount;
     bool is_live; /* as a row is */
     bool is_writable;
+    bool is_top;      /* a directory in the root */
     bool holds_files; /* it is files/, or a folder there */
     bool is_copy; /* that a replacing program makes, which has failed if it exits with this open */
     _Atomic pid_t maker;      /* of a directory; see name_awaited */

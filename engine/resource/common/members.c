@@ -41,14 +41,52 @@ const char *member_path(struct call *call, const struct collection *collection, 
     return path;
 }
 
+/* What the catalog knows of a collection's names. */
+struct roster {
+    bsb_names *names;    /* as they were last listed, or NULL */
+    struct map *changed; /* the names that may have come or gone since */
+    unsigned questions;  /* that HDF5 had to answer */
+};
+
+/* After so many questions, a collection of up to so many links is listed to answer the next. */
+enum { QUESTIONS_BEFORE_LISTING = 16, FEW_LINKS = 2048 };
+
+static struct roster *roster_get(struct call *call, const struct collection *collection)
+{
+    const char *path = collection->path;
+    struct roster *roster = catalog_object(call->catalog, path);
+    if (roster)
+        return roster;
+    roster = pool_new(call->scratch, struct roster);
+    return roster && (roster->changed = map_new(roster, 1))
+               ? catalog_put(call->catalog, CATALOG_OBJECTS, path, strlen(path), roster)
+               : NULL;
+}
+
+static void roster_forget(struct roster *roster)
+{
+    pool_free(roster->names);
+    roster->names = NULL;
+    map_clear(roster->changed);
+}
+
 bool member_exists(struct call *call, const struct collection *collection, const char *name)
 {
-    const bsb_names *listed = catalog_object(call->catalog, collection->path);
-    if (listed)
-        return names_contain(listed, name);
+    struct roster *roster = roster_get(call, collection);
+    /* A name with slashes comes and goes with its folders. */
+    if (roster && roster->names && !map_find_text(roster->changed, name) &&
+        !(map_count(roster->changed) && strchr(name, '/')))
+        return names_contain(roster->names, name);
     POOL_AUTO char *path = pool_format(NULL, "%s/%s", collection->path, name);
-    return (path && catalog_object(call->catalog, path)) ||
-           collection_has(h5_file(call->h5), collection, name);
+    if (path && catalog_object(call->catalog, path))
+        return true;
+    H5G_info_t group;
+    if (roster && !roster->names && !call->changing &&
+        ++roster->questions == QUESTIONS_BEFORE_LISTING &&
+        H5Gget_info_by_name(h5_file(call->h5), collection->path, &group, H5P_DEFAULT) >= 0 &&
+        group.nlinks <= FEW_LINKS)
+        members_of(call, collection);
+    return collection_has(h5_file(call->h5), collection, name);
 }
 
 bool member_has(struct call *call, const struct collection *collection, const char *name, bool *has)
@@ -105,14 +143,14 @@ bool member_check_new(struct call *call, const struct collection *collection, co
 
 const bsb_names *members_of(struct call *call, const struct collection *collection)
 {
-    const char *path = collection->path;
-    bsb_names *names = catalog_object(call->catalog, path);
-    if (names)
-        return names;
-    names = pool_new(call->scratch, bsb_names);
-    return names && collection_list(names, h5_file(call->h5), collection, names)
-               ? catalog_put(call->catalog, CATALOG_OBJECTS, path, strlen(path), names)
-               : NULL;
+    struct roster *roster = roster_get(call, collection);
+    if (!roster || (roster->names && !map_count(roster->changed)))
+        return roster ? roster->names : NULL;
+    roster_forget(roster);
+    bsb_names *names = pool_new(call->scratch, bsb_names);
+    if (names && collection_list(names, h5_file(call->h5), collection, names))
+        roster->names = pool_move(roster, names);
+    return roster->names;
 }
 
 bool members_give(struct call *call, const struct collection *collection)
@@ -167,7 +205,9 @@ bool member_prepare(struct call *call, const struct collection *collection, cons
     const char *path = member_path(call, collection, name);
     if (!path || !change_begin(call))
         return false;
-    catalog_drop(call->catalog, collection->path);
+    struct roster *roster = catalog_object(call->catalog, collection->path);
+    if (roster && roster->names && (strchr(name, '/') || !map_require_text(roster->changed, name)))
+        roster_forget(roster);
     catalog_drop(call->catalog, path);
     hid_t file = h5_file(call->h5);
     /* Anything else makes a network of a repository of morphologies, and BSB needs all its groups.

@@ -136,13 +136,13 @@ bool version_of(struct call *call, const char *given_path, uint64_t *version)
     const char *name = NULL;
     char *path = pool_text(call->scratch, given_path);
     const struct kind *kind = path ? find_member(call, path, &name) : NULL;
-    if (!path || call->h5->writable)
+    if (!path || (call->h5->writable && (!kind || call->changing)))
         return path && take_version(call, path, kind, name, version);
     /* Every file that shows a part of a set asks for the version of all of it. */
-    uint64_t *known = catalog_find(call->catalog, CATALOG_READERS, path, strlen(path));
+    uint64_t *known = catalog_find(call->catalog, CATALOG_FACTS, path, strlen(path));
     if (!known && (known = pool_new(call->scratch, uint64_t)))
         known = take_version(call, path, kind, name, known)
-                    ? catalog_put(call->catalog, CATALOG_READERS, path, strlen(path), known)
+                    ? catalog_put(call->catalog, CATALOG_FACTS, path, strlen(path), known)
                     : NULL;
     if (known)
         *version = *known;
@@ -156,8 +156,10 @@ bsb_status bsb_object_version(bsb_engine *engine, bsb_handle *handle, const char
     bool ok = call_read(&call) && given(path, "the path") && given(version, "the version pointer");
     if (ok)
         call_subject(&call, path);
+    bool is_known = ok && catalog_find(call.catalog, CATALOG_FACTS, path, strlen(path));
     return call_end(&call, ok &&
-                               (strcmp(path, "/") == 0 || link_exists(h5_file(call.h5), path) ||
+                               (is_known || strcmp(path, "/") == 0 ||
+                                link_exists(h5_file(call.h5), path) ||
                                 fail(BSB_ENOENT, "there is no object %s", path)) &&
                                version_of(&call, path, version));
 }
