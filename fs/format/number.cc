@@ -3,13 +3,19 @@
 #include <algorithm>
 #include <charconv>
 #include <cmath>
+#include <endian.h>
 #include <string>
 
 static constexpr digit_table make_four_digits() noexcept
 {
     digit_table table = {};
-    for (uint32_t i = 0; i < 10000; i++)
-        table.of[i] = i / 1000 | i / 100 % 10 << 8 | i / 10 % 10 << 16 | i % 10 << 24;
+    for (unsigned i = 0; i < 10000; i++) {
+        for (unsigned k = 0, unit = 1000; unit; k++, unit /= 10) {
+            table.padded[i][k] = static_cast<char>('0' + i / unit % 10);
+            if (i >= unit || unit == 1)
+                table.plain[i][table.length[i]++] = table.padded[i][k];
+        }
+    }
     return table;
 }
 
@@ -36,6 +42,12 @@ static const uint64_t powers_of_ten[] = {1,
                                          1000000000000000000,
                                          10000000000000000000U};
 
+static inline char *eight_print(char *out, uint64_t value)
+{
+    auto digits = static_cast<uint32_t>(value);
+    return padded_print(padded_print(out, digits / 10000), digits % 10000);
+}
+
 char *long_integer_print(char *out, int64_t value)
 {
     auto magnitude = static_cast<uint64_t>(value);
@@ -43,18 +55,16 @@ char *long_integer_print(char *out, int64_t value)
         *out++ = '-';
         magnitude = -magnitude;
     }
-    uint64_t last = eight_digits(static_cast<uint32_t>(magnitude % EIGHT_DIGITS));
     if (magnitude < EIGHT_DIGITS)
-        return digits_print(out, last, 8);
-    out = integer_print(out, static_cast<int64_t>(magnitude / EIGHT_DIGITS));
-    digits_put(out, last);
-    return out + 8;
+        return integer_print(out, static_cast<int64_t>(magnitude));
+    return eight_print(integer_print(out, static_cast<int64_t>(magnitude / EIGHT_DIGITS)),
+                       magnitude % EIGHT_DIGITS);
 }
 
 enum { BLOCK_NUMBERS = 64 };
 
 /* 0 unless all are from -1 to under 2^29. The compiler takes several numbers at once here. */
-static uint64_t block_length(const int64_t *values)
+__attribute__((always_inline)) static inline uint64_t block_length(const int64_t *values)
 {
     uint64_t bits = 0;
     for (size_t i = 0; i < BLOCK_NUMBERS; i++)
@@ -68,12 +78,28 @@ static uint64_t block_length(const int64_t *values)
     return bits >> 29 ? 0 : static_cast<uint64_t>(length);
 }
 
+#ifdef __x86_64__
+__attribute__((target("avx2"))) static uint64_t block_length_avx2(const int64_t *values)
+{
+    return block_length(values);
+}
+#endif
+
+static uint64_t quickest_block_length(const int64_t *values)
+{
+#ifdef __x86_64__
+    if (__builtin_cpu_supports("avx2"))
+        return block_length_avx2(values);
+#endif
+    return block_length(values);
+}
+
 uint64_t integers_length(const int64_t *values, size_t count)
 {
     uint64_t length = 0;
     for (size_t first = 0; first < count; first += BLOCK_NUMBERS) {
         size_t end = std::min<size_t>(first + BLOCK_NUMBERS, count);
-        uint64_t known = end - first == BLOCK_NUMBERS ? block_length(values + first) : 0;
+        uint64_t known = end - first == BLOCK_NUMBERS ? quickest_block_length(values + first) : 0;
         char text[NUMBER_BYTES];
         for (size_t i = first; !known && i < end; i++)
             length += static_cast<uint64_t>(integer_print(text, values[i]) - text);
@@ -134,13 +160,14 @@ __attribute__((always_inline)) static inline char *decimals_print(char *out, uin
             return out;
     }
     decimals *= powers_of_ten[16 - places];
-    uint64_t first = eight_digits(static_cast<uint32_t>(decimals / EIGHT_DIGITS));
-    uint64_t second = eight_digits(static_cast<uint32_t>(decimals % EIGHT_DIGITS));
-    digits_put(out, first);
-    digits_put(out + 8, second);
-    /* Some processors are slow to count the zeros at the other end. */
-    return out + (second ? 16 : 8) -
-           __builtin_ctzll(__builtin_bswap64(second ? second : first)) / 8;
+    out = eight_print(eight_print(out, decimals / EIGHT_DIGITS), decimals % EIGHT_DIGITS);
+    /* Eight digits are looked at together, the last in the lowest byte. */
+    for (;; out -= sizeof(uint64_t)) {
+        uint64_t digits = 0;
+        memcpy(&digits, out - sizeof digits, sizeof digits);
+        if ((digits = be64toh(digits) ^ UINT64_C(0x3030303030303030)))
+            return out - __builtin_ctzll(digits) / 8;
+    }
 }
 
 /* How many digits decimals_print writes. */

@@ -1,7 +1,6 @@
 /* Numbers as text, the same in every locale. */
 #pragma once
 
-#include <endian.h>
 #include <stdbool.h>
 #include <stddef.h>
 #include <stdint.h>
@@ -23,31 +22,25 @@ char *decimal_print(char *out, double value);
 /* Returns the same end sooner, and leaves any bytes before it. */
 char *decimal_skip(char *out, double value);
 
-/* The four digits of each number below 10,000, a byte each, with the first in the lowest. */
+/* The digits of each number below 10,000: with zeros before them, and without. */
 extern const struct digit_table {
-    uint32_t of[10000];
+    char padded[10000][4], plain[10000][4];
+    uint8_t length[10000];
 } four_digits;
 
-#define DIGIT_ZEROS UINT64_C(0x3030303030303030)
+static inline char *plain_print(char *out, uint64_t value)
+{
+    memcpy(out, four_digits.plain[value], 4);
+    return out + four_digits.length[value];
+}
+
+static inline char *padded_print(char *out, uint64_t value)
+{
+    memcpy(out, four_digits.padded[value], 4);
+    return out + 4;
+}
+
 enum { EIGHT_DIGITS = 100000000 };
-
-static inline uint64_t eight_digits(uint32_t value)
-{
-    return four_digits.of[value / 10000] | (uint64_t)four_digits.of[value % 10000] << 32;
-}
-
-static inline void digits_put(char *out, uint64_t digits)
-{
-    digits = htole64(digits | DIGIT_ZEROS);
-    memcpy(out, &digits, sizeof digits);
-}
-
-static inline char *digits_print(char *out, uint64_t digits, unsigned count)
-{
-    unsigned leading_zeros = (unsigned)__builtin_ctzll(digits | UINT64_C(1) << 8 * (count - 1)) / 8;
-    digits_put(out, digits >> 8 * leading_zeros);
-    return out + count - leading_zeros;
-}
 
 char *long_integer_print(char *out, int64_t value);
 
@@ -55,9 +48,9 @@ char *long_integer_print(char *out, int64_t value);
 __attribute__((always_inline)) static inline char *integer_print(char *out, int64_t value)
 {
     if ((uint64_t)value < 10000)
-        return digits_print(out, four_digits.of[value], 4);
+        return plain_print(out, (uint64_t)value);
     if ((uint64_t)value < EIGHT_DIGITS)
-        return digits_print(out, eight_digits((uint32_t)value), 8);
+        return padded_print(plain_print(out, (uint32_t)value / 10000), (uint32_t)value % 10000);
     if (value != -1)
         return long_integer_print(out, value);
     out[0] = '-';

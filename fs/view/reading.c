@@ -115,6 +115,14 @@ static uint64_t segment_start(const struct extent *extent, uint64_t index)
     return index ? extent->segments[index - 1].end : 0;
 }
 
+static void *note_overwritten(struct content *content)
+{
+    content->view->overwrites_seen++;
+    content->overwritten = true;
+    failure_set(ESTALE, "it has changed since its size was found");
+    return NULL;
+}
+
 static GString **segment_text(struct content *content, const struct extent *extent, uint64_t index)
 {
     struct segment *segment = &extent->segments[index];
@@ -128,17 +136,18 @@ static GString **segment_text(struct content *content, const struct extent *exte
     struct batch batch = {content, extent, .bytes = bytes};
     if (!bytes || !load_batch(&batch, index))
         return NULL;
-    if (hash_bytes(0, bytes, batch_bytes(&batch)) != segment->hash) {
-        content->view->overwrites_seen++;
-        content->overwritten = true;
-        failure_set(ESTALE, "it has changed since its size was found");
-        return NULL;
-    }
+    bool is_same = segment->generation == generation && content->generation == generation;
+    if (!is_same && hash_bytes(0, bytes, batch_bytes(&batch)) != segment->hash)
+        return note_overwritten(content);
     segment->generation = generation;
     if ((text = cache_get(content->view->texts, key)))
         return text;
-    g_autoptr(GString) printed = g_string_sized_new(segment->end - segment_start(extent, index));
-    return print_batch(&batch, printed) ? keep_text(&batch, g_steal_pointer(&printed)) : NULL;
+    uint64_t size = segment->end - segment_start(extent, index);
+    g_autoptr(GString) printed = g_string_sized_new(size);
+    if (!print_batch(&batch, printed))
+        return NULL;
+    return printed->len == size ? keep_text(&batch, g_steal_pointer(&printed))
+                                : note_overwritten(content);
 }
 
 /* Of `count` ascending numbers that lie `stride` bytes apart, how many are at most `offset`. */
