@@ -10,6 +10,9 @@
 #include <sys/mman.h>
 #include <unistd.h>
 
+/* Twice a huge page, so that one lies inside. */
+enum { HUGE_BYTES = 4 << 20 };
+
 struct block {
     alignas(max_align_t) struct block *children;
     struct block *next;
@@ -74,7 +77,7 @@ void *pool_huge(void *owner, size_t count, size_t size)
 {
     char *memory = pool_raw(owner, count, size);
     size_t before = (uintptr_t)memory % (size_t)sysconf(_SC_PAGESIZE);
-    if (memory)
+    if (memory && count * size >= HUGE_BYTES)
         madvise(memory - before, before + count * size, MADV_HUGEPAGE);
     return memory;
 }

@@ -32,7 +32,7 @@ bool wait_pause(struct wait *wait, const char *holder)
 
 void back_off(int64_t waited_ns)
 {
-    if (waited_ns < 200LL * NS_PER_US)
+    if (waited_ns < 2LL * NS_PER_MS)
         sched_yield();
     else
         nanosleep(&(struct timespec){.tv_nsec = (long)min_u64((uint64_t)waited_ns / 32, NS_PER_MS)},

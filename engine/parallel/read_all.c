@@ -120,7 +120,7 @@ static bsb_status fetch_positions(bsb_engine *engine, bsb_handle *handle, const 
     if (status != BSB_OK)
         return status;
     bsb_floats *positions = *result = pool_new(NULL, bsb_floats);
-    double *xyz = positions ? pool_raw(positions, count, sizeof(double[3])) : NULL;
+    double *xyz = positions ? pool_huge(positions, count, sizeof(double[3])) : NULL;
     if (!xyz)
         return engine_report(engine, false);
     *positions = (bsb_floats){count, xyz};
@@ -144,8 +144,8 @@ static bsb_status fetch_connections(bsb_engine *engine, bsb_handle *handle, cons
     if (status != BSB_OK)
         return status;
     bsb_connection_rows *rows = *result = pool_new(NULL, bsb_connection_rows);
-    bsb_location *pre = rows ? pool_raw(rows, count, sizeof *pre) : NULL;
-    bsb_location *post = pre ? pool_raw(rows, count, sizeof *post) : NULL;
+    bsb_location *pre = rows ? pool_huge(rows, count, sizeof *pre) : NULL;
+    bsb_location *post = pre ? pool_huge(rows, count, sizeof *post) : NULL;
     if (!post)
         return engine_report(engine, false);
     *rows = (bsb_connection_rows){{count, pre}, {count, post}};
