@@ -13,7 +13,7 @@ from support.process import BUILD, ROOT
 HEADER = (ROOT / "engine/include/bsbstore.h").read_text()
 STATUSES = {int(number): name for name, number in re.findall(r"BSB_(E[A-Z0-9]+) = (\d+),", HEADER)}
 READ_ONLY, NO_SYNC = 1, 2
-PROMOTE, OVERWRITE, FORCE = 1 << 8, 1 << 9, 1 << 10
+PROMOTE, OVERWRITE, FORCE, AS_STORED = 1 << 8, 1 << 9, 1 << 10, 1 << 14
 SLOW_LOCKING, PROMOTED_HANDLE, UNUSED_WRITE_SCOPE = 1, 2, 3
 OUT, INC = 0, 1
 NETWORK_IDS, CHUNK_IDS, FILTERED_IDS = 0, 1, 2

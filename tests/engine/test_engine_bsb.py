@@ -136,6 +136,20 @@ def test_bsb_carries_on_with_a_chunk_that_has_many_partners(judge, empty):
     assert empty.connections(tag="wide")[:, 3].tolist() == sorted([3, *range(71)])
 
 
+def test_bsb_and_small_commits_take_turns_in_one_chunks_index(judge, empty):
+    with empty.writing():
+        empty.placement_create(type="pyramidal")
+        for chunk in range(30):
+            empty.placement_append(type="pyramidal", chunk=chunk, positions=[1, 2, 3])
+        empty.connectivity_create(tag="wide", pre="pyramidal", post="pyramidal")
+    for first in (15, 0):
+        for partner in range(first, first + 13):
+            empty.connect(tag="wide", pre_locs=[[0, 0, 0]], post_locs=[[partner, 0, 0]])
+        judge(turns.connect_first_chunk, empty.path, [first + 13, first + 14])
+    assert empty.connections(tag="wide")[:, 3].tolist() == list(range(30))
+    assert_bsb_agrees(judge, empty)
+
+
 def test_bsb_agrees_after_removals_and_renames(judge, theirs):
     theirs.connectivity_remove(tag="inhibition")
     theirs.connectivity_clear(tag="recurrent")

@@ -209,8 +209,9 @@ def compare_with_h5py(model, path):
 
 
 @pytest.mark.parametrize("seed", share(range(SEEDS)))
-def test_engine_behaves_as_the_model(empty, seed):
+def test_engine_behaves_as_the_model(engines, empty, seed):
     dice = Dice(seed, Model())
+    other = engines(empty.path)
     for _ in range(12):
         ending = dice.choice([None, "scope_end", "scope_end", "scope_abort"])
         before = pickle.dumps(dice.model)
@@ -225,5 +226,7 @@ def test_engine_behaves_as_the_model(empty, seed):
             getattr(empty, ending)()
         if ending == "scope_abort":
             dice.model = pickle.loads(before)
-        compare_all(dice.model, empty)
+        # The writer answers from what it has kept, and the other from the file.
+        for engine in (empty, other):
+            compare_all(dice.model, engine)
     compare_with_h5py(dice.model, empty.path)

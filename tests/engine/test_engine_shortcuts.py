@@ -140,6 +140,68 @@ def test_hdf5_goes_on_in_encoded_chunks(both):
     assert "placement/new" not in raw(both[0].path)
 
 
+def connect_in_small_commits(engine, partners, rows):
+    for partner in partners:
+        ends = np.arange(3 * rows).reshape(-1, 3) % [1, 7, 11]
+        engine.connect_chunks(
+            tag="new", pre_chunk=0, post_chunk=partner, pre_locs=ends, post_locs=ends[::-1]
+        )
+
+
+def annotate(engine):
+    with h5py.File(engine.path, "a") as file:
+        chunk = file["connectivity/new/out/0"]
+        chunk.attrs["note"] = "x" * 300
+        chunk["local_locs"].attrs["note"] = 1
+
+
+BETWEEN_COMMITS = {
+    "nothing": lambda engine: None,
+    "h5py": annotate,
+    "compact": lambda engine: bsbfs("compact", "-o", "nosync", engine.path),
+    "compress": lambda engine: bsbfs("compact", "--compress", "-o", "nosync", engine.path),
+}
+
+
+@pytest.mark.parametrize("between", BETWEEN_COMMITS)
+def test_amended_headers_are_what_the_library_would_make(both, between):
+    """A chunk's index outgrows its first block and then its header, and its tables their tiles."""
+    for engine in both:
+        with engine.writing():
+            engine.connectivity_create(tag="new", pre="pyramidal", post="pyramidal")
+            for chunk in range(70):
+                engine.placement_append(chunk=chunk, positions=ONE, **CELL)
+    for partners, rows in [
+        (range(12), 3),
+        ([5, 0, 11], 900),
+        (range(60, 8, -1), 40),
+        (range(58, 70), 9000),
+    ]:
+        for engine in both:
+            connect_in_small_commits(engine, partners, rows)
+            BETWEEN_COMMITS[between](engine)
+        assert_same(stored(both[0].path), stored(both[1].path))
+    assert_same(both[0].dump(), both[1].dump())
+    bsbfs("check", both[0].path, env=LIBRARY_ONLY)
+
+
+def test_rows_of_one_pair_stay_in_order_in_a_large_scope(empty):
+    """Past some size, a scope keeps the first rows of a pair elsewhere than the later ones."""
+    blocks = {0: [], 1: [], 2: []}
+    with empty.writing():
+        empty.placement_create(type="a")
+        empty.connectivity_create(tag="a", pre="a", post="a")
+        for chunk in blocks:
+            empty.placement_append(type="a", chunk=chunk, positions=ONE)
+        for call, (chunk, rows) in enumerate([(0, 70_000), (1, 50), (2, 9), (1, 5), (1, 300)]):
+            pre, post = ([[0, call + end, row] for row in range(rows)] for end in (0, 9))
+            empty.connect_chunks(
+                tag="a", pre_chunk=0, post_chunk=chunk, pre_locs=pre, post_locs=post
+            )
+            blocks[chunk].append(np.hstack([pre, post]) + [0, 0, 0, chunk, 0, 0])
+    assert_same(empty.connections(tag="a"), np.vstack([*blocks[0], *blocks[1], *blocks[2]]))
+
+
 @pytest.mark.parametrize("env", [{}, LIBRARY_ONLY])
 def test_changed_byte_in_a_chunks_header_is_damage_either_way(engines, filled, env):
     filled.placement_append(chunk=77, positions=ONE, **CELL)

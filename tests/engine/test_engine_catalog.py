@@ -1,0 +1,115 @@
+"""An engine keeps what it knows across its own commits, and never across another's write."""
+
+import json
+import os
+
+import h5py
+import pytest
+from compare import assert_same
+from driver import AS_STORED, OVERWRITE
+from test_engine_format import CELL, LINKS, LOC, ONE, POINT
+
+from support.process import BUILD, bsbfs
+
+
+def test_read_after_an_own_commit_needs_less_of_the_file(engines, network, tmp_path):
+    log = tmp_path / "reads"
+    env = {"LD_PRELOAD": BUILD / "tests/engine/preload_faults.so", "FAULT_READS": 1}
+    env |= {"FAULT_FOLDER": network, "FAULT_LOG": log}
+
+    def offsets_read(engine):
+        log.write_text("")
+        engine.placement_count(**CELL)
+        return {int(line.split("\t")[2]) for line in log.read_text().splitlines()}
+
+    writer = engines(network, env=env)
+    writer.placement_count(**CELL)
+    with writer.writing():
+        writer.placement_append(positions=ONE, **CELL)
+        writer.placement_count(**CELL)
+    assert offsets_read(writer) == {0}
+    assert len(offsets_read(engines(network, env=env))) > 3
+
+
+def test_two_writers_in_turn_lose_nothing(engines, filled):
+    cells, links = filled.placement_count(**CELL), filled.connectivity_count(**LINKS)
+    writers = [filled, engines(filled.path)]
+    for turn in range(1, 91):
+        writer = writers[turn % 3 > 0]
+        writer.placement_append(chunk=7, positions=ONE, **CELL)
+        writer.connect(pre_locs=LOC, post_locs=LOC, **LINKS)
+        assert writer.placement_count(**CELL) == cells + turn
+        assert writer.connectivity_count(**LINKS) == links + turn
+    bsbfs("check", filled.path)
+
+
+@pytest.mark.parametrize("writes_next", [False, True])
+def test_write_in_place_within_a_tick_of_the_commit_is_seen(empty, writes_next):
+    """It leaves the size and the superblock as they were, and mostly the kernel's clock too."""
+    empty.morphology_save(name="other", **POINT)
+    empty.morphology_save(name="dot", **POINT)
+    empty.morphology_set_meta(name="dot", meta=json.dumps({"turn": "<000>"}))
+    with open(empty.path, "r+b", buffering=0) as file:
+        for turn in range(1, 41):
+            empty.morphology_set_meta(name="other", meta="{}")
+            at = os.pread(file.fileno(), 1 << 20, 0).rindex(b"<%03d>" % (turn - 1))
+            os.pwrite(file.fileno(), b"<%03d>" % turn, at)
+            if writes_next:
+                empty.morphology_set_meta(name="other", meta="{}")
+            assert json.loads(empty.morphology_meta(name="dot"))["turn"] == f"<{turn:03}>"
+
+
+def test_write_of_h5py_is_seen_though_the_time_is_put_back(filled):
+    filled.placement_append(chunk=7, positions=ONE, **CELL)
+    before = filled.path.stat()
+    with h5py.File(filled.path, "a") as file:
+        file["placement/pyramidal/7/position"].resize(2, axis=0)
+    os.utime(filled.path, ns=(before.st_atime_ns, before.st_mtime_ns))
+    filled.placement_append(chunk=7, positions=ONE, **CELL)
+    assert filled.placement_count(chunks=[7], **CELL) == 3
+
+
+def test_aborted_scope_leaves_nothing_behind(filled):
+    filled.placement_append(positions=ONE, **CELL)
+    before = filled.dump()
+    filled.scope_write()
+    filled.placement_append(chunk=7, positions=ONE, **CELL)
+    filled.file_store(name="new", content=b"new")
+    filled.scope_abort()
+    assert_same(filled.dump(), before)
+
+
+def test_versions_are_those_that_another_program_finds(engines, filled):
+    paths = ["/", "/placement/pyramidal", "/connectivity/recurrent", "/files/blob.bin"]
+    for change in (
+        lambda: filled.placement_append(positions=ONE, **CELL),
+        lambda: filled.connect(pre_locs=LOC, post_locs=LOC, **LINKS),
+        lambda: filled.file_store(name="blob.bin", content=b"new", flags=OVERWRITE),
+    ):
+        with filled.writing():
+            change()
+            for path in paths:
+                filled.object_version(path=path)
+        ours, theirs = (
+            [engine.object_version(path=path) for path in paths]
+            for engine in (filled, engines(filled.path))
+        )
+        assert ours == theirs
+
+
+def test_names_that_are_asked_for_often_follow_each_change(empty):
+    names = ["a", "b", "c", "folder", "folder/inner"]
+    for change, expected in [
+        (lambda: empty.morphology_save(name="a", **POINT), ["a"]),
+        (lambda: empty.morphology_save(name="b", **POINT), ["a", "b"]),
+        (lambda: empty.morphology_rename(name="a", to="c"), ["b", "c"]),
+        (
+            lambda: empty.morphology_save(name=names[4], flags=AS_STORED, **POINT),
+            names[1:3] + names[4:],
+        ),
+        (lambda: empty.morphology_remove(name="b"), ["c", names[4]]),
+        (lambda: empty.morphology_remove(name=names[4]), ["c"]),
+    ]:
+        change()
+        for _ in range(8):
+            assert [name for name in names if empty.morphology_has(name=name)] == expected
