@@ -120,8 +120,10 @@ class Model:
         for chunk in list(self.placement[type]) if chunks is None else chunks:
             self.placement[type].pop(chunk, None)
             self.loaders[type].pop(chunk, None)
-        if chunks is None:
-            self.keys[type] = {}
+        # The file has a key's shape only in the chunks that have its data.
+        left = {key for *_, cell in self.select(type) for key in cell}
+        shapes = {key: shape if key in left else () for key, shape in self.keys[type].items()}
+        self.keys[type] = {} if chunks is None else shapes
 
     def placement_remove(self, type):
         require(type in self.placement, "ENOENT")
