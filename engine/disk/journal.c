@@ -21,9 +21,11 @@
 #include <stdlib.h>
 #include <sys/random.h>
 #include <sys/stat.h>
+#include <sys/statvfs.h>
 #include <unistd.h>
 
-enum { JOURNAL_VERSION = 1, TOKEN_BYTES = 16, BATCH_PAGES = 64, REMOVAL_BYTES = 128 << 10 };
+enum { JOURNAL_VERSION = 1, TOKEN_BYTES = 16, BATCH_PAGES = 64 };
+enum { REMOVAL_BYTES = 128 << 10, STEP_BYTES = 64 << 10, PLENTY_BYTES = 64 << 20 };
 
 static const char magic[8] = "BSBJRNL\n";
 /* A token begins with a superblock version that cannot exist. */
@@ -285,6 +287,16 @@ static bool write_records(struct pager *pager, int fd, struct header *header)
     return true;
 }
 
+/* Only blocks that are really taken show what a quota allows, and to give them back waits for the
+ * disk. So while the disk has room, one such trial covers the file's next few steps. */
+static bool leave_room(const struct pager *pager, int fd)
+{
+    struct statvfs disk;
+    return (!pager->wrote_vacant && pager->size / STEP_BYTES == pager->old_end / STEP_BYTES &&
+            fstatvfs(fd, &disk) == 0 && disk.f_bavail * disk.f_frsize > PLENTY_BYTES) ||
+           io_reserve(fd, REMOVAL_BYTES + STEP_BYTES, journal);
+}
+
 static bool write_journal(struct pager *pager, struct header *header, bool sync)
 {
     *header =
@@ -299,8 +311,8 @@ static bool write_journal(struct pager *pager, struct header *header, bool sync)
     FD_AUTO int fd = name ? create_journal(pager, name) : -1;
     if (fd < 0)
         return false;
-    if ((!pager->leaves_room || io_reserve(fd, REMOVAL_BYTES, journal)) &&
-        write_records(pager, fd, header) && io_write(fd, 0, sizeof *header, header, journal) &&
+    if ((!pager->leaves_room || leave_room(pager, fd)) && write_records(pager, fd, header) &&
+        io_write(fd, 0, sizeof *header, header, journal) &&
         (!sync || (io_sync(fd, journal) && io_sync_name(name))) && io_close(&fd, journal))
         return true;
     struct error cause = *error_current();

@@ -6,18 +6,18 @@
 
 struct entry {
     void *item;
-    catalog_flush_fn *flush;
     size_t bytes; /* in the cache */
 };
 
 enum { MAX_CACHED_BYTES = 64 << 20, ENTRY_BYTES = 256 };
-/* Each commit walks through the objects, so there must not be many. */
+/* A program that commits for days would otherwise keep every object that it has met. */
 enum { MAX_HANDED_OVER = 2048 };
 
 struct catalog *catalog_new(uint64_t generation)
 {
     struct catalog *catalog = pool_new(NULL, struct catalog);
-    bool ok = catalog && (catalog->tables = map_new(catalog, sizeof(struct table)));
+    bool ok = catalog && (catalog->tables = map_new(catalog, sizeof(struct table))) &&
+              (catalog->marks = map_new(catalog, sizeof(catalog_flush_fn *)));
     for (size_t i = 0; ok && i < CATALOG_SECTIONS; i++)
         ok = (catalog->sections[i] = map_new(catalog, sizeof(struct entry))) != NULL;
     if (!ok) {
@@ -69,25 +69,23 @@ void catalog_trim_cache(struct catalog *catalog, bool changed)
     catalog->fresh_bytes = 0;
 }
 
-void catalog_mark(struct catalog *catalog, const char *path, catalog_flush_fn *flush)
+bool catalog_mark(struct catalog *catalog, const char *path, catalog_flush_fn *flush)
 {
-    struct entry *entry = map_find_text(catalog->sections[CATALOG_OBJECTS], path);
-    entry->flush = flush;
+    catalog_flush_fn **mark = map_require_text(catalog->marks, path);
+    return mark && (*mark = flush);
 }
 
 bool catalog_is_marked(const struct catalog *catalog, const char *path)
 {
-    const struct entry *entry = map_find_text(catalog->sections[CATALOG_OBJECTS], path);
-    return entry && entry->flush;
+    return map_find_text(catalog->marks, path) != NULL;
 }
 
 bool catalog_flush(struct catalog *catalog, struct call *call)
 {
-    map_each (struct entry, entry, catalog->sections[CATALOG_OBJECTS]) {
-        if (entry->flush && !entry->flush(call, entry->item))
+    map_each (catalog_flush_fn *, flush, catalog->marks)
+        if (!(*flush)(call, catalog_object(catalog, map_key(catalog->marks, flush))))
             return false;
-        entry->flush = NULL;
-    }
+    map_clear(catalog->marks);
     return true;
 }
 
@@ -104,6 +102,7 @@ void catalog_hand_over(struct catalog *catalog, uint64_t generation)
 void catalog_drop(struct catalog *catalog, const char *path)
 {
     struct map *objects = catalog->sections[CATALOG_OBJECTS];
+    map_remove(catalog->marks, map_find_text(catalog->marks, path));
     map_remove(objects, map_find_text(objects, path));
 }
 
@@ -115,6 +114,6 @@ void catalog_drop_below(struct catalog *catalog, const char *path)
         const char *key = map_key(objects, entry);
         next = map_next(objects, entry);
         if (strncmp(key, path, length) == 0 && key[length] == '/')
-            map_remove(objects, entry);
+            catalog_drop(catalog, key);
     }
 }

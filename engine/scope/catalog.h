@@ -23,6 +23,7 @@ struct catalog {
     uint64_t generation;
     unsigned calls; /* in flight; nothing is dropped for room while there are any */
     struct map *sections[CATALOG_SECTIONS];
+    struct map *marks; /* of the objects to flush, by path */
     struct map *tables;
     size_t cached_bytes, fresh_bytes; /* all; since the last trim */
 };
@@ -56,7 +57,7 @@ static inline void *catalog_object(const struct catalog *catalog, const char *pa
 }
 
 /* Has `flush` called for an object at the commit. */
-void catalog_mark(struct catalog *catalog, const char *path, catalog_flush_fn *flush);
+bool catalog_mark(struct catalog *catalog, const char *path, catalog_flush_fn *flush);
 bool catalog_is_marked(const struct catalog *catalog, const char *path);
 bool catalog_flush(struct catalog *catalog, struct call *call);
 

@@ -64,9 +64,8 @@ bool change_begin(struct call *call)
 {
     if (call->changing)
         return true;
-    if (!network_get(call))
+    if (!network_get(call) || !catalog_mark(call->catalog, "/", flush))
         return false;
-    catalog_mark(call->catalog, "/", flush);
     call->h5->unchanged = false;
     return call->changing = true;
 }

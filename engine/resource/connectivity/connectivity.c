@@ -191,10 +191,8 @@ static bool flush(struct call *call, void *item)
 
 bool connectivity_change(struct call *call, struct connectivity *set)
 {
-    if (!connectivity_counters(call, set) || !change_begin(call))
-        return false;
-    catalog_mark(call->catalog, set->path, flush);
-    return true;
+    return connectivity_counters(call, set) && change_begin(call) &&
+           catalog_mark(call->catalog, set->path, flush);
 }
 
 /* Whether a connection has its local end at this cell of the chunk, or at a later one. */

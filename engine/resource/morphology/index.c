@@ -122,8 +122,7 @@ struct morphology_index *morphology_index_change(struct call *call)
     if (!names || !change_begin(call))
         return NULL;
     index->stored = true;
-    catalog_mark(call->catalog, MORPHOLOGY_INDEX, flush);
-    return index;
+    return catalog_mark(call->catalog, MORPHOLOGY_INDEX, flush) ? index : NULL;
 }
 
 /* Without an escape, a name has only one spelling. */
@@ -142,10 +141,9 @@ struct morphology_index *morphology_index_change_one(struct call *call, const ch
         !(index->stored && index->unsplit.start && map_count(index->entries) < MAX_SEARCHES &&
           surely_lacks(call, index->unsplit, name)))
         return morphology_index_change(call);
-    if (!index || !change_begin(call))
-        return NULL;
-    catalog_mark(call->catalog, MORPHOLOGY_INDEX, flush);
-    return index;
+    return index && change_begin(call) && catalog_mark(call->catalog, MORPHOLOGY_INDEX, flush)
+               ? index
+               : NULL;
 }
 
 char *meta_with_name(void *owner, struct json meta, const char *name)

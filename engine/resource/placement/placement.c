@@ -170,9 +170,9 @@ static bool flush(struct call *call, void *item)
 
 bool placement_change(struct call *call, struct placement *set)
 {
-    if (!placement_counters(call, set) || !change_begin(call))
+    if (!placement_counters(call, set) || !change_begin(call) ||
+        !catalog_mark(call->catalog, set->path, flush))
         return false;
-    catalog_mark(call->catalog, set->path, flush);
     return call->changes_cells = true;
 }
 
