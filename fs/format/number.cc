@@ -3,7 +3,6 @@
 #include <algorithm>
 #include <charconv>
 #include <cmath>
-#include <endian.h>
 #include <string>
 
 static constexpr digit_table make_four_digits() noexcept
@@ -150,33 +149,28 @@ __attribute__((always_inline)) static inline uint64_t shortest_decimals(double m
 }
 
 /* Without the zeros at the end. The number is not 0. */
-__attribute__((always_inline)) static inline char *decimals_print(char *out, uint64_t decimals,
-                                                                  unsigned places)
+__attribute__((always_inline)) static inline unsigned decimals_length(uint64_t decimals,
+                                                                      unsigned places)
+{
+    if (decimals % 100)
+        return places - static_cast<unsigned>(decimals % 10 == 0);
+    for (; decimals % 10000 == 0; decimals /= 10000)
+        places -= 4;
+    for (; decimals % 10 == 0; decimals /= 10)
+        places--;
+    return places;
+}
+
+/* With them, and with more up to 16 places. */
+__attribute__((always_inline)) static inline void decimals_print(char *out, uint64_t decimals,
+                                                                 unsigned places)
 {
     for (; places > 16; places--) {
         *out++ = static_cast<char>('0' + decimals / powers_of_ten[places - 1]);
         decimals %= powers_of_ten[places - 1];
-        if (!decimals)
-            return out;
     }
     decimals *= powers_of_ten[16 - places];
-    out = eight_print(eight_print(out, decimals / EIGHT_DIGITS), decimals % EIGHT_DIGITS);
-    /* Eight digits are looked at together, the last in the lowest byte. */
-    for (;; out -= sizeof(uint64_t)) {
-        uint64_t digits = 0;
-        memcpy(&digits, out - sizeof digits, sizeof digits);
-        if ((digits = be64toh(digits) ^ UINT64_C(0x3030303030303030)))
-            return out - __builtin_ctzll(digits) / 8;
-    }
-}
-
-/* How many digits decimals_print writes. */
-static inline unsigned decimals_length(uint64_t decimals, unsigned places)
-{
-    places -= static_cast<unsigned>(decimals % 10 == 0);
-    for (; decimals % 100 == 0; decimals /= 10)
-        places--;
-    return places;
+    eight_print(eight_print(out, decimals / EIGHT_DIGITS), decimals % EIGHT_DIGITS);
 }
 
 /* What std::to_chars gives, in under half the time, for the sizes that coordinates have: there it
@@ -199,8 +193,9 @@ static inline char *usual_print(char *out, double value)
         return needs_point ? out + 2 : out;
     unsigned places = 0;
     uint64_t decimals = shortest_decimals(magnitude, &places);
-    return needs_decimals ? decimals_print(out + 1, decimals, places)
-                          : out + 1 + decimals_length(decimals, places);
+    if (needs_decimals)
+        decimals_print(out + 1, decimals, places);
+    return out + 1 + decimals_length(decimals, places);
 }
 
 char *real_print(char *out, double value)
