@@ -20,7 +20,7 @@
 
 enum { STEP_BYTES = 1 << 20, UUID_SIZE = 37 };
 /* Up to about this many, an index is slower. Counting them is slow too, so few stores do that. */
-enum { FEW_FILES = 1024, STORES_PER_COUNT = 16 };
+enum { FEW_FILES = 1024, STORES_PER_COUNT = 128 };
 
 static const char spill_file[] = "a temporary file beside the network";
 static const char *const own_attributes[] = {"meta", "mtime",    "encoding", "mode",
@@ -215,16 +215,18 @@ static bool index_many_files(hid_t file, const char *path)
 }
 
 static bool write_file(struct call *call, const char *id, const bsb_content *content,
-                       bsb_file_info *info, bool hashed, struct blob old)
+                       bsb_file_info *info, bool hashed, const struct blob *replaced)
 {
+    struct blob old = replaced ? *replaced : (struct blob){0};
     const char *path = member_path(call, &stored_files, id);
     if (!path || !member_prepare(call, &stored_files, id))
         return false;
     /* The old file goes first, so that the new one can take its space. */
-    HID_AUTO hid_t kept = attributes_keep(h5_file(call->h5), path, own_attributes);
+    HID_AUTO hid_t kept = replaced ? attributes_keep(h5_file(call->h5), path, own_attributes) : 0;
     struct blob blob = {.size = max_u64(content->size, 1)};
     /* The removal takes the empty groups of an id with slashes along. */
-    if (kept < 0 || !remove_file(call, id) || !member_prepare(call, &stored_files, id) ||
+    if (kept < 0 ||
+        (replaced && !(remove_file(call, id) && member_prepare(call, &stored_files, id))) ||
         !index_many_files(h5_file(call->h5), path) || !spare_offer(call->h5, blob.size))
         return false;
     HID_AUTO hid_t dataset = blob_create(call->h5, path, blob.size, &blob);
@@ -293,7 +295,7 @@ static bool store(struct call *call, const char *id, const bsb_content *given_co
     FD_AUTO int spilled = -1;
     return (!info.active || (take_config(call, &content) && deactivate_others(call, id))) &&
            (!replaces || !content.source || take_source(call, &content, &spilled)) &&
-           write_file(call, id, &content, &info, hashed, old_blob);
+           write_file(call, id, &content, &info, hashed, replaces ? &old_blob : NULL);
 }
 
 bsb_status bsb_file_store(bsb_engine *engine, bsb_handle *handle, const char *id,
