@@ -99,11 +99,9 @@ def load(bench: Bench, who: str, content: Content, writer: str | None = None) ->
     )
 
 
-def write_plainly(bench: Bench, content: Content) -> Sample:
+def write_plainly(bench: Bench, content: Content, job: str = "write_plainly") -> Sample:
     path = bench.folder / "plain"
-    sample = run_job(
-        bench, OURS, "write_plainly", path, content.written_bytes, size=content.written_bytes
-    )
+    sample = run_job(bench, OURS, job, path, content.written_bytes, size=content.written_bytes)
     path.unlink()
     return replace(sample, digest=None)
 
@@ -150,7 +148,10 @@ def write_case(
     run = partial(write, bench, content=content, variant=variant, ranks=ranks)
     plain = Contender("floor", partial(write_plainly, bench, content), floor)
     more = [plain, Contender(SYNCED, partial(run, SYNCED))]
-    if not variant and content.write != "connect":
+    if not variant and content.write == "connect":
+        buffered = partial(write_plainly, bench, content, "write_through_buffer")
+        more.insert(1, Contender("floor, through a buffer", buffered))
+    elif not variant:
         more.append(Contender("ours, ten times as many", partial(write_tenfold, bench, content)))
     return against_bsb(title, run, target, *more)
 

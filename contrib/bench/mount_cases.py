@@ -10,12 +10,14 @@ from dataclasses import replace
 from functools import partial
 from pathlib import Path
 
-from engine_cases import BSB7, OURS, connections, load, network, positions, run_job
+from engine_cases import BSB7, MAX_WARM_BYTES, OURS, connections, load, network, positions, run_job
 from harness import HERE, Bench, Case, Command, Contender, Sample
 
 TITLE = "Mount"
 
 CELLS, LINKS = "placement/cell/cells.csv", "connectivity/links/connections.csv"
+EVERY_SET = "connectivity/*/connections.csv"
+STORED = "floor: the text as stored files"
 
 
 def silently(bench: Bench, command: Command, env: Mapping[str, str] | None = None) -> Sample:
@@ -70,14 +72,42 @@ def mount_and_list(bench: Bench, path: Path) -> Sample:
         silently(bench, ["fusermount3", "-u", "mnt"])
 
 
-def peer(bench: Bench, job: str, *arguments: object) -> Sample:
-    return bench.self_timed([bench.python(7), HERE / "mount_peers.py", job, *arguments])
+def peer(
+    bench: Bench, job: str, *arguments: object, env: Mapping[str, str] | None = None
+) -> Sample:
+    return bench.self_timed([bench.python(7), HERE / "mount_peers.py", job, *arguments], env)
+
+
+def warm_bytes(path: Path) -> int:
+    """Enough for any side to make CSV of this network."""
+    return min(10 * path.stat().st_size, MAX_WARM_BYTES)
+
+
+def peer_csv(bench: Bench, job: str, path: Path) -> Sample:
+    return peer(bench, job, path, env={"WARM_BYTES": str(warm_bytes(path))})
+
+
+def cat(bench: Bench, path: Path, name: str) -> Sample:
+    """Like the peers, it touches memory first, and writes a file."""
+    (bench.folder / "out.csv").unlink(missing_ok=True)
+    warm = ["dd", "if=/dev/zero", f"bs={warm_bytes(path)}", "count=1", "status=none"]
+    return mounted(bench, path, warm, ["sh", "-c", f"cat mnt/{name} > out.csv"])
 
 
 def our_csv(bench: Bench, path: Path, name: str) -> Sample:
-    """Like the peers, it writes a file, and the digest is of the values in that."""
-    sample = mounted(bench, path, ["sh", "-c", f"cat mnt/{name} > out.csv"])
-    return replace(sample, digest=peer(bench, "digest").digest)
+    """The digest is of the values in the text."""
+    return replace(cat(bench, path, name), digest=peer(bench, "digest").digest)
+
+
+def stored_csv(bench: Bench, path: Path, name: str) -> Sample:
+    """The floor: the same bytes through the mount, with nothing to load, measure or print."""
+    stored = path.with_suffix(".stored")
+    if not stored.exists():
+        bsbfs = bench.build / "bsbfs"
+        silently(bench, [bsbfs, "create", stored])
+        put = f'i=0; for f in mnt/{name}; do "$0" put "$1" files/$((i += 1)).csv $f; done'
+        mounted(bench, path, ["sh", "-ec", put, bsbfs, stored])
+    return cat(bench, stored, "files/*.csv")
 
 
 def csv_case(bench: Bench, name: str, over_polars: float) -> Case:
@@ -90,10 +120,11 @@ def csv_case(bench: Bench, name: str, over_polars: float) -> Case:
         f"cat {Path(name).name}, with the pass for its size",
         lambda: our_csv(bench, source(), name),
         [
-            Contender("BSB and pandas", lambda: peer(bench, f"{kind}_by_bsb", source()), 15),
+            Contender("BSB and pandas", lambda: peer_csv(bench, f"{kind}_by_bsb", source()), 15),
             Contender(
-                "h5py and polars", lambda: peer(bench, f"{kind}_by_h5py", source()), over_polars
+                "h5py and polars", lambda: peer_csv(bench, f"{kind}_by_h5py", source()), over_polars
             ),
+            Contender(STORED, lambda: stored_csv(bench, source(), name)),
         ],
     )
 
@@ -104,13 +135,6 @@ def small_model(bench: Bench) -> Path:
         job = [bench.python(7), HERE / "mount_peers.py", "write_model"]
         bench.timed([*job, path, bench.scaled(1500)])
     return path
-
-
-def cat_cells(bench: Bench, path: Path) -> Sample:
-    try:
-        return mounted(bench, path, ["sh", "-c", f"cat mnt/{CELLS} > out.csv"])
-    finally:
-        (bench.folder / "out.csv").unlink(missing_ok=True)
 
 
 def large_file(bench: Bench, name: str) -> Path:
@@ -224,8 +248,13 @@ def cases(bench: Bench) -> Iterator[Case]:
     yield csv_case(bench, CELLS, 2)
     yield Case(
         "cat every connections.csv of a small model",
-        lambda: our_csv(bench, small_model(bench), "connectivity/*/connections.csv"),
-        [Contender("BSB and pandas", lambda: peer(bench, "sets_by_bsb", small_model(bench)), 30)],
+        lambda: our_csv(bench, small_model(bench), EVERY_SET),
+        [
+            Contender(
+                "BSB and pandas", lambda: peer_csv(bench, "sets_by_bsb", small_model(bench)), 30
+            ),
+            Contender(STORED, lambda: stored_csv(bench, small_model(bench), EVERY_SET)),
+        ],
     )
     yield from large_file_cases(bench)
     yield Case(

@@ -12,7 +12,7 @@ from pathlib import Path
 
 from engine_cases import morphologies, network, positions
 from harness import Bench, Case, Contender, Sample
-from mount_cases import CELLS, cat_cells, mounted, silently, small_files
+from mount_cases import CELLS, cat, mounted, silently, small_files
 
 TITLE = "Growth"
 
@@ -50,7 +50,7 @@ def append_by_shell(bench: Bench, chunks: int) -> Sample:
 
 
 def cat_thin(bench: Bench, chunks: int) -> Sample:
-    return cat_cells(bench, thin_network(bench, chunks))
+    return cat(bench, thin_network(bench, chunks), CELLS)
 
 
 def copy_into(bench: Bench, source: Path, files: list[Path], folder: str) -> Sample:
@@ -87,8 +87,8 @@ def cases(bench: Bench) -> Iterator[Case]:
     )
     yield Case(
         "cat cells.csv of ten million cells",
-        lambda: cat_cells(bench, network(bench, positions(bench, 10_000))),
-        [Contender("of one", lambda: cat_cells(bench, network(bench, positions(bench))), 1 / 12)],
+        lambda: cat(bench, network(bench, positions(bench, 10_000)), CELLS),
+        [Contender("of one", lambda: cat(bench, network(bench, positions(bench)), CELLS), 1 / 12)],
     )
     yield Case(
         "cp a morphology beside 10,000",

@@ -5,7 +5,6 @@ A job that makes CSV writes out.csv, with the columns that the mount has.
 
 import hashlib
 import itertools
-import resource
 import shutil
 import sys
 import time
@@ -17,7 +16,7 @@ import h5py
 import numpy as np
 import pandas as pd
 import polars as pl
-from workload import LOCATIONS, Workload, digest_of, rows
+from workload import LOCATIONS, Workload, digest_of, own_peak_kb, rows, warm_memory
 
 ENDS = ["pre", "pre_branch", "pre_point", "post", "post_branch", "post_point"]
 LACKING = ["rot_x", "rot_y", "rot_z", "morphology", "labels"]
@@ -152,12 +151,10 @@ def main(job: str, *arguments: str) -> None:
         write_model(*arguments)
         return
     work: Work = tuple if job.startswith("digest") else globals()[job](*arguments)
+    warm_memory()
     started = time.perf_counter()
     work()
-    seconds, peak = (
-        time.perf_counter() - started,
-        resource.getrusage(resource.RUSAGE_SELF).ru_maxrss,
-    )
+    seconds, peak = time.perf_counter() - started, own_peak_kb()
     stores = job in ("store_by_bsb", "digest_files")
     print(f"{seconds:.6f} {peak} {digest_files(arguments[0]) if stores else digest_csv()}")
     for name in ("out.csv", "copy.hdf5"):

@@ -381,6 +381,28 @@ static void write_plainly(void)
     stop();
 }
 
+/* A connection is stored twice, among the rows of two different chunks. So rows have to wait in a
+ * buffer that is too large for the processor's caches, and each pair's are written from there
+ * twice. */
+static void write_through_buffer(void)
+{
+    enum { PAIR_BYTES = 2 * PAIR_ROWS * sizeof *locations, PAIRS = 800 };
+    start();
+    char *buffer = allocate(PAIRS, PAIR_BYTES);
+    int fd = open(path, O_WRONLY | O_CREAT | O_EXCL, 0666);
+    for (size_t left = count / PAIR_BYTES / 2, pairs; left; left -= pairs) {
+        pairs = left < PAIRS ? left : PAIRS;
+        for (size_t i = 0; i < pairs; i++)
+            memcpy(buffer + i * PAIR_BYTES, &locations[pool_row(i) / 2], PAIR_BYTES);
+        for (int direction = 0; direction < 2; direction++)
+            require(write(fd, buffer, pairs * PAIR_BYTES) == (ssize_t)(pairs * PAIR_BYTES),
+                    "cannot write the floor's file");
+    }
+    require(close(fd) == 0, "cannot close the floor's file");
+    free(buffer);
+    stop();
+}
+
 static void read_plainly(void)
 {
     start();
@@ -492,6 +514,7 @@ int main(int argc, char **argv)
         {"build_circuit", build_circuit},
         {"build_dense_circuit", build_dense_circuit},
         {"write_plainly", write_plainly},
+        {"write_through_buffer", write_through_buffer},
         {"read_plainly", read_plainly},
         {"commit_plainly", commit_plainly},
     };
