@@ -4,6 +4,7 @@
 #include "base/util.h"
 
 #include <sched.h>
+#include <stdatomic.h>
 
 /* Waking a core that has gone to sleep can take longer than an offer's work, so stay up a while. */
 enum { LINGER_NS = 2 * NS_PER_MS };
@@ -18,19 +19,26 @@ static void await(sem_t *signal)
         continue;
 }
 
-static void take_items(struct helper *helper, unsigned thread)
+/* False if none is queued. */
+static bool run_an_item(struct helper *helper, unsigned thread)
 {
-    for (size_t item; (item = helper->next++) < helper->count;)
-        helper->run(helper->user, thread, item);
+    for (size_t turn = helper->taken; turn < helper->offered;) {
+        if (!atomic_compare_exchange_weak(&helper->taken, &turn, turn + 1))
+            continue;
+        struct offered next = helper->queue[turn % MAX_OFFERED_ITEMS];
+        next.offer->run(next.offer->user, thread, next.item);
+        next.offer->unfinished--;
+        return true;
+    }
+    return false;
 }
 
 static void *help(void *user)
 {
     struct helper *helper = user;
-    for (await(&helper->offers); helper->run; await(&helper->offers)) {
-        take_items(helper, 1);
-        sem_post(&helper->answers);
-    }
+    while (!helper->stops)
+        if (!run_an_item(helper, 1))
+            await(&helper->calls);
     return NULL;
 }
 
@@ -39,8 +47,7 @@ static bool start(struct helper *helper)
     cpu_set_t cores;
     if (sched_getaffinity(0, sizeof cores, &cores) != 0 || CPU_COUNT(&cores) < 2)
         return false;
-    sem_init(&helper->offers, 0, 0);
-    sem_init(&helper->answers, 0, 0);
+    sem_init(&helper->calls, 0, 0);
     if (!thread_start(&helper->thread, help, helper))
         return false;
     /* Left to itself, Linux often queues a new thread behind its maker. */
@@ -49,38 +56,34 @@ static bool start(struct helper *helper)
     return true;
 }
 
-void helper_offer(struct helper *helper, size_t count, helper_fn *run, void *user)
+void helper_offer(struct helper *helper, struct offer *offer, size_t count, helper_fn *run,
+                  void *user)
 {
-    helper_finish(helper);
     if (!helper->tried)
         helper->running = start(helper);
-    helper->tried = helper->offered = true;
-    helper->run = run;
-    helper->user = user;
-    helper->count = count;
-    helper->next = 0;
+    helper->tried = true;
+    offer->run = run;
+    offer->user = user;
+    offer->unfinished = count;
+    for (size_t item = 0; item < count; item++)
+        helper->queue[(helper->offered + item) % MAX_OFFERED_ITEMS] = (struct offered){offer, item};
+    helper->offered += count;
     if (helper->running)
-        sem_post(&helper->offers);
+        sem_post(&helper->calls);
 }
 
-void helper_finish(struct helper *helper)
+void helper_finish(struct helper *helper, const struct offer *offer)
 {
-    if (!helper->offered)
-        return;
-    helper->offered = false;
-    take_items(helper, 0);
-    /* An offer that is still there is taken back. */
-    if (helper->running && sem_trywait(&helper->offers) != 0)
-        await(&helper->answers);
+    while (offer->unfinished)
+        if (!run_an_item(helper, 0))
+            sched_yield();
 }
 
 void helper_stop(struct helper *helper)
 {
-    helper_finish(helper);
-    if (helper->running) {
-        helper->run = NULL;
-        sem_post(&helper->offers);
-        pthread_join(helper->thread, NULL);
-    }
-    helper->tried = helper->running = false;
+    if (!helper->running)
+        return;
+    helper->stops = true;
+    sem_post(&helper->calls);
+    pthread_join(helper->thread, NULL);
 }

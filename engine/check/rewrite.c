@@ -51,14 +51,18 @@ static herr_t find_reference(hid_t object, const char *name, const H5A_info_t *i
 
 static bool copy_annotations(struct rewrite *job, hid_t from)
 {
+    bool has_comment = H5Oget_comment(from, job->buffer, STEP_BYTES) > 0;
+    h5_object_info info;
+    if (!has_comment && h5_get_info(from, ".", &info, H5O_INFO_NUM_ATTRS, H5P_DEFAULT) >= 0 &&
+        !info.num_attrs)
+        return true;
     HID_AUTO hid_t to = H5Oopen(h5_file(job->to), job->path, H5P_DEFAULT);
     if (to < 0)
         return fail_h5("cannot copy %s", job->path);
     if (H5Aiterate2(from, H5_INDEX_NAME, H5_ITER_NATIVE, NULL, find_reference, job) > 0 ||
         !attributes_copy(from, to, (const char *[]){NULL}))
         return false;
-    return H5Oget_comment(from, job->buffer, STEP_BYTES) <= 0 ||
-           H5Oset_comment(to, job->buffer) >= 0 ||
+    return !has_comment || H5Oset_comment(to, job->buffer) >= 0 ||
            fail_h5("cannot copy the comment of %s", job->path);
 }
 

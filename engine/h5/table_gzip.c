@@ -11,12 +11,17 @@
 enum { MIN_BAND_ROWS = 256, MAX_WIDTH = 16 };
 /* Up to this many tiles are worked on at once, by two threads. */
 enum { RUN_TILES = 24 };
+/* A reader of connections takes two tables in turn. A writer fills one run while the others are
+ * compressed, so that neither thread has to wait for the other. */
+enum { READER_RUNS = 2, WRITER_RUNS = 5 };
+_Static_assert(WRITER_RUNS *RUN_TILES <= MAX_OFFERED_ITEMS, "the helper's queue is too short");
 
 /* Bands that follow each other. */
 struct run {
     const struct table *table; /* whose rows a reader finds here, or NULL */
     uint64_t first, band_rows, width, count;
     hid_t target; /* for which a writer has yet to store them, or 0 */
+    struct offer offer;
     const struct pager *pager;
     struct gzip *const *gzip;
     struct range places[RUN_TILES];
@@ -25,12 +30,11 @@ struct run {
     uint8_t tiles[RUN_TILES][GZIP_MAX_BYTES];
 };
 
-/* A reader of connections takes two tables in turn. A writer fills one run while the other is
- * compressed. */
 struct bands {
     struct helper helper;
     struct gzip *gzip[WORKING_THREADS];
-    struct run *latest, *other;
+    size_t count, latest;
+    struct run *runs[WRITER_RUNS];
 };
 
 static struct run *run_new(struct bands *bands)
@@ -43,10 +47,12 @@ static struct run *run_new(struct bands *bands)
     return run;
 }
 
-struct bands *bands_new(void)
+static struct bands *bands_of(size_t runs)
 {
     struct bands *bands = pool_new(NULL, struct bands);
-    bool ok = bands && (bands->latest = run_new(bands)) && (bands->other = run_new(bands));
+    bool ok = bands != NULL;
+    for (; ok && bands->count < runs; bands->count++)
+        ok = (bands->runs[bands->count] = run_new(bands)) != NULL;
     for (size_t i = 0; ok && i < WORKING_THREADS; i++)
         ok = (bands->gzip[i] = gzip_new(bands)) != NULL;
     if (ok)
@@ -55,21 +61,26 @@ struct bands *bands_new(void)
     return NULL;
 }
 
+struct bands *bands_new(void)
+{
+    return bands_of(WRITER_RUNS);
+}
+
 void bands_free(struct bands *bands)
 {
     if (!bands)
         return;
     helper_stop(&bands->helper);
-    h5_cleanup(&bands->latest->target);
-    h5_cleanup(&bands->other->target);
+    for (size_t i = 0; i < bands->count; i++)
+        h5_cleanup(&bands->runs[i]->target);
     pool_free(bands);
 }
 
+/* Gives the oldest run. */
 static struct run *take_turns(struct bands *bands)
 {
-    struct run *run = bands->other;
-    bands->other = bands->latest;
-    return bands->latest = run;
+    bands->latest = (bands->latest + 1) % bands->count;
+    return bands->runs[bands->latest];
 }
 
 static bool has_few_columns(const struct table *table)
@@ -135,8 +146,9 @@ static void encode_tile(void *user, unsigned thread, size_t tile)
                     run->width, run->band_rows, run->tiles[tile]);
 }
 
-static bool store_run(struct run *run)
+static bool store_run(struct bands *bands, struct run *run)
 {
+    helper_finish(&bands->helper, &run->offer);
     HID_AUTO hid_t to = run->target;
     run->target = 0;
     for (uint64_t tile = 0; to && tile < run->count * run->width; tile++) {
@@ -155,6 +167,8 @@ uint64_t table_compress_bands(struct h5 *from, struct table *table, struct bands
                               uint64_t first, uint64_t band_rows)
 {
     struct run *run = take_turns(bands);
+    if (!store_run(bands, run))
+        return 0;
     run_start(run, table, first, band_rows);
     uint64_t rows = min_u64(run->count * band_rows, table->rows - first);
     memset(run->values + rows * run->width, 0,
@@ -162,14 +176,16 @@ uint64_t table_compress_bands(struct h5 *from, struct table *table, struct bands
     if (!table_read(from, table, table->number, first, rows, run->values))
         return 0;
     H5Iinc_ref(run->target = to);
-    helper_offer(&bands->helper, run->count * run->width, encode_tile, run);
-    return store_run(bands->other) ? rows : 0;
+    helper_offer(&bands->helper, &run->offer, run->count * run->width, encode_tile, run);
+    return rows;
 }
 
 bool bands_flush(struct bands *bands)
 {
-    helper_finish(&bands->helper);
-    return store_run(bands->latest);
+    bool ok = true;
+    for (size_t i = 0; ok && i < bands->count; i++)
+        ok = store_run(bands, take_turns(bands));
+    return ok;
 }
 
 static void decode_band(void *user, unsigned thread, size_t band)
@@ -196,10 +212,10 @@ static bool decode_run(struct h5 *h5, const struct table *table, struct run *run
                                 : tile_locate(h5, table, table_dataset(h5, table), before + tile);
     run->pager = h5->device.pager;
     if (run->count > 1)
-        helper_offer(&h5->bands->helper, run->count, decode_band, run);
+        helper_offer(&h5->bands->helper, &run->offer, run->count, decode_band, run);
     else
         decode_band(run, 0, 0);
-    helper_finish(&h5->bands->helper);
+    helper_finish(&h5->bands->helper, &run->offer);
     for (uint64_t band = 0; band < run->count; band++) {
         uint64_t first = run->first + band * run->band_rows;
         if (!run->decoded[band] &&
@@ -212,7 +228,9 @@ static bool decode_run(struct h5 *h5, const struct table *table, struct run *run
 
 static const struct run *run_with(struct h5 *h5, const struct table *table, uint64_t row)
 {
-    struct run *run = h5->bands->latest->table == table ? h5->bands->latest : take_turns(h5->bands);
+    struct run *run = h5->bands->runs[h5->bands->latest];
+    if (run->table != table)
+        run = take_turns(h5->bands);
     if (run->table == table && row - run->first < run->count * run->band_rows)
         return run;
     run_start(run, table, row - row % (RUN_TILES / table->width * table->tile_rows),
@@ -224,7 +242,7 @@ static const struct run *run_with(struct h5 *h5, const struct table *table, uint
 bool table_read_gzip(struct h5 *h5, const struct table *table, uint64_t first, uint64_t count,
                      uint64_t *values)
 {
-    if (!h5->bands && !(h5->bands = bands_new()))
+    if (!h5->bands && !(h5->bands = bands_of(READER_RUNS)))
         return false;
     for (uint64_t rows; count; first += rows, count -= rows, values += rows * table->width) {
         const struct run *run = run_with(h5, table, first);

@@ -18,7 +18,7 @@ bool table_has_gzip_tiles(const struct table *table);
 bool list_has_gzip_filters(hid_t creation);
 
 /* Copies the table's rows from `first` on to a dataset of that plan, some bands at a time. Returns
- * how many, or 0 on failure. They are stored by the next call, or by bands_flush. */
+ * how many, or 0 on failure. They are stored by a later call, or by bands_flush. */
 uint64_t table_compress_bands(struct h5 *from, struct table *table, struct bands *bands, hid_t to,
                               uint64_t first, uint64_t band_rows);
 bool bands_flush(struct bands *bands);
