@@ -4,7 +4,7 @@
  * rank, and is the median of rounds in which the ways alternate. */
 #include "job.h"
 
-enum { CHUNKS = 64, PARTNERS = 2, ROUNDS = 7 };
+enum { CHUNKS = 64, PARTNERS = 2, ROUNDS = 15, WRITING_STEPS = 2 };
 enum way { TURNS, NO_MPI_IO, DIRECT, WAYS };
 
 static const struct load {
@@ -110,6 +110,21 @@ static int compare(const void *a, const void *b)
     return (*(const double *)a > *(const double *)b) - (*(const double *)a < *(const double *)b);
 }
 
+static void start_anew(void)
+{
+    OK(bsb_network_create(engine, (double[]){50, 50, 50}, BSB_OVERWRITE));
+    OK(bsb_placement_require(engine, NULL, "cell", 0));
+    OK(bsb_connectivity_require(engine, NULL, "link", "cell", "cell", 0));
+}
+
+/* Who wrote the file decides what each rank has in its caches, so all ways read the same one. */
+static void prepare_reads(void)
+{
+    start_anew();
+    for (size_t step = 0; step < WRITING_STEPS; step++)
+        time_step(step, NO_MPI_IO);
+}
+
 static void measure(const struct load *load, size_t divisor)
 {
     size_t cells = 1 + (load->cells - 1) / divisor;
@@ -130,11 +145,12 @@ static void measure(const struct load *load, size_t divisor)
     double ms[COUNT(steps)][WAYS][ROUNDS];
     size_t rounds = divisor > 1 ? 1 : ROUNDS;
     for (size_t run = 0; run < rounds * WAYS; run++) {
-        OK(bsb_network_create(engine, (double[]){50, 50, 50}, BSB_OVERWRITE));
-        OK(bsb_placement_require(engine, NULL, "cell", 0));
-        OK(bsb_connectivity_require(engine, NULL, "link", "cell", "cell", 0));
-        for (size_t step = 0; step < COUNT(steps); step++)
+        start_anew();
+        for (size_t step = 0; step < COUNT(steps); step++) {
+            if (step == WRITING_STEPS)
+                prepare_reads();
             ms[step][run % WAYS][run / WAYS] = time_step(step, (enum way)(run % WAYS));
+        }
     }
     for (size_t step = 0; rank == 0 && step < COUNT(steps); step++) {
         for (enum way way = TURNS; way < WAYS; way++)
