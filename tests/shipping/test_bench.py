@@ -18,7 +18,7 @@ from support.process import BUILD, ROOT, VENVS, run
         ("Questions: (bsbfs info|The inputs)", "^$", 4),
         ("Engine: (Connect from 2|Place with no scope, sync)", "BSB", 5),
         ("Whole networks", "syncing", 4),
-        ("Mount: (find, without|cat cells|.*first read)", "BSB", 6),
+        ("Mount: (find, without|cat cells|.*first read)", "BSB", 7),
         ("SONATA: bsbfs get", "^$", 3),
     ],
 )
