@@ -386,7 +386,7 @@ static void write_plainly(void)
  * twice. */
 static void write_through_buffer(void)
 {
-    enum { PAIR_BYTES = 2 * PAIR_ROWS * sizeof *locations, PAIRS = 800 };
+    enum { PAIR_BYTES = sizeof *locations * 2 * PAIR_ROWS, PAIRS = 800 };
     start();
     char *buffer = allocate(PAIRS, PAIR_BYTES);
     int fd = open(path, O_WRONLY | O_CREAT | O_EXCL, 0666);

@@ -63,9 +63,9 @@ static bool decode_space(struct cursor space, struct table *table)
 static bool decode_filters(struct cursor filters, struct table *table)
 {
     table->direct = !filters.at;
-    table->gzip = TAKE_THESE(&filters, "\x02\x02"
-                                       "\x02\0\x01\0\x01\0\x08\0\0\0"
-                                       "\x01\0\x01\0\x01\0");
+    table->gzip = filters.at && TAKE_THESE(&filters, "\x02\x02"
+                                                     "\x02\0\x01\0\x01\0\x08\0\0\0"
+                                                     "\x01\0\x01\0\x01\0");
     return table->direct || table->gzip;
 }
 
