@@ -29,7 +29,7 @@ def test_new_ids_are_random_uuids(empty):
 
 
 def test_many_files_get_an_index_of_their_names(empty):
-    contents = {f"{number}.txt": b"file %d" % number for number in range(1100)}
+    contents = {f"{number}.txt": b"file %d" % number for number in range(1600)}
     empty.scope_write()
     for name, content in contents.items():
         empty.file_store(name=name, content=content)
