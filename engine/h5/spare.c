@@ -2,7 +2,7 @@
  * section is given to a dataset, a spare, which a later scope deletes when it needs the room.
  *
  * 1. Only HDF5 decides where anything goes. To it, and to every other program, a spare is a dataset
- *    like any other. So no list of ours can go stale, whoever writes to the file or copies it.
+ *    like any other. So no list in the file can go stale, whoever writes to it or copies it.
  * 2. Nothing reads a spare's bytes. So the pager may overwrite those of the last commit's spares
  *    without a journal, and give those of the new ones back to the disk once they are committed.
  * 3. Spares are made only at the commit, so each one that a scope finds is the last commit's.
@@ -83,9 +83,18 @@ static void name_spare(struct range range, char path[sizeof SPARE_GROUP + NAME_B
 
 /* ---- Giving spares to HDF5 ---- */
 
-/* What has another kind of name is not ours, and stays. */
-static bool list_spares(void *owner, struct h5 *h5, struct ranges *spares)
+/* Fills `h5->spares`, unless an earlier call or commit has. What has another kind of name is not
+ * ours, and stays. */
+static bool list_spares(void *owner, struct h5 *h5)
 {
+    struct ranges *spares = h5->spares;
+    size_t left = 0;
+    for (size_t i = 0; i < spares->count; i++)
+        if (spares->items[i].size)
+            spares->items[left++] = spares->items[i];
+    spares->count = left;
+    if (left)
+        return true;
     bsb_names names;
     bool ok = group_list(owner, h5_file(h5), SPARE_GROUP, &names);
     for (size_t i = 0; ok && i < names.count; i++) {
@@ -95,7 +104,7 @@ static bool list_spares(void *owner, struct h5 *h5, struct ranges *spares)
         range.size = *dash ? strtoull(dash + 1, NULL, 10) : 0;
         name_spare(range, path);
         if (range.size && strcmp(path + sizeof SPARE_GROUP, names.names[i]) == 0)
-            ok = ranges_add(owner, spares, range);
+            ok = ranges_add(spares, spares, range);
     }
     return ok;
 }
@@ -139,10 +148,11 @@ static bool is_beside(struct range spare, const struct ranges *sections)
 }
 
 /* So that HDF5 can join them to the free sections beside them, or cut them off the file's end. */
-static bool release_neighbours(void *owner, struct h5 *h5, struct ranges *spares)
+static bool release_neighbours(void *owner, struct h5 *h5)
 {
+    struct ranges *spares = h5->spares;
     struct ranges sections = {0};
-    bool ok = list_spares(owner, h5, spares) && (!spares->count || list_free(owner, h5, &sections));
+    bool ok = list_spares(owner, h5) && (!spares->count || list_free(owner, h5, &sections));
     if (ok && h5->device.end < h5->device.pager->old_end)
         ok = ranges_add(owner, &sections, (struct range){h5->device.end, 0});
     for (size_t i = 0; ok && i < spares->count; i++)
@@ -156,16 +166,15 @@ bool spare_offer(struct h5 *h5, uint64_t size)
     if (!link_exists(h5_file(h5), SPARE_GROUP))
         return true;
     POOL_AUTO void *pool = pool_raw(NULL, 0, 1);
-    struct ranges spares = {0};
     struct ranges sections = {0};
-    if (!pool || !release_neighbours(pool, h5, &spares) || !list_free(pool, h5, &sections))
+    if (!pool || !release_neighbours(pool, h5) || !list_free(pool, h5, &sections))
         return false;
     if (smallest_that_holds(&sections, size + OVERHEAD_BYTES))
         return true;
-    const struct range *tight = smallest_that_holds(&spares, size);
+    const struct range *tight = smallest_that_holds(h5->spares, size);
     if (tight && tight->size >= size + OVERHEAD_BYTES)
         return release(h5, (struct range *)tight);
-    const struct range *roomy = smallest_that_holds(&spares, size + OVERHEAD_BYTES);
+    const struct range *roomy = smallest_that_holds(h5->spares, size + OVERHEAD_BYTES);
     return (!tight || release(h5, (struct range *)tight)) &&
            (!roomy || release(h5, (struct range *)roomy));
 }
@@ -205,7 +214,7 @@ static bool link_spare(struct h5 *h5, hid_t dataset)
     return link_remove(h5, path) &&
            (H5Olink(dataset, h5_file(h5), path, H5P_DEFAULT, H5P_DEFAULT) >= 0 ||
             fail_h5("cannot create %s", path)) &&
-           pager_note_freed(h5->device.pager, range);
+           pager_note_freed(h5->device.pager, range) && ranges_add(h5->spares, h5->spares, range);
 }
 
 /* HDF5 takes the smallest section that fits, first for the header and then for the bytes. If the
@@ -263,7 +272,7 @@ bool spare_keep(struct h5 *h5)
     if (!h5->keeps_spare || !forgets_free_space(h5))
         return true;
     POOL_AUTO void *pool = pool_raw(NULL, 0, 1);
-    if (!pool || !release_neighbours(pool, h5, &(struct ranges){0}) || !fill_sections(pool, h5))
+    if (!pool || !release_neighbours(pool, h5) || !fill_sections(pool, h5))
         return false;
     if (h5->spare_end < h5->device.end + OVERHEAD_BYTES)
         return true;

@@ -88,10 +88,12 @@ static bool open_hdf5(struct store *store)
     bool ok = h5_open(&store->h5, store->pager, store->hold.exclusive ? ACCESS_WRITE : ACCESS_READ);
     if (ok && !store->catalog && recognize(h5_file(&store->h5)))
         store->catalog = catalog_new(store->state.generation);
-    if (ok && store->catalog)
+    if (ok && store->catalog) {
         store->h5.tables = store->catalog->tables;
-    else if (ok)
+        store->h5.spares = store->catalog->spares;
+    } else if (ok) {
         h5_close(&store->h5);
+    }
     h5_leave();
     if (ok && store->catalog)
         return true;

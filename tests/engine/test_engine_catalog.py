@@ -12,10 +12,14 @@ from test_engine_format import CELL, LINKS, LOC, ONE, POINT
 from support.process import BUILD, bsbfs
 
 
+def logging_reads(network, log):
+    env = {"LD_PRELOAD": BUILD / "tests/engine/preload_faults.so", "FAULT_READS": 1}
+    return env | {"FAULT_FOLDER": network, "FAULT_LOG": log}
+
+
 def test_read_after_an_own_commit_needs_less_of_the_file(engines, network, tmp_path):
     log = tmp_path / "reads"
-    env = {"LD_PRELOAD": BUILD / "tests/engine/preload_faults.so", "FAULT_READS": 1}
-    env |= {"FAULT_FOLDER": network, "FAULT_LOG": log}
+    env = logging_reads(network, log)
 
     def offsets_read(engine):
         log.write_text("")
@@ -29,6 +33,26 @@ def test_read_after_an_own_commit_needs_less_of_the_file(engines, network, tmp_p
         writer.placement_count(**CELL)
     assert offsets_read(writer) == {0}
     assert len(offsets_read(engines(network, env=env))) > 3
+
+
+def test_storing_a_file_does_not_list_the_spares_again(engines, empty, tmp_path):
+    log = tmp_path / "reads"
+    with empty.writing():
+        for number in range(3000):
+            empty.file_store(name=str(number), size=3000)
+    with empty.writing():
+        for number in range(0, 3000, 2):
+            empty.file_remove(name=str(number))
+    with h5py.File(empty.path) as file:
+        assert len(file["bsbstore_spare"]) > 1000
+    writer = engines(empty.path, env=logging_reads(empty.path, log))
+
+    def reads_to_store(name):
+        log.write_text("")
+        writer.file_store(name=name, size=100_000)
+        return len(log.read_text().splitlines())
+
+    assert reads_to_store("first") > 1.3 * reads_to_store("second")
 
 
 def test_two_writers_in_turn_lose_nothing(engines, filled):
