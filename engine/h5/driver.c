@@ -175,6 +175,12 @@ static bool fix_metadata_cache(hid_t list)
     return H5Pset_mdc_config(list, &cache) >= 0;
 }
 
+/* As HDF5 1 has it. HDF5 2 would keep eight times as much of each open dataset that streams by. */
+static bool fix_chunk_cache(hid_t list)
+{
+    return H5Pset_cache(list, 0, 521, 1 << 20, 0.75) >= 0;
+}
+
 /* A new file gets the oldest superblock, which has no "open for writing" flag that a killed writer
  * would leave set. New objects get the format of HDF5 1.8, whose groups are smaller, and whose
  * attributes have an index. */
@@ -185,7 +191,7 @@ static bool register_driver(void)
     create_list = H5Pcreate(H5P_FILE_ACCESS);
     bool ok = H5Pset_driver(create_list, H5FDregister(&driver), NULL) >= 0 &&
               H5Pset_libver_bounds(create_list, H5F_LIBVER_EARLIEST, H5F_LIBVER_V110) >= 0 &&
-              fix_metadata_cache(create_list);
+              fix_metadata_cache(create_list) && fix_chunk_cache(create_list);
     hid_t list = ok ? H5Pcopy(create_list) : H5I_INVALID_HID;
     if (list < 0 || H5Pset_libver_bounds(list, H5F_LIBVER_V18, H5F_LIBVER_V110) < 0)
         return fail_h5("cannot set up HDF5");
