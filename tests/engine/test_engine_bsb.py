@@ -122,13 +122,17 @@ def test_engine_and_bsb_take_turns(judge, theirs, first):
     assert_bsb_agrees(judge, theirs)
 
 
+def prepare_wide_set(engine, chunks):
+    engine.placement_create(type="pyramidal")
+    for chunk in range(chunks):
+        engine.placement_append(type="pyramidal", chunk=chunk, positions=[1, 2, 3])
+    engine.connectivity_create(tag="wide", pre="pyramidal", post="pyramidal")
+
+
 def test_bsb_carries_on_with_a_chunk_that_has_many_partners(judge, empty):
     """HDF5 keeps the attributes of such a group in an index."""
     with empty.writing():
-        empty.placement_create(type="pyramidal")
-        for chunk in range(71):
-            empty.placement_append(type="pyramidal", chunk=chunk, positions=[1, 2, 3])
-        empty.connectivity_create(tag="wide", pre="pyramidal", post="pyramidal")
+        prepare_wide_set(empty, 71)
         empty.connect(
             tag="wide", pre_locs=[[0, 0, 0]] * 70, post_locs=[[n, 0, 0] for n in range(70)]
         )
@@ -138,10 +142,7 @@ def test_bsb_carries_on_with_a_chunk_that_has_many_partners(judge, empty):
 
 def test_bsb_and_small_commits_take_turns_in_one_chunks_index(judge, empty):
     with empty.writing():
-        empty.placement_create(type="pyramidal")
-        for chunk in range(30):
-            empty.placement_append(type="pyramidal", chunk=chunk, positions=[1, 2, 3])
-        empty.connectivity_create(tag="wide", pre="pyramidal", post="pyramidal")
+        prepare_wide_set(empty, 30)
     for first in (15, 0):
         for partner in range(first, first + 13):
             empty.connect(tag="wide", pre_locs=[[0, 0, 0]], post_locs=[[partner, 0, 0]])
