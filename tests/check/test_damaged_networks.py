@@ -14,8 +14,9 @@ from support.mounts import Mounts
 from support.process import bsbfs, share
 
 # Seeds 195 and 310 hide a huge size behind a filter.
+# Seed 35 needs a missing filter, and 116 gives warnings.
 CHOSEN = os.environ.get("DAMAGE_SEEDS")
-SEEDS = range(*map(int, CHOSEN.split(":"))) if CHOSEN else [*share(range(24)), 195, 310]
+SEEDS = range(*map(int, CHOSEN.split(":"))) if CHOSEN else [*share(range(24)), 35, 116, 195, 310]
 MEGABYTES = 400
 SECONDS = 60
 TOPS = ("placement", "connectivity", "morphologies", "files")
@@ -61,7 +62,8 @@ def may_suffer(path, victim):
 def command(*arguments):
     done = bsbfs(*arguments, status=None, timeout=SECONDS, **cap(MEGABYTES))
     assert done.returncode in (0, 1), done.stderr
-    assert done.stderr.count("\n") <= 1 and "memory" not in done.stderr, done.stderr
+    errors = [line for line in done.stderr.splitlines() if ": warning: " not in line]
+    assert len(errors) <= 1 and "memory" not in done.stderr, done.stderr
     return done
 
 
@@ -81,7 +83,9 @@ def test_the_damaged_object_gives_eio_and_the_rest_still_reads(
 
     report = json.loads(command("check", network, "--json").stdout)
     assert "error" not in report
-    assert report["faults"] or not any(path.startswith(TOPS) for path in failures), log
+    unchecked = [path for kind, path in findings(report, "note") if kind == "filter"]
+    blamed = report["faults"] or victim.startswith(tuple(unchecked))
+    assert blamed or not any(path.startswith(TOPS) for path in failures), log
 
     (cells := tmp_path / "cells.csv").write_text("x,y,z,labels\n1,1,1,new\n51,1,1,\n")
     (links := tmp_path / "links.csv").write_text("pre,post\n0,0\n1,700\n")
