@@ -178,7 +178,7 @@ static bool fix_metadata_cache(hid_t list)
 /* As HDF5 1 has it. HDF5 2 would keep eight times as much of each open dataset that streams by. */
 static bool fix_chunk_cache(hid_t list)
 {
-    return H5Pset_cache(list, 0, 521, 1 << 20, 0.75) >= 0;
+    return H5Pset_cache(list, 0, CHUNK_CACHE_SLOTS, 1 << 20, 0.75) >= 0;
 }
 
 /* A new file gets the oldest superblock, which has no "open for writing" flag that a killed writer

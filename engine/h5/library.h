@@ -5,6 +5,8 @@
 
 #include <hdf5.h>
 
+enum { CHUNK_CACHE_SLOTS = 521 }; /* a prime, as HDF5 advises */
+
 /* Everything in h5/ runs between these two. The mutex is not recursive. */
 void h5_enter(void);
 void h5_leave(void);

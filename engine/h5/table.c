@@ -307,7 +307,7 @@ hid_t table_dataset(struct h5 *h5, const struct table *table)
     /* Room for two bands of tiles, so that reading on decodes each tile once. */
     uint64_t band = table->tile_rows * (table->width + table->tile_width) * NUMBER_BYTES;
     HID_AUTO hid_t access = H5Pcreate(H5P_DATASET_ACCESS);
-    H5Pset_chunk_cache(access, 521, min_u64(2 * band, MAX_CHUNK_CACHE_BYTES), 1);
+    H5Pset_chunk_cache(access, CHUNK_CACHE_SLOTS, min_u64(2 * band, MAX_CHUNK_CACHE_BYTES), 1);
     unsigned slot = h5->next_open++ % OPEN_TABLES;
     h5_cleanup(&h5->open[slot].id);
     h5->open[slot].id = H5Dopen2(h5_file(h5), table->path, access);

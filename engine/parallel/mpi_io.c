@@ -14,7 +14,6 @@
 enum {
     WRITE_STEP_BYTES = 64 << 20, /* other threads get to call MPI in between */
     CHUNK_CACHE_BYTES = 64 << 20,
-    CHUNK_CACHE_SLOTS = 521,
 };
 
 static const char *user_choice(void)
