@@ -213,9 +213,10 @@ static bool write_overlay(struct pager *pager, bool sync)
 }
 
 /* The file is whole by now, and neither a stale journal nor a tail can harm it. */
-static void finish_journal(struct pager *pager)
+static void finish_journal(struct pager *pager, const char *name)
 {
-    journal_discard(pager->path);
+    if (name)
+        unlink(name);
     if (pager->length != pager->size)
         pager_resize(pager, pager->size);
 }
@@ -224,7 +225,7 @@ bool journal_roll_back(struct pager *pager, bool sync)
 {
     if (!write_overlay(pager, sync) || !pager_may_write(pager))
         return false;
-    finish_journal(pager);
+    finish_journal(pager, journal_path(pager, pager->path));
     map_clear(pager->pages);
     io_cleanup(&pager->side_fd);
     pager->side_fd = -1;
@@ -297,7 +298,7 @@ static bool leave_room(const struct pager *pager, int fd)
            io_reserve(fd, REMOVAL_BYTES + STEP_BYTES, journal);
 }
 
-static bool write_journal(struct pager *pager, struct header *header, bool sync)
+static bool write_journal(struct pager *pager, const char *name, struct header *header, bool sync)
 {
     *header =
         (struct header){.version = htole64(JOURNAL_VERSION), .old_end = htole64(pager->old_end)};
@@ -307,8 +308,10 @@ static bool write_journal(struct pager *pager, struct header *header, bool sync)
         return fail_errno(errno, "cannot make a journal token");
     memcpy(header->token, token_mark, sizeof token_mark);
 
-    const char *name = journal_path(pager, pager->path);
-    FD_AUTO int fd = name ? create_journal(pager, name) : -1;
+    /* What lies past the old end can go to the disk while we wait for the journal. */
+    if (sync)
+        sync_file_range(pager->fd, (off_t)pager->old_end, 0, SYNC_FILE_RANGE_WRITE);
+    FD_AUTO int fd = create_journal(pager, name);
     if (fd < 0)
         return false;
     if ((!pager->leaves_room || leave_room(pager, fd)) && write_records(pager, fd, header) &&
@@ -377,13 +380,15 @@ bool journal_commit(struct pager *pager, bool sync)
 
     unsigned char real[TOKEN_BYTES];
     struct header header;
-    bool ready = pager_read(pager, token_offset(pager), sizeof real, real);
+    const char *name = journal_path(pager, pager->path);
+    bool ready = name && pager_read(pager, token_offset(pager), sizeof real, real);
     /* The token changes this page even if HDF5 did not. */
     if (ready)
         pager_write(pager, token_offset(pager), sizeof real, real);
     if (!pager_is_sound(pager) || !ready || !pager_flush(pager) ||
         (pager->side_fd >= 0 && !io_flush(&pager->side_fd, journal)) || !is_still_ours(pager) ||
-        !pager_check_length(pager) || !extend(pager) || !write_journal(pager, &header, sync)) {
+        !pager_check_length(pager) || !extend(pager) ||
+        !write_journal(pager, name, &header, sync)) {
         journal_abort(pager);
         return false;
     }
@@ -391,7 +396,7 @@ bool journal_commit(struct pager *pager, bool sync)
         return undo(pager, &header, sync);
     if (!pager_may_write(pager))
         return fail_in_doubt(*error_current());
-    finish_journal(pager);
+    finish_journal(pager, name);
     give_back(pager, &pager->freed);
     return true;
 }

@@ -12,8 +12,9 @@ enum { MAX_MESSAGE_BYTES = MAX_HEADER_BYTES / 3 };
 
 static bool load(struct h5 *h5, uint64_t address, struct header *header)
 {
-    return header_suits_file(h5) && header_is_ours(h5, address) &&
-           header_load(h5, address, header) && header->checksummed;
+    bool ours = header_is_ours(h5, address);
+    h5->missed_shortcut |= !ours;
+    return ours && header_suits_file(h5) && header_load(h5, address, header) && header->checksummed;
 }
 
 static void store(struct h5 *h5, const struct image *image)

@@ -1,5 +1,6 @@
 #include "h5/driver.h"
 
+#include "base/pool.h"
 #include "h5/heap.h"
 
 #include <string.h>
@@ -88,7 +89,8 @@ static herr_t on_set_eoa(H5FD_t *file, H5FD_mem_t type, haddr_t address)
 
 static haddr_t on_get_eof(const H5FD_t *file, H5FD_mem_t type)
 {
-    return device_of(file) ? device_of(file)->pager->size : HADDR_UNDEF;
+    const struct device *device = device_of(file);
+    return device && device->pager ? device->pager->size : on_get_eoa(file, type);
 }
 
 static bool is_probe(struct device *device, haddr_t address, size_t size, const void *bytes)
@@ -100,9 +102,11 @@ static bool is_probe(struct device *device, haddr_t address, size_t size, const 
     return true;
 }
 
-static void note_touch(struct device *device, H5FD_mem_t type, uint64_t address)
+/* HDF5 passes a heap of text off as rows. */
+static void note_touch(struct device *device, H5FD_mem_t type, uint64_t address, size_t size,
+                       const void *bytes)
 {
-    if (device->touched && type != H5FD_MEM_DRAW &&
+    if (device->touched && (type != H5FD_MEM_DRAW || heap_begins(bytes, size)) &&
         !map_require(device->touched, &address, sizeof address))
         device->pager->failure = *error_current();
 }
@@ -111,12 +115,12 @@ static herr_t on_read(H5FD_t *file, H5FD_mem_t type, hid_t list, haddr_t address
                       void *bytes)
 {
     struct device *device = device_of(file);
-    if (!device)
+    if (!device || !device->pager)
         return -1;
     if (is_probe(device, address, size, bytes))
         return 0;
-    note_touch(device, type, address);
     bool was_read = pager_read(device->pager, address, size, bytes);
+    note_touch(device, type, address, was_read ? size : 0, bytes);
     if (was_read && heap_check(device->pager, address, size, bytes))
         return 0;
     /* Some callers take a failure for an absent object, so the pager has to remember this one. */
@@ -132,10 +136,13 @@ static herr_t on_write(H5FD_t *file, H5FD_mem_t type, hid_t list, haddr_t addres
 {
     struct device *device = device_of(file);
     h5_step();
-    if (device && !is_probe(device, address, size, bytes)) {
-        note_touch(device, type, address);
+    if (!device || is_probe(device, address, size, bytes))
+        return 0;
+    if (device->writes) {
+        note_touch(device, type, address, size, bytes);
         pager_write(device->pager, address, size, bytes);
     }
+    device->dropped_write |= !device->writes;
     return 0;
 }
 
@@ -201,8 +208,9 @@ static bool register_driver(void)
 
 hid_t device_open(struct device *device, enum access access)
 {
-    if (!register_driver())
+    if (!register_driver() || (access == ACCESS_WRITE && !(device->touched = map_new(NULL, 1))))
         return H5I_INVALID_HID;
+    device->writes = access != ACCESS_READ;
     const char *path = device->pager->path;
     opening = device;
     hid_t file =
@@ -236,5 +244,19 @@ bool device_close(struct device *device, hid_t file)
     if (device->file)
         ((struct driver_file *)device->file)->device = NULL;
     device->file = NULL;
+    pool_free(device->touched);
+    device->touched = NULL;
     return ok;
+}
+
+void device_move(struct device *to, struct device *from, struct pager *pager, bool writes)
+{
+    *to = (struct device){.pager = pager,
+                          .writes = writes,
+                          .end = from->end,
+                          .touched = from->touched,
+                          .file = from->file};
+    ((struct driver_file *)to->file)->device = to;
+    from->touched = NULL;
+    from->file = NULL;
 }

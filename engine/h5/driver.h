@@ -6,21 +6,26 @@
 #include "h5/library.h"
 
 struct device {
-    hid_t creation; /* the list with which a new file is made, or 0 */
-    struct pager *pager;
-    uint64_t end; /* of the space that HDF5 has allocated */
+    hid_t creation;             /* the list with which a new file is made, or 0 */
+    struct pager *pager;        /* NULL while the file is kept between scopes */
+    bool writes, dropped_write; /* what HDF5 writes to any other device is dropped */
+    uint64_t end;               /* of the space that HDF5 has allocated */
     /* A transfer to or from `probe` moves no bytes, and only notes where they would be. */
     char probe;
     uint64_t probed_address, probed_size;
-    struct map *touched; /* a writer's set of the addresses of all metadata that HDF5 has moved */
+    /* The set of the addresses of all metadata and heaps of text that HDF5 has moved, if the file
+     * was opened for writing. */
+    struct map *touched;
     struct H5FD_t *file;
 };
 
 enum access { ACCESS_READ, ACCESS_WRITE, ACCESS_CREATE };
 
-/* The device must stay where it is until device_close. */
+/* The device must stay where it is until device_close or device_move. */
 hid_t device_open(struct device *device, enum access access);
 bool device_close(struct device *device, hid_t file);
+/* Puts another device, over another pager, under the open file. */
+void device_move(struct device *to, struct device *from, struct pager *pager, bool writes);
 
 /* Whether HDF5 keeps the free space of metadata and of data together. */
 bool device_has_one_free_list(const struct device *device);

@@ -18,8 +18,6 @@ bool h5_open(struct h5 *h5, struct pager *pager, enum access access)
     *h5 = (struct h5){.writable = access != ACCESS_READ,
                       .unchanged = access != ACCESS_CREATE,
                       .device.pager = pager};
-    if (access == ACCESS_WRITE && !(h5->device.touched = map_new(pager, 1)))
-        return false;
     h5->id = device_open(&h5->device, access);
     if (h5->id < 0)
         return false;

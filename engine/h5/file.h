@@ -20,11 +20,12 @@ struct h5 {
     unsigned next_open;
     struct bands *bands; /* of compressed tables; NULL until one is read */
     struct patch *patches;
-    bool keeps_spare;   /* a stored file has come or gone; see spare.h */
-    uint64_t spare_end; /* up to which the last one is to have room */
-    hid_t tiled_list;   /* for every table that a writer makes; 0 until the first */
-    bool freed_space;   /* a link has been removed, so HDF5 may have room to fill again */
-    bool stored_text;   /* patch.c has had HDF5 store a text, which is not in the pager yet */
+    bool keeps_spare;     /* a stored file has come or gone; see spare.h */
+    uint64_t spare_end;   /* up to which the last one is to have room */
+    hid_t tiled_list;     /* for every table that a writer makes; 0 until the first */
+    bool freed_space;     /* a link has been removed, so HDF5 may have room to fill again */
+    bool stored_text;     /* patch.c has had HDF5 store a text, which is not in the pager yet */
+    bool missed_shortcut; /* amend.c has met a header that HDF5 had touched */
     enum { USUAL_UNKNOWN, USUAL_YES, USUAL_NO } usual; /* see header_suits_file */
     struct peeked *peeked;                             /* NULL until the first peek */
     struct row_reader *row_reader;                     /* if set, table_read has it move the rows */

@@ -20,10 +20,14 @@ static uint64_t size_in(const uint8_t *header, size_t width)
     return le64toh(size);
 }
 
+bool heap_begins(const void *bytes, size_t size)
+{
+    return size >= sizeof signature && memcmp(bytes, signature, sizeof signature) == 0;
+}
+
 bool heap_check(const struct pager *pager, uint64_t address, size_t size, const void *bytes)
 {
-    if (size != FIRST_READ_BYTES || memcmp(bytes, signature, sizeof signature) != 0 ||
-        !pager->old_end)
+    if (size != FIRST_READ_BYTES || !heap_begins(bytes, size) || !pager->old_end)
         return true;
     uint8_t window[FIRST_READ_BYTES];
     /* Through the pager, as the file itself may have a journal's token there. */

@@ -273,6 +273,14 @@ bool heap_strings_free(struct h5 *h5, const struct heap_strings *strings)
                     fail_h5("cannot free strings"));
 }
 
+bool patches_meet_cache(const struct h5 *h5)
+{
+    for (const struct patch *patch = h5->patches; patch; patch = patch->next)
+        if (!header_is_ours(h5, patch->reference.collection))
+            return true;
+    return false;
+}
+
 bool patches_apply(struct h5 *h5)
 {
     for (; h5->patches; h5->patches = h5->patches->next) {

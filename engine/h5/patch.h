@@ -24,5 +24,7 @@ struct heap_strings *heap_strings_find(void *owner, struct h5 *h5, const char *p
                                        const char *const *names);
 bool heap_strings_free(struct h5 *h5, const struct heap_strings *strings);
 
-/* For h5_close, once HDF5 has written its own copies of the heaps. */
+/* Whether HDF5, once flushed, may have a copy of a heap that is to be patched. */
+bool patches_meet_cache(const struct h5 *h5);
+/* Once HDF5 has written its own copies of the heaps, and will not use them again. */
 bool patches_apply(struct h5 *h5);

@@ -45,7 +45,7 @@ static void take_catalog(struct store *store, const struct stamp *stamp)
     if (spare && spare->generation == store->state.generation)
         store->catalog = spare;
     else
-        pool_free(spare);
+        catalog_free(spare);
 }
 
 static void return_catalog(struct store *store, bool committed)
@@ -67,7 +67,7 @@ static void return_catalog(struct store *store, bool committed)
     if (keeps)
         engine->spare = store->catalog;
     pthread_mutex_unlock(&engine->mutex);
-    pool_free(unused);
+    catalog_free(unused);
 }
 
 void store_forget(bsb_engine *engine)
@@ -79,13 +79,18 @@ void store_forget(bsb_engine *engine)
 
 static bool open_hdf5(struct store *store)
 {
-    if (store->catalog && !store->hold.exclusive) {
-        h5_open_later(&store->h5, store->pager);
+    bool writes = store->hold.exclusive;
+    bool kept =
+        store->catalog && h5_take_kept(&store->h5, &store->catalog->file, store->pager, writes);
+    if (kept || (store->catalog && !writes)) {
+        if (!kept)
+            h5_open_later(&store->h5, store->pager);
         store->h5.tables = store->catalog->tables;
+        store->h5.spares = store->catalog->spares;
         return true;
     }
     h5_enter();
-    bool ok = h5_open(&store->h5, store->pager, store->hold.exclusive ? ACCESS_WRITE : ACCESS_READ);
+    bool ok = h5_open(&store->h5, store->pager, writes ? ACCESS_WRITE : ACCESS_READ);
     if (ok && !store->catalog && recognize(h5_file(&store->h5)))
         store->catalog = catalog_new(store->state.generation);
     if (ok && store->catalog) {
@@ -187,7 +192,9 @@ static bool commit_changes(struct store *store)
     struct call call = call_on_store(store);
     bool ok = call.scratch && catalog_flush(store->catalog, &call) && spare_keep(&store->h5);
     pool_free(call.scratch);
-    ok = h5_close(&store->h5) && ok;
+    ok = (ok && store->hands_over ? h5_keep(&store->h5, &store->catalog->file)
+                                  : h5_close(&store->h5)) &&
+         ok;
     h5_leave();
     if (!ok) {
         /* A failed write is the root of whatever went wrong after it. */
@@ -211,7 +218,7 @@ bool store_close(struct store *store, bool commit)
         if (store->hold.exclusive)
             store->pager->failure.status = BSB_EABORTED;
         h5_enter();
-        h5_close(&store->h5);
+        h5_keep(&store->h5, &store->catalog->file);
         h5_leave();
         if (store->hold.exclusive)
             journal_abort(store->pager);
