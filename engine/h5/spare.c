@@ -13,6 +13,7 @@
 #include "base/pool.h"
 #include "base/util.h"
 #include "h5/group.h"
+#include "h5/header.h"
 
 #include <inttypes.h>
 #include <stdio.h>
@@ -39,6 +40,8 @@ bool spare_has_path(const char *path)
 /* A file can be made to remember its free space, or to hand it out in pages. BSB does neither. */
 static bool forgets_free_space(struct h5 *h5)
 {
+    if (header_suits_file(h5))
+        return true;
     HID_AUTO hid_t list = H5Fget_create_plist(h5_file(h5));
     H5F_fspace_strategy_t strategy;
     hbool_t persists;

@@ -11,6 +11,14 @@
 
 enum { HASH_STEP_BYTES = 1 << 20 };
 
+static void take_meta(struct stored_file *file, struct json meta)
+{
+    struct json source = json_member(meta, "source");
+    file->info.active = json_truth(json_member(meta, "active_config"));
+    file->info.source = json_is(source, '"') ? json_string(file, source) : NULL;
+    json_integer(json_member(meta, "mtime"), &file->info.mtime);
+}
+
 static bool load_meta(struct call *call, struct stored_file *file, hid_t dataset)
 {
     bsb_file_info *info = &file->info;
@@ -22,10 +30,7 @@ static bool load_meta(struct call *call, struct stored_file *file, hid_t dataset
         info->meta = "{}";
     if (!json_parse_object(info->meta, what, BSB_ECORRUPT, &meta))
         return false;
-    struct json source = json_member(meta, "source");
-    info->active = json_truth(json_member(meta, "active_config"));
-    info->source = json_is(source, '"') ? json_string(file, source) : NULL;
-    json_integer(json_member(meta, "mtime"), &info->mtime);
+    take_meta(file, meta);
     return true;
 }
 
@@ -63,6 +68,27 @@ static bool load(struct call *call, void *item, const char *path, const char *na
 const struct stored_file *file_get(struct call *call, const char *id)
 {
     return member_get(call, &stored_files, id, sizeof(struct stored_file), load);
+}
+
+static bool keep_text(void *owner, const char **text)
+{
+    return !*text || (*text = pool_text(owner, *text));
+}
+
+bool file_note(struct call *call, const char *path, const bsb_file_info *info,
+               const struct blob *blob)
+{
+    struct stored_file *file = pool_new(call->scratch, struct stored_file);
+    if (!file)
+        return false;
+    *file = (struct stored_file){.path = path, .info = *info, .blob = *blob};
+    file->info.encoding = *info->encoding ? info->encoding : NULL;
+    if (!keep_text(file, &file->path) || !keep_text(file, &file->info.meta) ||
+        !keep_text(file, &file->info.encoding))
+        return false;
+    file->id = file->path + strlen(stored_files.path) + 1;
+    take_meta(file, json_of(file->info.meta));
+    return catalog_put(call->catalog, CATALOG_OBJECTS, path, strlen(path), file);
 }
 
 bool files_find_active(struct call *call, bsb_names *ids)
@@ -103,11 +129,6 @@ bsb_status bsb_file_has(bsb_engine *engine, bsb_handle *handle, const char *id, 
 {
     struct call call = CALL(engine, handle);
     return call_end(&call, call_read(&call) && member_has(&call, &stored_files, id, has));
-}
-
-static bool keep_text(void *owner, const char **text)
-{
-    return !*text || (*text = pool_text(owner, *text));
 }
 
 bsb_status bsb_file_describe(bsb_engine *engine, bsb_handle *handle, const char *id,

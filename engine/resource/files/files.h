@@ -11,6 +11,9 @@ struct stored_file {
 };
 
 const struct stored_file *file_get(struct call *call, const char *id);
+/* Spares file_get the reading of a file that has just been written. */
+bool file_note(struct call *call, const char *path, const bsb_file_info *info,
+               const struct blob *blob);
 
 /* The ids of the files that say they are the active configuration. Damaged ones are passed over. */
 bool files_find_active(struct call *call, bsb_names *ids);

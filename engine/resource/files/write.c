@@ -242,10 +242,12 @@ static bool write_file(struct call *call, const char *id, const bsb_content *con
     }
     /* The source may have looked at the file while it was incomplete. */
     catalog_drop(call->catalog, path);
+    info->size = content->size;
     return info->meta && store_attributes(dataset, info) &&
            (content->size != 1 || attribute_set_integer(dataset, "size", 1)) &&
            attributes_restore(kept, dataset) &&
-           (!info->rewrites || attribute_set_integer(dataset, "rewrites", info->rewrites));
+           (!info->rewrites || attribute_set_integer(dataset, "rewrites", info->rewrites)) &&
+           file_note(call, path, info, &blob);
 }
 
 static bool check_content(const bsb_content *content)
