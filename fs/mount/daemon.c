@@ -1,6 +1,7 @@
 #include "base/watchdog.h"
 #include "mount/handlers.h"
 #include "mount/inode.h"
+#include "mount/workers.h"
 
 #include <fcntl.h>
 #include <malloc.h>
@@ -11,10 +12,8 @@
 #include <sys/wait.h>
 #include <syslog.h>
 
-/* Requests that wait for a writer each take a thread, and one must be left to hear an interrupt. */
-enum { MAX_THREADS = 256 };
 enum { REUSED_BLOCK_BYTES = 8 << 20 };
-enum { WAKE_SIGNAL = SIGUSR1, WAKE_US = 2000 };
+enum { ENDED_SIGNAL = SIGUSR1 };
 
 static bool is_serving;
 
@@ -36,10 +35,12 @@ static struct fuse_session *new_session(struct mount *mount, const struct mount_
 {
     struct fuse_args arguments = FUSE_ARGS_INIT(0, NULL);
     g_autofree char *source = g_strconcat("fsname=", options->network, NULL);
+    g_autofree char *max_read = g_strdup_printf("max_read=%u", handlers_max_read(mount));
     char *list = NULL;
     fuse_opt_add_opt(&list, mount->writable ? "subtype=bsbfs,default_permissions,rw"
                                             : "subtype=bsbfs,default_permissions,ro");
     fuse_opt_add_opt_escaped(&list, source);
+    fuse_opt_add_opt(&list, max_read);
     for (size_t i = 0; i < options->fuse_options.count; i++) {
         fuse_opt_add_opt(&list, options->fuse_options.names[i]);
         mount->allow_other |= same(options->fuse_options.names[i], "allow_other");
@@ -54,38 +55,11 @@ static struct fuse_session *new_session(struct mount *mount, const struct mount_
     return session;
 }
 
-static int loop(struct fuse_session *session)
-{
-#if FUSE_VERSION >= FUSE_MAKE_VERSION(3, 12)
-    struct fuse_loop_config *config = fuse_loop_cfg_create();
-    fuse_loop_cfg_set_max_threads(config, MAX_THREADS);
-    int status = fuse_session_loop_mt(session, config);
-    fuse_loop_cfg_destroy(config);
-    return status;
-#else
-    return fuse_session_loop_mt(session, &(struct fuse_loop_config){.max_idle_threads = 10});
-#endif
-}
+static pthread_t first_thread;
 
-/* The thread that runs libfuse's loop, while the first one waits for a signal. */
-struct server {
-    struct fuse_session *session;
-    pthread_t first;
-    int status;
-    atomic_bool has_ended;
-};
-
-static void *run_server(void *user)
+static void wake_first_thread(void)
 {
-    struct server *server = user;
-    server->status = loop(server->session);
-    server->has_ended = true;
-    pthread_kill(server->first, WAKE_SIGNAL);
-    return NULL;
-}
-
-static void on_wake(int number)
-{
+    pthread_kill(first_thread, ENDED_SIGNAL);
 }
 
 /* Any close of a file makes the kernel hand over its changed pages. A child does that, since a
@@ -115,8 +89,8 @@ static void block_signals(sigset_t *awaited)
     for (size_t i = 0; i < G_N_ELEMENTS(endings); i++)
         if (sigaction(endings[i], NULL, &old) == 0 && old.sa_handler != SIG_IGN)
             sigaddset(awaited, endings[i]);
+    sigaddset(awaited, ENDED_SIGNAL);
     pthread_sigmask(SIG_BLOCK, awaited, NULL);
-    sigaction(WAKE_SIGNAL, &(struct sigaction){.sa_handler = on_wake}, NULL);
     signal(SIGPIPE, SIG_IGN);
 }
 
@@ -160,21 +134,15 @@ static bool serve(struct mount *mount, struct fuse_session *session, sigset_t *a
     watchdog_set_ending(end_for_damage);
     watchdog_start(bsb_engine_path(mount->view->engine));
     handlers_watch(session);
-    struct server server = {session, pthread_self(), 0, false};
-    pthread_t thread;
-    if ((errno = pthread_create(&thread, NULL, run_server, &server)))
-        return fail_errno("cannot start a thread");
-    while (!server.has_ended && sigtimedwait(awaited, NULL, &(struct timespec){.tv_sec = 1}) < 0)
-        continue;
+    first_thread = pthread_self();
+    if (!workers_start(session, wake_first_thread))
+        return false;
+    for (int number = 0; !fuse_session_exited(session) && (number <= 0 || number == ENDED_SIGNAL);)
+        number = sigwaitinfo(awaited, NULL);
     watchdog_hurry();
-    if (!server.has_ended)
+    if (!fuse_session_exited(session))
         collect_mapped_pages(mount, session);
-    fuse_session_exit(session);
-    /* The loop looks at that only when a signal wakes it. */
-    for (; pthread_tryjoin_np(thread, NULL) != 0; g_usleep(WAKE_US))
-        pthread_kill(thread, WAKE_SIGNAL);
-    return server.status >= 0 || fail(-server.status, "the connection to the kernel failed: %s",
-                                      g_strerror(-server.status));
+    return workers_stop();
 }
 
 bool mount_run(struct mount *mount, const struct mount_options *options)

@@ -5,8 +5,6 @@
 #include "mount/names.h"
 #include "mount/process.h"
 
-#include <poll.h>
-#include <sched.h>
 #include <stdio.h>
 #include <sys/statvfs.h>
 
@@ -14,7 +12,7 @@
 #define NAME_SECONDS 0.25
 #define ABSENCE_SECONDS 0.004
 
-enum { SIGNAL_POLL_US = 10000, LINGER_US = 100 };
+enum { SIGNAL_POLL_US = 10000 };
 
 static struct fuse_session *watched;
 
@@ -111,19 +109,10 @@ static void reply_entry(fuse_req_t req, struct inode *inode, struct inode *direc
         inode_unref(inode);
 }
 
-/* A walk sends four requests for each directory, and a copy seven for each file, one right after
- * the other, and to wake an idle processor takes longer than to answer one. So one thread stays
- * awake for the next, unless the processor has other work. It must hold no lock. */
-static void linger(void)
+/* The kernel then reads ahead by two requests at once, which two processors can answer. */
+unsigned handlers_max_read(const struct mount *mount)
 {
-    static atomic_flag is_taken = ATOMIC_FLAG_INIT;
-    if (atomic_flag_test_and_set(&is_taken))
-        return;
-    struct pollfd device = {fuse_session_fd(watched), .events = POLLIN};
-    int64_t until_us = g_get_monotonic_time() + LINGER_US;
-    while (g_get_monotonic_time() < until_us && poll(&device, 1, 0) == 0)
-        sched_yield();
-    atomic_flag_clear(&is_taken);
+    return mount->direct_io ? BEST_READ_BYTES : BEST_READ_BYTES / 2;
 }
 
 static void on_init(void *user, struct fuse_conn_info *connection)
@@ -134,6 +123,7 @@ static void on_init(void *user, struct fuse_conn_info *connection)
     connection->want &= ~(unsigned)FUSE_CAP_READDIRPLUS_AUTO;
     /* This bounds reads too. A larger reply does not fit a pipe, and so cannot be spliced. */
     connection->max_write = MIN(connection->max_write, BEST_READ_BYTES);
+    connection->max_read = handlers_max_read(user);
 }
 
 static void on_lookup(fuse_req_t req, fuse_ino_t parent, const char *name)
@@ -152,7 +142,6 @@ static void on_lookup(fuse_req_t req, fuse_ino_t parent, const char *name)
     else
         reply_entry(req, inode, directory, name);
     folders_unlock(&held);
-    linger();
 }
 
 static void on_forget(fuse_req_t req, fuse_ino_t ino, uint64_t count)
@@ -175,7 +164,6 @@ static void reply_attributes(fuse_req_t req, struct inode *inode, const struct f
 static void on_getattr(fuse_req_t req, fuse_ino_t ino, struct fuse_file_info *fi)
 {
     reply_attributes(req, begin(req, ino), fi);
-    linger();
 }
 
 static void on_setattr(fuse_req_t req, fuse_ino_t ino, struct stat *wanted, int which,
@@ -231,7 +219,6 @@ static void on_opendir(fuse_req_t req, fuse_ino_t ino, struct fuse_file_info *fi
     fi->fh = handle_keep(mount, names, free_names);
     if (fuse_reply_open(req, fi) != 0)
         release_names(mount, names);
-    linger();
 }
 
 /* A directory comes with its inode, which spares a walk its lookup. A file does not, as its size
@@ -267,14 +254,12 @@ static void on_readdirplus(fuse_req_t req, fuse_ino_t ino, size_t size, off_t of
     }
     fuse_reply_buf(req, buffer, used);
     folders_unlock(&held);
-    linger();
 }
 
 static void on_releasedir(fuse_req_t req, fuse_ino_t ino, struct fuse_file_info *fi)
 {
     release_names(fuse_req_userdata(req), pointer_of(fi->fh));
     fuse_reply_err(req, 0);
-    linger();
 }
 
 static void release(struct descriptor *file)
@@ -321,7 +306,6 @@ static void on_create(fuse_req_t req, fuse_ino_t parent, const char *name, mode_
         release(file);
     }
     folders_unlock(&held);
-    linger();
 }
 
 static void deliver(const char *bytes, int fd, uint64_t offset, size_t size, void *req)
@@ -356,7 +340,6 @@ static void on_write(fuse_req_t req, fuse_ino_t ino, const char *bytes, size_t s
         fuse_reply_write(req, size);
     else
         reply_status(req, false, inode, NULL);
-    linger();
 }
 
 static void on_flush(fuse_req_t req, fuse_ino_t ino, struct fuse_file_info *fi)
@@ -368,7 +351,6 @@ static void on_flush(fuse_req_t req, fuse_ino_t ino, struct fuse_file_info *fi)
         reply_status(req, file_flush(pointer_of(fi->fh), caller_of(req, fi)), inode, NULL);
     else
         fuse_reply_err(req, ENOSYS);
-    linger();
 }
 
 static void on_fsync(fuse_req_t req, fuse_ino_t ino, int data_only, struct fuse_file_info *fi)
@@ -382,7 +364,6 @@ static void on_release(fuse_req_t req, fuse_ino_t ino, struct fuse_file_info *fi
     begin(req, ino);
     release(pointer_of(fi->fh));
     fuse_reply_err(req, 0);
-    linger();
 }
 
 static void on_mkdir(fuse_req_t req, fuse_ino_t parent, const char *name, mode_t mode)
@@ -481,7 +462,6 @@ static void on_getxattr(fuse_req_t req, fuse_ino_t ino, const char *name, size_t
     struct inode *inode = begin(req, ino);
     g_autoptr(GString) value = g_string_new(NULL);
     reply_xattr(req, xattr_get(inode, name, value), inode, value, size);
-    linger();
 }
 
 static void on_listxattr(fuse_req_t req, fuse_ino_t ino, size_t size)
