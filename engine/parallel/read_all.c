@@ -53,17 +53,26 @@ static bsb_status read_together(bsb_engine *engine, struct reading *reading)
     struct ranks *ranks = engine->ranks;
     bool leads = ranks->rank == 0;
     bsb_handle *handle = leads ? handle_open(engine, false, NULL, 0, NULL) : NULL;
-    struct stamp first = handle ? handle->store->pager->superblock.stamp : (struct stamp){0};
+    struct {
+        struct stamp stamp;
+        uint64_t watched;
+    } first = {0};
+    if (handle) {
+        first.stamp = handle->store->pager->superblock.stamp;
+        first.watched = handle->store->pager->watched;
+    }
     /* An open file has a size. If rank 0 has none to tell, its error comes with the agreement. */
     bool ok = ranks_share(ranks, &first, sizeof first);
-    if (ok && !first.size)
+    if (ok && !first.stamp.size)
         return engine_report(engine, ranks_agree(ranks, !leads));
     if (ok && !leads)
         handle = handle_borrow(engine, NULL);
-    bsb_status status =
-        ok && handle && check_same_file(ranks, &handle->store->pager->superblock.stamp, &first)
-            ? fetch_through(handle, reading)
-            : engine_report(engine, false);
+    ok = ok && handle &&
+         check_same_file(ranks, &handle->store->pager->superblock.stamp, &first.stamp);
+    /* On its own node, rank 0's lock does for every rank what it does for rank 0. */
+    if (ok && ranks->one_node)
+        handle->store->pager->watched = first.watched;
+    bsb_status status = ok ? fetch_through(handle, reading) : engine_report(engine, false);
     if (handle && !leads)
         handle_close(handle, false);
     ok = ranks_agree(ranks, status == BSB_OK);
