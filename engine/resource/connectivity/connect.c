@@ -5,6 +5,14 @@
 
 static const char *const end_names[] = {"presynaptic cell", "postsynaptic cell"};
 
+/* The top bit is set if the cell is below 0, or the branch or the point below -1. */
+static uint64_t sign_bits(bsb_location at)
+{
+    uint64_t branch = (uint64_t)at.branch;
+    uint64_t point = (uint64_t)at.point;
+    return (uint64_t)at.cell | (branch & (branch + 1)) | (point & (point + 1));
+}
+
 bool locations_check(const bsb_locations ends[2], int64_t highest[2])
 {
     if (ends[END_PRE].rows != ends[END_POST].rows)
@@ -12,17 +20,20 @@ bool locations_check(const bsb_locations ends[2], int64_t highest[2])
                     ends[END_PRE].rows, ends[END_POST].rows);
     for (enum end end = END_PRE; end <= END_POST; end++) {
         const bsb_location *at = ends[end].values;
-        int64_t top = -1;
         if (ends[end].rows && !given(at, "the array of locations"))
             return false;
+        int64_t top = -1;
+        uint64_t signs = 0;
         for (size_t i = 0; i < ends[end].rows; i++) {
-            if (at[i].cell < 0 || at[i].branch < -1 || at[i].point < -1)
+            signs |= sign_bits(at[i]);
+            top = at[i].cell > top ? at[i].cell : top;
+        }
+        for (size_t i = 0; signs >> 63; i++)
+            if (sign_bits(at[i]) >> 63)
                 return fail(BSB_ERANGE,
                             "row %zu has %s %" PRId64 ", branch %" PRId64 " and point %" PRId64
                             ", which is out of range",
                             i, end_names[end], at[i].cell, at[i].branch, at[i].point);
-            top = at[i].cell > top ? at[i].cell : top;
-        }
         highest[end] = top;
     }
     return true;

@@ -55,8 +55,6 @@ struct connectivity {
     struct counters *counters;
     struct map *pending; /* by pair of chunks */
     uint64_t pending_rows;
-    bsb_location *slab; /* see take_from_slab */
-    uint64_t slab_rows;
     struct local_chunk *waiting;
 };
 

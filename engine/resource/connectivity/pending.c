@@ -150,14 +150,15 @@ static bool store_local(struct call *call, struct local_chunk *local, struct gat
 
 void pending_drop(struct call *call, struct connectivity *set)
 {
-    if (set->pending_rows)
-        network_get(call)->pending_rows -= set->pending_rows;
+    struct network *network = set->pending_rows ? network_get(call) : NULL;
+    if (network && !(network->pending_rows -= set->pending_rows)) {
+        pool_free(network->slab);
+        network->slab = NULL;
+        network->slab_rows = 0;
+    }
     set->pending_rows = 0;
     set->waiting = NULL;
     map_clear(set->pending);
-    pool_free(set->slab);
-    set->slab = NULL;
-    set->slab_rows = 0;
 }
 
 bool pending_store(struct call *call, struct connectivity *set)
@@ -183,26 +184,31 @@ static bool make_room(struct call *call, struct network *network, uint64_t rows)
         return true;
     device_widen_cache(h5_file(call->h5));
     const bsb_names *tags = members_of(call, &connectivity_sets);
-    for (size_t i = 0; tags && network->pending_rows && i < tags->count; i++) {
+    /* It is about to be filled again, so hide it from pending_drop. */
+    bsb_location *slab = network->slab;
+    network->slab = NULL;
+    bool ok = tags != NULL;
+    for (size_t i = 0; ok && network->pending_rows && i < tags->count; i++) {
         const char *path = member_path(call, &connectivity_sets, tags->names[i]);
         struct connectivity *set = path ? catalog_object(call->catalog, path) : NULL;
-        if (!path || (set && !pending_store(call, set)))
-            return false;
+        ok = path && (!set || pending_store(call, set));
     }
-    return tags != NULL;
+    network->slab = slab;
+    return ok;
 }
 
-/* Once a set has many rows pending, the first of each pair of chunks go to one large block. Its
+/* Once many rows are pending, the first of each pair of chunks go to one large block. Its
  * huge pages are quicker to get, to fill and to write out. */
-static bool take_from_slab(struct connectivity *set, struct pending *pending, uint64_t rows)
+static bool take_from_slab(struct network *network, struct pending *pending, uint64_t rows)
 {
-    if (pending->rows || set->pending_rows < SLAB_FROM_ROWS ||
-        set->slab_rows + rows > MAX_PENDING_ROWS ||
-        (!set->slab && !(set->slab = pool_huge(set, MAX_PENDING_ROWS, sizeof(bsb_location[2])))))
+    if (pending->rows || (!network->slab && network->pending_rows < SLAB_FROM_ROWS) ||
+        network->slab_rows + rows > MAX_PENDING_ROWS ||
+        (!network->slab &&
+         !(network->slab = pool_huge(network, MAX_PENDING_ROWS, sizeof(bsb_location[2])))))
         return false;
-    pending->ends[END_PRE] = set->slab + 2 * set->slab_rows;
+    pending->ends[END_PRE] = network->slab + 2 * network->slab_rows;
     pending->ends[END_POST] = pending->ends[END_PRE] + rows;
-    set->slab_rows += rows;
+    network->slab_rows += rows;
     return pending->in_slab = true;
 }
 
@@ -251,7 +257,7 @@ bool pending_add(struct call *call, struct connectivity *set, const bsb_chunk pa
     if (!network || (ends && !make_room(call, network, rows)))
         return false;
     struct pending *pending = map_require(set->pending, pair, sizeof(bsb_chunk[2]));
-    if (!pending || (ends && !take_from_slab(set, pending, rows) && !grow(pending, rows)))
+    if (!pending || (ends && !take_from_slab(network, pending, rows) && !grow(pending, rows)))
         return false;
     for (enum end end = END_PRE; ends && end <= END_POST; end++)
         ends[end] = pending->ends[end] + pending->rows;
