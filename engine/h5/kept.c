@@ -12,7 +12,7 @@
 #include "h5/patch.h"
 
 /* A flush looks at all that is in the cache. */
-enum { MAX_TOUCHED = 512 };
+enum { MAX_TOUCHED = 256 };
 /* Where a superblock that suits the shortcuts says how long the file is. */
 enum { END_ADDRESS_AT = 40 };
 

@@ -43,7 +43,7 @@ struct bsb_lease {
     pthread_mutex_t mutex;
     pthread_cond_t changed, opened;
     pthread_t watcher;
-    bool needs_watcher, has_watcher;
+    bool needs_watcher, has_watcher, watcher_sleeps;
     bsb_handle *handle;
     bsb_state state;
     struct statx file; /* that the handle has open */
@@ -94,9 +94,11 @@ static void *watch(void *user)
     pthread_mutex_lock(&lease->mutex);
     while (!lease->closing) {
         int64_t now = now_ns();
-        if (!lease->handle)
+        /* Between writes in a row it goes on polling, so that no term has to wake it. */
+        lease->watcher_sleeps = !lease->handle && now - lease->used_at > POLL_NS;
+        if (lease->watcher_sleeps)
             pthread_cond_wait(&lease->opened, &lease->mutex);
-        else if (!lease->users &&
+        else if (lease->handle && !lease->users &&
                  (is_over(lease, now) || now - lease->used_at > lease->pace->idle_ns))
             let_go(lease, now);
         else
@@ -134,7 +136,8 @@ static void begin_term(bsb_lease *lease, bsb_handle *handle, int64_t now)
     lease->opened_at = lease->used_at = lease->asked_at = now;
     lease->wanted = lease->own_change = false;
     lease->failing_since = 0;
-    pthread_cond_signal(&lease->opened);
+    if (lease->watcher_sleeps)
+        pthread_cond_signal(&lease->opened);
 }
 
 /* ---- Opening ---- */

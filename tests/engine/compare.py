@@ -104,3 +104,12 @@ def raw(path):
         visit("", file)
         file.visititems(visit)
     return found
+
+
+def stored(path):
+    """What h5py reads, except random numbers, times and the spaces that follow JSON."""
+    return {
+        name: value.rstrip() if isinstance(value, str | bytes) else value
+        for name, value in raw(path).items()
+        if not name.endswith(("@etag", "@bsb_provenance"))
+    }

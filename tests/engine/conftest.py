@@ -1,5 +1,7 @@
+import shutil
+
 import pytest
-from driver import Engine
+from driver import LIBRARY_ONLY, Engine
 
 
 @pytest.fixture
@@ -27,3 +29,10 @@ def empty(engines, tmp_path):
 def filled(engines, network):
     """An engine on a copy of the sample that BSB wrote."""
     return engines(network)
+
+
+@pytest.fixture
+def both(engines, network, tmp_path):
+    """Two engines, each on its own copy of the sample: with the shortcuts, and without."""
+    copy = shutil.copyfile(network, tmp_path / "copy.hdf5")
+    return engines(network), engines(copy, env=LIBRARY_ONLY)

@@ -17,6 +17,7 @@ PROMOTE, OVERWRITE, FORCE, AS_STORED = 1 << 8, 1 << 9, 1 << 10, 1 << 14
 SLOW_LOCKING, PROMOTED_HANDLE, UNUSED_WRITE_SCOPE = 1, 2, 3
 OUT, INC = 0, 1
 NETWORK_IDS, CHUNK_IDS, FILTERED_IDS = 0, 1, 2
+LIBRARY_ONLY = {"BSB_HDF5_SHORTCUTS": "0"}
 
 DTYPES = {
     **dict.fromkeys(["positions", "rotations", "chunk_size", "points", "values"], "f8"),

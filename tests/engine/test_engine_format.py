@@ -261,6 +261,12 @@ BAD_CALLS = [
     ),
     ("connect", {"pre_locs": LOC, "post_locs": [[-1, 0, 0]]}, "ERANGE", "postsynaptic cell -1"),
     ("connect", {"pre_locs": LOC, "post_locs": [[0, -2, 0]]}, "ERANGE", "branch -2"),
+    (
+        "connect",
+        {"pre_locs": LOC * 2, "post_locs": [[0, 2**63 - 1, -1], [0, 0, -(2**63)]]},
+        "ERANGE",
+        "row 1 has",
+    ),
     ("connect_chunks", {"pre_locs": LOC, "post_locs": [[40, 0, 0]]}, "ERANGE", "chunk 0 has 40"),
     (
         "connect_chunks",

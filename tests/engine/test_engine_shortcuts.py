@@ -1,33 +1,15 @@
 """The shortcuts past HDF5 give what the library's documented calls give, and can be turned off."""
 
 import json
-import shutil
 
 import h5py
 import numpy as np
 import pytest
-from compare import assert_bsb_agrees, assert_same, raw, refused
+from compare import assert_bsb_agrees, assert_same, raw, refused, stored
+from driver import LIBRARY_ONLY
 from test_engine_format import CELL, LAYOUTS, ONE, POINT, add_a_little, rewrite_tables
 
 from support.process import bsbfs
-
-LIBRARY_ONLY = {"BSB_HDF5_SHORTCUTS": "0"}
-
-
-@pytest.fixture
-def both(engines, network, tmp_path):
-    """Two engines, each on its own copy of the sample: with the shortcuts, and without."""
-    copy = shutil.copyfile(network, tmp_path / "copy.hdf5")
-    return engines(network), engines(copy, env=LIBRARY_ONLY)
-
-
-def stored(path):
-    """What h5py reads, except random numbers, times and the spaces that follow JSON."""
-    return {
-        name: value.rstrip() if isinstance(value, str | bytes) else value
-        for name, value in raw(path).items()
-        if not name.endswith(("@etag", "@bsb_provenance"))
-    }
 
 
 @pytest.mark.parametrize("layout", [None, "tiny tiles", "columns", "contiguous", "fill value"])

@@ -275,6 +275,19 @@ def test_waiting_request_can_be_interrupted(mount, network, command):
         assert waiter.wait(20) == -signal.SIGINT
 
 
+def test_waiting_requests_hold_up_no_others(mount, network):
+    mounted = mount(network, "timeout_ms=600000")
+    with locked(network):
+        waiters = [
+            subprocess.Popen(["stat", mounted / name], stdout=subprocess.DEVNULL)
+            for name in ["placement/pyramidal", "connectivity/recurrent", "files/notes.txt"] * 4
+        ]
+        wait_until(lambda: any(map(is_waiting, waiters)))
+        assert run("stat", "--file-system", mounted / ".", timeout=20).stdout
+        assert [waiter.poll() for waiter in waiters] == [None] * len(waiters)
+    assert [waiter.wait(20) for waiter in waiters] == [0] * len(waiters)
+
+
 def test_sigterm_ends_a_daemon_that_is_waiting(mount, network):
     mounted = mount(network, "timeout_ms=600000")
     with locked(network):

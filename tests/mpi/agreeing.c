@@ -228,6 +228,34 @@ static void list_while_saving(void)
     bsb_engine_close(engine);
 }
 
+static bsb_engine *survivors[2];
+
+static void store_in_a_row(bsb_engine *engine)
+{
+    for (int i = 0; i < 3; i++)
+        OK(bsb_file_store(engine, NULL, NULL, &(bsb_content){1, .bytes = "x"}, NULL, 0, NULL));
+}
+
+/* HDF5 shuts down with MPI, and closes the files that these have kept open. */
+static void engines_outlive_mpi(void)
+{
+    for (size_t i = 0; rank == 0 && i < COUNT(survivors); i++) {
+        OK(bsb_engine_open(beside(i ? ".idle" : ".busy"), BSB_NO_SYNC, &survivors[i]));
+        OK(bsb_network_create(survivors[i], NULL, 0));
+        store_in_a_row(survivors[i]);
+    }
+}
+
+static void finish_survivors(void)
+{
+    bsb_names *ids;
+    bsb_engine_close(survivors[1]);
+    store_in_a_row(survivors[0]);
+    REQUIRE(bsb_file_list(survivors[0], NULL, &ids) == BSB_OK && ids->count == 6);
+    bsb_free(ids);
+    bsb_engine_close(survivors[0]);
+}
+
 int main(int argc, char **argv)
 {
     static const struct scenario scenarios[] = {
@@ -235,10 +263,13 @@ int main(int argc, char **argv)
         SCENARIO(helpers_share_the_result),  SCENARIO(failures_reach_every_rank),
         SCENARIO(one_rank_fails_in_a_write), SCENARIO(half_the_ranks_open),
         SCENARIO(messages_stay_apart),       SCENARIO(list_while_saving),
+        SCENARIO(engines_outlive_mpi),
     };
     bsb_engine *engine;
     FAILS(bsb_engine_open_mpi("early", 0, MPI_COMM_WORLD, &engine), BSB_EINVAL, "not running");
     run_scenarios(argc, argv, scenarios, COUNT(scenarios));
     FAILS(bsb_engine_open_fortran("late", 0, 0, &engine), BSB_EINVAL, "not running");
+    if (survivors[0])
+        finish_survivors();
     return 0;
 }

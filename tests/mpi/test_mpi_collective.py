@@ -19,7 +19,7 @@ JOBS = [*((ranks, "shared memory") for ranks in SIZES), (4, "TCP without a windo
 def test_rank_0_acts_for_all_and_every_rank_learns_the_outcome(ranks, way, tmp_path):
     scenarios = """require_and_read_at_once rank_0_does_it_once helpers_share_the_result
         failures_reach_every_rank one_rank_fails_in_a_write half_the_ranks_open
-        messages_stay_apart list_while_saving"""
+        messages_stay_apart list_while_saving engines_outlive_mpi"""
     passes(ranks, "agreeing", scenarios, tmp_path / "network.hdf5", transport(way))
 
 

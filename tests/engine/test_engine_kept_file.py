@@ -1,0 +1,86 @@
+"""HDF5 keeps the file open between an engine's commits, and nobody can tell but by the speed."""
+
+import random
+
+import h5py
+import pytest
+from compare import assert_same, stored
+from driver import OVERWRITE
+from test_engine_catalog import logging_reads
+from test_engine_format import CELL, LINKS, LOC, ONE, POINT
+
+from support.process import bsbfs, share
+
+
+def test_commits_in_a_row_do_not_read_the_root_again(engines, empty, tmp_path):
+    log = tmp_path / "reads"
+    empty.placement_create(**CELL)
+    with h5py.File(empty.path) as file:
+        root = h5py.h5o.get_info(file.id).addr
+    writer = engines(empty.path, env=logging_reads(empty.path, log))
+    for chunk in range(100):
+        writer.placement_append(chunk=chunk, positions=ONE, **CELL)
+    offsets = [int(line.split("\t")[2]) for line in log.read_text().splitlines()]
+    # The counters outgrow their place now and then, and the file is closed for that.
+    assert 0 < offsets.count(root) < 50
+
+
+def test_h5py_can_write_to_a_kept_file(filled):
+    for number in range(5):
+        filled.file_store(name=str(number), content=b"kept")
+    with h5py.File(filled.path, "a") as file:
+        file["files"].move("4", "theirs")
+    filled.file_store(name="4", content=b"again")
+    assert {"4", "theirs"} <= set(filled.file_list())
+
+
+def test_small_files_share_a_heap_for_their_text(empty):
+    for number in range(300):
+        empty.file_store(name=str(number), size=1000)
+    assert empty.path.stat().st_size < 300 * 2000
+
+
+def add_something(dice, number):
+    """Nothing is removed, as that closes the file."""
+    cells = {"chunk": dice.randrange(60), "positions": ONE * dice.choice([1, 40, 900]), **CELL}
+    return dice.choice(
+        [
+            ("placement_append", cells),
+            ("placement_append", cells | {"chunk": 100 + number}),
+            ("placement_label", {"labels": [f"label {number}"], "rows": [number], **CELL}),
+            ("connect", {"pre_locs": LOC * 50, "post_locs": [[number, 1, 2]] * 50, **LINKS}),
+            ("file_store", {"name": str(number), "content": dice.randbytes(number), "mtime": 7}),
+            ("morphology_save", {"name": f"shape {number}", **POINT}),
+            ("network_set_attribute", {"name": f"note {number % 3}", "text": "x" * number}),
+            ("file_list", {}),
+            ("placement_labelsets", CELL),
+        ]
+    )
+
+
+@pytest.mark.parametrize("seed", share(range(4)))
+def test_each_of_many_small_commits_is_whole_on_disk(both, seed):
+    dice = random.Random(seed)
+    for number in range(200):
+        call, arguments = add_something(dice, number)
+        for engine in both:
+            getattr(engine, call)(**arguments)
+        with h5py.File(both[0].path) as file:
+            assert file["placement/pyramidal"].attrs["len"] == both[1].placement_count(**CELL)
+        if number % 100 == 99:
+            assert_same(stored(both[0].path), stored(both[1].path))
+    assert_same(both[0].dump(), both[1].dump())
+    bsbfs("check", both[0].path)
+
+
+@pytest.mark.parametrize("content", [b"", b"\0", b"x", b"{}"])
+@pytest.mark.parametrize(
+    "attributes",
+    [{}, {"encoding": "latin-1", "mode": 0o640, "mtime": -5, "meta": '{"source": "a \\u00f6"}'}],
+)
+def test_stored_file_is_described_as_another_program_finds_it(engines, empty, content, attributes):
+    other = engines(empty.path)
+    for given in (attributes, {}):
+        empty.file_store(name="a", content=content, flags=OVERWRITE, **given)
+        assert empty.file_describe(name="a") == other.file_describe(name="a")
+        assert empty.object_version(path="/files/a") == other.object_version(path="/files/a")
