@@ -211,6 +211,7 @@ hid_t device_open(struct device *device, enum access access)
     if (!register_driver() || (access == ACCESS_WRITE && !(device->touched = map_new(NULL, 1))))
         return H5I_INVALID_HID;
     device->writes = access != ACCESS_READ;
+    device->earlier_errors = h5_error_count();
     const char *path = device->pager->path;
     opening = device;
     hid_t file =
@@ -251,11 +252,9 @@ bool device_close(struct device *device, hid_t file)
 
 void device_move(struct device *to, struct device *from, struct pager *pager, bool writes)
 {
-    *to = (struct device){.pager = pager,
-                          .writes = writes,
-                          .end = from->end,
-                          .touched = from->touched,
-                          .file = from->file};
+    *to = *from;
+    to->pager = pager;
+    to->writes = writes;
     ((struct driver_file *)to->file)->device = to;
     from->touched = NULL;
     from->file = NULL;

@@ -16,6 +16,7 @@ struct device {
     /* The set of the addresses of all metadata and heaps of text that HDF5 has moved, if the file
      * was opened for writing. */
     struct map *touched;
+    uint64_t earlier_errors; /* h5_error_count as the file was opened */
     struct H5FD_t *file;
 };
 

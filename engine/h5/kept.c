@@ -5,7 +5,7 @@
  * 2. The file is closed once that has cost a shortcut, or would cost a patch.
  * 3. It is closed once a link is removed, as spare.c counts on HDF5 to forget the freed space.
  * 4. HDF5 tidies some headers as it reads them. A reader drops such a write, and closes the file.
- */
+ * 5. It is closed once HDF5 has failed, as damage can leave its cache in disorder. */
 #include "h5/kept.h"
 
 #include "h5/header.h"
@@ -21,7 +21,8 @@ static bool is_worth_keeping(struct h5 *h5)
     const struct device *device = &h5->device;
     return device->touched && map_count(device->touched) <= MAX_TOUCHED && !h5->freed_space &&
            !h5->missed_shortcut && !device->dropped_write &&
-           device->pager->failure.status == BSB_OK && header_suits_file(h5);
+           device->earlier_errors == h5_error_count() && device->pager->failure.status == BSB_OK &&
+           header_suits_file(h5);
 }
 
 /* HDF5 stores the file's end only if it has moved that itself, or as it closes. */

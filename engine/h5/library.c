@@ -24,6 +24,7 @@ static PER_ERROR_STACK struct {
 } silence;
 
 static _Thread_local struct error blamed;
+static uint64_t errors_so_far;
 
 /* Written under the mutex, and read without it. The step is odd while a thread is inside. */
 static _Atomic uint64_t step;
@@ -95,8 +96,14 @@ static herr_t take_innermost(unsigned depth, const H5E_error2_t *entry, void *re
     return 0;
 }
 
+uint64_t h5_error_count(void)
+{
+    return errors_so_far;
+}
+
 void h5_error(const char *format, ...)
 {
+    errors_so_far++;
     char action[ERROR_MESSAGE_SIZE];
     struct error cause = blamed;
     blamed.status = BSB_OK;

@@ -21,6 +21,8 @@ void h5_step(void);
 /* Records BSB_ECORRUPT and appends HDF5's own cause, so it must follow the failed HDF5 call. */
 void h5_error(const char *format, ...) __attribute__((format(printf, 1, 2)));
 #define fail_h5(...) (h5_error(__VA_ARGS__), error_false())
+/* How often that has been called, for any file. */
+uint64_t h5_error_count(void);
 
 /* For the driver: the current error is why the HDF5 call in progress is about to fail. */
 void h5_blame_current_error(void);

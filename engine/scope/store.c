@@ -77,34 +77,34 @@ void store_forget(bsb_engine *engine)
     pthread_mutex_unlock(&engine->mutex);
 }
 
-static bool open_hdf5(struct store *store)
+static bool open_afresh(struct store *store)
 {
-    bool writes = store->hold.exclusive;
-    bool kept =
-        store->catalog && h5_take_kept(&store->h5, &store->catalog->file, store->pager, writes);
-    if (kept || (store->catalog && !writes)) {
-        if (!kept)
-            h5_open_later(&store->h5, store->pager);
-        store->h5.tables = store->catalog->tables;
-        store->h5.spares = store->catalog->spares;
-        return true;
-    }
     h5_enter();
-    bool ok = h5_open(&store->h5, store->pager, writes ? ACCESS_WRITE : ACCESS_READ);
+    bool ok = h5_open(&store->h5, store->pager, store->hold.exclusive ? ACCESS_WRITE : ACCESS_READ);
     if (ok && !store->catalog && recognize(h5_file(&store->h5)))
         store->catalog = catalog_new(store->state.generation);
-    if (ok && store->catalog) {
-        store->h5.tables = store->catalog->tables;
-        store->h5.spares = store->catalog->spares;
-    } else if (ok) {
+    if (ok && !store->catalog)
         h5_close(&store->h5);
-    }
     h5_leave();
     if (ok && store->catalog)
         return true;
     /* A failed read is the root of whatever went wrong after it. */
     pager_is_sound(store->pager);
     return false;
+}
+
+static bool open_hdf5(struct store *store)
+{
+    bool writes = store->hold.exclusive;
+    bool kept =
+        store->catalog && h5_take_kept(&store->h5, &store->catalog->file, store->pager, writes);
+    if (!kept && store->catalog && !writes)
+        h5_open_later(&store->h5, store->pager);
+    else if (!kept && !open_afresh(store))
+        return false;
+    store->h5.tables = store->catalog->tables;
+    store->h5.spares = store->catalog->spares;
+    return true;
 }
 
 static void start_span(struct store *store, const struct span *parent)
@@ -192,9 +192,10 @@ static bool commit_changes(struct store *store)
     struct call call = call_on_store(store);
     bool ok = call.scratch && catalog_flush(store->catalog, &call) && spare_keep(&store->h5);
     pool_free(call.scratch);
-    ok = (ok && store->hands_over ? h5_keep(&store->h5, &store->catalog->file)
-                                  : h5_close(&store->h5)) &&
-         ok;
+    if (ok && store->hands_over)
+        ok = h5_keep(&store->h5, &store->catalog->file);
+    else
+        ok = h5_close(&store->h5) && ok;
     h5_leave();
     if (!ok) {
         /* A failed write is the root of whatever went wrong after it. */
@@ -218,7 +219,10 @@ bool store_close(struct store *store, bool commit)
         if (store->hold.exclusive)
             store->pager->failure.status = BSB_EABORTED;
         h5_enter();
-        h5_keep(&store->h5, &store->catalog->file);
+        if (store->hold.exclusive)
+            h5_close(&store->h5);
+        else
+            h5_keep(&store->h5, &store->catalog->file);
         h5_leave();
         if (store->hold.exclusive)
             journal_abort(store->pager);

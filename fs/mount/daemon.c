@@ -35,16 +35,22 @@ static struct fuse_session *new_session(struct mount *mount, const struct mount_
 {
     struct fuse_args arguments = FUSE_ARGS_INIT(0, NULL);
     g_autofree char *source = g_strconcat("fsname=", options->network, NULL);
-    g_autofree char *max_read = g_strdup_printf("max_read=%u", handlers_max_read(mount));
     char *list = NULL;
     fuse_opt_add_opt(&list, mount->writable ? "subtype=bsbfs,default_permissions,rw"
                                             : "subtype=bsbfs,default_permissions,ro");
     fuse_opt_add_opt_escaped(&list, source);
-    fuse_opt_add_opt(&list, max_read);
+    /* With half, the kernel reads ahead by two requests at once, which two processors can answer.
+     */
+    mount->max_read = mount->direct_io ? BEST_READ_BYTES : BEST_READ_BYTES / 2;
     for (size_t i = 0; i < options->fuse_options.count; i++) {
-        fuse_opt_add_opt(&list, options->fuse_options.names[i]);
-        mount->allow_other |= same(options->fuse_options.names[i], "allow_other");
+        const char *option = options->fuse_options.names[i];
+        fuse_opt_add_opt(&list, option);
+        mount->allow_other |= same(option, "allow_other");
+        if (g_str_has_prefix(option, "max_read="))
+            mount->max_read = (unsigned)strtoul(strchr(option, '=') + 1, NULL, 10);
     }
+    g_autofree char *max_read = g_strdup_printf("max_read=%u", mount->max_read);
+    fuse_opt_add_opt(&list, max_read);
     fuse_opt_add_arg(&arguments, "bsbfs");
     fuse_opt_add_arg(&arguments, "-o");
     fuse_opt_add_arg(&arguments, list);

@@ -109,12 +109,6 @@ static void reply_entry(fuse_req_t req, struct inode *inode, struct inode *direc
         inode_unref(inode);
 }
 
-/* The kernel then reads ahead by two requests at once, which two processors can answer. */
-unsigned handlers_max_read(const struct mount *mount)
-{
-    return mount->direct_io ? BEST_READ_BYTES : BEST_READ_BYTES / 2;
-}
-
 static void on_init(void *user, struct fuse_conn_info *connection)
 {
     connection->want |= connection->capable & (FUSE_CAP_SPLICE_WRITE | FUSE_CAP_ATOMIC_O_TRUNC);
@@ -123,7 +117,7 @@ static void on_init(void *user, struct fuse_conn_info *connection)
     connection->want &= ~(unsigned)FUSE_CAP_READDIRPLUS_AUTO;
     /* This bounds reads too. A larger reply does not fit a pipe, and so cannot be spliced. */
     connection->max_write = MIN(connection->max_write, BEST_READ_BYTES);
-    connection->max_read = handlers_max_read(user);
+    connection->max_read = ((const struct mount *)user)->max_read;
 }
 
 static void on_lookup(fuse_req_t req, fuse_ino_t parent, const char *name)

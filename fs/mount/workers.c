@@ -95,6 +95,11 @@ static void *work(void *unused)
             has_served = false;
             continue;
         }
+        /* libfuse does that when it cannot agree with the kernel, and has said why. */
+        if (fuse_session_exited(crew.session)) {
+            end(EPROTO);
+            break;
+        }
         crew.is_listened_to = true;
         g_mutex_unlock(&crew.mutex);
         int result = receive(&request, has_served);

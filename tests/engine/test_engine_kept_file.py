@@ -1,10 +1,11 @@
 """HDF5 keeps the file open between an engine's commits, and nobody can tell but by the speed."""
 
+import json
 import random
 
 import h5py
 import pytest
-from compare import assert_same, stored
+from compare import assert_same, refused, stored
 from driver import OVERWRITE
 from test_engine_catalog import logging_reads
 from test_engine_format import CELL, LINKS, LOC, ONE, POINT
@@ -38,6 +39,39 @@ def test_small_files_share_a_heap_for_their_text(empty):
     for number in range(300):
         empty.file_store(name=str(number), size=1000)
     assert empty.path.stat().st_size < 300 * 2000
+
+
+def test_text_beside_the_counters_does_not_bring_back_old_ones(empty):
+    """Both lie in one heap, of which HDF5 writes its own copy."""
+    empty.placement_create(**CELL)
+    for cells in range(1, 9):
+        empty.placement_append(positions=ONE, **CELL)
+        empty.file_store(name=str(cells), content=b"x")
+        assert json.loads(stored(empty.path)["placement/pyramidal@chunks"]) == {"0": cells}
+
+
+def test_file_ends_after_tiles_that_only_the_engine_has_added(empty):
+    empty.placement_create(**CELL)
+    for chunk in range(300):
+        empty.placement_append(chunk=chunk, positions=ONE * 100, **CELL)
+    for chunk in range(3):
+        empty.placement_append(chunk=chunk, positions=ONE * 100, **CELL)
+        with h5py.File(empty.path) as file:
+            assert file[f"placement/pyramidal/{chunk}/position"][:].tolist() == ONE * 200
+
+
+def test_writes_go_on_after_a_read_has_met_damage(engines, filled):
+    filled.placement_append(chunk=77, positions=ONE, **CELL)
+    content = bytearray(filled.path.read_bytes())
+    content[content.rindex(b"\x06labels") + 1] ^= 1
+    filled.path.write_bytes(content)
+    # HDF5 leaks when it cannot load a header.
+    engine = engines(filled.path, env={"LSAN_OPTIONS": "detect_leaks=0"})
+    for name in "abc":
+        engine.file_store(name=name, content=name.encode())
+        with refused("ECORRUPT", "checksum"):
+            engine.column("positions", **CELL)
+    assert [filled.content(name) for name in "abc"] == [b"a", b"b", b"c"]
 
 
 def add_something(dice, number):

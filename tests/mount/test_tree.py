@@ -84,7 +84,7 @@ def test_commands_serve_the_mounted_tree(tree, sample, tmp_path):
     assert contents(tmp_path / "pyramidal") == contents(tree / "placement/pyramidal")
 
 
-@pytest.mark.parametrize("options", [(), ("direct_io",)])
+@pytest.mark.parametrize("options", [(), ("direct_io",), ("max_read=8192",)])
 def test_any_range_can_be_read_first(mount, sample, options):
     mounted = mount(sample, *options)
     choose = random.Random(1)

@@ -239,7 +239,7 @@ static void store_in_a_row(bsb_engine *engine)
 /* HDF5 shuts down with MPI, and closes the files that these have kept open. */
 static void engines_outlive_mpi(void)
 {
-    for (size_t i = 0; rank == 0 && i < COUNT(survivors); i++) {
+    for (size_t i = 0; rank == 0 && i < 2; i++) {
         OK(bsb_engine_open(beside(i ? ".idle" : ".busy"), BSB_NO_SYNC, &survivors[i]));
         OK(bsb_network_create(survivors[i], NULL, 0));
         store_in_a_row(survivors[i]);
