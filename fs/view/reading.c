@@ -171,24 +171,24 @@ static bool check_current(struct content *content)
     return content_enter(content, &scope);
 }
 
+/* From the end, since the request before may be printing the first segment right now. */
 static bool read_text(struct content *content, const struct extent *extent, uint64_t offset,
                       size_t size, char *bytes)
 {
     const struct segment *segments = extent->segments;
     if (!check_current(content))
         return false;
-    for (uint64_t index =
-             count_up_to(&segments->end, segment_count(extent), sizeof *segments, offset);
-         size; index++) {
+    for (uint64_t end = offset + size; end > offset;) {
+        uint64_t index =
+            count_up_to(&segments->end, segment_count(extent), sizeof *segments, end - 1);
         GString **text = segment_text(content, extent, index);
         if (!text)
             return false;
-        size_t part = MIN(size, segments[index].end - offset);
-        memcpy(bytes, (*text)->str + (offset - segment_start(extent, index)), part);
+        uint64_t start = MAX(offset, segment_start(extent, index));
+        memcpy(bytes + (start - offset), (*text)->str + (start - segment_start(extent, index)),
+               end - start);
         text_unref(text);
-        bytes += part;
-        offset += part;
-        size -= part;
+        end = start;
     }
     return true;
 }
