@@ -5,10 +5,13 @@
 #include <inttypes.h>
 
 enum { SEGMENT_ROWS = 4096, SEGMENT_BYTES = 1 << 20, SHORT_BYTES = 8 << 20 };
+/* The text of so many bytes of rows is mostly shorter than a request, so few requests share it. */
+enum { PRINTED_SEGMENT_BYTES = 128 << 10 };
 
 size_t segment_rows(const struct extent *extent)
 {
-    size_t rows = MAX(SEGMENT_BYTES / MAX(extent->rows.row_bytes, 1), 1);
+    size_t bytes = extent->rows.print ? PRINTED_SEGMENT_BYTES : SEGMENT_BYTES;
+    size_t rows = MAX(bytes / MAX(extent->rows.row_bytes, 1), 1);
     return extent->rows.print ? MIN(rows, SEGMENT_ROWS) : rows;
 }
 

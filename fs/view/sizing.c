@@ -4,7 +4,7 @@
 
 enum { SEGMENTS_PER_THREAD = 3, MAX_THREADS = 4 };
 /* 400 GB of loaded rows or more. A file that declares more is damaged, and would take days. */
-enum { MAX_SEGMENTS = 1 << 21 };
+enum { MAX_SEGMENTS = 3 << 20 };
 
 struct pass {
     struct content *content;
