@@ -9,6 +9,7 @@
 
 #include "base/failure.h"
 #include "mount/handlers.h"
+#include "view/content.h"
 
 #include <fcntl.h>
 #include <poll.h>
@@ -23,14 +24,14 @@ static struct {
     struct fuse_session *session;
     void (*ended)(void);
     int stop_fd;
-    GMutex mutex;
-    GCond called, stirred;
+    pthread_mutex_t mutex;
+    pthread_cond_t called, stirred;
     pthread_t timekeeper, threads[MAX_WORKERS];
     unsigned count, idle;
     uint64_t requests;
     bool is_listened_to, is_calling, is_quiet, has_ended;
     int error;
-} crew;
+} crew = {.mutex = PTHREAD_MUTEX_INITIALIZER, .called = PTHREAD_COND_INITIALIZER};
 
 /* The length of the request, 0 at the end of the session, or a negative errno. */
 static int receive(struct fuse_buf *request, bool lingers)
@@ -54,8 +55,8 @@ static void end(int error)
     crew.has_ended = true;
     fuse_session_exit(crew.session);
     eventfd_write(crew.stop_fd, 1);
-    g_cond_broadcast(&crew.called);
-    g_cond_signal(&crew.stirred);
+    pthread_cond_broadcast(&crew.called);
+    pthread_cond_signal(&crew.stirred);
 }
 
 static void *work(void *unused);
@@ -66,7 +67,7 @@ static void call_another(void)
     if (crew.is_listened_to || crew.is_calling || crew.has_ended)
         return;
     if (crew.idle)
-        g_cond_signal(&crew.called);
+        pthread_cond_signal(&crew.called);
     else if (crew.count < MAX_WORKERS &&
              !pthread_create(&crew.threads[crew.count], NULL, work, NULL))
         crew.count++;
@@ -79,7 +80,7 @@ static void await_call(void)
 {
     crew.idle++;
     while (!crew.is_calling && !crew.has_ended)
-        g_cond_wait(&crew.called, &crew.mutex);
+        pthread_cond_wait(&crew.called, &crew.mutex);
     crew.idle--;
     crew.is_calling = false;
 }
@@ -87,7 +88,7 @@ static void await_call(void)
 static void *work(void *unused)
 {
     struct fuse_buf request = {0};
-    g_mutex_lock(&crew.mutex);
+    pthread_mutex_lock(&crew.mutex);
     crew.is_calling = false;
     for (bool has_served = false; !crew.has_ended;) {
         if (crew.is_listened_to) {
@@ -101,11 +102,11 @@ static void *work(void *unused)
             break;
         }
         crew.is_listened_to = true;
-        g_mutex_unlock(&crew.mutex);
+        pthread_mutex_unlock(&crew.mutex);
         int result = receive(&request, has_served);
         bool more =
             poll(&(struct pollfd){fuse_session_fd(crew.session), .events = POLLIN}, 1, 0) > 0;
-        g_mutex_lock(&crew.mutex);
+        pthread_mutex_lock(&crew.mutex);
         if (result <= 0) {
             end(-result);
             break;
@@ -115,31 +116,32 @@ static void *work(void *unused)
         if (more)
             call_another();
         if (crew.is_quiet)
-            g_cond_signal(&crew.stirred);
+            pthread_cond_signal(&crew.stirred);
         crew.is_quiet = false;
-        g_mutex_unlock(&crew.mutex);
+        pthread_mutex_unlock(&crew.mutex);
         fuse_session_process_buf(crew.session, &request);
         has_served = true;
-        g_mutex_lock(&crew.mutex);
+        pthread_mutex_lock(&crew.mutex);
     }
-    g_mutex_unlock(&crew.mutex);
+    pthread_mutex_unlock(&crew.mutex);
     free(request.mem);
     return NULL;
 }
 
 static void *keep_time(void *unused)
 {
-    g_mutex_lock(&crew.mutex);
+    pthread_mutex_lock(&crew.mutex);
     while (!crew.has_ended) {
         uint64_t requests = crew.requests;
-        g_cond_wait_until(&crew.stirred, &crew.mutex, g_get_monotonic_time() + TICK_US);
+        struct timespec tick = timespec_of((g_get_monotonic_time() + TICK_US) * 1000);
+        pthread_cond_timedwait(&crew.stirred, &crew.mutex, &tick);
         if (crew.requests != requests)
             continue;
         call_another();
         for (crew.is_quiet = crew.is_listened_to; crew.is_quiet && !crew.has_ended;)
-            g_cond_wait(&crew.stirred, &crew.mutex);
+            pthread_cond_wait(&crew.stirred, &crew.mutex);
     }
-    g_mutex_unlock(&crew.mutex);
+    pthread_mutex_unlock(&crew.mutex);
     crew.ended();
     return NULL;
 }
@@ -149,21 +151,25 @@ bool workers_start(struct fuse_session *session, void (*ended)(void))
     int device = fuse_session_fd(session);
     crew.session = session;
     crew.ended = ended;
+    pthread_condattr_t monotonic;
+    pthread_condattr_init(&monotonic);
+    pthread_condattr_setclock(&monotonic, CLOCK_MONOTONIC);
+    pthread_cond_init(&crew.stirred, &monotonic);
     if ((crew.stop_fd = eventfd(0, EFD_CLOEXEC)) < 0 ||
         fcntl(device, F_SETFL, fcntl(device, F_GETFL) | O_NONBLOCK) != 0 ||
         (errno = pthread_create(&crew.timekeeper, NULL, keep_time, NULL)))
         return fail_errno("cannot start to serve");
-    g_mutex_lock(&crew.mutex);
+    pthread_mutex_lock(&crew.mutex);
     call_another();
-    g_mutex_unlock(&crew.mutex);
+    pthread_mutex_unlock(&crew.mutex);
     return true;
 }
 
 bool workers_stop(void)
 {
-    g_mutex_lock(&crew.mutex);
+    pthread_mutex_lock(&crew.mutex);
     end(0);
-    g_mutex_unlock(&crew.mutex);
+    pthread_mutex_unlock(&crew.mutex);
     pthread_join(crew.timekeeper, NULL);
     for (unsigned i = 0; i < crew.count; i++)
         pthread_join(crew.threads[i], NULL);
