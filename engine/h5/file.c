@@ -1,6 +1,8 @@
 #include "h5/file.h"
 
 #include "base/pool.h"
+#include "base/util.h"
+#include "h5/header.h"
 #include "h5/patch.h"
 #include "h5/table_gzip.h"
 
@@ -70,6 +72,20 @@ void h5_close_tables(struct h5 *h5)
         h5->open[i].id = 0;
         h5->open[i].table = NULL;
     }
+}
+
+/* Freed space would be forgotten, and patches count on the heaps as HDF5 has them. */
+bool h5_reopen(struct h5 *h5)
+{
+    struct device *device = &h5->device;
+    h5_close_tables(h5);
+    if (!device->touched || h5->freed_space || h5->keeps_spare || h5->patches || h5->stored_text ||
+        !header_suits_file(h5) || H5Fget_obj_count(h5->id, H5F_OBJ_ALL | H5F_OBJ_LOCAL) != 1)
+        return true;
+    bool closed = device_close(device, h5->id);
+    device->pager->size = max_u64(device->pager->size, device->end);
+    h5->id = closed ? device_open(device, ACCESS_WRITE) : H5I_INVALID_HID;
+    return h5->id >= 0;
 }
 
 bool h5_close(struct h5 *h5)

@@ -45,6 +45,10 @@ hid_t h5_file(struct h5 *h5);
  * objects may be of any version. The superblock is the oldest, and new objects are as usual. */
 bool h5_create_like(struct h5 *h5, struct pager *pager, struct h5 *model);
 
+/* Has HDF5 forget the headers that a writer has touched, so that amend.c may change them again. It
+ * does nothing where that is not safe. If it fails, the scope is lost. */
+bool h5_reopen(struct h5 *h5);
+
 /* Afterwards a writer's pager holds the whole new file. */
 bool h5_close(struct h5 *h5);
 

@@ -5,7 +5,7 @@ import json
 import h5py
 import numpy as np
 import pytest
-from compare import assert_bsb_agrees, assert_same, raw, refused, stored
+from compare import assert_bsb_agrees, assert_same, raw, refused, stored, unchanged
 from driver import LIBRARY_ONLY
 from test_engine_format import CELL, LAYOUTS, ONE, POINT, add_a_little, rewrite_tables
 
@@ -193,3 +193,41 @@ def test_changed_byte_in_a_chunks_header_is_damage_either_way(engines, filled, e
     leaky = {"LSAN_OPTIONS": "detect_leaks=0"}  # HDF5 leaks when it cannot load a header
     with refused("ECORRUPT", "checksum"):
         engines(filled.path, env=env | leaky).column("positions", **CELL)
+
+
+def connect_past_the_buffer(engine):
+    """Chunk 0 gets more rows and partners after its first two million rows have been stored."""
+    blocks = {partner: [] for partner in range(4)}
+    engine.connectivity_create(tag="new", pre="pyramidal", post="pyramidal")
+    for partner in blocks:
+        engine.placement_append(chunk=partner, positions=ONE, **CELL)
+    for call, (partner, rows) in enumerate([(1, 9), *[(2, 300_000)] * 7, (0, 5), (1, 7), (3, 4)]):
+        ends = np.column_stack([np.zeros(rows, int), np.full(rows, call), np.arange(rows)])
+        engine.connect_chunks(
+            tag="new", pre_chunk=0, post_chunk=partner, pre_locs=ends, post_locs=ends
+        )
+        blocks[partner].append(ends)
+    return {partner: np.vstack(parts) for partner, parts in blocks.items()}
+
+
+@pytest.mark.parametrize("frees_space", [False, True])
+def test_scope_goes_on_after_its_buffer_of_connections_is_stored(filled, frees_space):
+    with filled.writing():
+        filled.morphology_save(name="dot", **POINT)
+        if frees_space:
+            filled.morphology_remove(name="dot")
+        expected = connect_past_the_buffer(filled)
+    with h5py.File(filled.path) as file:
+        chunk = file["connectivity/new/out/0"]
+        for partner, ends in expected.items():
+            assert_same(chunk["global_locs"][chunk.attrs[str(partner)] :][: len(ends)], ends)
+            assert_same(file[f"connectivity/new/inc/{partner}/local_locs"][()], ends)
+        assert ("morphologies/dot" in file) != frees_space
+    bsbfs("check", filled.path, env=LIBRARY_ONLY)
+
+
+def test_abort_takes_back_a_stored_buffer_of_connections(filled):
+    with unchanged(filled.path):
+        filled.scope_write()
+        connect_past_the_buffer(filled)
+        filled.scope_abort()

@@ -194,7 +194,7 @@ static bool make_room(struct call *call, struct network *network, uint64_t rows)
         ok = path && (!set || pending_store(call, set));
     }
     network->slab = slab;
-    return ok;
+    return ok && h5_reopen(call->h5);
 }
 
 /* Once many rows are pending, the first of each pair of chunks go to one large block. Its
