@@ -149,8 +149,8 @@ __attribute__((always_inline)) static inline uint64_t shortest_decimals(double m
 }
 
 /* Without the zeros at the end. The number is not 0. */
-__attribute__((always_inline)) static inline unsigned decimals_length(uint64_t decimals,
-                                                                      unsigned places)
+__attribute__((always_inline)) static inline unsigned needed_places(uint64_t decimals,
+                                                                    unsigned places)
 {
     if (decimals % 100)
         return places - static_cast<unsigned>(decimals % 10 == 0);
@@ -195,7 +195,7 @@ static inline char *usual_print(char *out, double value)
     uint64_t decimals = shortest_decimals(magnitude, &places);
     if (needs_decimals)
         decimals_print(out + 1, decimals, places);
-    return out + 1 + decimals_length(decimals, places);
+    return out + 1 + needed_places(decimals, places);
 }
 
 char *real_print(char *out, double value)
@@ -221,10 +221,17 @@ char *decimal_print(char *out, double value)
     return end + 2;
 }
 
-char *decimal_skip(char *out, double value)
+uint64_t decimals_length(const double *values, size_t count)
 {
-    char *end = usual_print<true, false>(out, value);
-    return end ? end : decimal_print(out, value);
+    uint64_t length = 0;
+    char text[NUMBER_BYTES];
+    for (size_t i = 0; i < count; i++) {
+        if (std::isnan(values[i]))
+            continue;
+        char *end = usual_print<true, false>(text, values[i]);
+        length += static_cast<uint64_t>((end ? end : decimal_print(text, values[i])) - text);
+    }
+    return length;
 }
 
 char *single_print(char *out, float value)

@@ -19,8 +19,8 @@ char *single_print(char *out, float value);
 /* The same with a decimal point in every finite number, so that readers take a column of whole
  * values for floats. */
 char *decimal_print(char *out, double value);
-/* Returns the same end sooner, and leaves any bytes before it. */
-char *decimal_skip(char *out, double value);
+/* The sum of the lengths that decimal_print gives those that are not NaN. */
+uint64_t decimals_length(const double *values, size_t count);
 
 /* The digits of each number below 10,000: with zeros before them, and without. */
 extern const struct digit_table {

@@ -96,13 +96,13 @@ static bool find_texts(const struct cells *cells, uint64_t id, int64_t index, in
     return true;
 }
 
-/* With `length`, the rows are only added to that, and `out` is room for one. */
+/* With `length`, the rows are only added to that, without their positions and rotations, and `out`
+ * is room for one. */
 __attribute__((always_inline)) static inline bool put_rows(const struct cells *cells,
                                                            const void *rows, uint64_t first,
                                                            size_t count, GString *out,
                                                            uint64_t *length)
 {
-    char *(*put_decimal)(char *, double) = length ? decimal_skip : decimal_print;
     const double *reals = rows;
     const int64_t *integers = rows;
     size_t keys = cells->keys->len;
@@ -123,10 +123,10 @@ __attribute__((always_inline)) static inline bool put_rows(const struct cells *c
         *at++ = ',';
         memcpy(at, last.chunk_id, NUMBER_BYTES);
         at += last.chunk_length;
-        for (size_t k = 0; k < 3; k++)
-            at = put_value(at, reals[POSITIONS * count + 3 * i + k], put_decimal);
-        for (size_t k = 0; k < 3; k++)
-            at = put_value(at, reals[ROTATIONS * count + 3 * i + k], put_decimal);
+        for (size_t k = 0; !length && k < 3; k++)
+            at = put_value(at, reals[POSITIONS * count + 3 * i + k], decimal_print);
+        for (size_t k = 0; !length && k < 3; k++)
+            at = put_value(at, reals[ROTATIONS * count + 3 * i + k], decimal_print);
         at = put_field(at, last.morphology, last.morphology_length);
         at = put_field(at, last.labels, last.labels_length);
         for (size_t k = 0; k < keys; k++)
@@ -149,7 +149,8 @@ static bool measure(const void *data, const void *rows, uint64_t first, size_t c
                     uint64_t *length)
 {
     g_autoptr(GString) row = g_string_new(NULL);
-    uint64_t sum = 0;
+    size_t decimals = MORPHOLOGIES * count;
+    uint64_t sum = decimals + decimals_length(rows, decimals);
     bool ok = put_rows(data, rows, first, count, row, &sum);
     *length = sum;
     return ok;
