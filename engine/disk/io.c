@@ -128,11 +128,14 @@ char *io_path_beside(void *owner, const char *path, const char *ending)
 void io_copy_permissions(int from, int to, bool is_directory)
 {
     struct stat info;
+    struct stat now;
     if (fstat(from, &info) != 0)
         return;
     mode_t mode = info.st_mode & ACCESSPERMS;
+    bool is_owned = fstat(to, &now) == 0 && now.st_uid == info.st_uid && now.st_gid == info.st_gid;
     /* A group that we cannot keep must not pass its rights on to ours. */
-    if (fchown(to, info.st_uid, info.st_gid) != 0 && fchown(to, (uid_t)-1, info.st_gid) != 0)
+    if (!is_owned && fchown(to, info.st_uid, info.st_gid) != 0 &&
+        fchown(to, (uid_t)-1, info.st_gid) != 0)
         mode &= ~(mode_t)S_IRWXG | (mode & S_IRWXO) << 3;
     fchmod(to, is_directory ? mode | (mode & 0444) >> 2 | S_IRWXU : mode);
 }

@@ -265,12 +265,15 @@ static bool write_records(struct pager *pager, int fd, struct header *header)
         struct record *record = &batch[batched];
         unsigned char fresh[PAGE_BYTES];
         uint64_t start = indices[i] * PAGE_BYTES;
-        if (!io_read(pager->fd, start, PAGE_BYTES, record->bytes, network) ||
+        struct page *page = map_find(pager->pages, &indices[i], sizeof *indices);
+        if (page->old)
+            memcpy(record->bytes, page->old, PAGE_BYTES);
+        if ((!page->old && !io_read(pager->fd, start, PAGE_BYTES, record->bytes, network)) ||
             !pager_read(pager, start, PAGE_BYTES, fresh))
             return false;
         if (indices[i] != token_offset(pager) / PAGE_BYTES &&
             memcmp(fresh, record->bytes, PAGE_BYTES) == 0) {
-            map_remove(pager->pages, map_find(pager->pages, &indices[i], sizeof *indices));
+            map_remove(pager->pages, page);
         } else {
             record->index = htole64(indices[i]);
             hash = hash_bytes(hash, record, sizeof *record);

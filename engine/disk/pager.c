@@ -21,6 +21,8 @@
 #include <unistd.h>
 
 enum { PAGES_IN_MEMORY = 8192 };
+/* A small commit keeps the old bytes that it has read, for its journal. */
+enum { PAGES_WITH_OLD_BYTES = 64 };
 
 static const char network[] = "the network file";
 static const char side[] = "the journal";
@@ -193,13 +195,16 @@ static bool hold(struct pager *pager, uint64_t offset, size_t length, const void
     unsigned char whole[PAGE_BYTES];
     if (length < PAGE_BYTES && !pager_read(pager, offset - within, PAGE_BYTES, whole))
         return false;
+    bool keeps_old = !page && length < PAGE_BYTES && map_count(pager->pages) < PAGES_WITH_OLD_BYTES;
+    const unsigned char *old = keeps_old ? pool_copy(pager, whole, 1, PAGE_BYTES) : NULL;
     memcpy(whole + within, bytes, length);
 
     if (pager->failure.status != BSB_OK || map_count(pager->pages) < PAGES_IN_MEMORY) {
         page = add_page(pager, offset / PAGE_BYTES);
-        if (page)
-            page->bytes = pool_copy(page, whole, 1, PAGE_BYTES);
-        return page && page->bytes;
+        if (!page)
+            return false;
+        page->old = old;
+        return (page->bytes = pool_copy(page, whole, 1, PAGE_BYTES));
     }
     uint64_t place = page ? page->side_offset : pager->side_size;
     pager->side_size += page ? 0 : PAGE_BYTES;

@@ -12,6 +12,7 @@ struct page {
     uint64_t index;
     unsigned char *bytes; /* or NULL, and the page is in the side file */
     uint64_t side_offset;
+    const unsigned char *old; /* what the file has, if that is at hand */
 };
 
 struct range {

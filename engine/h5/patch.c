@@ -17,12 +17,6 @@
 /* A shorter one shares its heap with others, which HDF5 then has in its cache. */
 enum { LONG_TEXT_BYTES = 4096 };
 
-struct __attribute__((packed)) heap_reference {
-    uint32_t length;
-    uint64_t collection;
-    uint32_t index;
-};
-
 /* A collection and each object in it begin with 16 bytes that end in a size. */
 struct heap_header {
     union {
@@ -130,17 +124,18 @@ static struct heap_reference find_attribute(struct h5 *h5, hid_t object, const c
     return find_reference(h5, attribute, true);
 }
 
-bool patchable_text(void *owner, struct h5 *h5, hid_t object, const char *name, const char **text)
+bool patchable_text(void *owner, struct h5 *h5, hid_t object, const char *name,
+                    struct stored_text *stored)
 {
-    struct heap_reference reference = find_attribute(h5, object, name);
+    struct heap_reference reference = stored->reference = find_attribute(h5, object, name);
     uint64_t place;
     if (h5->stored_text || reference.length < LONG_TEXT_BYTES ||
         !locate(h5->device.pager, reference, &place))
-        return attribute_text(owner, object, name, text);
+        return attribute_text(owner, object, name, &stored->text);
     char *bytes = pool_raw(owner, (size_t)reference.length + 1, 1);
     if (bytes)
         bytes[reference.length] = '\0';
-    *text = bytes;
+    stored->text = bytes;
     return bytes && pager_read(h5->device.pager, place, reference.length, bytes);
 }
 
@@ -188,11 +183,13 @@ static bool try_patch(struct h5 *h5, struct heap_reference reference, const char
     return true;
 }
 
-bool patch_attribute(struct h5 *h5, hid_t object, const char *name, const char *old,
+bool patch_attribute(struct h5 *h5, hid_t object, const char *name, const struct stored_text *old,
                      const char *json)
 {
     POOL_AUTO char *fresh = NULL;
-    return try_patch(h5, find_attribute(h5, object, name), old, json, &fresh) &&
+    struct heap_reference reference =
+        old && old->reference.length ? old->reference : find_attribute(h5, object, name);
+    return try_patch(h5, reference, old ? old->text : NULL, json, &fresh) &&
            (!fresh || attribute_set_text(object, name, fresh));
 }
 

@@ -7,13 +7,26 @@
 
 #include "h5/file.h"
 
+struct __attribute__((packed)) heap_reference {
+    uint32_t length;
+    uint64_t collection;
+    uint32_t index;
+};
+
+/* A text as the file has it, or NULL. A patch leaves its reference as it is. */
+struct stored_text {
+    const char *text;
+    struct heap_reference reference; /* all zero if it cannot be patched */
+};
+
 /* attribute_text without HDF5's copies, for a text that can be long. */
-bool patchable_text(void *owner, struct h5 *h5, hid_t object, const char *name, const char **text);
+bool patchable_text(void *owner, struct h5 *h5, hid_t object, const char *name,
+                    struct stored_text *stored);
 
 /* Sets a string attribute of `object`, or the scalar string dataset `name` in it. Reads give the
  * old text until the file is closed, so this is for the end of a write scope. If the caller has
  * the `old` text, only what differs from it is written. */
-bool patch_attribute(struct h5 *h5, hid_t object, const char *name, const char *old,
+bool patch_attribute(struct h5 *h5, hid_t object, const char *name, const struct stored_text *old,
                      const char *json);
 bool patch_dataset(struct h5 *h5, hid_t group, const char *name, const char *json);
 

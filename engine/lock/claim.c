@@ -123,9 +123,11 @@ static bool is_gone(const struct owner *owner, const struct owner *self)
 
 /* ---- Watching ---- */
 
+#define ENDING "-claim"
+
 static char *claim_path(void *owner, const char *path)
 {
-    return io_path_beside(owner, path, "-claim");
+    return io_path_beside(owner, path, ENDING);
 }
 
 static int open_directory(const char *path)
@@ -190,9 +192,11 @@ static void pause_after(int64_t waited_ns)
     poll(NULL, 0, (int)min_u64(1 + (uint64_t)waited_ns / NS_PER_MS / 8, LONGEST_PAUSE_MS));
 }
 
+/* Every writer asks. So it spares the call for each folder that the real path would take. */
 bool claim_exists(const char *path)
 {
-    POOL_AUTO char *name = claim_path(NULL, path);
+    bool is_link = readlink(path, &(char){0}, 1) >= 0;
+    POOL_AUTO char *name = is_link ? claim_path(NULL, path) : pool_format(NULL, "%s" ENDING, path);
     struct stat info;
     return name && lstat(name, &info) == 0 && S_ISDIR(info.st_mode);
 }

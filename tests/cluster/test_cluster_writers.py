@@ -55,6 +55,19 @@ def test_nothing_touches_the_file_while_another_node_commits(cluster, job_fs, ot
     assert cluster.files() == {"first": OLD, "job": NEW, "login": OLD}
 
 
+@pytest.mark.parametrize("link_to", ["file", "folder"])
+def test_a_local_writer_sees_a_claim_through_a_symbolic_link(cluster, link_to):
+    job = cluster.storing("job", "noflock", TAIL_WRITTEN)
+    link = cluster.folder / "link"
+    link.symlink_to(cluster.path if link_to == "file" else cluster.folder)
+    other = cluster.node("login", "local")
+    other.open(link if link_to == "file" else link / cluster.path.name, timeout_ms=20)
+    with refused("EBUSY", f"process {job.process.pid} on job"):
+        other.scope_write()
+    resume(job)
+    link.unlink()
+
+
 @pytest.mark.parametrize("fs", ["gpfs", "localflock", "noflock"])
 def test_many_nodes_write_at_once_and_lose_nothing(cluster, fs):
     nodes = [cluster.node(f"node{number // 2}", fs) for number in range(4)]

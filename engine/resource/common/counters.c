@@ -27,7 +27,7 @@ struct tally {
 struct counters {
     const char *path;
     enum counters_level level;
-    const char *text; /* as stored, or NULL */
+    struct stored_text stored;
     size_t length;
     struct tally *tallies;
     size_t count;
@@ -171,7 +171,7 @@ static bool is_blank(const char *text, size_t length)
 
 static bool scan_pattern(struct counters *counters)
 {
-    const char *text = counters->text;
+    const char *text = counters->stored.text;
     counters->length = strlen(text);
     struct scan scan = {text, text + counters->length};
     size_t room = 0;
@@ -219,7 +219,7 @@ static bool parse_json(struct counters *counters)
     POOL_AUTO char *what = pool_format(NULL, "attribute chunks of %s", counters->path);
     struct json json;
     counters->count = 0;
-    if (!what || !json_parse_object(counters->text, what, BSB_ECORRUPT, &json))
+    if (!what || !json_parse_object(counters->stored.text, what, BSB_ECORRUPT, &json))
         return false;
     for (struct json_item item = {0}; json_next(json, &item);) {
         bsb_chunk chunk;
@@ -227,8 +227,8 @@ static bool parse_json(struct counters *counters)
         struct tally *tally = add_tally(counters, named ? chunk : NO_CHUNK);
         if (!tally)
             return false;
-        tally->start = (uint32_t)(item.key.start - counters->text);
-        tally->end = (uint32_t)(item.value.end - counters->text);
+        tally->start = (uint32_t)(item.key.start - counters->stored.text);
+        tally->end = (uint32_t)(item.value.end - counters->stored.text);
         tally->unreadable = !parse_counts(counters, item.value, tally->counts);
     }
     return true;
@@ -240,8 +240,8 @@ struct counters *counters_load(void *owner, struct h5 *h5, const char *path,
     POOL_AUTO void *scratch = pool_raw(NULL, 0, 1);
     struct counters *counters = scratch ? counters_new(scratch, path, level) : NULL;
     HID_AUTO hid_t group = counters ? group_open(h5_file(h5), path) : H5I_INVALID_HID;
-    if (group < 0 || !patchable_text(counters, h5, group, "chunks", &counters->text) ||
-        (counters->text &&
+    if (group < 0 || !patchable_text(counters, h5, group, "chunks", &counters->stored) ||
+        (counters->stored.text &&
          !((scan_pattern(counters) || parse_json(counters)) && index_tallies(counters))))
         return NULL;
     counters->changed = false;
@@ -334,8 +334,8 @@ static const char *format_counts(void *owner, const struct counters *counters,
         return pool_format(owner, "%" PRId64, counts[COUNT_CELLS]);
     struct json stored = {0};
     if (tally->start)
-        stored =
-            (struct json){strchr(counters->text + tally->start, '{'), counters->text + tally->end};
+        stored = (struct json){strchr(counters->stored.text + tally->start, '{'),
+                               counters->stored.text + tally->end};
     const char *inc = with_count(owner, connections_of(counters, stored), "inc", counts[COUNT_INC]);
     const char *both = inc ? with_count(owner, json_of(inc), "out", counts[COUNT_OUT]) : NULL;
     if (counters->level == COUNTERS_CONNECTIVITY || !both)
@@ -377,7 +377,7 @@ static char *format_counters(struct counters *counters)
         struct tally *first = tally;
         while (tally + 1 < end && !tally[1].changed && !tally[1].removed)
             tally++;
-        text_append(&text, counters->text + first->start, tally->end - first->start);
+        text_append(&text, counters->stored.text + first->start, tally->end - first->start);
         for (uint32_t shift = start - first->start; shift && first <= tally; first++) {
             first->start += shift;
             first->end += shift;
@@ -416,7 +416,7 @@ bool counters_store(struct counters **kept, struct h5 *h5, hid_t group)
     if (!counters->changed)
         return true;
     char *json = pool_move(counters, format_counters(counters));
-    if (!json || !patch_attribute(h5, group, "chunks", counters->text, json) ||
+    if (!json || !patch_attribute(h5, group, "chunks", &counters->stored, json) ||
         (of_set && !store_length(counters, group)))
         return false;
     size_t length = strlen(json);
@@ -427,8 +427,8 @@ bool counters_store(struct counters **kept, struct h5 *h5, hid_t group)
     }
     memset(json + length, ' ', counters->length - length);
     json[counters->length] = '\0';
-    pool_free((char *)counters->text);
-    counters->text = json;
+    pool_free((char *)counters->stored.text);
+    counters->stored.text = json;
     counters->changed = false;
     return true;
 }

@@ -11,9 +11,11 @@ static bool create(struct call *call, const char *type)
     const char *path = member_path(call, &placement_sets, type);
     HID_AUTO hid_t group = path ? group_create(h5_file(call->h5), path) : H5I_INVALID_HID;
     struct placement *set = group >= 0 ? placement_get(call, type) : NULL;
-    if (set)
-        set->counters = counters_new(set, set->path, COUNTERS_PLACEMENT);
-    return set && set->counters && placement_change(call, set) && etag_renew(group);
+    if (!set)
+        return false;
+    set->listed = true;
+    set->counters = counters_new(set, set->path, COUNTERS_PLACEMENT);
+    return set->counters && placement_change(call, set) && etag_renew(group);
 }
 
 bsb_status bsb_placement_create(bsb_engine *engine, bsb_handle *handle, const char *type,
