@@ -22,7 +22,7 @@
 
 enum { PAGES_IN_MEMORY = 8192 };
 /* A small commit keeps the old bytes that it has read, for its journal. */
-enum { PAGES_WITH_OLD_BYTES = 64 };
+enum { PAGES_WITH_OLD_BYTES = 256 };
 
 static const char network[] = "the network file";
 static const char side[] = "the journal";
