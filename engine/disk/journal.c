@@ -264,12 +264,9 @@ static bool write_records(struct pager *pager, int fd, struct header *header)
     for (size_t i = 0; i < count; i++) {
         struct record *record = &batch[batched];
         unsigned char fresh[PAGE_BYTES];
-        uint64_t start = indices[i] * PAGE_BYTES;
         struct page *page = map_find(pager->pages, &indices[i], sizeof *indices);
-        if (page->old)
-            memcpy(record->bytes, page->old, PAGE_BYTES);
-        if ((!page->old && !io_read(pager->fd, start, PAGE_BYTES, record->bytes, network)) ||
-            !pager_read(pager, start, PAGE_BYTES, fresh))
+        if (!pager_read_old(pager, page, record->bytes) ||
+            !pager_read(pager, indices[i] * PAGE_BYTES, PAGE_BYTES, fresh))
             return false;
         if (indices[i] != token_offset(pager) / PAGE_BYTES &&
             memcmp(fresh, record->bytes, PAGE_BYTES) == 0) {

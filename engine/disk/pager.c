@@ -157,6 +157,14 @@ bool pager_read(const struct pager *pager, uint64_t offset, size_t size, void *b
     return pager_is_current(pager) && ok;
 }
 
+bool pager_read_old(const struct pager *pager, const struct page *page, void *bytes)
+{
+    if (!page->old)
+        return io_read(pager->fd, page->index * PAGE_BYTES, PAGE_BYTES, bytes, network);
+    memcpy(bytes, page->old, PAGE_BYTES);
+    return true;
+}
+
 static struct page *add_page(struct pager *pager, uint64_t index)
 {
     struct page *page = map_require(pager->pages, &index, sizeof index);

@@ -75,6 +75,8 @@ bool pager_is_current(const struct pager *pager);
 
 /* Thread-safe as long as nothing writes. */
 bool pager_read(const struct pager *pager, uint64_t offset, size_t size, void *bytes);
+/* What the file itself has under a held page. */
+bool pager_read_old(const struct pager *pager, const struct page *page, void *bytes);
 
 /* Never reports a failure, which HDF5 would not survive. Ask pager_is_sound. */
 void pager_write(struct pager *pager, uint64_t offset, size_t size, const void *bytes);

@@ -79,7 +79,7 @@ bool h5_reopen(struct h5 *h5)
 {
     struct device *device = &h5->device;
     h5_close_tables(h5);
-    if (!device->touched || h5->freed_space || h5->keeps_spare || h5->patches || h5->stored_text ||
+    if (!device->touched || h5->freed_space || h5->keeps_spare || h5->patches ||
         !header_suits_file(h5) || H5Fget_obj_count(h5->id, H5F_OBJ_ALL | H5F_OBJ_LOCAL) != 1)
         return true;
     bool closed = device_close(device, h5->id);

@@ -150,7 +150,7 @@ static bool measure(const void *data, const void *rows, uint64_t first, size_t c
 {
     g_autoptr(GString) row = g_string_new(NULL);
     size_t decimals = MORPHOLOGIES * count;
-    uint64_t sum = decimals + decimals_length(rows, decimals);
+    uint64_t sum = decimals + decimals_length(rows, decimals); /* with their commas */
     bool ok = put_rows(data, rows, first, count, row, &sum);
     *length = sum;
     return ok;
