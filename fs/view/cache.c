@@ -79,6 +79,14 @@ void cache_put(struct cache *cache, const char *key, void *box, size_t bytes,
     cache->bytes += item->bytes;
 }
 
+void cache_remove(struct cache *cache, const char *key)
+{
+    LOCKED(cache);
+    struct item *item = g_hash_table_lookup(cache->items, key);
+    if (item)
+        drop(cache, item);
+}
+
 size_t cache_bytes(struct cache *cache)
 {
     LOCKED(cache);

@@ -16,4 +16,5 @@ void *cache_get(struct cache *cache, const char *key);
 void cache_put(struct cache *cache, const char *key, void *box, size_t bytes,
                GDestroyNotify release);
 
+void cache_remove(struct cache *cache, const char *key);
 size_t cache_bytes(struct cache *cache);

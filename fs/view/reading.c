@@ -70,9 +70,18 @@ static char *text_key(const struct content *content, const struct extent *extent
                            extent->segments[index].hash, extent - extents_of(content), index);
 }
 
+/* A printed segment. Counted. */
+struct text {
+    char *key;
+    GString *printed;
+    _Atomic size_t served;
+};
+
 static void text_clear(void *box)
 {
-    g_string_free(*(GString **)box, true);
+    struct text *text = box;
+    g_free(text->key);
+    g_string_free(text->printed, true);
 }
 
 static void text_unref(void *box)
@@ -80,13 +89,13 @@ static void text_unref(void *box)
     g_atomic_rc_box_release_full(box, text_clear);
 }
 
-/* Takes over the text, and gives it back in a counted box. */
-static GString **keep_text(const struct batch *batch, GString *printed)
+/* Takes over `printed`. */
+static struct text *keep_text(const struct batch *batch, GString *printed)
 {
-    GString **text = g_atomic_rc_box_new(GString *);
-    *text = printed;
-    g_autofree char *key = text_key(batch->content, batch->extent, batch->index);
-    cache_put(batch->content->view->texts, key, text, printed->allocated_len, text_unref);
+    struct text *text = g_atomic_rc_box_new(struct text);
+    *text =
+        (struct text){text_key(batch->content, batch->extent, batch->index), .printed = printed};
+    cache_put(batch->content->view->texts, text->key, text, printed->allocated_len, text_unref);
     return text;
 }
 
@@ -126,12 +135,13 @@ static void *note_overwritten(struct content *content)
     return NULL;
 }
 
-static GString **segment_text(struct content *content, const struct extent *extent, uint64_t index)
+static struct text *segment_text(struct content *content, const struct extent *extent,
+                                 uint64_t index)
 {
     struct segment *segment = &extent->segments[index];
     g_autofree char *key = text_key(content, extent, index);
     uint64_t generation = content->generation;
-    GString **text =
+    struct text *text =
         segment->generation == generation ? cache_get(content->view->texts, key) : NULL;
     if (text)
         return text;
@@ -184,12 +194,16 @@ static bool read_text(struct content *content, const struct extent *extent, uint
     for (uint64_t end = offset + size; end > offset;) {
         uint64_t index =
             count_up_to(&segments->end, segment_count(extent), sizeof *segments, end - 1);
-        GString **text = segment_text(content, extent, index);
+        struct text *text = segment_text(content, extent, index);
         if (!text)
             return false;
         uint64_t start = MAX(offset, segment_start(extent, index));
-        memcpy(bytes + (start - offset), (*text)->str + (start - segment_start(extent, index)),
-               end - start);
+        memcpy(bytes + (start - offset),
+               text->printed->str + (start - segment_start(extent, index)), end - start);
+        /* Few read it twice, and the next segment is printed sooner into memory that is warm. */
+        text->served += end - start;
+        if (text->served >= text->printed->len)
+            cache_remove(content->view->texts, text->key);
         text_unref(text);
         end = start;
     }

@@ -95,6 +95,19 @@ def test_a_large_read_comes_in_pieces_that_can_be_spliced(mount, network):
         assert mounted.stats()["requests"] - before >= len(content) // (512 << 10)
 
 
+def test_printed_rows_are_kept_only_until_they_are_read(mount, network):
+    path = "connectivity/recurrent/connections.csv"
+    put(network, path, b"pre,post\n" + b"50,60\n" * 100_000)
+    whole = cat(network, path)
+    mounted = mount(network, "direct_io")
+    with open(mounted / path, "rb", buffering=0) as file:
+        assert mounted.stats()["cache_bytes"] > len(whole)
+        for _ in range(2):
+            file.seek(0)
+            assert b"".join(iter(lambda: file.read(10_000), b"")) == whole
+            assert mounted.stats()["cache_bytes"] < len(whole) / 10
+
+
 def test_mounting_and_listing_read_no_rows(mount, network):
     put(network, "connectivity/recurrent/connections.csv", b"pre,post\n" + b"50,60\n" * 200_000)
     mounted = mount(network)
