@@ -131,13 +131,16 @@ bool attribute_numbers(void *owner, hid_t object, const char *name, hid_t type, 
                       fail_h5("it does not hold numbers") || blame(object, name));
 }
 
+static bool read_integer(hid_t attribute, hid_t object, const char *name, int64_t *value)
+{
+    return (count_values(attribute) == 1 && H5Aread(attribute, H5T_NATIVE_INT64, value) >= 0) ||
+           fail(BSB_ECORRUPT, "attribute %s of %s is not a number", name, h5_path(object));
+}
+
 bool attribute_integer(hid_t object, const char *name, int64_t *value)
 {
     HID_AUTO hid_t attribute = open_attribute(object, name);
-    if (!attribute)
-        return true;
-    return (count_values(attribute) == 1 && H5Aread(attribute, H5T_NATIVE_INT64, value) >= 0) ||
-           fail(BSB_ECORRUPT, "attribute %s of %s is not a number", name, h5_path(object));
+    return !attribute || read_integer(attribute, object, name, value);
 }
 
 bool attribute_remove(hid_t object, const char *name)
@@ -161,9 +164,8 @@ bool attribute_set_numbers(hid_t object, const char *name, hid_t type, int rank,
     return attribute_remove(object, name) && create_numbers(object, name, type, rank, dims, values);
 }
 
-static bool overwrite_integer(hid_t object, const char *name, int64_t value)
+static bool overwrite_integer(hid_t attribute, int64_t value)
 {
-    HID_AUTO hid_t attribute = H5Aopen(object, name, H5P_DEFAULT);
     HID_AUTO hid_t type = H5Aget_type(attribute);
     HID_AUTO hid_t space = H5Aget_space(attribute);
     return H5Tequal(type, H5T_NATIVE_INT64) > 0 && H5Sget_simple_extent_type(space) == H5S_SCALAR &&
@@ -174,8 +176,25 @@ bool attribute_set_integer(hid_t object, const char *name, int64_t value)
 {
     if (!attribute_exists(object, name))
         return create_numbers(object, name, H5T_NATIVE_INT64, 0, NULL, &value);
-    return overwrite_integer(object, name, value) ||
-           attribute_set_numbers(object, name, H5T_NATIVE_INT64, 0, NULL, &value);
+    {
+        HID_AUTO hid_t attribute = H5Aopen(object, name, H5P_DEFAULT);
+        if (overwrite_integer(attribute, value))
+            return true;
+    }
+    return attribute_set_numbers(object, name, H5T_NATIVE_INT64, 0, NULL, &value);
+}
+
+bool attribute_raise(hid_t object, const char *name)
+{
+    int64_t value = INT64_MAX;
+    {
+        HID_AUTO hid_t attribute = open_attribute(object, name);
+        if (attribute && !read_integer(attribute, object, name, &value))
+            return false;
+        if (value == INT64_MAX || overwrite_integer(attribute, value + 1))
+            return true;
+    }
+    return attribute_set_integer(object, name, value + 1);
 }
 
 bool attribute_set_text(hid_t object, const char *name, const char *text)

@@ -26,6 +26,8 @@ bool attribute_set_names(hid_t object, const char *name, const bsb_names *names)
 bool attribute_set_numbers(hid_t object, const char *name, hid_t type, int rank,
                            const hsize_t *dims, const void *values);
 bool attribute_set_integer(hid_t object, const char *name, int64_t value);
+/* Adds one to an integer, if it exists. */
+bool attribute_raise(hid_t object, const char *name);
 bool attribute_remove(hid_t object, const char *name);
 
 /* Copies every attribute but those in `except`, a list that ends in NULL. */

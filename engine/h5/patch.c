@@ -16,6 +16,8 @@
 
 /* A shorter one shares its heap with others, which HDF5 then has in its cache. */
 enum { LONG_TEXT_BYTES = 4096 };
+/* Texts are compared in these steps. */
+enum { BLOCK_BYTES = 1024 };
 
 /* A collection and each object in it begin with 16 bytes that end in a size. */
 struct heap_header {
@@ -124,73 +126,106 @@ static struct heap_reference find_attribute(struct h5 *h5, hid_t object, const c
     return find_reference(h5, attribute, true);
 }
 
-bool patchable_text(void *owner, struct h5 *h5, hid_t object, const char *name,
-                    struct stored_text *stored)
+static bool read_text(void *owner, struct h5 *h5, hid_t object, const char *name,
+                      struct heap_reference reference, const char **text)
 {
-    struct heap_reference reference = stored->reference = find_attribute(h5, object, name);
     uint64_t place;
     if (h5->stored_text || reference.length < LONG_TEXT_BYTES ||
         !locate(h5->device.pager, reference, &place))
-        return attribute_text(owner, object, name, &stored->text);
+        return attribute_text(owner, object, name, text);
     char *bytes = pool_raw(owner, (size_t)reference.length + 1, 1);
     if (bytes)
         bytes[reference.length] = '\0';
-    stored->text = bytes;
+    *text = bytes;
     return bytes && pager_read(h5->device.pager, place, reference.length, bytes);
 }
 
-/* Leaves out the blocks at either end in which the padded text equals the old one. */
-static struct range find_change(const char *old, const char *json, size_t length, size_t room)
+bool patchable_text(void *owner, struct h5 *h5, hid_t object, const char *name,
+                    struct stored_text *stored)
 {
-    enum { BLOCK = 1024 };
-    size_t start = 0;
-    size_t end = room;
-    while (end >= length + BLOCK && old[end - 1] == ' ' &&
-           memcmp(old + end - BLOCK, old + end - BLOCK + 1, BLOCK - 1) == 0)
-        end -= BLOCK;
-    if (strspn(old + length, " ") >= end - length)
-        for (end = length;
-             end >= BLOCK && memcmp(old + end - BLOCK, json + end - BLOCK, BLOCK) == 0;)
-            end -= BLOCK;
-    while (start + BLOCK <= min_u64(end, length) && memcmp(old + start, json + start, BLOCK) == 0)
-        start += BLOCK;
-    return (struct range){start, end - start};
+    *stored = (struct stored_text){.reference = find_attribute(h5, object, name)};
+    if (!read_text(owner, h5, object, name, stored->reference, &stored->text))
+        return false;
+    const char *text = stored->text;
+    size_t used = stored->length = text ? strlen(text) : 0;
+    while (used >= BLOCK_BYTES && text[used - 1] == ' ' &&
+           memcmp(text + used - BLOCK_BYTES, text + used - BLOCK_BYTES + 1, BLOCK_BYTES - 1) == 0)
+        used -= BLOCK_BYTES;
+    while (used && text[used - 1] == ' ')
+        used--;
+    stored->used = used;
+    return true;
 }
 
-/* Queues a patch, or gives the text that has to be stored anew in `*fresh`. */
-static bool try_patch(struct h5 *h5, struct heap_reference reference, const char *old,
-                      const char *json, char **fresh)
+/* Queues the writing of `length` bytes, and of blanks in the rest of the range. */
+static bool add_patch(struct h5 *h5, struct heap_reference reference, struct range range,
+                      const char *bytes, size_t length)
 {
-    size_t length = strlen(json);
-    if (length > INT32_MAX / 2)
-        return fail(BSB_ELIMIT, "JSON text of %zu bytes is too long", length);
-    if (length > reference.length || reference.length > INT32_MAX) {
-        h5->stored_text = true;
-        *fresh = padded(NULL, json, reference.length ? length + length / 2 : length);
-        return *fresh != NULL;
-    }
-    struct range change = old && strlen(old) == reference.length
-                              ? find_change(old, json, length, reference.length)
-                              : (struct range){0, reference.length};
-    struct patch *patch = pool_raw(h5->device.pager, 1, sizeof *patch + change.size);
+    struct patch *patch = pool_raw(h5->device.pager, 1, sizeof *patch + range.size);
     if (!patch)
         return false;
-    *patch = (struct patch){h5->patches, reference, change.start, change.size};
-    size_t copied = min_u64(change.size, length - change.start);
-    memcpy(patch->bytes, json + change.start, copied);
-    memset(patch->bytes + copied, ' ', change.size - copied);
+    *patch = (struct patch){h5->patches, reference, range.start, range.size};
+    memset(mempcpy(patch->bytes, bytes, length), ' ', range.size - length);
     h5->patches = patch;
     return true;
 }
 
-bool patch_attribute(struct h5 *h5, hid_t object, const char *name, const struct stored_text *old,
-                     const char *json)
+static bool has_room(struct heap_reference reference, size_t length)
+{
+    return length <= reference.length && reference.length <= INT32_MAX;
+}
+
+/* Queues a patch, or gives the text that has to be stored anew in `*fresh`. */
+static bool try_patch(struct h5 *h5, struct heap_reference reference, const char *json,
+                      char **fresh)
+{
+    size_t length = strlen(json);
+    if (length > INT32_MAX / 2)
+        return fail(BSB_ELIMIT, "JSON text of %zu bytes is too long", length);
+    if (has_room(reference, length))
+        return add_patch(h5, reference, (struct range){0, reference.length}, json, length);
+    h5->stored_text = true;
+    *fresh = padded(NULL, json, reference.length ? length + length / 2 : length);
+    return *fresh != NULL;
+}
+
+bool patch_attribute(struct h5 *h5, hid_t object, const char *name, const char *json)
 {
     POOL_AUTO char *fresh = NULL;
-    struct heap_reference reference =
-        old && old->reference.length ? old->reference : find_attribute(h5, object, name);
-    return try_patch(h5, reference, old ? old->text : NULL, json, &fresh) &&
+    return try_patch(h5, find_attribute(h5, object, name), json, &fresh) &&
            (!fresh || attribute_set_text(object, name, fresh));
+}
+
+/* Leaves out the blocks at either end in which two texts of one length are equal. */
+static struct range find_change(const char *old, const char *new, size_t length)
+{
+    size_t start = 0;
+    size_t end = length;
+    while (end >= BLOCK_BYTES &&
+           memcmp(old + end - BLOCK_BYTES, new + end - BLOCK_BYTES, BLOCK_BYTES) == 0)
+        end -= BLOCK_BYTES;
+    while (start + BLOCK_BYTES <= end && memcmp(old + start, new + start, BLOCK_BYTES) == 0)
+        start += BLOCK_BYTES;
+    return (struct range){start, end - start};
+}
+
+bool patch_tail(struct h5 *h5, hid_t object, const char *name, struct stored_text *stored,
+                size_t kept, const char *tail)
+{
+    char *text = (char *)stored->text;
+    size_t length = strlen(tail);
+    if (stored->length != stored->reference.length || !has_room(stored->reference, kept + length)) {
+        POOL_AUTO char *json = pool_format(NULL, "%.*s%s", (int)kept, kept ? text : "", tail);
+        stored->text = NULL;
+        return json && patch_attribute(h5, object, name, json);
+    }
+    size_t blanks = max_u64(stored->used, kept + length) - kept - length;
+    struct range change =
+        blanks ? (struct range){0, length + blanks} : find_change(text + kept, tail, length);
+    change.start += kept;
+    memset(mempcpy(text + kept, tail, length), ' ', blanks);
+    stored->used = kept + length;
+    return add_patch(h5, stored->reference, change, text + change.start, change.size);
 }
 
 bool patch_dataset(struct h5 *h5, hid_t group, const char *name, const char *json)
@@ -204,7 +239,7 @@ bool patch_dataset(struct h5 *h5, hid_t group, const char *name, const char *jso
                : H5Dcreate2(group, name, type, space, H5P_DEFAULT, H5P_DEFAULT, H5P_DEFAULT);
     if (dataset < 0)
         return fail_h5("cannot write %s", name);
-    return try_patch(h5, find_reference(h5, exists ? dataset : -1, false), NULL, json, &fresh) &&
+    return try_patch(h5, find_reference(h5, exists ? dataset : -1, false), json, &fresh) &&
            (!fresh || H5Dwrite(dataset, type, space, H5S_ALL, H5P_DEFAULT, &fresh) >= 0 ||
             fail_h5("cannot write %s", name));
 }

@@ -16,6 +16,7 @@ struct __attribute__((packed)) heap_reference {
 /* A text as the file has it, or NULL. A patch leaves its reference as it is. */
 struct stored_text {
     const char *text;
+    size_t length, used;             /* with its padding, and without */
     struct heap_reference reference; /* all zero if it cannot be patched */
 };
 
@@ -24,11 +25,14 @@ bool patchable_text(void *owner, struct h5 *h5, hid_t object, const char *name,
                     struct stored_text *stored);
 
 /* Sets a string attribute of `object`, or the scalar string dataset `name` in it. Reads give the
- * old text until the file is closed, so this is for the end of a write scope. If the caller has
- * the `old` text, only what differs from it is written. */
-bool patch_attribute(struct h5 *h5, hid_t object, const char *name, const struct stored_text *old,
-                     const char *json);
+ * old text until the file is closed, so this is for the end of a write scope. */
+bool patch_attribute(struct h5 *h5, hid_t object, const char *name, const char *json);
 bool patch_dataset(struct h5 *h5, hid_t group, const char *name, const char *json);
+
+/* Sets an attribute to the first `kept` bytes of its stored text, followed by `tail`. Only what
+ * differs is written, and `stored` follows. Its text becomes NULL if all had to be stored anew. */
+bool patch_tail(struct h5 *h5, hid_t object, const char *name, struct stored_text *stored,
+                size_t kept, const char *tail);
 
 /* Nor does HDF5 free a string when its attribute or its object goes. So find the strings before
  * that, and free them after it. `names` ends in NULL, or is NULL for an object that is to go. */

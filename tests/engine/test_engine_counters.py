@@ -76,6 +76,20 @@ def test_other_spellings_count_as_in_python(empty, text):
     empty.placement_append(chunk=0, entities=10, **CELL)
     empty.placement_append(chunk=8, positions=ONE, **CELL)
     assert counters(empty.path)[:2] == ({**json.loads(text), "0": 12, "8": 1}, 14)
+    empty.placement_clear(chunks=[0], **CELL)
+    assert "0" not in counters(empty.path)[0]
+
+
+def test_commit_leaves_the_text_before_its_first_change(empty):
+    empty.placement_create(**CELL)
+    for chunk in (0, 7, 8):
+        empty.placement_append(chunk=chunk, entities=1, **CELL)
+    with h5py.File(empty.path, "a") as file:
+        file["placement/cell"].attrs["chunks"] = '{ "0":1,"7":1,"8":1}' + " " * 3000
+    empty.placement_append(chunk=8, entities=99, **CELL)
+    empty.placement_clear(chunks=[7], **CELL)
+    with h5py.File(empty.path) as file:
+        assert file["placement/cell"].attrs["chunks"].rstrip() == '{ "0":1, "8": 100}'
 
 
 def test_chunk_ids_of_every_length_are_told_apart(empty):

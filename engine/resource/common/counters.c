@@ -28,7 +28,6 @@ struct counters {
     const char *path;
     enum counters_level level;
     struct stored_text stored;
-    size_t length;
     struct tally *tallies;
     size_t count;
     uint32_t *slots; /* a hash table of the tallies' numbers, from 1 */
@@ -164,16 +163,10 @@ static inline bool scan_counts(struct scan *scan, enum counters_level level, int
            skip_text(scan, "}");
 }
 
-static bool is_blank(const char *text, size_t length)
-{
-    return !length || (*text == ' ' && memcmp(text, text + 1, length - 1) == 0);
-}
-
 static bool scan_pattern(struct counters *counters)
 {
     const char *text = counters->stored.text;
-    counters->length = strlen(text);
-    struct scan scan = {text, text + counters->length};
+    struct scan scan = {text, text + counters->stored.used};
     size_t room = 0;
     if (!skip_text(&scan, "{"))
         return false;
@@ -190,7 +183,7 @@ static bool scan_pattern(struct counters *counters)
             return false;
         counters->tallies[counters->count++] = tally;
     } while (skip_text(&scan, ", "));
-    return skip_text(&scan, "}") && is_blank(scan.at, (size_t)(scan.end - scan.at));
+    return skip_text(&scan, "}") && scan.at == scan.end;
 }
 
 static struct json connections_of(const struct counters *counters, struct json value)
@@ -354,23 +347,27 @@ static void append_changed(struct text *text, const struct counters *counters,
         text_format(text, "\"" CHUNK_FORMAT "\": %s", tally->chunk, value);
 }
 
-/* The tallies then refer to the new text, which has room for the old one's padding. */
-static char *format_counters(struct counters *counters)
+/* Gives the new text after its first `*kept` bytes, which stay. The tallies then refer to it. */
+static char *format_tail(struct counters *counters, size_t *kept)
 {
     struct tally *end = counters->tallies + counters->count;
+    struct tally *tally = counters->tallies;
+    while (tally < end && !tally->changed && !tally->removed)
+        tally++;
+    *kept = tally > counters->tallies ? tally[-1].end : 0;
     struct text text = {0};
-    if (!pool_reserve(NULL, &text.bytes, counters->length + ROOM_TO_GROW, 1))
+    if (!pool_reserve(NULL, &text.bytes, counters->stored.used - *kept + ROOM_TO_GROW, 1))
         return NULL;
-    text_append(&text, "{", 1);
-    for (struct tally *tally = counters->tallies; tally < end; tally++) {
+    text_append(&text, "{", *kept ? 0 : 1);
+    for (; tally < end; tally++) {
         if (tally->removed)
             continue;
-        text_append(&text, ", ", text.length > 1 ? 2 : 0);
-        uint32_t start = (uint32_t)text.length;
+        text_append(&text, ", ", *kept + text.length > 1 ? 2 : 0);
+        uint32_t start = (uint32_t)(*kept + text.length);
         if (tally->changed) {
             append_changed(&text, counters, tally);
             tally->start = start;
-            tally->end = (uint32_t)text.length;
+            tally->end = (uint32_t)(*kept + text.length);
             tally->changed = false;
             continue;
         }
@@ -385,13 +382,6 @@ static char *format_counters(struct counters *counters)
     }
     text_append(&text, "}", 1);
     return text_finish(&text);
-}
-
-bool attribute_raise(hid_t object, const char *name)
-{
-    int64_t value = INT64_MAX;
-    return attribute_integer(object, name, &value) &&
-           (value == INT64_MAX || attribute_set_integer(object, name, value + 1));
 }
 
 static bool store_length(const struct counters *counters, hid_t group)
@@ -415,20 +405,15 @@ bool counters_store(struct counters **kept, struct h5 *h5, hid_t group)
         return false;
     if (!counters->changed)
         return true;
-    char *json = pool_move(counters, format_counters(counters));
-    if (!json || !patch_attribute(h5, group, "chunks", &counters->stored, json) ||
+    size_t head;
+    POOL_AUTO char *tail = format_tail(counters, &head);
+    if (!tail || !patch_tail(h5, group, "chunks", &counters->stored, head, tail) ||
         (of_set && !store_length(counters, group)))
         return false;
-    size_t length = strlen(json);
-    if (length > counters->length) {
+    counters->changed = false;
+    if (!counters->stored.text) {
         pool_free(counters);
         *kept = NULL;
-        return true;
     }
-    memset(json + length, ' ', counters->length - length);
-    json[counters->length] = '\0';
-    pool_free((char *)counters->stored.text);
-    counters->stored.text = json;
-    counters->changed = false;
     return true;
 }

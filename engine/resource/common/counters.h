@@ -33,6 +33,3 @@ bsb_chunk_stats *counters_list(void *owner, struct counters *counters);
 /* At the commit. For a set it also stores `len`, and raises `revision` if there is one. Counters
  * that no longer know the stored text are freed, and set to NULL. */
 bool counters_store(struct counters **counters, struct h5 *h5, hid_t group);
-
-/* Adds one to an integer attribute, if it exists. */
-bool attribute_raise(hid_t object, const char *name);

@@ -48,7 +48,7 @@ static bool raise_state(struct call *call, hid_t root)
         return true;
     const char *next = call_format(call, "%" PRId64, state + 1);
     text = next ? json_with(call->scratch, bundle, "state_id", next) : NULL;
-    return text && patch_attribute(call->h5, root, "bsb_provenance", NULL, text);
+    return text && patch_attribute(call->h5, root, "bsb_provenance", text);
 }
 
 static bool flush(struct call *call, void *item)

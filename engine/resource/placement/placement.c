@@ -165,7 +165,7 @@ static bool flush(struct call *call, void *item)
         return true;
     set->labels->changed = false;
     POOL_AUTO char *json = labelsets_format(NULL, &set->labels->sets);
-    return json && patch_attribute(call->h5, group, "labelsets", NULL, json);
+    return json && patch_attribute(call->h5, group, "labelsets", json);
 }
 
 bool placement_change(struct call *call, struct placement *set)
