@@ -263,13 +263,13 @@ static bool write_records(struct pager *pager, int fd, struct header *header)
         return false;
     for (size_t i = 0; i < count; i++) {
         struct record *record = &batch[batched];
-        unsigned char fresh[PAGE_BYTES];
+        unsigned char spilled[PAGE_BYTES];
         struct page *page = map_find(pager->pages, &indices[i], sizeof *indices);
         if (!pager_read_old(pager, page, record->bytes) ||
-            !pager_read(pager, indices[i] * PAGE_BYTES, PAGE_BYTES, fresh))
+            (!page->bytes && !pager_read(pager, indices[i] * PAGE_BYTES, PAGE_BYTES, spilled)))
             return false;
         if (indices[i] != token_offset(pager) / PAGE_BYTES &&
-            memcmp(fresh, record->bytes, PAGE_BYTES) == 0) {
+            memcmp(page->bytes ? page->bytes : spilled, record->bytes, PAGE_BYTES) == 0) {
             map_remove(pager->pages, page);
         } else {
             record->index = htole64(indices[i]);

@@ -67,6 +67,8 @@ bool pager_set_guard(struct pager *pager, pager_guard *guard, const void *user)
     int own = fcntl(pager->fd, F_DUPFD_CLOEXEC, 0);
     if (own < 0)
         return fail_errno(errno, "cannot open for writing");
+    /* Each read after a write would update the inode. This fails for all but the file's owner. */
+    fcntl(own, F_SETFL, fcntl(own, F_GETFL) | O_NOATIME);
     pager->fd = own;
     pager->guard = guard;
     pager->guard_user = user;
@@ -200,8 +202,8 @@ static bool hold(struct pager *pager, uint64_t offset, size_t length, const void
         memcpy(page->bytes + within, bytes, length);
         return true;
     }
-    unsigned char whole[PAGE_BYTES];
-    if (length < PAGE_BYTES && !pager_read(pager, offset - within, PAGE_BYTES, whole))
+    POOL_AUTO unsigned char *whole = pool_raw(NULL, 1, PAGE_BYTES);
+    if (!whole || (length < PAGE_BYTES && !pager_read(pager, offset - within, PAGE_BYTES, whole)))
         return false;
     bool keeps_old = !page && length < PAGE_BYTES && map_count(pager->pages) < PAGES_WITH_OLD_BYTES;
     const unsigned char *old = keeps_old ? pool_copy(pager, whole, 1, PAGE_BYTES) : NULL;
@@ -212,7 +214,9 @@ static bool hold(struct pager *pager, uint64_t offset, size_t length, const void
         if (!page)
             return false;
         page->old = old;
-        return (page->bytes = pool_copy(page, whole, 1, PAGE_BYTES));
+        page->bytes = pool_move(page, whole);
+        whole = NULL;
+        return true;
     }
     uint64_t place = page ? page->side_offset : pager->side_size;
     pager->side_size += page ? 0 : PAGE_BYTES;

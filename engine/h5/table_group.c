@@ -180,8 +180,9 @@ static bool create(struct h5 *h5, const struct table_group *group, hid_t links)
 bool table_group_add(struct h5 *h5, const struct table_group *group)
 {
     struct table *tables[MAX_TABLES];
-    HID_AUTO hid_t links = H5Pcreate(H5P_LINK_CREATE);
-    H5Pset_create_intermediate_group(links, true);
+    HID_AUTO hid_t links = group->makes_parent ? H5Pcreate(H5P_LINK_CREATE) : H5P_DEFAULT;
+    if (group->makes_parent)
+        H5Pset_create_intermediate_group(links, true);
     if (group->count > MAX_TABLES)
         return create(h5, group, links);
     for (size_t i = 0; i < group->count; i++)

@@ -10,6 +10,7 @@ struct table_group {
     const char *subgroup;   /* the name of an empty group beside them, or NULL */
     size_t attribute_count; /* with any, up to FEW_ATTRIBUTES lie in its header */
     const struct integers *attributes;
+    bool makes_parent; /* if that is missing */
 };
 
 /* The caller must then write the tables' rows. */

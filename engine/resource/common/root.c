@@ -54,7 +54,7 @@ static bool raise_state(struct call *call, hid_t root)
 static bool flush(struct call *call, void *item)
 {
     struct network *network = item;
-    HID_AUTO hid_t root = group_open(h5_file(call->h5), "/");
+    hid_t root = h5_file(call->h5);
     return root >= 0 &&
            (!network->counters || counters_store(&network->counters, call->h5, root)) &&
            attribute_raise(root, "state_id") && raise_state(call, root);

@@ -90,9 +90,10 @@ static bool create_local(struct call *call, const struct local_chunk *local,
     for (enum end end = END_PRE; end <= END_POST; end++)
         tables[end] = (struct table_plan){local->tables[end], NUMBER_INTEGER, location_shape,
                                           changes->rows, changes->rows};
-    return table_group_add(call->h5, &(struct table_group){local->path, COUNT_OF(tables), tables,
-                                                           .attribute_count = changes->count,
-                                                           changes->attributes});
+    return table_group_add(call->h5,
+                           &(struct table_group){local->path, COUNT_OF(tables), tables,
+                                                 .attribute_count = changes->count,
+                                                 changes->attributes, .makes_parent = true});
 }
 
 static bool store_end(struct call *call, const struct local_chunk *local, enum end end,
