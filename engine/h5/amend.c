@@ -192,7 +192,7 @@ bool attributes_amend(struct h5 *h5, uint64_t address, const struct integers *at
 bool attributes_set_integers(struct h5 *h5, const char *path, const struct integers *attributes,
                              size_t count)
 {
-    if (!count || attributes_amend(h5, link_target(h5_file(h5), path), attributes, count))
+    if (!count || attributes_amend(h5, link_target(h5, path), attributes, count))
         return true;
     HID_AUTO hid_t group = group_open(h5_file(h5), path);
     bool ok = group >= 0;

@@ -11,6 +11,7 @@ struct h5 {
     bool unchanged; /* since it was opened, so the pager has all that HDF5 has */
     struct device device;
     struct map *tables;    /* what table_open has learned; the opener provides and owns it */
+    struct map *targets;   /* the same for group_note_targets, or NULL; a writer has none */
     struct ranges *spares; /* the same for spare.c; a pool block */
     /* Datasets that only HDF5 can decode stay open, for the sake of their chunk caches. */
     struct {

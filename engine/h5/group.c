@@ -20,12 +20,41 @@ bool link_exists(hid_t parent, const char *path)
     return !above || link_exists(parent, above);
 }
 
-uint64_t link_target(hid_t file, const char *path)
+static uint64_t target_of(hid_t file, const H5L_info_t *link)
 {
-    H5L_info_t info;
-    return H5Lget_info(file, path, &info, H5P_DEFAULT) >= 0 && info.type == H5L_TYPE_HARD
-               ? h5_link_address(file, &info)
-               : HADDR_UNDEF;
+    return link->type == H5L_TYPE_HARD ? h5_link_address(file, link) : HADDR_UNDEF;
+}
+
+uint64_t link_target(struct h5 *h5, const char *path)
+{
+    const uint64_t *noted = h5->targets ? map_find_text(h5->targets, path) : NULL;
+    if (noted)
+        return *noted;
+    H5L_info_t link;
+    return H5Lget_info(h5_file(h5), path, &link, H5P_DEFAULT) >= 0 ? target_of(h5_file(h5), &link)
+                                                                   : HADDR_UNDEF;
+}
+
+struct noting {
+    struct h5 *h5;
+    const char *folder;
+};
+
+static herr_t note_target(hid_t group, const char *name, const H5L_info_t *link, void *data)
+{
+    const struct noting *noting = data;
+    POOL_AUTO char *path = pool_format(NULL, "%s/%s", noting->folder, name);
+    uint64_t *noted = path ? map_require_text(noting->h5->targets, path) : NULL;
+    if (noted)
+        *noted = target_of(h5_file(noting->h5), link);
+    return !noted;
+}
+
+void group_note_targets(struct h5 *h5, const char *path)
+{
+    if (h5->targets)
+        H5Literate_by_name(h5_file(h5), path, H5_INDEX_NAME, H5_ITER_NATIVE, NULL, note_target,
+                           &(struct noting){h5, path}, H5P_DEFAULT);
 }
 
 bool link_remove(struct h5 *h5, const char *path)

@@ -256,7 +256,7 @@ static uint64_t find_group(struct h5 *h5, const char *path)
         const struct link *link = find_link(&h5->peeked->group, name + 1);
         return link ? link->address : NO_ADDRESS;
     }
-    return link_target(h5_file(h5), path);
+    return link_target(h5, path);
 }
 
 static const struct small_group *peek_at(struct h5 *h5, const char *path, size_t length)

@@ -4,7 +4,7 @@
 
 enum {
     MAX_PLANS = 1024,
-    MAX_TABLES = 1 << 16,
+    MAX_TABLES = 1 << 17,
     WRITE_FLAGS = BSB_PROMOTE_FROM_READ | BSB_OVERWRITE | BSB_FORCE | BSB_ALONE | BSB_META_LATER |
                   BSB_AS_STORED,
 };

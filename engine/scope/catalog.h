@@ -25,7 +25,7 @@ struct catalog {
     unsigned calls; /* in flight; nothing is dropped for room while there are any */
     struct map *sections[CATALOG_SECTIONS];
     struct map *marks; /* of the objects to flush, by path */
-    struct map *tables;
+    struct map *tables, *targets;
     struct ranges *spares;
     struct kept_file file;
     size_t cached_bytes, fresh_bytes; /* all; since the last trim */

@@ -103,6 +103,9 @@ static bool open_hdf5(struct store *store)
     else if (!kept && !open_afresh(store))
         return false;
     store->h5.tables = store->catalog->tables;
+    store->h5.targets = writes ? NULL : store->catalog->targets;
+    if (writes)
+        map_clear(store->catalog->targets);
     store->h5.spares = store->catalog->spares;
     return true;
 }

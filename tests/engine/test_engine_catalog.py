@@ -137,3 +137,21 @@ def test_names_that_are_asked_for_often_follow_each_change(empty):
         change()
         for _ in range(8):
             assert [name for name in names if empty.morphology_has(name=name)] == expected
+
+
+def test_chunk_of_a_large_set_is_found_anew_after_it_was_replaced(engines, empty):
+    """A reader of more than 1,024 chunks notes where they all lie."""
+    expected = [[chunk, 0, 0] for chunk in range(1100)]
+    with empty.writing():
+        empty.placement_create(**CELL)
+        for chunk, position in enumerate(expected):
+            empty.placement_append(chunk=chunk, positions=[position], **CELL)
+    reader = engines(empty.path)
+    reader.file_store(name="note", size=1)  # from now on, its writes take over what it has read
+    for chunks, writer in [([5, 700, 31], reader), ([900, 6], empty)]:
+        assert_same(reader.column("positions", **CELL), expected)
+        for chunk in chunks:
+            expected[chunk] = [chunk, 1, 2]
+            writer.placement_clear(chunks=[chunk], **CELL)
+            writer.placement_append(chunk=chunk, positions=[expected[chunk]], **CELL)
+    assert_same(reader.column("positions", **CELL), expected)

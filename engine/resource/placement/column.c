@@ -49,9 +49,11 @@ static bool has_many_unlisted(const struct call *call, const struct placement *s
 
 const bsb_chunks *column_chunks(struct call *call, struct placement *set)
 {
-    /* Otherwise HDF5 reads a block of the names again for nearly every one. */
-    if (has_many_unlisted(call, set))
+    if (has_many_unlisted(call, set)) {
+        /* Otherwise HDF5 reads a block of the names again for nearly every one. */
         device_widen_cache(h5_file(call->h5));
+        group_note_targets(call->h5, set->path);
+    }
     return placement_order(call, set);
 }
 
