@@ -2,6 +2,7 @@
 
 #include "base/names.h"
 #include "base/pool.h"
+#include "h5/header.h"
 #include "h5/table.h"
 
 #include <string.h>
@@ -52,7 +53,7 @@ static herr_t note_target(hid_t group, const char *name, const H5L_info_t *link,
 
 void group_note_targets(struct h5 *h5, const char *path)
 {
-    if (h5->targets)
+    if (h5->targets && header_suits_file(h5))
         H5Literate_by_name(h5_file(h5), path, H5_INDEX_NAME, H5_ITER_NATIVE, NULL, note_target,
                            &(struct noting){h5, path}, H5P_DEFAULT);
 }

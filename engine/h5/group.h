@@ -6,8 +6,8 @@
 bool link_exists(hid_t parent, const char *path);
 /* The address of a hard link's object, which HDF5 does not load for it; or HADDR_UNDEF. */
 uint64_t link_target(struct h5 *h5, const char *path);
-/* Has a reader learn that for all links of a group at once. HDF5 finds each by the hash of its
- * name, which takes a read or two in a large group. Paths are absolute. It does what it can. */
+/* Has a reader that can peek learn that for all links of a group in one pass, which costs far less
+ * than a search for each. The path is absolute. What it fails to note is searched for as usual. */
 void group_note_targets(struct h5 *h5, const char *path);
 bool link_remove(struct h5 *h5, const char *path);
 bool link_move(struct h5 *h5, const char *from, const char *to);
