@@ -18,6 +18,7 @@
 enum { LONG_TEXT_BYTES = 4096 };
 /* Texts are compared in these steps. */
 enum { BLOCK_BYTES = 1024 };
+enum { MAX_JSON_BYTES = INT32_MAX / 2 };
 
 /* A collection and each object in it begin with 16 bytes that end in a size. */
 struct heap_header {
@@ -172,7 +173,7 @@ static bool add_patch(struct h5 *h5, struct heap_reference reference, struct ran
 
 static bool has_room(struct heap_reference reference, size_t length)
 {
-    return length <= reference.length && reference.length <= INT32_MAX;
+    return length <= min_u64(reference.length, MAX_JSON_BYTES) && reference.length <= INT32_MAX;
 }
 
 /* Queues a patch, or gives the text that has to be stored anew in `*fresh`. */
@@ -180,7 +181,7 @@ static bool try_patch(struct h5 *h5, struct heap_reference reference, const char
                       char **fresh)
 {
     size_t length = strlen(json);
-    if (length > INT32_MAX / 2)
+    if (length > MAX_JSON_BYTES)
         return fail(BSB_ELIMIT, "JSON text of %zu bytes is too long", length);
     if (has_room(reference, length))
         return add_patch(h5, reference, (struct range){0, reference.length}, json, length);
