@@ -7,7 +7,8 @@
 #include <stdatomic.h>
 #include <stdio.h>
 
-static pthread_mutex_t mutex = PTHREAD_MUTEX_INITIALIZER;
+/* Readers hold it for less time than it takes to fall asleep, so a thread first spins for it. */
+static pthread_mutex_t mutex = PTHREAD_ADAPTIVE_MUTEX_INITIALIZER_NP;
 
 /* A thread-safe HDF5 has an error stack and a printer for each thread. */
 #ifdef H5_HAVE_THREADSAFE

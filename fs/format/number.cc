@@ -8,12 +8,15 @@
 static constexpr digit_table make_four_digits() noexcept
 {
     digit_table table = {};
+    table.plain[0] = {"-1,", 2};
     for (unsigned i = 0; i < 10000; i++) {
+        auto &plain = table.plain[i + 1];
         for (unsigned k = 0, unit = 1000; unit; k++, unit /= 10) {
             table.padded[i][k] = static_cast<char>('0' + i / unit % 10);
             if (i >= unit || unit == 1)
-                table.plain[i][table.length[i]++] = table.padded[i][k];
+                plain.text[plain.length++] = table.padded[i][k];
         }
+        plain.text[plain.length] = ',';
     }
     return table;
 }
@@ -60,16 +63,15 @@ char *long_integer_print(char *out, int64_t value)
                        magnitude % EIGHT_DIGITS);
 }
 
-enum { BLOCK_NUMBERS = 64 };
+enum { BLOCK_NUMBERS = 256 };
 
 /* 0 unless all are from -1 to under 2^29. The compiler takes several numbers at once here. */
 __attribute__((always_inline)) static inline uint64_t block_length(const int64_t *values)
 {
     uint64_t bits = 0;
-    for (size_t i = 0; i < BLOCK_NUMBERS; i++)
-        bits |= static_cast<uint64_t>(values[i]) + 1;
     int32_t length = 0;
     for (size_t i = 0; i < BLOCK_NUMBERS; i++) {
+        bits |= static_cast<uint64_t>(values[i]) + 1;
         auto value = static_cast<int32_t>(values[i]);
         length += 1 + (value < 0) + (value > 9) + (value > 99) + (value > 999) + (value > 9999) +
                   (value > 99999) + (value > 999999) + (value > 9999999) + (value > 99999999);

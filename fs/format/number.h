@@ -22,16 +22,20 @@ char *decimal_print(char *out, double value);
 /* The sum of the lengths that decimal_print gives those that are not NaN. */
 uint64_t decimals_length(const double *values, size_t count);
 
-/* The digits of each number below 10,000: with zeros before them, and without. */
+/* Each number below 10,000 with zeros before it, and from -1 on as it is, with a comma after it. */
 extern const struct digit_table {
-    char padded[10000][4], plain[10000][4];
-    uint8_t length[10000];
+    char padded[10000][4];
+    struct {
+        char text[7];
+        uint8_t length;
+    } plain[1 + 10000];
 } four_digits;
 
-static inline char *plain_print(char *out, uint64_t value)
+static inline char *plain_print(char *out, int64_t value)
 {
-    memcpy(out, four_digits.plain[value], 4);
-    return out + four_digits.length[value];
+    size_t length = four_digits.plain[value + 1].length;
+    memcpy(out, &four_digits.plain[value + 1], sizeof *four_digits.plain);
+    return out + length;
 }
 
 static inline char *padded_print(char *out, uint64_t value)
@@ -44,18 +48,29 @@ enum { EIGHT_DIGITS = 100000000 };
 
 char *long_integer_print(char *out, int64_t value);
 
+static inline bool integer_is_short(int64_t value)
+{
+    return (uint64_t)value + 1 <= 10000;
+}
+
 /* Inline, so that each column of a table has its own branches, which can then be predicted. */
 __attribute__((always_inline)) static inline char *integer_print(char *out, int64_t value)
 {
-    if ((uint64_t)value < 10000)
-        return plain_print(out, (uint64_t)value);
-    if ((uint64_t)value < EIGHT_DIGITS)
+    if (integer_is_short(value))
+        return plain_print(out, value);
+    if (__builtin_expect((uint64_t)value < EIGHT_DIGITS, true))
         return padded_print(plain_print(out, (uint32_t)value / 10000), (uint32_t)value % 10000);
-    if (value != -1)
-        return long_integer_print(out, value);
-    out[0] = '-';
-    out[1] = '1';
-    return out + 2;
+    return long_integer_print(out, value);
+}
+
+/* The same with a comma after it, for a column whose numbers are mostly below 10,000. */
+__attribute__((always_inline)) static inline char *short_field_print(char *out, int64_t value)
+{
+    if (__builtin_expect(integer_is_short(value), true))
+        return plain_print(out, value) + 1;
+    out = long_integer_print(out, value);
+    *out = ',';
+    return out + 1;
 }
 
 /* The sum of the lengths that integer_print gives them. */

@@ -39,9 +39,10 @@ static struct fuse_session *new_session(struct mount *mount, const struct mount_
     fuse_opt_add_opt(&list, mount->writable ? "subtype=bsbfs,default_permissions,rw"
                                             : "subtype=bsbfs,default_permissions,ro");
     fuse_opt_add_opt_escaped(&list, source);
-    /* With half, the kernel reads ahead by two requests at once, which two processors can answer.
-     */
-    mount->max_read = mount->direct_io ? BEST_READ_BYTES : BEST_READ_BYTES / 2;
+    /* With half, the kernel reads ahead by two requests at once. That pays only if each has a
+     * processor, and the reader a third. */
+    bool halves = !mount->direct_io && g_get_num_processors() > 2;
+    mount->max_read = halves ? BEST_READ_BYTES / 2 : BEST_READ_BYTES;
     for (size_t i = 0; i < options->fuse_options.count; i++) {
         const char *option = options->fuse_options.names[i];
         fuse_opt_add_opt(&list, option);

@@ -6,7 +6,7 @@
 #include "format/number.h"
 #include "view/generator.h"
 
-enum { ROWS_AT_ONCE = 16 };
+enum { ROWS_AT_ONCE = 64 };
 
 bool list_tags(struct scope *scope, const struct node *directory, const struct row *row,
                struct listing *listing)
@@ -102,16 +102,11 @@ static bool load_both(struct scope *scope, const struct node *node, const void *
                (bsb_location *)rows + count);
 }
 
-__attribute__((always_inline)) static inline char *put_location(char *at, bsb_location location,
-                                                                char after)
+__attribute__((always_inline)) static inline char *put_location(char *at, bsb_location location)
 {
     at = integer_print(at, location.cell);
     *at++ = ',';
-    at = integer_print(at, location.branch);
-    *at++ = ',';
-    at = integer_print(at, location.point);
-    *at++ = after;
-    return at;
+    return short_field_print(short_field_print(at, location.branch), location.point);
 }
 
 static bool print(const void *data, const void *rows, uint64_t first, size_t count, GString *out)
@@ -121,8 +116,10 @@ static bool print(const void *data, const void *rows, uint64_t first, size_t cou
     for (size_t i = 0; i < count;) {
         size_t end = MIN(i + ROWS_AT_ONCE, count);
         char *at = text_room(out, (size_t)ROWS_AT_ONCE * CONNECTION_COLUMNS * NUMBER_BYTES);
-        for (; i < end; i++)
-            at = put_location(put_location(at, pre[i], ','), post[i], '\n');
+        for (; i < end; i++) {
+            at = put_location(put_location(at, pre[i]), post[i]);
+            at[-1] = '\n';
+        }
         text_advance(out, at);
     }
     return true;

@@ -6,7 +6,7 @@
 
 enum { SEGMENT_ROWS = 4096, SEGMENT_BYTES = 1 << 20, SHORT_BYTES = 8 << 20 };
 /* The text of so many bytes of rows is mostly shorter than a request, so few requests share it. */
-enum { PRINTED_SEGMENT_BYTES = 128 << 10 };
+enum { PRINTED_SEGMENT_BYTES = 256 << 10 };
 
 size_t segment_rows(const struct extent *extent)
 {
@@ -177,19 +177,14 @@ static size_t count_up_to(const uint64_t *first, size_t count, size_t stride, ui
     return low;
 }
 
-/* So that a file goes stale whether or not its text is at hand. */
-static bool check_current(struct content *content)
-{
-    SCOPE(scope);
-    return content_enter(content, &scope);
-}
-
 /* From the end, since the request before may be printing the first segment right now. */
 static bool read_text(struct content *content, const struct extent *extent, uint64_t offset,
                       size_t size, char *bytes)
 {
     const struct segment *segments = extent->segments;
-    if (!check_current(content))
+    /* One scope for all its loads, in which the file goes stale even if its text is at hand. */
+    SCOPE(scope);
+    if (!content_enter(content, &scope))
         return false;
     for (uint64_t end = offset + size; end > offset;) {
         uint64_t index =

@@ -2,7 +2,7 @@
 #include "base/interrupt.h"
 #include "view/extent.h"
 
-enum { SEGMENTS_PER_THREAD = 3, MAX_THREADS = 4 };
+enum { SEGMENTS_PER_THREAD = 3, SEGMENTS_PER_SCOPE = 8, MAX_THREADS = 4 };
 /* 400 GB of loaded rows or more. A file that declares more is damaged, and would take days. */
 enum { MAX_SEGMENTS = 3 << 20 };
 
@@ -14,6 +14,17 @@ struct pass {
     struct failure failure;
 };
 
+static bool measure_some(struct pass *pass, void *rows, GString *scratch)
+{
+    SCOPE(scope);
+    uint64_t count = segment_count(pass->extent);
+    bool ok = content_enter(pass->content, &scope);
+    for (uint64_t left = SEGMENTS_PER_SCOPE, index; ok && left && (index = pass->next++) < count;
+         left--)
+        ok = segment_measure(pass->content, pass->extent, index, rows, scratch);
+    return ok;
+}
+
 static void *work(void *user)
 {
     struct pass *pass = user;
@@ -21,8 +32,8 @@ static void *work(void *user)
     g_autofree void *rows = segment_allocate(pass->extent);
     g_autoptr(GString) scratch = g_string_new(NULL);
     bool ok = rows;
-    for (uint64_t index; ok && (index = pass->next++) < count;)
-        ok = segment_measure(pass->content, pass->extent, index, rows, scratch);
+    while (ok && pass->next < count)
+        ok = measure_some(pass, rows, scratch);
     if (!ok && !atomic_flag_test_and_set(&pass->failed)) {
         pass->next = count;
         pass->failure = *failure_current();

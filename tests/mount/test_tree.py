@@ -166,6 +166,27 @@ def test_sizes_are_exact_for_integers_of_every_length(mount, network):
     assert {int(row["pre_branch"]) for row in table(path)} >= set(edges)
 
 
+@pytest.mark.parametrize("largest", [9, 10**4 + 1, 10**8 + 1, 2**29, 2**63 - 1])
+def test_long_tables_print_and_measure_integers_in_every_column(mount, network, largest):
+    """Only a table of over 8 MiB is measured without being printed."""
+    powers = [10**power - less for power in range(19) for less in (0, 1)]
+    edges = [-1, largest, *(edge for edge in powers if edge < largest)]
+    edges += [-edge for edge in edges if largest > 2**29]
+    rows = np.random.default_rng(1).choice(edges, (180_000, 6))
+    with h5py.File(network, "a") as file:
+        chunks = file["connectivity/recurrent/out"]
+        for name in list(chunks):
+            del chunks[name]
+        chunk = chunks.create_group("9")
+        chunk["local_locs"], chunk["global_locs"] = rows[:, :3], rows[:, 3:]
+        chunk.attrs.update({"chunk_list": [[9, 0, 0]], "9": 0})
+    path = mount(network) / "connectivity/recurrent/connections.csv"
+    size = path.stat().st_size
+    text = path.read_text()
+    assert size == len(text)
+    assert text.splitlines()[1:] == [",".join(map(str, row)) for row in rows.tolist()]
+
+
 def add_entities(path):
     from bsb import Chunk
 

@@ -12,7 +12,10 @@ enum { STEP_ROWS = 8192 };
 
 void locations_offset(bsb_location *locations, uint64_t count, uint64_t offset)
 {
-    for (uint64_t i = 0; offset && i < count; i++)
+    if (!offset)
+        return;
+#pragma GCC unroll 8
+    for (uint64_t i = 0; i < count; i++)
         locations[i].cell = (int64_t)((uint64_t)locations[i].cell + offset);
 }
 
