@@ -23,9 +23,10 @@ struct stamp_history {
     uint64_t generation;
 };
 
-/* Call both with the lock held: just after taking it, and just before letting go. */
+/* Call both with the lock held: just after taking it, and just before letting go.
+ * `is_settled` says that the stamp is known to be, so that the clock need not show it. */
 uint64_t stamp_arrive(struct stamp_history *history, const struct stamp *stamp);
-void stamp_leave(struct stamp_history *history, uint64_t generation);
+void stamp_leave(struct stamp_history *history, uint64_t generation, bool is_settled);
 /* For a write of our own. */
 void stamp_forget(struct stamp_history *history);
 /* For one that has been sealed since, with the lock still held. Gives the new generation. */

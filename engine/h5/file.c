@@ -35,6 +35,14 @@ void h5_open_later(struct h5 *h5, struct pager *pager)
     *h5 = (struct h5){.unchanged = true, .device.pager = pager};
 }
 
+void h5_note_usual(struct h5 *h5, uint64_t end)
+{
+    if (h5->id)
+        return;
+    h5->usual = USUAL_YES;
+    h5->device.end = end;
+}
+
 hid_t h5_file(struct h5 *h5)
 {
     struct pager *pager = h5->device.pager;

@@ -39,6 +39,9 @@ bool h5_open(struct h5 *h5, struct pager *pager, enum access access);
 /* The same for a reader that may find all it needs in its catalog: HDF5 opens the file only once
  * h5_file asks for it. */
 void h5_open_later(struct h5 *h5, struct pager *pager);
+/* Such a reader may then peek without HDF5 too, if another has found that header_suits_file, and
+ * where the file ends. */
+void h5_note_usual(struct h5 *h5, uint64_t end);
 /* If HDF5 cannot open it, this is negative, and the pager is no longer sound. */
 hid_t h5_file(struct h5 *h5);
 

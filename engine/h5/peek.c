@@ -80,7 +80,7 @@ static bool decode_index(const struct h5 *h5, uint64_t address, const struct tab
 {
     enum { ENTRY_BYTES = 40 };
     unsigned char bytes[NODE_HEAD_BYTES + (NODE_TILES + 1) * ENTRY_BYTES];
-    uint64_t across = divide_up(table->width, table->tile_width);
+    uint64_t across = tiles_across(table);
     uint64_t size = table->tile_rows * table->tile_width * NUMBER_BYTES;
     struct cursor node =
         cursor_load(h5, address, NODE_HEAD_BYTES + (count + 1) * ENTRY_BYTES, bytes);
@@ -119,7 +119,7 @@ static bool decode_layout(const struct h5 *h5, struct cursor layout, struct tabl
     if (take(&layout, 4) != NUMBER_BYTES || !table->tile_rows ||
         table->tile_width - 1 >= table->width)
         return false;
-    *count = band_count(table) * divide_up(table->width, table->tile_width);
+    *count = tile_count(table);
     return *count ? *count <= NODE_TILES && decode_index(h5, index, table, *count, tiles)
                   : index == NO_ADDRESS;
 }

@@ -70,11 +70,6 @@ bool dataset_fail_transfer(hid_t dataset, bool write)
     return dataset_blame_filter(dataset);
 }
 
-static uint64_t tiles_across(const struct table *table)
-{
-    return divide_up(table->width, table->tile_width);
-}
-
 static bool fail_tile_size(const struct table *table)
 {
     return fail(BSB_ECORRUPT, "%s has an HDF5 chunk of the wrong size", table->path);
@@ -122,7 +117,7 @@ void table_note_first_tile(struct table *table, hid_t dataset)
 
 static bool probe_tiles(struct h5 *h5, struct table *table, hid_t dataset)
 {
-    uint64_t count = band_count(table) * tiles_across(table);
+    uint64_t count = tile_count(table);
     uint64_t *tiles = pool_raw(table, count, sizeof *tiles);
     for (uint64_t i = 0; tiles && table->direct && i < count; i++) {
         if (!probe_tile(h5, table, dataset, i, &tiles[i])) {

@@ -92,6 +92,16 @@ static inline uint64_t band_count(const struct table *table)
     return divide_up(table->rows, table->tile_rows);
 }
 
+static inline uint64_t tiles_across(const struct table *table)
+{
+    return divide_up(table->width, table->tile_width);
+}
+
+static inline uint64_t tile_count(const struct table *table)
+{
+    return band_count(table) * tiles_across(table);
+}
+
 hid_t number_type(enum number number);
 /* Enters a planned table among those that are known, as yet without its tiles. */
 struct table *table_enter(struct h5 *h5, const struct table_plan *plan);

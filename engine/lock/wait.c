@@ -32,9 +32,10 @@ bool wait_pause(struct wait *wait, const char *holder)
 
 void back_off(int64_t waited_ns)
 {
-    if (waited_ns < 2LL * NS_PER_MS)
+    if (waited_ns < NS_PER_MS / 2)
         sched_yield();
     else
-        nanosleep(&(struct timespec){.tv_nsec = (long)min_u64((uint64_t)waited_ns / 32, NS_PER_MS)},
-                  NULL);
+        nanosleep(
+            &(struct timespec){.tv_nsec = (long)min_u64((uint64_t)waited_ns / 128, NS_PER_MS)},
+            NULL);
 }

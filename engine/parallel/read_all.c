@@ -1,8 +1,12 @@
 /* Rank 0 takes the one shared lock, and keeps it until every rank has read and closed the file. A
- * lock for each rank would let a writer queue up between two of them, and all three would wait. */
+ * lock for each rank would let a writer queue up between two of them, and all three would wait.
+ *
+ * Most of a small read is finding its rows, so rank 0 first tells the others what it knows. */
 #include "base/pool.h"
 #include "parallel/mpi_io.h"
 #include "resource/common/members.h"
+#include "resource/connectivity/connectivity.h"
+#include "resource/placement/briefing.h"
 #include "scope/collective.h"
 #include "scope/handle.h"
 
@@ -10,12 +14,23 @@
 typedef bsb_status fetch_fn(bsb_engine *engine, bsb_handle *handle, const void *selection,
                             void **result);
 
+/* On rank 0: what other ranks are likely to need, if their selections are like its own. */
+typedef void brief_fn(struct call *call, const void *selection, struct text *briefing);
+
+/* On the others meanwhile: work that the fetch would repeat, and that needs no briefing. */
+typedef void start_fn(bsb_handle *handle, const void *selection);
+
+enum { PIECE_BYTES = 32 << 10 };
+
 struct reading {
     const char *call;
     const struct collection *collection;
     const char *name;
     const void *selection;
+    brief_fn *brief;
     fetch_fn *fetch;
+    start_fn *start;   /* or NULL */
+    bsb_chunks placed; /* the chunks whose cells matter to this rank */
     void *result;
     uint64_t mpi_io_bytes;
 };
@@ -48,30 +63,87 @@ static bool check_same_file(const struct ranks *ranks, const struct stamp *own,
            fail(BSB_EIO, "rank %d sees another file at this path than rank 0", ranks->rank);
 }
 
+/* How rank 0 has found the file. An open file has a size. */
+struct finding {
+    struct stamp stamp;
+    uint64_t is_watched, is_settled;
+};
+
+static bool follow(struct store *store, const struct finding *first)
+{
+    const struct ranks *ranks = store->hold.engine->ranks;
+    const struct stamp *own = &store->pager->superblock.stamp;
+    if (!check_same_file(ranks, own, &first->stamp)) {
+        store_forget(store->hold.engine);
+        return false;
+    }
+    /* On its own node, rank 0's lock does for every rank what it does for rank 0. */
+    if (ranks->one_node)
+        store->pager->watched = first->is_watched;
+    store->is_settled |= first->is_settled && memcmp(own, &first->stamp, sizeof *own) == 0;
+    return true;
+}
+
+/* Rank 0 makes a briefing, and any other takes it. */
+static void use_briefing(struct store *store, const struct reading *reading, struct text *briefing)
+{
+    h5_enter();
+    struct call call = call_on_store(store);
+    if (call.scratch && store->hold.borrowed)
+        briefing_take(&call, briefing, reading->placed);
+    else if (call.scratch && reading->selection)
+        reading->brief(&call, reading->selection, briefing);
+    pool_free(call.scratch);
+    h5_leave();
+}
+
+/* In pieces, so that a rank that is out of memory still takes part. */
+static bool share_briefing(struct ranks *ranks, struct text *briefing)
+{
+    char piece[PIECE_BYTES];
+    uint64_t size = briefing->failed ? 0 : briefing->length;
+    bool ok = ranks_share(ranks, &size, sizeof size);
+    for (size_t done = 0, part; ok && done < size; done += part) {
+        part = min_u64(size - done, sizeof piece);
+        ok = ranks_share(ranks, ranks->rank == 0 ? briefing->bytes + done : piece, part);
+        if (ranks->rank != 0)
+            text_append(briefing, piece, part);
+    }
+    return ok;
+}
+
+/* `handle` is NULL on a rank that has failed. */
+static bool brief(struct ranks *ranks, bsb_handle *handle, const struct reading *reading)
+{
+    struct text briefing = {0};
+    if (handle && ranks->rank == 0)
+        use_briefing(handle->store, reading, &briefing);
+    else if (handle && reading->start)
+        reading->start(handle, reading->selection);
+    bool ok = share_briefing(ranks, &briefing);
+    if (ok && handle && ranks->rank != 0)
+        use_briefing(handle->store, reading, &briefing);
+    pool_free(briefing.bytes);
+    return ok;
+}
+
 static bsb_status read_together(bsb_engine *engine, struct reading *reading)
 {
     struct ranks *ranks = engine->ranks;
     bool leads = ranks->rank == 0;
     bsb_handle *handle = leads ? handle_open(engine, false, NULL, 0, NULL) : NULL;
-    struct {
-        struct stamp stamp;
-        uint64_t watched;
-    } first = {0};
-    if (handle) {
-        first.stamp = handle->store->pager->superblock.stamp;
-        first.watched = handle->store->pager->watched;
-    }
-    /* An open file has a size. If rank 0 has none to tell, its error comes with the agreement. */
+    struct finding first = {0};
+    if (handle)
+        first = (struct finding){handle->store->pager->superblock.stamp,
+                                 handle->store->pager->watched, handle->store->is_settled};
+    /* If rank 0 has nothing to tell, its error comes with the agreement. */
     bool ok = ranks_share(ranks, &first, sizeof first);
     if (ok && !first.stamp.size)
         return engine_report(engine, ranks_agree(ranks, !leads));
     if (ok && !leads)
         handle = handle_borrow(engine, NULL);
-    ok = ok && handle &&
-         check_same_file(ranks, &handle->store->pager->superblock.stamp, &first.stamp);
-    /* On its own node, rank 0's lock does for every rank what it does for rank 0. */
-    if (ok && ranks->one_node)
-        handle->store->pager->watched = first.watched;
+    ok = ok && handle && (leads || follow(handle->store, &first));
+    ok = brief(ranks, ok ? handle : NULL, reading) && ok;
     bsb_status status = ok ? fetch_through(handle, reading) : engine_report(engine, false);
     if (handle && !leads)
         handle_close(handle, false);
@@ -121,6 +193,13 @@ static bsb_status read_all(bsb_engine *engine, struct reading reading, void *slo
     return status;
 }
 
+static void brief_positions(struct call *call, const void *selection, struct text *briefing)
+{
+    const bsb_cells *cells = selection;
+    briefing_add(call, cells->type, BRIEFING_POSITIONS | (cells->chunks.ids ? 0 : BRIEFING_WHOLE),
+                 briefing);
+}
+
 static bsb_status fetch_positions(bsb_engine *engine, bsb_handle *handle, const void *cells,
                                   void **result)
 {
@@ -141,8 +220,25 @@ bsb_status bsb_placement_read_all(bsb_engine *engine, const bsb_cells *cells,
 {
     return read_all(engine,
                     (struct reading){"placement_read_all", &placement_sets,
-                                     cells ? cells->type : NULL, cells, .fetch = fetch_positions},
+                                     cells ? cells->type : NULL, cells, brief_positions,
+                                     fetch_positions,
+                                     .placed = cells ? cells->chunks : (bsb_chunks){0}},
                     positions);
+}
+
+/* A network-wide id depends on the cells of every chunk before its own. */
+static void brief_connections(struct call *call, const void *selection, struct text *briefing)
+{
+    const bsb_connections *connections = selection;
+    const struct connectivity *set =
+        connections->numbering == BSB_NETWORK_IDS ? connectivity_get(call, connections->tag) : NULL;
+    for (enum end end = END_PRE; set && end <= END_POST; end++)
+        briefing_add(call, set->types[end], BRIEFING_WHOLE, briefing);
+}
+
+static void start_connections(bsb_handle *handle, const void *connections)
+{
+    bsb_connectivity_count(handle->engine, handle, connections, &(uint64_t){0});
 }
 
 static bsb_status fetch_connections(bsb_engine *engine, bsb_handle *handle, const void *connections,
@@ -167,6 +263,7 @@ bsb_status bsb_connectivity_read_all(bsb_engine *engine, const bsb_connections *
     return read_all(engine,
                     (struct reading){"connectivity_read_all", &connectivity_sets,
                                      connections ? connections->tag : NULL, connections,
-                                     .fetch = fetch_connections},
+                                     brief_connections, fetch_connections,
+                                     .start = start_connections},
                     rows);
 }

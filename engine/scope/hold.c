@@ -4,7 +4,6 @@
 #include "lock/rank_lock.h"
 
 #include <errno.h>
-#include <fcntl.h>
 
 static struct rank_lock *rank_lock_of(const bsb_engine *engine)
 {
@@ -50,7 +49,9 @@ bool hold_take(struct hold *hold, bsb_engine *engine, bool exclusive, const stru
 bool hold_borrow(struct hold *hold, bsb_engine *engine)
 {
     *hold = (struct hold){.engine = engine, .path = engine->path, .borrowed = true};
-    hold->file.fd = open(hold->path, O_RDONLY | O_CLOEXEC | O_NONBLOCK);
+    struct descriptor descriptor = keeper_open(hold->path, false);
+    hold->file =
+        (struct file_lock){.descriptor = descriptor, .fd = descriptor.fd, .path = hold->path};
     return hold->file.fd >= 0 || fail_errno(errno, "cannot open");
 }
 

@@ -38,6 +38,7 @@ static void take_catalog(struct store *store, const struct stamp *stamp)
         stamp_forget(&engine->history);
     store->state = (bsb_state){stamp_arrive(&engine->history, stamp), stamp->identity, stamp->size,
                                stamp->mtime_ns};
+    store->is_settled = engine->history.settled;
     engine->spare = NULL;
     pthread_mutex_unlock(&engine->mutex);
     if (inherits)
@@ -62,7 +63,7 @@ static void return_catalog(struct store *store, bool committed)
     else if (store->hold.exclusive)
         stamp_forget(&engine->history);
     else if (keeps)
-        stamp_leave(&engine->history, store->state.generation);
+        stamp_leave(&engine->history, store->state.generation, store->is_settled);
     struct catalog *unused = keeps ? engine->spare : store->catalog;
     if (keeps)
         engine->spare = store->catalog;
@@ -96,6 +97,10 @@ static bool open_afresh(struct store *store)
 static bool open_hdf5(struct store *store)
 {
     bool writes = store->hold.exclusive;
+    /* Rank 0 has recognized the file, and may spare this rank all need of HDF5. */
+    if (store->hold.borrowed && !store->catalog &&
+        !(store->catalog = catalog_new(store->state.generation)))
+        return false;
     bool kept =
         store->catalog && h5_take_kept(&store->h5, &store->catalog->file, store->pager, writes);
     if (!kept && store->catalog && !writes)

@@ -1,4 +1,4 @@
-"""Collective calls. agreeing.c and together.c have the scenarios."""
+"""Collective calls. agreeing.c, together.c and briefed.c have the scenarios."""
 
 import itertools
 import json
@@ -7,7 +7,7 @@ import shutil
 import h5py
 import numpy as np
 import pytest
-from jobs import PROGRAMS, SIZES, passes, transport
+from jobs import NO_FILE_LOCK, PROGRAMS, SIZES, passes, transport
 
 from support import networks
 from support.process import BUILD, run
@@ -55,6 +55,22 @@ def assert_equals_taking_turns(judge, network, ranks, env):
 @pytest.mark.parametrize("ranks, way", JOBS)
 def test_all_at_once_equals_taking_turns(ranks, way, bsb7, network):
     assert_equals_taking_turns(bsb7, network, ranks, transport(way))
+
+
+@pytest.mark.parametrize("ranks, way", JOBS)
+def test_what_rank_0_tells_the_readers_is_right_and_spares_them_the_headers(ranks, way, tmp_path):
+    scenarios = "reads_follow_every_change only_rank_0_reads_the_header_of_every_chunk"
+    passes(ranks, "briefed", scenarios, tmp_path / "network.hdf5", transport(way))
+
+
+@pytest.mark.parametrize("env", [NO_FILE_LOCK, {"BSB_HDF5_SHORTCUTS": "0"}, {"BSB_MPI_IO": "1"}])
+def test_it_is_right_without_locks_or_shortcuts_and_by_mpi_io(env, tmp_path):
+    passes(3, "briefed", "reads_follow_every_change", tmp_path / "network.hdf5", env)
+
+
+def test_collective_reads_do_not_pay_for_a_slow_open_each(tmp_path):
+    scenario = "every_rank_keeps_a_descriptor_that_is_slow_to_open"
+    passes(2, "briefed", scenario, tmp_path / "network.hdf5")
 
 
 def test_without_mpi_io_everything_is_gathered(bsb7, network):

@@ -111,7 +111,14 @@ void *member_get(struct call *call, const struct collection *collection, const c
     void *item = path ? catalog_object(call->catalog, path) : NULL;
     if (item || !path || !member_check_exists(call, collection, name))
         return item;
-    item = pool_array(call->scratch, 1, size);
+    return member_note(call, collection, name, size, load);
+}
+
+void *member_note(struct call *call, const struct collection *collection, const char *name,
+                  size_t size, member_load_fn *load)
+{
+    const char *path = member_path(call, collection, name);
+    void *item = path ? pool_array(call->scratch, 1, size) : NULL;
     const char *kept = item ? pool_text(item, path) : NULL;
     if (!kept || !load(call, item, kept, kept + strlen(collection->path) + 1))
         return NULL;

@@ -5,7 +5,7 @@
 
 #include <math.h>
 
-enum { PADDING_NUMBERS = 1 << 16, FEW_CHUNKS = 1024, CHUNK_NAME_BYTES = 24 };
+enum { PADDING_NUMBERS = 1 << 16, CHUNK_NAME_BYTES = 24 };
 
 const struct column columns[] = {
     [BSB_POSITION] = {"position", NUMBER_FLOAT, {1, {3}}, {.real = NAN}},
@@ -39,17 +39,9 @@ bool column_note_shape(struct placement *set, const char *key, const bsb_shape *
     return noted != NULL;
 }
 
-static bool has_many_unlisted(const struct call *call, const struct placement *set)
-{
-    H5G_info_t group;
-    return !set->listed &&
-           H5Gget_info_by_name(h5_file(call->h5), set->path, &group, H5P_DEFAULT) >= 0 &&
-           group.nlinks > FEW_CHUNKS;
-}
-
 const bsb_chunks *column_chunks(struct call *call, struct placement *set)
 {
-    if (has_many_unlisted(call, set)) {
+    if (placement_has_many_unlisted(call, set)) {
         /* Otherwise HDF5 reads a block of the names again for nearly every one. */
         device_widen_cache(h5_file(call->h5));
         group_note_targets(call->h5, set->path);
@@ -82,7 +74,7 @@ static bool find_shape(struct call *call, struct placement *set, const char *key
 {
     bsb_chunk any;
     bool found = false;
-    if (has_many_unlisted(call, set) && find_any_chunk(call, set, &any) &&
+    if (placement_has_many_unlisted(call, set) && find_any_chunk(call, set, &any) &&
         !take_shape(call, set, any, key, column, &found))
         return false;
     const bsb_chunks *order = found ? &(bsb_chunks){0} : column_chunks(call, set);

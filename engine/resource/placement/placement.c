@@ -13,20 +13,30 @@
 /* Only a counter stands behind entities, so nothing else bounds a damaged one. */
 #define MAX_ENTITIES ((int64_t)1 << 31)
 
-static bool load(struct call *call, void *item, const char *path, const char *name)
+static bool start(struct call *call, void *item, const char *path, const char *name)
 {
     struct placement *set = item;
     *set = (struct placement){.type = name,
                               .path = path,
                               .chunks = map_new(set, sizeof(struct placed_chunk)),
                               .shapes = map_new(set, sizeof(bsb_shape))};
+    return set->chunks && set->shapes;
+}
+
+static bool load(struct call *call, void *item, const char *path, const char *name)
+{
     HID_AUTO hid_t group = group_open(h5_file(call->h5), path);
-    return group >= 0 && set->chunks && set->shapes;
+    return group >= 0 && start(call, item, path, name);
 }
 
 struct placement *placement_get(struct call *call, const char *type)
 {
     return member_get(call, &placement_sets, type, sizeof(struct placement), load);
+}
+
+struct placement *placement_note(struct call *call, const char *type)
+{
+    return member_note(call, &placement_sets, type, sizeof(struct placement), start);
 }
 
 struct placed_chunk *placement_note_chunk(struct placement *set, bsb_chunk id)
@@ -78,6 +88,14 @@ bool placement_chunk(struct call *call, struct placement *set, bsb_chunk id,
             return false;
     }
     return !*chunk || (*chunk)->counted || count_cells(call, set, *chunk);
+}
+
+bool placement_has_many_unlisted(const struct call *call, const struct placement *set)
+{
+    H5G_info_t group;
+    return !set->listed &&
+           H5Gget_info_by_name(h5_file(call->h5), set->path, &group, H5P_DEFAULT) >= 0 &&
+           group.nlinks > FEW_CHUNKS;
 }
 
 const bsb_chunks *placement_order(struct call *call, struct placement *set)

@@ -31,6 +31,8 @@ struct placement {
 };
 
 struct placement *placement_get(struct call *call, const char *type);
+/* The same for a set whose group exists, without a look at the file. */
+struct placement *placement_note(struct call *call, const char *type);
 
 /* call_write, and then the set. */
 static inline struct placement *placement_to_write(struct call *call, const char *type,
@@ -44,6 +46,8 @@ bool placement_chunk(struct call *call, struct placement *set, bsb_chunk id,
                      struct placed_chunk **chunk);
 /* Enters a chunk whose group exists. */
 struct placed_chunk *placement_note_chunk(struct placement *set, bsb_chunk id);
+enum { FEW_CHUNKS = 1024 };
+bool placement_has_many_unlisted(const struct call *call, const struct placement *set);
 const bsb_chunks *placement_order(struct call *call, struct placement *set);
 /* Counts every chunk, and gives each its first id. */
 bool placement_number(struct call *call, struct placement *set);
