@@ -126,6 +126,15 @@ const struct connection_plan *connection_plan_get(struct call *call,
                : NULL;
 }
 
+/* How many of `count` rows from `first`, which is in `block`, follow each other in its tables. */
+static uint64_t adjoining_rows(const struct planned_block *block, uint64_t first, uint64_t count)
+{
+    while (block->first_row + block->rows < first + count && block[1].local == block->local &&
+           block[1].start == block->start + block->rows)
+        block++;
+    return min_u64(count, block->first_row + block->rows - first);
+}
+
 bool connection_plan_read(struct call *call, const struct connection_plan *plan, enum end end,
                           uint64_t first, uint64_t count, bsb_location *locations)
 {
@@ -134,11 +143,14 @@ bool connection_plan_read(struct call *call, const struct connection_plan *plan,
             &plan->blocks[find_floor(plan->blocks, plan->count, sizeof *block, first)];
         uint64_t skipped = first - block->first_row;
         struct table *table = local_table(call, block->local, end);
-        rows = min_u64(min_u64(count, STEP_ROWS), block->rows - skipped);
+        rows = adjoining_rows(block, first, min_u64(count, STEP_ROWS));
         if (!table ||
             !table_read(call->h5, table, NUMBER_INTEGER, block->start + skipped, rows, locations))
             return false;
-        locations_offset(locations, rows, block->offsets[end]);
+        for (uint64_t done = 0, part; done < rows; done += part, skipped = 0, block++) {
+            part = min_u64(rows - done, block->rows - skipped);
+            locations_offset(locations + done, part, block->offsets[end]);
+        }
     }
     return true;
 }
