@@ -4,13 +4,21 @@
 
 #include <inttypes.h>
 
-enum { SEGMENT_ROWS = 4096, SEGMENT_BYTES = 1 << 20, SHORT_BYTES = 8 << 20 };
-/* The text of so many bytes of rows is mostly shorter than a request, so few requests share it. */
-enum { PRINTED_SEGMENT_BYTES = 256 << 10 };
+enum { SEGMENT_ROWS = 8192, SEGMENT_BYTES = 1 << 20, SHORT_BYTES = 8 << 20 };
+/* The text of so many bytes of rows is mostly shorter than a request, so few requests share it. A
+ * short table is cut finer, so that threads can share it out. */
+enum { PRINTED_SEGMENT_BYTES = 384 << 10, SHORT_SEGMENT_BYTES = 192 << 10 };
+
+static bool is_short(const struct extent *extent)
+{
+    return extent->rows.count * extent->rows.row_bytes <= SHORT_BYTES;
+}
 
 size_t segment_rows(const struct extent *extent)
 {
-    size_t bytes = extent->rows.print ? PRINTED_SEGMENT_BYTES : SEGMENT_BYTES;
+    size_t bytes = !extent->rows.print ? SEGMENT_BYTES
+                   : is_short(extent)  ? SHORT_SEGMENT_BYTES
+                                       : PRINTED_SEGMENT_BYTES;
     size_t rows = MAX(bytes / MAX(extent->rows.row_bytes, 1), 1);
     return extent->rows.print ? MIN(rows, SEGMENT_ROWS) : rows;
 }
@@ -110,14 +118,13 @@ bool segment_measure(struct content *content, struct extent *extent, uint64_t in
     if (!load_batch(&batch, index))
         return false;
     segment->hash = hash_bytes(0, rows, batch_bytes(&batch));
-    bool is_short = extent->rows.count * extent->rows.row_bytes <= SHORT_BYTES;
-    if (extent->rows.measure && !is_short)
+    if (extent->rows.measure && !is_short(extent))
         return extent->rows.measure(extent->rows.data, rows, batch_first(&batch), batch.count,
                                     &segment->end);
     if (!print_batch(&batch, scratch))
         return false;
     segment->end = scratch->len;
-    if (is_short)
+    if (is_short(extent))
         text_unref(keep_text(&batch, g_string_new_len(scratch->str, (gssize)scratch->len)));
     return true;
 }
