@@ -87,13 +87,18 @@ static const struct {
              {"First read of cells", read_cells, true},
              {"First read of connections", read_connections, true}};
 
+static void await(MPI_Request *request, unsigned pause_us)
+{
+    for (int done = false; MPI_Test(request, &done, MPI_STATUS_IGNORE) == MPI_SUCCESS && !done;)
+        usleep(pause_us);
+}
+
 /* Unlike meet(), this reaches across nodes. Unlike MPI_Barrier, it leaves the cores to others. */
 static void barrier(void)
 {
     MPI_Request request;
     MPI_Ibarrier(MPI_COMM_WORLD, &request);
-    for (int done = false; MPI_Test(&request, &done, MPI_STATUS_IGNORE) == MPI_SUCCESS && !done;)
-        usleep(100);
+    await(&request, 100);
 }
 
 /* The least that gives all ranks one verdict. */
@@ -102,8 +107,7 @@ static void meeting(void)
     MPI_Request request;
     int verdict = true;
     MPI_Iallreduce(MPI_IN_PLACE, &verdict, 1, MPI_INT, MPI_MIN, MPI_COMM_WORLD, &request);
-    for (int done = false; MPI_Test(&request, &done, MPI_STATUS_IGNORE) == MPI_SUCCESS && !done;)
-        usleep(1);
+    await(&request, 1);
 }
 
 static void open_anew(void)
