@@ -15,10 +15,9 @@
 /* A cell has one name: its id, without a sign or leading zeros. */
 bool find_cell(struct scope *scope, const struct node *directory, const char *name, bool *found)
 {
-    guint64 id;
+    uint64_t id = 0;
     uint64_t count;
-    *found =
-        (*name != '0' || !name[1]) && g_ascii_string_to_unsigned(name, 10, 0, INT64_MAX, &id, NULL);
+    *found = name_is_number(name, &id);
     if (*found && !ASK(scope, bsb_placement_count, &(bsb_cells){.type = directory->object}, &count))
         return false;
     *found = *found && id < count;

@@ -15,15 +15,6 @@ bool list_tags(struct scope *scope, const struct node *directory, const struct r
     return ASK(scope, bsb_connectivity_list, &tags) && listing_add_names(listing, row, tags);
 }
 
-bool list_local_chunks(struct scope *scope, const struct node *directory, const struct row *row,
-                       struct listing *listing)
-{
-    AUTO_RESULT bsb_chunks *chunks = NULL;
-    return ASK(scope, bsb_connectivity_local_chunks, directory->object, directory->direction,
-               &chunks) &&
-           listing_add_chunks(listing, row, chunks);
-}
-
 static bsb_connections selection_of(const struct node *node)
 {
     bsb_connections selection = {.tag = node->object, .direction = node->direction};

@@ -1,10 +1,7 @@
 /* The files about the whole network, and about the daemon. */
-#include "format/csv.h"
 #include "format/json.h"
+#include "tree/chunk_size.h"
 #include "view/generator.h"
-
-#include <inttypes.h>
-#include <math.h>
 
 enum { STATS_BYTES = 384 };
 
@@ -37,32 +34,11 @@ bool generate_network_info(struct scope *scope, const struct node *node, struct 
     g_autoptr(cJSON) json = cJSON_CreateObject();
     cJSON_AddItemToObject(json, "bsb_version", json_text(info->bsb_version));
     cJSON_AddItemToObject(json, "bsb_hdf5_version", json_text(info->bsb_hdf5_version));
-    cJSON *size = (isnan(info->chunk_size[0]) ? cJSON_AddNullToObject
-                                              : cJSON_AddArrayToObject)(json, "chunk_size");
-    for (size_t i = 0; i < 3 && cJSON_IsArray(size); i++)
-        cJSON_AddItemToArray(size, json_real(info->chunk_size[i]));
+    cJSON_AddItemToObject(json, "chunk_size", json_chunk_size(info));
     if (!add_counts(scope, cJSON_AddObjectToObject(json, "cells"), types, true) ||
         !add_counts(scope, cJSON_AddObjectToObject(json, "connections"), tags, false))
         return false;
     json_print(source_add_bytes(source), json);
-    return true;
-}
-
-bool generate_chunk_table(struct scope *scope, const struct node *node, struct source *source)
-{
-    AUTO_RESULT bsb_chunk_stats *stats = NULL;
-    if (!ASK(scope, bsb_network_chunk_stats, &stats))
-        return false;
-    GString *out = source_add_bytes(source);
-    g_string_append(out, "chunk,x,y,z,placed,inc,out\n");
-    for (size_t i = 0; i < stats->count; i++) {
-        const bsb_chunk_stat *stat = &stats->chunks[i];
-        int16_t xyz[3];
-        bsb_chunk_coordinates(stat->chunk, xyz);
-        g_string_append_printf(out, "%" PRIu64 ",%d,%d,%d,%" PRId64 ",%" PRId64 ",%" PRId64 "\n",
-                               stat->chunk, xyz[0], xyz[1], xyz[2], stat->placed, stat->inc,
-                               stat->out);
-    }
     return true;
 }
 

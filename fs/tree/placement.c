@@ -1,23 +1,14 @@
 /* placement/, except cells.csv and the plot. */
 #include "format/json.h"
 #include "format/npy.h"
+#include "tree/chunk_size.h"
 #include "view/generator.h"
-
-#include <math.h>
 
 bool list_types(struct scope *scope, const struct node *directory, const struct row *row,
                 struct listing *listing)
 {
     AUTO_RESULT bsb_names *types = NULL;
     return ASK(scope, bsb_placement_list, &types) && listing_add_names(listing, row, types);
-}
-
-bool list_placed_chunks(struct scope *scope, const struct node *directory, const struct row *row,
-                        struct listing *listing)
-{
-    AUTO_RESULT bsb_chunks *chunks = NULL;
-    return ASK(scope, bsb_placement_chunks, directory->object, &chunks) &&
-           listing_add_chunks(listing, row, chunks);
 }
 
 bool list_keys(struct scope *scope, const struct node *directory, const struct row *row,
@@ -57,16 +48,10 @@ static void add_chunk(cJSON *json, const bsb_chunk_cells *chunk)
     cJSON_AddItemToObject(json, "first_id", json_integer((int64_t)chunk->first_id));
 }
 
-/* What a copy of the set needs, and its arrays do not show. */
+/* Which arrays the chunk stores. Its files show NaN for the others. */
 static bool add_storage(struct scope *scope, cJSON *json, const bsb_cells *cells,
                         const bsb_names *keys)
 {
-    AUTO_RESULT bsb_network_info *network = NULL;
-    if (!ASK(scope, bsb_network_describe, &network))
-        return false;
-    cJSON *size = isnan(network->chunk_size[0]) ? NULL : cJSON_AddArrayToObject(json, "size");
-    for (size_t k = 0; size && k < 3; k++)
-        cJSON_AddItemToArray(size, json_real(network->chunk_size[k]));
     cJSON *stored = cJSON_AddArrayToObject(json, "stored");
     for (size_t i = 0; i < 2 + keys->count; i++) {
         const char *key = i < 2 ? NULL : keys->names[i - 2];
@@ -92,7 +77,9 @@ bool generate_placement_info(struct scope *scope, const struct node *node, struc
     AUTO_RESULT bsb_names *morphologies = NULL;
     AUTO_RESULT bsb_names *keys = NULL;
     AUTO_RESULT bsb_labelsets *sets = NULL;
-    if (!ASK(scope, bsb_placement_count, &cells, &count) ||
+    AUTO_RESULT bsb_network_info *network = NULL;
+    if (!ASK(scope, bsb_network_describe, &network) ||
+        !ASK(scope, bsb_placement_count, &cells, &count) ||
         !ASK(scope, bsb_placement_locate, &cells, &layout) ||
         !ASK(scope, bsb_placement_morphologies, &cells, &morphologies) ||
         !ASK(scope, bsb_placement_keys, node->object, &keys) ||
@@ -107,10 +94,13 @@ bool generate_placement_info(struct scope *scope, const struct node *node, struc
         add_chunk(json, layout->chunks);
     } else {
         cJSON_AddItemToObject(json, "chunks", json_integer((int64_t)layout->count));
+        cJSON_AddItemToObject(json, "chunk_size", json_chunk_size(network));
         add_labels(json, sets);
     }
     add_names(json, "morphologies", morphologies);
     add_names(json, "additional", keys);
+    if (node->has_chunk && !isnan(network->chunk_size[0]))
+        cJSON_AddItemToObject(json, "size", json_chunk_size(network));
     if (node->has_chunk && !add_storage(scope, json, &cells, keys))
         return false;
     json_print(source_add_bytes(source), json);

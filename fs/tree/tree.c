@@ -4,13 +4,17 @@
 #include "view/generator.h"
 
 /* network.c */
-generate_fn generate_network_info, generate_chunk_table, generate_stats, generate_error_log;
+generate_fn generate_network_info, generate_stats, generate_error_log;
+/* chunks.c */
+find_fn find_placed_chunk, find_local_chunk;
+generate_fn generate_network_chunks, generate_placed_chunks, generate_local_chunks,
+    generate_chunks_readme;
 /* placement.c, cells.c and density.c */
-list_fn list_types, list_placed_chunks, list_keys;
+list_fn list_types, list_keys;
 generate_fn generate_placement_info, generate_positions, generate_rotations, generate_additional,
     generate_cells, generate_density_plot;
 /* connectivity.c */
-list_fn list_tags, list_local_chunks;
+list_fn list_tags;
 generate_fn generate_connectivity_info, generate_connections, generate_pre_locs, generate_post_locs;
 target_fn target_pre, target_post;
 /* parquet.c and xyz.c */
@@ -52,7 +56,8 @@ static const struct row placed_chunk[] = {
 };
 
 static const struct row placed_chunks[] = {
-    {.suffix = "", .list = list_placed_chunks, .binds = BINDS_CHUNK, .children = placed_chunk},
+    {"README.txt", .generate = generate_chunks_readme},
+    {.suffix = "", .find = find_placed_chunk, .binds = BINDS_CHUNK, .children = placed_chunk},
     {0},
 };
 
@@ -61,6 +66,7 @@ static const struct row placement_set[] = {
     {"cells.csv", .generate = generate_cells, .role = ROLE_CELLS},
     {"cells.parquet", .generate = generate_cells_parquet},
     {"chunks", .children = placed_chunks},
+    {"chunks.csv", .generate = generate_placed_chunks},
     {"info.json", .generate = generate_placement_info},
     {"plot.svg", .generate = generate_density_plot},
     {"position.npy", .generate = generate_positions},
@@ -85,11 +91,13 @@ static const struct row local_chunk[] = {
 };
 
 static const struct row local_chunks[] = {
-    {.suffix = "", .list = list_local_chunks, .binds = BINDS_CHUNK, .children = local_chunk},
+    {"README.txt", .generate = generate_chunks_readme},
+    {.suffix = "", .find = find_local_chunk, .binds = BINDS_CHUNK, .children = local_chunk},
     {0},
 };
 
 static const struct row connectivity_set[] = {
+    {"chunks.csv", .generate = generate_local_chunks},
     {"connections.csv", .generate = generate_connections, .role = ROLE_CONNECTIONS},
     {"connections.parquet", .generate = generate_connections_parquet},
     {"inc", .binds = BINDS_INC, .children = local_chunks},
@@ -220,7 +228,7 @@ static const struct row debugging[] = {
 static const struct row top[] = {
     {".bsbfs", .children = debugging},
     {"cells", .children = cells},
-    {"chunks.csv", .generate = generate_chunk_table},
+    {"chunks.csv", .generate = generate_network_chunks},
     {"config.json", .list = list_config, .generate = generate_stored_file, .is_stored_file = true,
      .role = ROLE_CONFIG},
     {"connectivity", .children = connectivity},

@@ -104,15 +104,6 @@ bool listing_add_names(struct listing *listing, const struct row *row, const bsb
     return true;
 }
 
-bool listing_add_chunks(struct listing *listing, const struct row *row, const bsb_chunks *chunks)
-{
-    for (size_t i = 0; i < chunks->count; i++) {
-        g_autofree char *id = g_strdup_printf("%" PRIu64, chunks->ids[i]);
-        listing_add(listing, row, id, id);
-    }
-    return true;
-}
-
 static const struct entry *find_stored(const struct listing *listing, const char *stored)
 {
     for (unsigned i = 0; i < listing->entries->len; i++) {
@@ -187,6 +178,12 @@ static struct node *no_such_name(void)
 {
     failure_set(ENOENT, "no such file or directory");
     return NULL;
+}
+
+bool name_is_number(const char *name, uint64_t *number)
+{
+    bool is_padded = *name == '0' && name[1];
+    return !is_padded && g_ascii_string_to_unsigned(name, 10, 0, INT64_MAX, number, NULL);
 }
 
 /* `*node` stays NULL if the row does not have the name. */

@@ -69,11 +69,13 @@ void content_progress(const struct content *content, const char *step, uint64_t 
                       uint64_t total);
 const struct node *content_node(const struct content *content);
 
-/* For a list_fn, which can return what the last two do: true. The row's suffix is added. */
+/* For a list_fn, which can return what the second does: true. The row's suffix is added. */
 void listing_add(struct listing *listing, const struct row *row, const char *stored,
                  const char *name);
 bool listing_add_names(struct listing *listing, const struct row *row, const bsb_names *names);
-bool listing_add_chunks(struct listing *listing, const struct row *row, const bsb_chunks *chunks);
+
+/* For a find_fn: whether the name is a number as the tree prints one, so that each has one name. */
+bool name_is_number(const char *name, uint64_t *number);
 
 /* For a target_fn: the path that shows these stored names, one below the other, under `start`. The
  * list ends in NULL. They need not exist. */

@@ -112,7 +112,8 @@ def assert_cells(folder, cells):
             assert_array_equal(column(rows, key)[:, 0], values)
 
     first = 0
-    assert sorted(map(int, os.listdir(folder / "chunks"))) == sorted(cells["chunks"])
+    listed = [(int(row["chunk"]), int(row["cells"])) for row in table(folder / "chunks.csv")]
+    assert listed == sorted(cells["chunks"].items())
     for chunk, size in sorted(cells["chunks"].items()):
         part = folder / "chunks" / str(chunk)
         assert strict_json(part / "info.json")["first_id"] == first
@@ -140,9 +141,10 @@ def assert_connections(folder, links):
         assert os.readlink(folder / end) == f"../../placement/{links[end]}"
         chunk_of = np.array([int(row["chunk"]) for row in table(folder / end / "cells.csv")])
         found = []
-        for part in (folder / direction).iterdir():
-            rows = connections_in(part)
-            assert set(chunk_of[rows[:, at]]) <= {int(part.name)}
+        for chunk in table(folder / "chunks.csv"):
+            rows = connections_in(folder / direction / chunk["chunk"])
+            assert len(rows) == int(chunk[direction])
+            assert set(chunk_of[rows[:, at]]) <= {int(chunk["chunk"])}
             found += rows.tolist()
         assert sorted(found) == sorted(both.tolist())
 

@@ -41,7 +41,9 @@ def test_a_file_without_a_size_reads_whole(mount, network, tmp_path, options):
         *([] if "direct_io" in options else [by_mapping]),
     ]
     paths = [mounted / CELLS, mounted / "summary/summary.txt"]
-    paths += sorted(mounted.path.glob("connectivity/*/out/*/connections.csv"))
+    links = mounted / "connectivity/recurrent"
+    for side in ("out", "inc"):
+        paths += [links / side / chunk / "connections.csv" for chunk in ("0", "1")]
     assert len(paths) >= len(readers)
     for path, read in zip(paths, readers, strict=False):
         assert path.stat().st_size == 0
@@ -59,7 +61,7 @@ def test_pandas_reads_it(mount, network, tree):
 def test_other_sizes_are_exact_at_once(mount, network, tree):
     mounted = mount(network, "lazy_sizes")
     for path in (tree / "placement/pyramidal").glob("*.*"):
-        size = 0 if path.suffix in (".csv", ".svg") else path.stat().st_size
+        size = 0 if path.name in ("cells.csv", "plot.svg") else path.stat().st_size
         assert (mounted / path.relative_to(tree)).stat().st_size == size
 
 

@@ -36,6 +36,63 @@ def test_root_info(tree):
     )
 
 
+def test_each_row_is_listed_once(tree, sample, tmp_path):
+    bsbfs("get", sample, "/", tmp_path / "got")
+    info = strict_json(tree / "info.json")
+    for root in (tree, tmp_path / "got"):
+        for name in ("cells", "connections"):
+            found = [path for path in contents(root) if os.path.basename(path) == f"{name}.csv"]
+            assert sum(len(table(root / path)) for path in found) == sum(info[name].values())
+
+
+def test_a_set_says_which_chunks_it_has(tree):
+    assert (tree / "placement/pyramidal/chunks.csv").read_text().splitlines() == [
+        "chunk,x,y,z,cells",
+        "0,0,0,0,40",
+        "1,1,0,0,700",
+        "131082,10,2,0,25",
+        "281466386841599,-1,0,-2,9",
+    ]
+    assert (tree / "connectivity/inhibition/chunks.csv").read_text().splitlines() == [
+        "chunk,x,y,z,out,inc",
+        "0,0,0,0,14,19",
+        "1,1,0,0,272,270",
+        "131082,10,2,0,12,8",
+        "281466386841599,-1,0,-2,2,3",
+    ]
+    assert (tree / "placement/unplaced/chunks.csv").read_text() == "chunk,x,y,z,cells\n"
+    assert (tree / "connectivity/silent/chunks.csv").read_text() == "chunk,x,y,z,out,inc\n"
+
+
+@pytest.mark.parametrize(
+    "folder",
+    ["placement/pyramidal/chunks", "connectivity/recurrent/out", "connectivity/recurrent/inc"],
+)
+def test_a_chunk_is_found_and_copied_by_name(tree, sample, tmp_path, folder):
+    assert os.listdir(tree / folder) == ["README.txt"]
+    bsbfs("get", sample, f"{folder}/1", tmp_path)
+    assert contents(tmp_path / "1") == contents(tree / folder / "1") != {}
+    for name in ("01", "+1", "1 ", "-1", "7", str(2**48 + 1), str(2**64 + 1)):
+        with refused(errno.ENOENT):
+            (tree / folder / name).stat()
+
+
+def test_a_chunk_that_only_receives_has_both_folders(mount, network):
+    with h5py.File(network, "a") as file:
+        del file["connectivity/inhibition/out/0"]
+    links = mount(network) / "connectivity/inhibition"
+    assert (links / "chunks.csv").read_text().splitlines()[1] == "0,0,0,0,0,19"
+    assert table(links / "out/0/connections.csv") == []
+
+
+def test_a_placement_set_has_the_chunk_size(tree, network):
+    assert strict_json(tree / "placement/pyramidal/info.json")["chunk_size"] == [50, 50, 50]
+    assert strict_json(tree / "placement/pyramidal/chunks/1/info.json")["size"] == [50, 50, 50]
+    with h5py.File(network, "a") as file:
+        del file.attrs["chunk_size"]
+    assert json.loads(cat(network, "placement/unplaced/info.json"))["chunk_size"] is None
+
+
 def test_compressed_copy_with_other_chunk_shapes_reads_the_same(tree, mount, network):
     with h5py.File(network, "a") as file:
         names = []
@@ -288,7 +345,7 @@ def test_damaged_object_gives_eio_and_the_rest_reads(tree, mount, network):
     with refused(errno.EIO):
         (mounted / "placement/pyramidal/cells.csv").read_bytes()
     assert "placement/pyramidal/cells.csv: /placement/pyramidal/1/rotation" in mounted.errors()
-    for path in ("connectivity/recurrent/out", "morphologies", "placement/pyramidal/chunks/0"):
+    for path in ("connectivity/recurrent/out/1", "morphologies", "placement/pyramidal/chunks/0"):
         assert contents(mounted / path) == contents(tree / path)
     for path in ("connectivity/recurrent/connections.csv", "connectivity/inhibition/pre_xyz.npy"):
         assert (mounted / path).read_bytes() == (tree / path).read_bytes()
