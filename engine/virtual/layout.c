@@ -95,6 +95,10 @@ static bool check_item(struct draft *draft, const bsb_virtual_item *item)
         return fail(BSB_EINVAL, "the path '%s' does not start at the root", item->path);
     if (item->kind == BSB_VIRTUAL_OPEN && item->element == BSB_TEXT)
         return fail(BSB_EINVAL, "%s is text, which cannot be left open", item->path);
+    /* It would be a fill value that points into the file's heap. h5repack copies only the pointer.
+     */
+    if (item->kind == BSB_VIRTUAL_CONSTANT && item->element == BSB_TEXT)
+        return fail(BSB_EINVAL, "%s is text, which cannot be a constant", item->path);
     /* No element takes more than a reference to text does. */
     uint64_t bytes = 16;
     for (unsigned i = 0; i < item->shape.rank; i++)

@@ -1,14 +1,13 @@
 #include "sonata/circuit.h"
 
-#include "format/json.h"
-#include "sonata/tree.h"
+#include "sonata/simulation.h"
 
 /* With the hash and ".swc", a name must fit NAME_MAX. */
 enum { MAX_STEM_BYTES = 230, HASH_DIGITS = 16, TYPE_IDS = 1000000000 };
 
-const char *const node_kind_names[] = {[NODES_VIRTUAL] = "virtual",
-                                       [NODES_POINT_PROCESS] = "point_process",
-                                       [NODES_BIOPHYSICAL] = "biophysical"};
+const char *const model_types[] = {[NODES_VIRTUAL] = "virtual",
+                                   [NODES_POINT] = "point_neuron",
+                                   [NODES_BIOPHYSICAL] = "biophysical"};
 
 static char *digest_of(const char *name)
 {
@@ -46,14 +45,14 @@ bool population_of_type(struct scope *scope, const char *type, struct population
     bsb_cells cells = {.type = type};
     AUTO_RESULT bsb_column_info *positions = NULL;
     AUTO_RESULT bsb_names *morphologies = NULL;
-    *population = (struct population){type, .kind = NODES_POINT_PROCESS};
+    *population = (struct population){type, .kind = NODES_POINT};
     if (!ASK(scope, bsb_placement_count, &cells, &population->size) ||
         !ASK(scope, bsb_placement_describe, &cells, BSB_POSITION, NULL, &positions) ||
         !ASK(scope, bsb_placement_morphologies, &cells, &morphologies))
         return false;
     population->kind = !positions->stored_rows ? NODES_VIRTUAL
                        : morphologies->count   ? NODES_BIOPHYSICAL
-                                               : NODES_POINT_PROCESS;
+                                               : NODES_POINT;
     /* bluepysnap fails on a population without nodes. */
     population->left_out = population->size ? NULL : "it has no cells";
     return true;
@@ -99,6 +98,22 @@ const struct population *circuit_find_nodes(const struct circuit *circuit, const
     return found && !found->left_out ? found : NULL;
 }
 
+/* It stops at the first chunk that has a connection. */
+static bool find_empty(struct scope *scope, const char *tag, bool *is_empty)
+{
+    AUTO_RESULT bsb_chunks *chunks = NULL;
+    if (!ASK(scope, bsb_connectivity_local_chunks, tag, BSB_OUT, &chunks))
+        return false;
+    uint64_t count = 0;
+    for (size_t i = 0; !count && i < chunks->count; i++) {
+        bsb_connections outputs = {tag, .from = {1, &chunks->ids[i]}};
+        if (!ASK(scope, bsb_connectivity_count, &outputs, &count))
+            return false;
+    }
+    *is_empty = !count;
+    return true;
+}
+
 /* It leaves the size at 0. Counting takes a look at every chunk, which few readers need. */
 static bool population_of_tag(struct scope *scope, const struct circuit *circuit, const char *tag,
                               struct population *population)
@@ -107,8 +122,14 @@ static bool population_of_tag(struct scope *scope, const struct circuit *circuit
     *population = (struct population){.name = tag};
     if (!ASK(scope, bsb_connectivity_describe, tag, &info))
         return false;
-    if (!circuit_find_nodes(circuit, info->pre) || !circuit_find_nodes(circuit, info->post))
+    if (!circuit_find_nodes(circuit, info->pre) || !circuit_find_nodes(circuit, info->post)) {
         population->left_out = "one of its cell types is not in the circuit";
+        return true;
+    }
+    if (!find_empty(scope, tag, &population->is_empty))
+        return false;
+    /* NEST's own reader divides by the number of edges. */
+    population->left_out = population->is_empty ? "it has no connections" : NULL;
     return true;
 }
 
@@ -126,6 +147,32 @@ struct circuit *circuit_of_network(struct scope *scope)
     return g_steal_pointer(&circuit);
 }
 
+bool circuit_keep_simulated(struct scope *scope, struct circuit *circuit)
+{
+    static const char not_run[] = "the simulation does not run it";
+    for (size_t i = 0; i < circuit->types->count; i++) {
+        struct population *nodes = &circuit->nodes[i];
+        g_autoptr(Model) model = model_of_type(scope, nodes->name);
+        if (!model)
+            return false;
+        if (model->state == MODEL_NONE)
+            nodes->left_out = not_run;
+    }
+    for (size_t i = 0; circuit->tags && i < circuit->tags->count; i++) {
+        struct population *edges = &circuit->edges[i];
+        g_autoptr(Model) model = model_of_tag(scope, edges->name);
+        if (!model)
+            return false;
+        edges->is_paired = model->state == MODEL_WHOLE;
+        if (model->state == MODEL_NONE)
+            edges->left_out = not_run;
+        /* A rule makes connections though none are stored. */
+        if (model->state == MODEL_LEFT_OUT && edges->is_empty)
+            edges->left_out = NULL;
+    }
+    return true;
+}
+
 static void free_populations(bsb_names *names, struct population *populations)
 {
     for (size_t i = 0; populations && i < names->count; i++)
@@ -139,48 +186,4 @@ void circuit_free(struct circuit *circuit)
     free_populations(circuit->types, circuit->nodes);
     free_populations(circuit->tags, circuit->edges);
     g_free(circuit);
-}
-
-/* `word` is "node" or "edge". */
-static void add_population(cJSON *list, const char *word, const char *name, const char *type)
-{
-    g_autofree char *folder = file_name_of(name);
-    cJSON *entry = cJSON_CreateObject();
-    static const char *const files[][2] = {{"s_file", "s.h5"}, {"_types_file", "_types.csv"}};
-    for (size_t i = 0; i < G_N_ELEMENTS(files); i++) {
-        g_autofree char *key = g_strconcat(word, files[i][0], NULL);
-        g_autofree char *path =
-            g_strdup_printf("$BASE_DIR/%ss/%s/%s%s", word, folder, word, files[i][1]);
-        cJSON_AddStringToObject(entry, key, path);
-    }
-    cJSON_AddStringToObject(
-        cJSON_AddObjectToObject(cJSON_AddObjectToObject(entry, "populations"), name), "type", type);
-    cJSON_AddItemToArray(list, entry);
-}
-
-bool generate_circuit_config(struct scope *scope, const struct node *node, struct source *source)
-{
-    g_autoptr(Circuit) circuit = circuit_of_network(scope);
-    if (!circuit)
-        return false;
-    /* No absolute path, or a copy would still point into the mount. */
-    g_autoptr(cJSON) json =
-        cJSON_Parse("{\"version\": 2, \"manifest\": {\"$BASE_DIR\": \".\"},"
-                    " \"node_sets_file\": \"$BASE_DIR/node_sets.json\", \"components\": {"
-                    "  \"morphologies_dir\": \"$BASE_DIR/morphologies\","
-                    "  \"biophysical_neuron_models_dir\": \"$BASE_DIR/nodes\","
-                    "  \"point_neuron_models_dir\": \"$BASE_DIR/nodes\","
-                    "  \"synaptic_models_dir\": \"$BASE_DIR/edges\"}}");
-    cJSON *networks = cJSON_AddObjectToObject(json, "networks");
-    cJSON *nodes = cJSON_AddArrayToObject(networks, "nodes");
-    cJSON *edges = cJSON_AddArrayToObject(networks, "edges");
-    for (size_t i = 0; i < circuit->types->count; i++)
-        if (!circuit->nodes[i].left_out)
-            add_population(nodes, "node", circuit->nodes[i].name,
-                           node_kind_names[circuit->nodes[i].kind]);
-    for (size_t i = 0; i < circuit->tags->count; i++)
-        if (!circuit->edges[i].left_out)
-            add_population(edges, "edge", circuit->edges[i].name, "chemical");
-    json_print(source_add_bytes(source), json);
-    return true;
 }

@@ -186,7 +186,7 @@ static void describe_end(const struct end *end, struct hdf5 *file)
     for (unsigned i = 0; i < COLUMNS; i++) {
         const char *name = columns[i].names[end->direction];
         enum node_kind needs = i >= SECTION_ID ? NODES_BIOPHYSICAL
-                               : i >= CENTER_X ? NODES_POINT_PROCESS
+                               : i >= CENTER_X ? NODES_POINT
                                                : NODES_VIRTUAL;
         if (end->nodes.kind < needs)
             hdf5_add_constant(file, name, columns[i].element, columns[i].otherwise);
@@ -216,13 +216,7 @@ bool generate_edges(struct scope *scope, const struct node *node, struct source 
         return false;
     source->state_bytes += sizeof *edges + edges->blocks->count * sizeof(bsb_block);
 
-    g_autoptr(Hdf5) file = hdf5_new("edges", node->object, count);
-    int64_t type_id = type_id_of(node->object);
-    uint32_t group_id = 0;
-    hdf5_add_constant(file, "edge_type_id", BSB_INT64, &type_id);
-    hdf5_add_constant(file, "edge_group_id", BSB_UINT32, &group_id);
-    /* First, as the kernel reads ahead into what follows the metadata. */
-    hdf5_add_row_numbers(file, "edge_group_index");
+    g_autoptr(Hdf5) file = hdf5_new_edges(node->object, count);
     for (size_t i = 0; i < G_N_ELEMENTS(edges->ends); i++)
         describe_end(&edges->ends[i], file);
     for (size_t i = 0; i < G_N_ELEMENTS(edges->ends); i++)

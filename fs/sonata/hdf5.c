@@ -1,8 +1,13 @@
 #include "sonata/hdf5.h"
 
+#include "sonata/circuit.h"
+
+static const uint32_t zero = 0;
+
 struct hdf5 {
     char *group;
     uint64_t size;
+    int64_t type_id;
     GArray *items; /* for the engine */
     GArray *rows;  /* how to load each of those that is open */
     GPtrArray *paths;
@@ -28,12 +33,14 @@ static void add_values(struct hdf5 *file, bsb_virtual_kind kind, const char *pat
     add(file, (bsb_virtual_item){0, kind, element, path, name, shape, values}, (struct rows){0});
 }
 
-struct hdf5 *hdf5_new(const char *collection, const char *population, uint64_t size)
+static struct hdf5 *begin(const char *collection, const char *population, uint64_t size)
 {
     static const uint32_t magic = 0x0A7A;
     static const uint32_t version[] = {0, 1};
     struct hdf5 *file = g_new(struct hdf5, 1);
-    *file = (struct hdf5){g_strdup_printf("/%s/%s/", collection, population), size,
+    *file = (struct hdf5){g_strdup_printf("/%s/%s/", collection, population),
+                          size,
+                          type_id_of(population),
                           g_array_new(false, false, sizeof(bsb_virtual_item)),
                           g_array_new(false, false, sizeof(struct rows)),
                           g_ptr_array_new_with_free_func(g_free)};
@@ -84,10 +91,39 @@ static bool load_row_numbers(struct scope *scope, const struct node *node, const
     return true;
 }
 
-void hdf5_add_row_numbers(struct hdf5 *file, const char *name)
+static void add_row_numbers(struct hdf5 *file, const char *name)
 {
     hdf5_add_column(file, name, BSB_UINT64,
                     (struct rows){.load = load_row_numbers, .is_derived = true});
+}
+
+struct hdf5 *hdf5_new_nodes(const char *type, uint64_t size)
+{
+    struct hdf5 *file = begin("nodes", type, size);
+    hdf5_add_constant(file, "node_type_id", BSB_INT64, &file->type_id);
+    hdf5_add_constant(file, "node_group_id", BSB_UINT32, &zero);
+    add_row_numbers(file, "node_id");
+    hdf5_add_link(file, "node_group_index", "node_id");
+    return file;
+}
+
+struct hdf5 *hdf5_new_edges(const char *tag, uint64_t size)
+{
+    struct hdf5 *file = begin("edges", tag, size);
+    hdf5_add_constant(file, "edge_type_id", BSB_INT64, &file->type_id);
+    hdf5_add_constant(file, "edge_group_id", BSB_UINT32, &zero);
+    /* First, as the kernel reads ahead into what follows the metadata. */
+    add_row_numbers(file, "edge_group_index");
+    return file;
+}
+
+/* As SONATA's enumeration, since a constant cannot be text. */
+void hdf5_add_word(struct hdf5 *file, const char *attribute, const char *const *word)
+{
+    g_autofree char *library = g_strconcat("0/@library/", attribute, NULL);
+    g_autofree char *column = g_strconcat("0/", attribute, NULL);
+    hdf5_add_words(file, library, (bsb_names){1, word});
+    hdf5_add_constant(file, column, BSB_UINT32, &zero);
 }
 
 void hdf5_add_words(struct hdf5 *file, const char *name, bsb_names words)

@@ -5,8 +5,10 @@
 
 struct hdf5;
 
-/* Names are paths below the population's group. Values must last until hdf5_finish. */
-struct hdf5 *hdf5_new(const char *collection, const char *population, uint64_t size);
+/* A new file has the columns that put all rows into one type and into the group 0. Names are paths
+ * below the population's group. Values must last until hdf5_finish. */
+struct hdf5 *hdf5_new_nodes(const char *type, uint64_t size);
+struct hdf5 *hdf5_new_edges(const char *tag, uint64_t size);
 void hdf5_free(struct hdf5 *file);
 
 typedef struct hdf5 Hdf5;
@@ -15,7 +17,8 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(Hdf5, hdf5_free)
 /* Columns with a row for each node or edge. Of `rows`, only the functions and their data count. */
 void hdf5_add_column(struct hdf5 *file, const char *name, bsb_element element, struct rows rows);
 void hdf5_add_constant(struct hdf5 *file, const char *name, bsb_element element, const void *value);
-void hdf5_add_row_numbers(struct hdf5 *file, const char *name);
+/* An attribute of the group 0 with the same text in every row. */
+void hdf5_add_word(struct hdf5 *file, const char *attribute, const char *const *word);
 
 /* `rows.count` pairs of uint64. */
 void hdf5_add_ranges(struct hdf5 *file, const char *name, struct rows rows);

@@ -133,14 +133,14 @@ static gboolean put_union(void *label, void *members, void *user)
     return false;
 }
 
-static bool render(struct scope *scope, struct content *content, GString *out)
+static bool put_sets(struct scope *scope, struct content *content, const struct circuit *circuit,
+                     GString *out)
 {
-    g_autoptr(Circuit) circuit = circuit_of_nodes(scope);
     g_autoptr(GHashTable) taken = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
     g_autoptr(GTree) unions = texts_new();
     struct sets sets = {g_string_append_c(out, '{'), taken, unions};
     bool has_all_labels = true;
-    for (size_t i = 0; circuit && i < circuit->types->count; i++) {
+    for (size_t i = 0; i < circuit->types->count; i++) {
         const struct population *nodes = &circuit->nodes[i];
         if (nodes->left_out)
             continue;
@@ -162,11 +162,32 @@ static bool render(struct scope *scope, struct content *content, GString *out)
     if (has_all_labels)
         g_tree_foreach(unions, put_union, &sets);
     g_string_append(out, "\n}\n");
-    return circuit;
+    return true;
+}
+
+static bool render(struct scope *scope, struct content *content, GString *out)
+{
+    g_autoptr(Circuit) circuit = circuit_of_nodes(scope);
+    return circuit && put_sets(scope, content, circuit, out);
+}
+
+/* bmtk stops at a node set whose population it was not given. */
+static bool render_simulated(struct scope *scope, struct content *content, GString *out)
+{
+    g_autoptr(Circuit) circuit = circuit_of_nodes(scope);
+    if (!circuit || !circuit_keep_simulated(scope, circuit))
+        return false;
+    return put_sets(scope, content, circuit, out);
 }
 
 bool generate_node_sets(struct scope *scope, const struct node *node, struct source *source)
 {
     source->render = render;
+    return true;
+}
+
+bool generate_simulated_sets(struct scope *scope, const struct node *node, struct source *source)
+{
+    source->render = render_simulated;
     return true;
 }

@@ -160,39 +160,26 @@ static void describe_key(const struct key *key, struct hdf5 *file)
     }
 }
 
-/* bmtk makes no neuron of a virtual node, but BSB does make one of an entity that has a model. */
-static const char *find_model_type(struct scope *scope, const struct population *population)
-{
-    if (population->kind != NODES_VIRTUAL)
-        return node_kind_names[population->kind];
-    g_autoptr(Model) model = model_of_type(scope, population->name);
-    return !model ? NULL : model->name ? NEST_MODEL_TYPE : node_kind_names[NODES_VIRTUAL];
-}
-
 bool generate_nodes(struct scope *scope, const struct node *node, struct source *source)
 {
     struct nodes *nodes = source->state = g_new0(struct nodes, 1);
     source->free_state = nodes_free;
     bsb_cells cells = node_cells(node);
     struct population population;
-    const char *model_type;
-    if (!population_of_type(scope, node->object, &population) ||
-        !(model_type = find_model_type(scope, &population)) ||
+    g_autoptr(Model) model = model_of_type(scope, node->object);
+    if (!model || !population_of_type(scope, node->object, &population) ||
         !ASK(scope, bsb_placement_morphologies, &cells, &nodes->morphologies) ||
         !(nodes->keys = keys_of_type(scope, node->object)) ||
         !source_follow(scope, source, "/placement", node->object))
         return false;
 
-    g_autoptr(Hdf5) file = hdf5_new("nodes", node->object, population.size);
+    g_autoptr(Hdf5) file = hdf5_new_nodes(node->object, population.size);
     g_autoptr(GPtrArray) words = g_ptr_array_new_with_free_func(g_free);
-    int64_t type_id = type_id_of(node->object);
-    uint32_t group_id = 0;
-    hdf5_add_constant(file, "node_type_id", BSB_INT64, &type_id);
-    hdf5_add_constant(file, "node_group_id", BSB_UINT32, &group_id);
-    hdf5_add_constant(file, "0/model_type", BSB_TEXT, &model_type);
-    hdf5_add_constant(file, "0/mtype", BSB_TEXT, &population.name);
-    hdf5_add_row_numbers(file, "node_id");
-    hdf5_add_link(file, "node_group_index", "node_id");
+    /* This overrides node_types.csv. Whatever has a NEST model is a point neuron, even an entity.
+     */
+    enum node_kind kind = model->state == MODEL_WHOLE ? NODES_POINT : population.kind;
+    hdf5_add_word(file, "model_type", &model_types[kind]);
+    hdf5_add_word(file, "mtype", &population.name);
     if (population.kind != NODES_VIRTUAL && !describe_space(scope, node, file))
         return false;
     if (nodes->morphologies->count)

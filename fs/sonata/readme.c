@@ -41,6 +41,8 @@ static bool note_model(struct notes *notes, struct model *given)
     g_autoptr(Model) model = given;
     for (unsigned i = 0; model && i < model->notes->len; i++)
         note(notes, "%s", (char *)model->notes->pdata[i]);
+    if (model && model->state == MODEL_LEFT_OUT)
+        note(notes, "The simulation does not start until you give it a model.");
     return model;
 }
 
@@ -132,10 +134,28 @@ static bool note_nodes(struct scope *scope, struct content *content, struct note
            note_model(notes, model_of_type(scope, nodes->name));
 }
 
-static bool note_edges(struct scope *scope, struct notes *notes, const char *tag)
+static bool note_end(struct scope *scope, struct notes *notes, const char *type)
 {
-    return ASK(scope, bsb_connectivity_count, &(bsb_connections){.tag = tag}, &(uint64_t){0}) &&
-           note_model(notes, model_of_tag(scope, tag));
+    g_autoptr(Model) model = model_of_type(scope, type);
+    if (model && model->state == MODEL_NONE)
+        note(notes, "The simulation does not start, nor does it in BSB: %s has no model.", type);
+    return model;
+}
+
+static bool note_edges(struct scope *scope, struct notes *notes, const struct population *edges)
+{
+    AUTO_RESULT bsb_connectivity_info *info = NULL;
+    if (!ASK(scope, bsb_connectivity_describe, edges->name, &info) ||
+        !ASK(scope, bsb_connectivity_count, &(bsb_connections){.tag = edges->name}, &(uint64_t){0}))
+        return false;
+    g_autoptr(Model) model = model_of_tag(scope, edges->name);
+    if (model && model->state != MODEL_NONE && !edges->is_empty) {
+        if (!note_end(scope, notes, info->pre))
+            return false;
+        if (!same(info->pre, info->post) && !note_end(scope, notes, info->post))
+            return false;
+    }
+    return note_model(notes, g_steal_pointer(&model));
 }
 
 static bool note_population(struct scope *scope, struct content *content, GString *out,
@@ -145,10 +165,12 @@ static bool note_population(struct scope *scope, struct content *content, GStrin
     struct notes notes = {out, is_nodes ? "Cell type " : "Connectivity set ", population->name,
                           false};
     const char *damage = population->damage;
-    if (population->left_out) {
+    if (population->left_out)
         note(&notes, "It is left out: %s.", population->left_out);
-    } else if (!damage && !(is_nodes ? note_nodes(scope, content, &notes, circuit, population)
-                                     : note_edges(scope, &notes, population->name))) {
+    /* The simulation can have a model for an empty set. */
+    bool has_notes = !damage && (!population->left_out || population->is_empty);
+    if (has_notes && !(is_nodes ? note_nodes(scope, content, &notes, circuit, population)
+                                : note_edges(scope, &notes, population))) {
         if (!failed_on_damage())
             return false;
         damage = failure_current()->message;
@@ -173,6 +195,10 @@ static bool render(struct scope *scope, struct content *content, GString *out)
                          "A node's id is its row of cells.csv, and an edge's id its row of "
                          "connections.csv.\n");
     put_line(out, "", origin);
+    if (simulation->name)
+        put_line(
+            out, "",
+            "To run it, open simulation_config.json, which has one edge for each pair of cells.");
     struct notes notes = {out, "Simulation", "", false};
     bool ok = note_model(&notes, g_steal_pointer(&simulation));
     for (size_t i = 0; ok && i < circuit->types->count; i++)

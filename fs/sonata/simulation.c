@@ -44,7 +44,7 @@ static bool parse(struct scope *scope, const void *question, struct memo *memo)
             memo->value = cJSON_CreateString(failure_current()->message);
         return failed_on_damage() || failed_with(ENOENT);
     }
-    g_autoptr(cJSON) config = text ? json_peek_exact(text) : NULL;
+    g_autoptr(cJSON) config = text ? json_exact(text) : NULL;
     if (!config)
         return (memo->value = cJSON_CreateString(text ? "it is not JSON" : "it is too large"));
     const cJSON *simulation = members(config, "simulations");
@@ -64,43 +64,103 @@ static void G_GNUC_PRINTF(2, 3) note(struct model *model, const char *format, ..
     va_end(arguments);
 }
 
-static void note_value(struct model *model, const cJSON *value)
+/* One reason is enough, but the reading goes on, so that the notes name them all. */
+static void leave_out(struct model *model, const char *subject, const char *reason)
+{
+    model->state = MODEL_LEFT_OUT;
+    note(model, "Its model is left out: %s %s.", subject, reason);
+}
+
+/* NaN if it is no number. BSB takes one in a string too, which is what YAML makes of 1e-3. But
+ * BSB 8 makes a list of a string that has only digits. */
+static double real_of(const cJSON *value)
+{
+    if (!cJSON_IsRaw(value) && !cJSON_IsString(value))
+        return NAN;
+    const char *text = value->valuestring;
+    if (cJSON_IsString(value) && !text[strspn(text, "0123456789")])
+        return NAN;
+    double real;
+    return real_parse(text, strlen(text), &real) ? real : NAN;
+}
+
+/* With a point, as NEST tells 1.0 from 1. JSON has no infinity, but this is read as one. */
+static cJSON *json_decimal(double real)
+{
+    if (isinf(real))
+        return cJSON_CreateRaw(real > 0 ? "1e999" : "-1e999");
+    char digits[NUMBER_BYTES];
+    *decimal_print(digits, real) = '\0';
+    return cJSON_CreateRaw(digits);
+}
+
+/* Each of the next two gives what a parameter file holds for a value, or NULL if it cannot. */
+typedef cJSON *convert_fn(const cJSON *value);
+
+/* All that a synapse takes: BSB deals a list out to the connections. */
+static cJSON *convert_scalar(const cJSON *value)
+{
+    double real = real_of(value);
+    if (cJSON_IsBool(value) || (cJSON_IsRaw(value) && isfinite(real)))
+        return cJSON_Duplicate(value, false);
+    return isnan(real) ? NULL : json_decimal(real);
+}
+
+static cJSON *convert_any(const cJSON *value)
+{
+    if (cJSON_IsString(value) &&
+        !real_parse(value->valuestring, strlen(value->valuestring), &(double){0}))
+        return cJSON_Duplicate(value, false);
+    if (!cJSON_IsArray(value))
+        return convert_scalar(value);
+    g_autoptr(cJSON) list = cJSON_CreateArray();
+    for (const cJSON *element = value->child; element; element = element->next) {
+        cJSON *converted = convert_any(element);
+        if (!converted)
+            return NULL;
+        cJSON_AddItemToArray(list, converted);
+    }
+    return g_steal_pointer(&list);
+}
+
+static void leave_out_for(struct model *model, const cJSON *value)
 {
     const char *distribution = text_or(value, "distribution", NULL);
-    if (distribution)
-        note(model, "%s is left out: it is drawn from the distribution %s.", value->string,
-             distribution);
-    else
-        note(model, "%s is left out: it is no finite number or text.", value->string);
+    const char *strategy = text_or(value, "strategy", NULL);
+    g_autofree char *reason =
+        distribution ? g_strconcat("is drawn from the distribution ", distribution, NULL)
+        : strategy   ? g_strconcat("is computed by the strategy ", strategy, NULL)
+                     : g_strdup("is not a plain number");
+    leave_out(model, value->string, reason);
 }
 
-static bool is_plain(const cJSON *value)
+static void add_param(struct model *model, const cJSON *value, convert_fn *convert)
 {
-    for (const cJSON *element = value->child; element; element = element->next)
-        if (!is_plain(element))
-            return false;
-    return !cJSON_IsObject(value) && !cJSON_IsNull(value);
+    if (item(model->params, value->string)) {
+        leave_out(model, value->string, "is given twice");
+        return;
+    }
+    cJSON *converted = convert(value);
+    if (!converted)
+        leave_out_for(model, value);
+    /* The name is taken either way. */
+    cJSON_AddItemToObject(model->params, value->string, converted ? converted : cJSON_CreateNull());
 }
 
-static void add_param(struct model *model, const cJSON *value)
+/* To NEST, "constants" and "parameters" are the same. */
+static bool is_block(const cJSON *member)
 {
-    if (is_plain(value))
-        cJSON_AddItemToObject(model->params, value->string, cJSON_Duplicate(value, true));
-    else
-        note_value(model, value);
+    return same(member->string, "constants") || same(member->string, "parameters");
 }
 
-/* BSB takes digits in a string too, which is what YAML makes of 1e-3. */
-static double real_of(struct model *model, const cJSON *value)
+static void add_block(struct model *model, const cJSON *block, convert_fn *convert)
 {
-    double real;
-    if (!is_given(value))
-        return NAN;
-    if ((cJSON_IsRaw(value) || cJSON_IsString(value)) &&
-        real_parse(value->valuestring, strlen(value->valuestring), &real) && isfinite(real))
-        return real;
-    note_value(model, value);
-    return NAN;
+    if (cJSON_IsObject(block)) {
+        for (const cJSON *value = block->child; value; value = value->next)
+            add_param(model, value, convert);
+    } else if (block->child || block->valuestring) {
+        leave_out(model, block->string, "is not a set of named values");
+    }
 }
 
 /* The first member that is about `name`, by its field `key` or else by its own name. */
@@ -111,85 +171,112 @@ static const cJSON *find_member(const cJSON *member, const char *key, const char
     return member;
 }
 
+/* The set's entry in a collection of models, or NULL. */
+static const cJSON *find_model(struct model *model, const cJSON *first, const char *key,
+                               const char *name)
+{
+    const cJSON *found = find_member(first, key, name);
+    if (!found) {
+        note(model, "The simulation has no model for it, and runs without it.");
+        return NULL;
+    }
+    model->state = MODEL_WHOLE;
+    if (find_member(found->next, key, name))
+        leave_out(model, "the simulation", "has several for it");
+    if (cJSON_IsObject(found))
+        return found;
+    leave_out(model, found->string, "is not a set of named values");
+    return NULL;
+}
+
 static void read_cell(struct model *model, const cJSON *simulation, const char *type)
 {
-    const cJSON *cell = find_member(members(simulation, "cell_models"), "cell_type", type);
-    if (!cJSON_IsObject(cell)) {
-        note(model, "The simulation has no model for it.");
+    const cJSON *cell = find_model(model, members(simulation, "cell_models"), "cell_type", type);
+    if (!cell)
         return;
-    }
     /* This default is BSB's own, as is that of a synapse. */
     model->name = g_strdup(text_or(cell, "model", "iaf_psc_alpha"));
-    for (const cJSON *value = members(cell, "constants"); value; value = value->next)
-        add_param(model, value);
-    if (cJSON_GetArraySize(item(cell, "parameters")))
-        note(model, "Its parameters, which BSB computes for each cell, are left out.");
-    for (const cJSON *other = cell; (other = find_member(other->next, "cell_type", type));)
-        note(model, "Its further model %s is left out.", other->string);
+    for (const cJSON *member = cell->child; member; member = member->next)
+        if (is_block(member))
+            add_block(model, member, convert_any);
+}
+
+/* Moves a parameter that SONATA has a column for. NaN if there is none. */
+static double take_column(struct model *model, const char *name)
+{
+    g_autoptr(cJSON) value = cJSON_DetachItemFromObjectCaseSensitive(model->params, name);
+    double real = real_of(value);
+    if (is_given(value) && !isfinite(real))
+        leave_out(model, name, "is not a finite number");
+    return real;
 }
 
 static void read_synapse(struct model *model, const cJSON *synapse)
 {
     model->name = g_strdup(text_or(synapse, "model", "static_synapse"));
-    for (const cJSON *value = synapse->child; value; value = value->next) {
-        if (same(value->string, "weight"))
-            model->weight = real_of(model, value);
-        else if (same(value->string, "delay"))
-            model->delay_ms = real_of(model, value);
-        else if (same(value->string, "constants"))
-            for (const cJSON *constant = members(synapse, "constants"); constant;
-                 constant = constant->next)
-                add_param(model, constant);
-        else if (!same(value->string, "model") &&
-                 (is_given(value) || !same(value->string, "receptor_type")))
-            add_param(model, value);
-    }
+    for (const cJSON *member = synapse->child; member; member = member->next)
+        if (is_block(member))
+            add_block(model, member, convert_scalar);
+        else if (is_given(member) && !same(member->string, "model"))
+            add_param(model, member, convert_scalar);
+    if (!item(model->params, "weight"))
+        leave_out(model, "its synapse", "has no weight");
+    model->weight = take_column(model, "weight");
+    model->delay_ms = take_column(model, "delay");
 }
 
-/* An edge has one type. A part of what BSB builds for it would pass for the whole, so it gets none
- * of that unless it can have all. */
 static void read_connection(struct model *model, const cJSON *simulation, const char *tag)
 {
-    const cJSON *connection = find_member(members(simulation, "connection_models"), "tag", tag);
+    const cJSON *connection =
+        find_model(model, members(simulation, "connection_models"), "tag", tag);
+    if (!connection)
+        return;
+    if (is_given(item(connection, "rule")))
+        leave_out(model, "its rule", "has NEST make other connections than these");
+    if (is_given(item(connection, "model_strategy")))
+        leave_out(model, "its model_strategy", "is Python code");
     const cJSON *list = item(connection, "synapses");
     /* Older versions of BSB have one synapse, and no list. */
     const cJSON *synapse = cJSON_IsArray(list) ? list->child : item(connection, "synapse");
-    const char *why =
-        !connection                                 ? NULL
-        : find_member(connection->next, "tag", tag) ? "there are several, and an edge has one type"
-        : is_given(item(connection, "rule")) ? "its rule has NEST make other connections than these"
-        : is_given(item(connection, "model_strategy")) ? "its model_strategy is Python code"
-        : cJSON_GetArraySize(list) > 1 ? "it has several synapses, and an edge has one type"
-        : !cJSON_IsObject(synapse)     ? "it has no synapse"
-                                       : NULL;
-    if (!connection)
-        note(model, "The simulation has no model for it.");
-    else if (why)
-        note(model, "Its model is left out: %s.", why);
+    if (cJSON_GetArraySize(list) > 1)
+        leave_out(model, "it", "has several synapses, and an edge has one type");
+    else if (!cJSON_IsObject(synapse))
+        leave_out(model, "it", "has no synapse");
     else
         read_synapse(model, synapse);
 }
 
 static void add_run(struct model *model, const char *key, const cJSON *value)
 {
-    double real = real_of(model, value);
-    char digits[NUMBER_BYTES];
-    *decimal_print(digits, real) = '\0';
-    if (!isnan(real))
-        cJSON_AddRawToObject(model->params, key, digits);
+    double real = real_of(value);
+    if (isfinite(real))
+        cJSON_AddItemToObject(model->params, key, json_decimal(real));
+    else
+        note(model, "Its %s is left out: the simulation has no number for it.", key);
 }
 
 static void read_simulation(struct model *model, const cJSON *simulation, const char *unused)
 {
+    model->state = MODEL_WHOLE;
     model->name = g_strdup(simulation->string);
     add_run(model, "dt", item(simulation, "resolution"));
     add_run(model, "tstop", item(simulation, "duration"));
     for (const cJSON *device = members(simulation, "devices"); device; device = device->next)
         note(model, "The device %s is left out.", device->string);
+    for (const cJSON *hook = members(simulation, "after_prepare"); hook; hook = hook->next)
+        note(model, "The hook %s is left out: it is Python code.", hook->string);
     const cJSON *module;
     cJSON_ArrayForEach(module, item(simulation, "modules")) if (cJSON_IsString(module))
         note(model, "The NEST module %s is left out: install it before you build the circuit.",
              module->valuestring);
+}
+
+static void drop_values(struct model *model)
+{
+    g_clear_pointer(&model->name, g_free);
+    cJSON_Delete(model->params);
+    model->params = cJSON_CreateObject();
+    model->weight = model->delay_ms = NAN;
 }
 
 typedef void reader_fn(struct model *model, const cJSON *simulation, const char *name);
@@ -201,12 +288,14 @@ static struct model *read_model(struct scope *scope, reader_fn *reader, const ch
         return NULL;
     const cJSON *simulation = memo->value;
     struct model *model = g_new(struct model, 1);
-    *model = (struct model){NULL, cJSON_CreateObject(), NAN, NAN,
-                            g_ptr_array_new_with_free_func(g_free)};
+    *model = (struct model){MODEL_NONE, NULL, cJSON_CreateObject(),
+                            NAN,        NAN,  g_ptr_array_new_with_free_func(g_free)};
     if (cJSON_IsObject(simulation))
         reader(model, simulation, name);
     else if (simulation && reader == read_simulation)
         note(model, "The configuration cannot be read: %s.", simulation->valuestring);
+    if (model->state == MODEL_LEFT_OUT)
+        drop_values(model);
     return model;
 }
 
@@ -218,6 +307,15 @@ struct model *model_of_type(struct scope *scope, const char *type)
 struct model *model_of_tag(struct scope *scope, const char *tag)
 {
     return read_model(scope, read_connection, tag);
+}
+
+struct model *model_of_pairs(struct scope *scope, const char *tag)
+{
+    g_autoptr(Model) model = model_of_tag(scope, tag);
+    if (!model || model->state == MODEL_WHOLE)
+        return g_steal_pointer(&model);
+    failure_set(ENOENT, "the circuit has no model for this set");
+    return NULL;
 }
 
 struct model *model_of_simulation(struct scope *scope)

@@ -1,8 +1,9 @@
-/* Every set and morphology is listed, so that a listing reads nothing but names. It is
- * circuit_config.json that says which of them belong to the circuit. */
+/* Every set and morphology is listed, so that a listing reads nothing but names and the
+ * configuration. It is circuit_config.json that says which of them belong to the circuit. */
 #include "sonata/tree.h"
 
 #include "sonata/circuit.h"
+#include "sonata/simulation.h"
 
 static bool add_names(struct listing *listing, const struct row *row, const bsb_names *names)
 {
@@ -34,6 +35,27 @@ static bool list_swc(struct scope *scope, const struct node *directory, const st
     return ASK(scope, bsb_morphology_list, &names) && add_names(listing, row, names);
 }
 
+/* Takes over the model. */
+static bool list_if_whole(struct listing *listing, const struct row *row, struct model *given)
+{
+    g_autoptr(Model) model = given;
+    if (model && model->state == MODEL_WHOLE)
+        listing_add(listing, row, NULL, row->name);
+    return model;
+}
+
+static bool list_with_model(struct scope *scope, const struct node *directory,
+                            const struct row *row, struct listing *listing)
+{
+    return list_if_whole(listing, row, model_of_tag(scope, directory->object));
+}
+
+static bool list_with_simulation(struct scope *scope, const struct node *directory,
+                                 const struct row *row, struct listing *listing)
+{
+    return list_if_whole(listing, row, model_of_simulation(scope));
+}
+
 static const struct row node_population[] = {
     {PARAMS_FILE, .generate = generate_node_params},
     {"node_types.csv", .generate = generate_node_types},
@@ -45,6 +67,8 @@ static const struct row edge_population[] = {
     {PARAMS_FILE, .generate = generate_edge_params},
     {"edge_types.csv", .generate = generate_edge_types},
     {"edges.h5", .generate = generate_edges},
+    {"pair_types.csv", .list = list_with_model, .generate = generate_pair_types},
+    {"pairs.h5", .list = list_with_model, .generate = generate_paired_edges},
     {0},
 };
 
@@ -71,5 +95,6 @@ const struct row sonata_tree[] = {
     {"node_sets.json", .generate = generate_node_sets},
     {"nodes", .children = nodes},
     {"simulation_config.json", .generate = generate_simulation_config},
+    {SIMULATED_SETS_FILE, .list = list_with_simulation, .generate = generate_simulated_sets},
     {0},
 };

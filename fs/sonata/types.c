@@ -1,5 +1,5 @@
-/* The files that give a simulator its models: the type tables, the parameters that they name, and a
- * configuration to run. A table has one row, and no column for what is not known. */
+/* The files that give a simulator its models: the type tables, and the parameters that they name. A
+ * table has one row, and no column for what is not known. */
 #include "format/csv.h"
 #include "sonata/circuit.h"
 #include "sonata/simulation.h"
@@ -68,23 +68,29 @@ bool generate_node_types(struct scope *scope, const struct node *node, struct so
         return false;
     struct table table = begin(source, "node_type_id", node->object);
     add_text(&table, "pop_name", node->object);
-    if (model->name) {
+    if (model->state == MODEL_WHOLE) {
         g_autofree char *template = g_strconcat("nest:", model->name, NULL);
-        add_field(&table, "model_type", NEST_MODEL_TYPE);
+        add_field(&table, "model_type", model_types[NODES_POINT]);
         add_model(&table, template, node->object);
     }
     return finish(&table);
 }
 
+/* It has no model, as BSB's is for a pair of cells, and does something else at each synapse. */
 bool generate_edge_types(struct scope *scope, const struct node *node, struct source *source)
 {
-    g_autoptr(Model) model = model_of_tag(scope, node->object);
+    struct table table = begin(source, "edge_type_id", node->object);
+    return finish(&table);
+}
+
+/* It has no weight, which differs from pair to pair. */
+bool generate_pair_types(struct scope *scope, const struct node *node, struct source *source)
+{
+    g_autoptr(Model) model = model_of_pairs(scope, node->object);
     if (!model)
         return false;
     struct table table = begin(source, "edge_type_id", node->object);
-    if (model->name)
-        add_model(&table, model->name, node->object);
-    add_real(&table, "syn_weight", model->weight);
+    add_model(&table, model->name, node->object);
     add_real(&table, "delay", model->delay_ms);
     return finish(&table);
 }
@@ -103,17 +109,4 @@ bool generate_edge_params(struct scope *scope, const struct node *node, struct s
     if (model)
         json_print(source_add_bytes(source), model->params);
     return model;
-}
-
-bool generate_simulation_config(struct scope *scope, const struct node *node, struct source *source)
-{
-    g_autoptr(Model) model = model_of_simulation(scope);
-    if (!model)
-        return false;
-    g_autoptr(cJSON) json = cJSON_Parse("{\"manifest\": {\"$BASE_DIR\": \".\"},"
-                                        " \"network\": \"$BASE_DIR/circuit_config.json\","
-                                        " \"target_simulator\": \"NEST\"}");
-    cJSON_AddItemToObject(json, "run", g_steal_pointer(&model->params));
-    json_print(source_add_bytes(source), json);
-    return true;
 }

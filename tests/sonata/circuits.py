@@ -1,5 +1,6 @@
 """Networks for BSB to write, where BSB has their synapses, and where SONATA's readers do."""
 
+import json
 import shutil
 import tempfile
 from pathlib import Path
@@ -7,17 +8,34 @@ from pathlib import Path
 import numpy as np
 
 from support import networks
+from support.process import bsbfs
 
 ODD_TYPE, ODD_TAG, ODD_SHAPE = '$BASE_DIR "é", 100%', "=1+1 to $x", "a 'tree' $é"
 LONG_TYPE = "é" * 200
 # The first three are a quarter turn about y, in one order of angles or in the other.
 ODD_ROTATIONS = [[0, 90, 0], [90, 90, 90], [30, -90, 50], [90, 0, 90], [180, 0, 0], [0, 0, 0]]
+ONE_SYNAPSE = {"synapses": [{"weight": 1, "delay": 1}]}
 
 
 def chunk_at(x):
     from bsb import Chunk
 
     return Chunk((x, 0, 0), [networks.CHUNK_SIZE] * 3)
+
+
+def simulate(network, **parts):
+    """Gives the configuration a NEST simulation, between two others that play no part."""
+    blank = {"resolution": 0.25, "duration": 100}
+    blank |= {"cell_models": {}, "connection_models": {}, "devices": {}}
+    config = json.loads(bsbfs("cat", network, "config.json").stdout)
+    config["name"] = 'a "1" 2'
+    config["simulations"] = {
+        "0": {**blank, "simulator": "arbor", "cell_models": {"pyramidal": {"model": "wrong"}}},
+        "run": {**blank, "simulator": "nest", **parts},
+        "late": {**blank, "simulator": "nest"},
+    }
+    Path(f"{network}.json").write_text(json.dumps(config))
+    bsbfs("put", "-o", "nosync", network, "config.json", f"{network}.json")
 
 
 def write_odd(path):

@@ -33,6 +33,8 @@ int main(int argc, char **argv)
     refuse(ITEM(BSB_VIRTUAL_OPEN, .path = "/taken"), BSB_EINVAL, "a path twice");
     refuse(ITEM(BSB_VIRTUAL_OPEN, .path = "/taken/a"), BSB_EINVAL, "a dataset as a group");
     refuse(ITEM(BSB_VIRTUAL_OPEN, BSB_TEXT, "/a"), BSB_EINVAL, "open text");
+    refuse(ITEM(BSB_VIRTUAL_CONSTANT, BSB_TEXT, "/a", .values = &(const char *){"a"}), BSB_EINVAL,
+           "constant text");
     refuse(ITEM(BSB_VIRTUAL_STORED, .path = "/a"), BSB_EINVAL, "no values");
     refuse(ITEM(BSB_VIRTUAL_LINK, .path = "/a", .name = "/b"), BSB_EINVAL, "a link to nothing");
     refuse(ITEM(BSB_VIRTUAL_OPEN, .path = "/a", .shape = {2, {1ULL << 40, 1ULL << 40}}), BSB_ELIMIT,
@@ -43,7 +45,8 @@ int main(int argc, char **argv)
     bsb_virtual_item items[] = {
         ITEM(BSB_VIRTUAL_OPEN, BSB_INT64, "/a/b/open", .shape = rows),
         ITEM(BSB_VIRTUAL_ATTRIBUTE, BSB_TEXT, "/a/b/open", "word", .values = words),
-        ITEM(BSB_VIRTUAL_CONSTANT, BSB_TEXT, "/a/constant", .shape = rows, .values = words),
+        ITEM(BSB_VIRTUAL_CONSTANT, BSB_INT32, "/a/constant", .shape = rows,
+             .values = &(int32_t){5}),
         ITEM(BSB_VIRTUAL_STORED, BSB_TEXT, "/stored", .shape = {1, {2}}, .values = words),
         ITEM(BSB_VIRTUAL_LINK, .path = "/link", .name = "/a/b/open"),
     };

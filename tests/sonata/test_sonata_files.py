@@ -8,10 +8,12 @@ import os
 import h5py
 import numpy as np
 import pytest
+from circuits import ONE_SYNAPSE, simulate
 
 from support.process import BUILD, bsbfs, run, wait_until
 
 NODES, EDGES = "nodes/pyramidal/nodes.h5", "edges/recurrent/edges.h5"
+PAIRS = "edges/recurrent/pairs.h5"
 
 
 def files_in(folder):
@@ -20,6 +22,17 @@ def files_in(folder):
         for path in folder.rglob("*.*")
         if path.is_file()
     }
+
+
+def datasets_in(path):
+    with h5py.File(path) as file:
+        names = []
+        file.visit(names.append)
+        return {
+            name: (file[name][:], dict(file[name].attrs))
+            for name in names
+            if isinstance(file[name], h5py.Dataset)
+        }
 
 
 def unreadable(folder):
@@ -48,7 +61,7 @@ def test_a_billion_rows_take_no_more_metadata_than_a_few(tmp_path):
     with h5py.File(tmp_path / str(2**30)) as file:
         assert file["a/b/open"].shape == (2**30,)
         assert file["link"][-1] == 7 and file["link"].attrs["word"] == "één"
-        assert file["a/constant"].asstr()[2**29] == "één"
+        assert file["a/constant"][2**29] == 5
         assert list(file["stored"].asstr()) == ["één", ""]
         assert h5py.h5g.get_objinfo(file.id, b"a/b").mtime == 0
         assert h5py.h5g.get_objinfo(file.id, b"link").mtime == 0
@@ -66,6 +79,17 @@ def test_get_cat_and_any_range_of_the_mount_give_the_same_bytes(circuit, network
         with open(direct / name, "rb", buffering=0) as file:
             for offset, size in random.integers(1, [len(whole), 9000], (100, 2)):
                 assert os.pread(file.fileno(), size, offset) == whole[offset : offset + size]
+
+
+@pytest.mark.parametrize("options", [[], ["-f", "GZIP=1"]])
+def test_h5repack_keeps_every_value(network, tmp_path, options):
+    simulate(network, connection_models={"recurrent": ONE_SYNAPSE})
+    bsbfs("get", network, "sonata", tmp_path / "copy")
+    for name in (NODES, EDGES, PAIRS):
+        run("h5repack", *options, tmp_path / "copy" / name, tmp_path / "repacked.h5")
+        np.testing.assert_equal(
+            datasets_in(tmp_path / "repacked.h5"), datasets_in(tmp_path / "copy" / name)
+        )
 
 
 def test_a_set_of_many_batches_is_copied_by_several_threads(tmp_path):
@@ -140,6 +164,22 @@ def test_an_open_file_gives_one_version(network, mount, path, rows, stale):
                 assert file.read() == old
 
 
+def test_any_range_of_the_pairs_reads_until_their_weight_changes(network, mount):
+    simulate(network, connection_models={"recurrent": ONE_SYNAPSE})
+    whole = bsbfs("cat", network, f"sonata/{PAIRS}").stdout
+    path = mount(network, "direct_io") / "sonata" / PAIRS
+    with open(path, "rb", buffering=0) as file:
+        for offset, size in np.random.default_rng(3).integers(1, [len(whole), 9000], (100, 2)):
+            assert os.pread(file.fileno(), size, offset) == whole[offset : offset + size]
+        simulate(network, connection_models={"recurrent": {"synapses": [{"weight": 7}]}})
+        with pytest.raises(OSError) as raised:
+            file.read()
+        assert raised.value.errno == errno.ESTALE
+    assert whole != path.read_bytes() == bsbfs("cat", network, f"sonata/{PAIRS}").stdout
+    simulate(network)
+    wait_until(lambda: not path.exists())
+
+
 def remove(path):
     return lambda file: file.pop(path)
 
@@ -183,6 +223,16 @@ def test_a_damaged_set_fails_alone(network, circuit, mount, damage, failing, cau
     assert (mounted / "sonata" / config).read_text() == (circuit / config).read_text()
     readme = (mounted / "sonata/README.txt").read_text()
     assert cause == "does not exist" or ("It is damaged" in readme and cause in readme)
+
+
+@pytest.mark.parametrize("table, cell", [("global_locs", 800), ("local_locs", 41)])
+def test_no_pair_has_a_cell_that_does_not_exist(network, mount, table, cell):
+    simulate(network, connection_models={"recurrent": ONE_SYNAPSE})
+    with h5py.File(network, "a") as file:
+        overwrite(f"connectivity/recurrent/out/0/{table}", cell)(file)
+    mounted = mount(network)
+    assert unreadable(mounted / "sonata") == {EDGES, PAIRS}
+    assert "pairs.h5: the p" in mounted.errors()
 
 
 def test_the_index_does_not_rely_on_the_incoming_copy(network, circuit):

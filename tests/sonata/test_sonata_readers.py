@@ -58,6 +58,8 @@ def test_libsonata_finds_the_cells(circuit, by_bsb):
         nodes, cells = config.node_population(type), by_bsb["placement"][type]
         assert_array_equal(vectors(nodes, ""), cells["position"].astype("f4"))
         assert list(column(nodes, "mtype")) == [type] * cells["count"]
+        kind = "biophysical" if type == "pyramidal" else "point_neuron"
+        assert list(column(nodes, "model_type")) == [kind] * cells["count"]
         assert node_set(circuit, type, type) == list(range(cells["count"]))
     assert_orientations(config.node_population(BASKET), np.zeros((257, 3)))
     nodes, cells = config.node_population("pyramidal"), by_bsb["placement"]["pyramidal"]
@@ -74,9 +76,9 @@ def test_libsonata_finds_the_cells(circuit, by_bsb):
 
 def test_libsonata_finds_the_connections_of_each_cell(circuit, by_bsb):
     config = open_config(circuit)
-    assert config.edge_populations == {"recurrent", "inhibition", "silent"}
-    for tag, links in by_bsb["connectivity"].items():
-        edges = config.edge_population(tag)
+    assert config.edge_populations == {"recurrent", "inhibition"}
+    for tag in config.edge_populations:
+        edges, links = config.edge_population(tag), by_bsb["connectivity"][tag]
         assert (edges.source, edges.target) == (links["pre"], links["post"])
         assert edges.size == len(links["pre_locs"])
         for end, ids, find in [
@@ -86,9 +88,8 @@ def test_libsonata_finds_the_connections_of_each_cell(circuit, by_bsb):
             locations = links[f"{end}_locs"]
             for cell in range(by_bsb["placement"][links[end]]["count"]):
                 assert_array_equal(find(cell).flatten(), np.flatnonzero(locations[:, 0] == cell))
-            if edges.size:
-                assert_array_equal(ids(edges.select_all()), locations[:, 0])
-                assert_array_equal(vectors(edges, f"{end}_", ["branch", "point"]), locations[:, 1:])
+            assert_array_equal(ids(edges.select_all()), locations[:, 0])
+            assert_array_equal(vectors(edges, f"{end}_", ["branch", "point"]), locations[:, 1:])
 
 
 def test_walking_morphios_sections_leads_to_bsbs_synapses(bsb7, sample, circuit, by_bsb):
@@ -122,6 +123,10 @@ def test_snap_places_cells_and_misses_only_physiology(circuit, odd, by_bsb):
     for error in circuit_validation.validate(
         str(circuit / "circuit_config.json"), False, print_errors=False
     ):
+        # Blue Brain's word for a population is not SONATA's for its nodes.
+        if "mismatch: 'point_neuron' (nodes_file), 'point_process' (config)" in error.message:
+            assert error.level == "WARNING"
+            continue
         heading, *lines = error.message.splitlines()
         missing = [re.fullmatch(r"\t.*: '(\w+)' is a required property", line) for line in lines]
         assert missing and all(missing), error.message
@@ -152,7 +157,7 @@ def open_with_bmtk(folder):
 def test_bmtk_finds_cells_and_connections(circuit, odd, by_bsb):
     populations = dict(open_with_bmtk(circuit))
     node = populations[BASKET].get_node_id(7)
-    assert (node["pop_name"], node["model_type"]) == (BASKET, b"point_process")
+    assert node["pop_name"] == BASKET
     assert node["x"] == by_bsb["placement"][BASKET]["position"].astype("f4")[7, 0]
     links = by_bsb["connectivity"]["recurrent"]
     pre, post = links["pre_locs"][:, 0], links["post_locs"][:, 0]
@@ -162,7 +167,7 @@ def test_bmtk_finds_cells_and_connections(circuit, odd, by_bsb):
 
     populations = dict(open_with_bmtk(odd))
     assert populations[ODD_TYPE].get_node_id(0)["pop_name"] == ODD_TYPE
-    assert populations["inputs"].get_node_id(4)["model_type"] == b"virtual"
+    assert populations["inputs"].get_node_id(4)["pop_name"] == "inputs"
     assert [edge.source_node_id for edge in populations[ODD_TAG].get_target(5)] == [3]
 
 
@@ -171,6 +176,7 @@ def test_an_odd_network_is_a_circuit_that_opens(odd):
     assert config.node_populations == {ODD_TYPE, LONG_TYPE, "..", "inputs"}
     assert config.edge_populations == {ODD_TAG}
     assert config.node_population_properties("inputs").type == "virtual"
+    assert set(column(config.node_population("inputs"), "model_type")) == {"virtual"}
     assert "x" not in config.node_population("inputs").attribute_names
     nodes = config.node_population(ODD_TYPE)
     assert_orientations(nodes, circuits.ODD_ROTATIONS + [[0, 0, 0]] * 2)
@@ -208,6 +214,13 @@ def test_a_synapse_on_a_point_that_does_not_exist_has_no_place(odd):
 def test_readme_names_what_is_left_out(odd, heading, note):
     parts = dict(part.split("\n", 1) for part in (odd / "README.txt").read_text().split("\n\n"))
     assert note in parts[heading]
+
+
+def test_an_empty_set_is_left_out(circuit):
+    """NEST's own reader would divide by its size."""
+    assert "silent" not in (circuit / "circuit_config.json").read_text()
+    readme = (circuit / "README.txt").read_text()
+    assert "set silent\n    It is left out: it has no connections." in readme
 
 
 def test_files_carry_sonatas_mark(circuit):
