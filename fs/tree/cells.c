@@ -3,15 +3,18 @@
 #include "tree/cells.h"
 
 #include "base/hash.h"
+#include "base/interrupt.h"
 #include "format/columns.h"
 #include "format/csv.h"
+#include "sonata/memo.h"
+#include "tree/key_values.h"
 
 #include <inttypes.h>
 #include <math.h>
 
 /* Where each column starts, in numbers per loaded row. */
 enum { POSITIONS = 0, ROTATIONS = 3, MORPHOLOGIES = 6, LABELS = 7, KEYS = 8 };
-enum { LABEL_STEP = 1 << 16 };
+enum { LABEL_STEP = 1 << 16, KEY_STEP = 1 << 14, MEMO_BYTES = 256 };
 
 struct cells {
     bsb_placement_layout *layout;
@@ -19,6 +22,7 @@ struct cells {
     struct label_fields labels;
     GPtrArray *morphologies; /* as fields */
     GPtrArray *keys;
+    bool *is_whole; /* for each key */
 };
 
 static void cells_free(void *state)
@@ -29,6 +33,7 @@ static void cells_free(void *state)
     g_strfreev(cells->labels.fields);
     g_ptr_array_unref(cells->morphologies);
     g_ptr_array_unref(cells->keys);
+    g_free(cells->is_whole);
     g_free(cells);
 }
 
@@ -53,10 +58,10 @@ static bool load(struct scope *scope, const struct node *node, const void *data,
     return ok;
 }
 
-static inline char *put_value(char *at, double value, char *print_number(char *, double))
+static inline char *put_value(char *at, double value, bool is_whole)
 {
     *at++ = ',';
-    return isnan(value) ? at : print_number(at, value);
+    return isnan(value) ? at : key_value_print(at, value, is_whole);
 }
 
 static char *put_field(char *at, const char *field, size_t length)
@@ -124,13 +129,13 @@ __attribute__((always_inline)) static inline bool put_rows(const struct cells *c
         memcpy(at, last.chunk_id, NUMBER_BYTES);
         at += last.chunk_length;
         for (size_t k = 0; !length && k < 3; k++)
-            at = put_value(at, reals[POSITIONS * count + 3 * i + k], decimal_print);
+            at = put_value(at, reals[POSITIONS * count + 3 * i + k], false);
         for (size_t k = 0; !length && k < 3; k++)
-            at = put_value(at, reals[ROTATIONS * count + 3 * i + k], decimal_print);
+            at = put_value(at, reals[ROTATIONS * count + 3 * i + k], false);
         at = put_field(at, last.morphology, last.morphology_length);
         at = put_field(at, last.labels, last.labels_length);
         for (size_t k = 0; k < keys; k++)
-            at = put_value(at, reals[(KEYS + k) * count + i], real_print);
+            at = put_value(at, reals[(KEYS + k) * count + i], cells->is_whole[k]);
         *at++ = '\n';
         if (length)
             *length += (uint64_t)(at - out->str);
@@ -202,6 +207,63 @@ bool cells_list_keys(struct scope *scope, const bsb_cells *selection, GPtrArray 
     return true;
 }
 
+struct key {
+    const char *type, *name;
+};
+
+/* Over all of the set, so that the file of a chunk agrees with it. A fraction ends the pass. */
+static bool survey_key(struct scope *scope, const struct key *key, bool *is_whole)
+{
+    bsb_cells all = {.type = key->type};
+    uint64_t count;
+    if (!ASK(scope, bsb_placement_count, &all, &count))
+        return false;
+    AUTO_RESULT bsb_column_info *info = NULL;
+    if (!ASK(scope, bsb_placement_describe, &all, BSB_ADDITIONAL, key->name, &info))
+        return false;
+    g_autofree double *values = g_new(double, MIN(count, KEY_STEP));
+    *is_whole = info->width == 1;
+    for (uint64_t first = 0; *is_whole && first < count; first += KEY_STEP) {
+        size_t step = MIN(count - first, KEY_STEP);
+        if (!interrupt_check() ||
+            !ASK(scope, bsb_placement_read_additional, &all, key->name, first, step, values))
+            return false;
+        for (size_t i = 0; *is_whole && i < step; i++)
+            *is_whole = key_value_is_whole(values[i]) || isnan(values[i]);
+    }
+    return true;
+}
+
+/* Damage in one chunk must not hide the others. A decimal point suits whatever it held. */
+static bool make_key_memo(struct scope *scope, const void *key, struct memo *memo)
+{
+    bool *is_whole = memo->value = g_new(bool, 1);
+    memo->bytes = MEMO_BYTES;
+    if (survey_key(scope, key, is_whole))
+        return true;
+    *is_whole = false;
+    return failed_on_damage();
+}
+
+/* A value that is overwritten in place can change how all others are printed. */
+static bool add_keys(struct scope *scope, const bsb_cells *selection, struct source *source)
+{
+    struct cells *cells = source->state;
+    if (!cells_list_keys(scope, selection, cells->keys))
+        return false;
+    cells->is_whole = g_new(bool, cells->keys->len);
+    for (size_t k = 0; k < cells->keys->len; k++) {
+        struct key key = {selection->type, cells->keys->pdata[k]};
+        g_autoptr(Memo) memo = memo_get(scope, make_key_memo, &key, "whole %zu %s%s",
+                                        strlen(key.type), key.type, key.name);
+        if (!memo)
+            return false;
+        cells->is_whole[k] = *(const bool *)memo->value;
+        source->version = hash_number(source->version, cells->is_whole[k]);
+    }
+    return true;
+}
+
 bool generate_cells(struct scope *scope, const struct node *node, struct source *source)
 {
     bsb_cells selection = node_cells(node);
@@ -216,8 +278,7 @@ bool generate_cells(struct scope *scope, const struct node *node, struct source 
     source->state_bytes = cells->layout->count * sizeof(bsb_chunk_cells);
     if (!source_follow(scope, source, "/placement", node->object) ||
         !add_morphologies(scope, &selection, source) ||
-        !add_labels(scope, &selection, count, source) ||
-        !cells_list_keys(scope, &selection, cells->keys))
+        !add_labels(scope, &selection, count, source) || !add_keys(scope, &selection, source))
         return false;
     columns_put_header(source_add_bytes(source), &cell_columns, names_of(cells->keys));
     source_add_rows(source, (struct rows){.count = count,

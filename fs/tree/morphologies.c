@@ -7,6 +7,7 @@
 #include "format/npy.h"
 #include "format/plot.h"
 #include "format/swc.h"
+#include "tree/key_values.h"
 
 bool list_morphologies(struct scope *scope, const struct node *directory, const struct row *row,
                        struct listing *listing)
@@ -76,9 +77,29 @@ static bool generate(struct scope *scope, const struct node *node, struct source
     return true;
 }
 
+/* For each column of the points. A NaN is printed here, and is no whole number. */
+static bool *find_whole_columns(const bsb_morphology *morphology)
+{
+    bool *is_whole = g_new(bool, morphology_width(morphology));
+    for (size_t k = 0; k < morphology_width(morphology); k++) {
+        is_whole[k] = k >= BSB_POINT_PROPERTIES;
+        for (size_t row = 0; is_whole[k] && row < morphology->point_count; row++)
+            is_whole[k] = key_value_is_whole(morphology_point(morphology, (int64_t)row)[k]);
+    }
+    return is_whole;
+}
+
+static void put_value(GString *out, double value, bool is_whole)
+{
+    char *end = key_value_print(text_room(out, NUMBER_BYTES), value, is_whole);
+    *end = ',';
+    text_advance(out, end + 1);
+}
+
 /* A branch without points gets a row without a point, or a copy would lose it. */
 static void print_points(GString *out, const bsb_morphology *morphology)
 {
+    g_autofree bool *is_whole = find_whole_columns(morphology);
     struct label_fields labels;
     label_fields_init(&labels, &morphology->labelsets);
     columns_put_header(out, &point_columns, morphology->properties);
@@ -100,7 +121,7 @@ static void print_points(GString *out, const bsb_morphology *morphology)
                     g_string_append_c(
                         g_string_append(out, label_fields_find(&labels, (int64_t)point[k])), ',');
                 else
-                    (k <= BSB_POINT_RADIUS ? csv_put_decimal : csv_put_real)(out, point[k], ',');
+                    put_value(out, point[k], is_whole[k]);
             out->str[out->len - 1] = '\n';
         }
     }

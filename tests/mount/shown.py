@@ -9,11 +9,12 @@ import os
 from contextlib import contextmanager
 from pathlib import Path
 
+import h5py
 import numpy as np
 import pytest
 from numpy.testing import assert_array_equal
 
-from support.process import bsbfs, run
+from support.process import bsbfs, run, wait_until
 
 # Without the last part, vim makes no backup of a file under /tmp.
 VIM = "vim -u NONE -N -e -s -c 'set backupskip=' "
@@ -69,6 +70,23 @@ def locked(network, shared=False):
     with open(network) as file:
         fcntl.flock(file, fcntl.LOCK_SH if shared else fcntl.LOCK_EX)
         yield
+
+
+def is_free(network):
+    with open(network) as file:
+        try:
+            fcntl.flock(file, fcntl.LOCK_EX | fcntl.LOCK_NB)
+        except BlockingIOError:
+            return False
+    return True
+
+
+@contextmanager
+def edited(network):
+    """Writes as another program would, at a moment when the mount has let go."""
+    wait_until(lambda: is_free(network))
+    with h5py.File(network, "a") as file:
+        yield file
 
 
 def is_waiting(process):

@@ -1,7 +1,6 @@
 """The lease: a mount and other programs share one file."""
 
 import errno
-import fcntl
 import json
 import os
 import shutil
@@ -15,7 +14,7 @@ from pathlib import Path
 import h5py
 import numpy as np
 import pytest
-from shown import cat, is_waiting, locked, put, refused, strict_json
+from shown import cat, edited, is_free, is_waiting, locked, put, refused, strict_json
 
 from support.process import SANITIZED, bsbfs, run, share, wait_until
 
@@ -33,23 +32,6 @@ MODEL = {
     },
     "connectivity": {},
 }
-
-
-def is_free(network):
-    with open(network) as file:
-        try:
-            fcntl.flock(file, fcntl.LOCK_EX | fcntl.LOCK_NB)
-        except BlockingIOError:
-            return False
-    return True
-
-
-@contextmanager
-def edited(network):
-    """Writes as another program would, at a moment when the mount has let go."""
-    wait_until(lambda: is_free(network))
-    with h5py.File(network, "a") as file:
-        yield file
 
 
 @contextmanager

@@ -1,5 +1,6 @@
 """pyarrow, DuckDB and polars read the Parquet and the CSV files with the right types."""
 
+import errno
 import io
 import os
 import random
@@ -10,7 +11,7 @@ import numpy as np
 import polars as pl
 import pyarrow.parquet as pq
 import pytest
-from shown import cat, put, table, text_of
+from shown import cat, edited, put, refused, table, text_of
 
 from support.process import bsbfs
 
@@ -109,3 +110,78 @@ def test_coordinates_rotations_and_radii_have_a_decimal_point(network):
     points = cat(network, "morphologies/whole/points.csv")
     assert points.splitlines()[1] == b"0,0,-1,0.0,0.0,0.0,5.0,soma,1"
     assert pl.read_csv(io.BytesIO(points))["radius"].dtype == pl.Float64
+
+
+def store_key(network, values):
+    """As the key `depth` of the first pyramidal cells of the last chunk. All others have 7."""
+    with h5py.File(network, "a") as file:
+        for chunk in file["placement/pyramidal"].values():
+            chunk["additional/depth"][:] = 7
+        file["placement/pyramidal/281466386841599/additional/depth"][: len(values)] = values
+
+
+@pytest.mark.parametrize(
+    ("values", "seven", "shown"),
+    [
+        ([1e5, -3e15, -0.0, np.nan], "7", ["100000", "-3000000000000000", "-0", ""]),
+        ([2.0**60, 1024 - 2.0**63], "7", ["1152921504606846976", "-9223372036854774784"]),
+        ([0.4, 1, np.nan], "7.0", ["0.4", "1.0", ""]),
+        ([1e-7], "7.0", ["1.0e-07"]),
+        ([-np.inf], "7.0", ["-inf"]),
+        ([1e22], "7.0", ["1.0e+22"]),
+    ],
+)
+def test_a_key_is_whole_throughout_or_has_a_point_throughout(mount, network, values, seven, shown):
+    store_key(network, values)
+    folder = mount(network) / "placement/pyramidal"
+    column = [row["depth"] for row in table(folder / "cells.csv")]
+    assert column == [seven] * 765 + shown + [seven] * (9 - len(shown))
+    assert {row["depth"] for row in table(folder / "chunks/0/cells.csv")} == {seven}
+    assert (folder / "cells.csv").stat().st_size == len((folder / "cells.csv").read_bytes())
+    kind = duckdb.read_csv(str(folder / "cells.csv"))["depth"].types[0]
+    assert str(kind) == ("BIGINT" if seven == "7" else "DOUBLE")
+
+
+@pytest.mark.parametrize(
+    ("last", "first", "shown"),
+    [(1e5, "1", "100000"), (0.5, "1.0", "0.5"), (np.nan, "1.0", "nan")],
+)
+def test_so_is_a_property(network, last, first, shown):
+    with h5py.File(network, "a") as file:
+        file["morphologies/short/data"][-1, 5] = last
+    tags = [row["tags"] for row in table(cat(network, "morphologies/short/points.csv"))]
+    assert (tags[0], tags[-1]) == (first, shown)
+
+
+def test_one_fraction_that_h5py_writes_changes_the_whole_column(mount, network):
+    """It lies between the samples, in a table that is measured without being printed."""
+    count = 200_000
+    with h5py.File(network, "a") as file:
+        cells = file["placement/unplaced"]
+        cells.attrs["additional_keys"] = ["gain"]
+        for chunk, rows in (("0", 3), ("1", count)):
+            cells[f"{chunk}/position"] = np.full((rows, 3), 50.0 * int(chunk))
+            cells[f"{chunk}/additional/gain"] = np.full(rows, 1e6)
+    folder = mount(network, "direct_io") / "placement/unplaced"
+    paths = [folder / "cells.csv", folder / "chunks/0/cells.csv"]
+    for path in paths:
+        assert path.stat().st_size == len(path.read_bytes())
+        assert path.read_bytes().endswith(b",1000000\n")
+    with open(paths[0], "rb", buffering=0) as opened:
+        opened.read(100)
+        with edited(network) as file:
+            file["placement/unplaced/1/additional/gain"][30_000] = 0.4
+        with refused(errno.ESTALE):
+            opened.read(100)
+    for path in paths:
+        assert path.read_bytes().endswith(b",1.0e+06\n")
+        assert path.stat().st_size == len(path.read_bytes())
+    assert duckdb.sql(f"SELECT min(gain) FROM '{paths[0]}'").fetchall() == [(0.4,)]
+
+
+def test_a_damaged_key_leaves_the_other_chunks_readable(network):
+    store_key(network, [])
+    with h5py.File(network, "a") as file:
+        del file["placement/pyramidal/1/additional/depth"]
+        file["placement/pyramidal/1/additional/depth"] = np.zeros((700, 2))
+    assert table(cat(network, "placement/pyramidal/chunks/0/cells.csv"))[0]["depth"] == "7.0"
