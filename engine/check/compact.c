@@ -3,12 +3,14 @@
  * 1. The lock is taken exclusively, which rolls back a journal and keeps a second compaction out.
  * 2. It is then shared, so readers go on. Writers wait until the new file has the name, and then
  *    find that what they have locked is no longer the file at that path.
- * 3. Nothing is written to the old file. */
+ * 3. Nothing is written to the old file while it has the name. It is then retired, before the lock
+ *    goes, for the writers that do not look at the path again. */
 #include "check/rewrite.h"
 
 #include "base/pool.h"
 #include "check/checker.h"
 #include "disk/fresh.h"
+#include "lock/retire.h"
 #include "scope/handle.h"
 
 static bool write_fresh(struct store *store, const struct fresh *fresh, bool compress,
@@ -46,7 +48,8 @@ static bool sync_fresh(struct fresh *fresh, bool sync, const bsb_observer *obser
 static bool check_unchanged(const struct store *store, const struct stamp *before)
 {
     struct stamp now;
-    if (!file_lock_verify(&store->hold.file) || !stamp_take(store->pager->fd, &now))
+    if (!file_lock_verify(&store->hold.file) || !retire_is_possible(&store->hold.file) ||
+        !stamp_take(store->pager->fd, &now))
         return false;
     return (now.size == before->size && now.mtime_ns == before->mtime_ns) ||
            fail(BSB_EBUSY, "busy: another program changed it meanwhile, so it was left as it is");
@@ -61,14 +64,18 @@ static bool replace(struct store *store, bool compress, const bsb_observer *obse
     store->pager->old_end = INT64_MAX;
     if ((store->pager->superblock.offset &&
          !fail(BSB_ELIMIT, "it begins with a user block, which would be lost")) ||
-        !stamp_take(store->pager->fd, &before) || !file_lock_share(&store->hold.file))
+        !retire_is_possible(&store->hold.file) || !stamp_take(store->pager->fd, &before) ||
+        !file_lock_share(&store->hold.file))
         return false;
     bool sync = store->hold.engine->sync;
     /* The sync comes first, so that little time passes between the last look and the rename. */
-    bool ok = fresh_open(&fresh, store->hold.path) && fresh_inherit(&fresh, store->pager->fd) &&
-              write_fresh(store, &fresh, compress, observer) &&
-              sync_fresh(&fresh, sync, observer) && check_unchanged(store, &before) &&
-              fresh_publish(&fresh, true, sync);
+    bool is_whole =
+        fresh_open(&fresh, store->hold.path) && fresh_inherit(&fresh, store->pager->fd) &&
+        write_fresh(store, &fresh, compress, observer) && sync_fresh(&fresh, sync, observer);
+    bool ok = is_whole && check_unchanged(store, &before) && fresh_publish(&fresh, true, sync);
+    /* Also if only the sync of the new name has failed. */
+    if (is_whole && !fresh.temporary)
+        ok = retire(&store->hold.file, store->pager->superblock.offset) && ok;
     fresh_close(&fresh);
     return ok;
 }

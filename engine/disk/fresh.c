@@ -7,6 +7,7 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <linux/limits.h>
+#include <openness.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <sys/stat.h>
@@ -15,7 +16,7 @@
 
 enum { COPY_BYTES = 1 << 20 };
 
-bool fresh_open(struct fresh *fresh, const char *target)
+static bool open_with(struct fresh *fresh, const char *target, mode_t mode)
 {
     unsigned suffix = 0;
     char *real = realpath(target, NULL);
@@ -27,20 +28,40 @@ bool fresh_open(struct fresh *fresh, const char *target)
     if (!name)
         return false;
     /* Not mkstemp, whose mode would ignore the umask and the directory's default ACL. */
-    fresh->fd = open(name, O_RDWR | O_CREAT | O_EXCL | O_CLOEXEC, 0666);
+    fresh->fd = open(name, O_RDWR | O_CREAT | O_EXCL | O_CLOEXEC, mode);
     if (fresh->fd < 0)
         return fail_errno(errno, "cannot create a file beside %s", target);
     fresh->temporary = name;
     return true;
 }
 
-bool fresh_copy(const struct fresh *fresh, const struct pager *from)
+bool fresh_open(struct fresh *fresh, const char *target)
+{
+    return open_with(fresh, target, S_IRUSR | S_IWUSR);
+}
+
+bool fresh_open_empty(struct fresh *fresh, const char *target)
+{
+    FD_AUTO int replaced = open(target, O_RDONLY | O_CLOEXEC | O_NONBLOCK);
+    if (replaced < 0)
+        return open_with(fresh, target, DEFFILEMODE);
+    if (!fresh_open(fresh, target))
+        return false;
+    io_copy_permissions(replaced, fresh->fd, false);
+    return true;
+}
+
+void fresh_derive(const struct fresh *fresh, const struct pager *from)
 {
     struct stat info;
+    if (fstat(from->fd, &info) == 0)
+        fchmod(fresh->fd, info.st_mode & openness_limit(from->path, fresh->temporary));
+}
+
+bool fresh_copy(const struct fresh *fresh, const struct pager *from)
+{
     POOL_AUTO void *bytes = pool_raw(NULL, COPY_BYTES, 1);
     bool ok = bytes != NULL;
-    if (fstat(from->fd, &info) == 0)
-        fchmod(fresh->fd, info.st_mode & ACCESSPERMS);
     for (uint64_t at = 0; ok && at < from->size; at += COPY_BYTES) {
         size_t size = min_u64(from->size - at, COPY_BYTES);
         ok = pager_read(from, at, size, bytes) &&
@@ -49,7 +70,8 @@ bool fresh_copy(const struct fresh *fresh, const struct pager *from)
     return ok;
 }
 
-/* Extended attributes hold the access control list, and the striping on Lustre. */
+/* Extended attributes hold the striping on Lustre. The access control list must follow the group.
+ */
 bool fresh_inherit(const struct fresh *fresh, int from)
 {
     POOL_AUTO char *names = pool_raw(NULL, XATTR_LIST_MAX + XATTR_SIZE_MAX, 1);
@@ -59,7 +81,7 @@ bool fresh_inherit(const struct fresh *fresh, int from)
     ssize_t length = flistxattr(from, names, XATTR_LIST_MAX);
     for (const char *name = names; name - names < length; name += strlen(name) + 1) {
         ssize_t size = fgetxattr(from, name, value, XATTR_SIZE_MAX);
-        if (size >= 0)
+        if (size >= 0 && strcmp(name, ACCESS_LIST) != 0)
             fsetxattr(fresh->fd, name, value, (size_t)size, 0);
     }
     io_copy_permissions(from, fresh->fd, false);

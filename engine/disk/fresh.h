@@ -9,10 +9,15 @@ struct fresh {
     char *temporary; /* beside the target; NULL once it is published */
 };
 
-/* Whatever the result, fresh_close must follow. */
+/* Whatever the result, fresh_close must follow. It is private until it is given permissions. */
 bool fresh_open(struct fresh *fresh, const char *target);
-/* Gives it the bytes that a pager shows, and that file's permissions. */
+/* The same for one that takes nothing from a network. It has the permissions of the file that it
+ * replaces, or else those of any new file. */
+bool fresh_open_empty(struct fresh *fresh, const char *target);
+/* Gives it the bytes that a pager shows. */
 bool fresh_copy(const struct fresh *fresh, const struct pager *from);
+/* For a copy: gives it the permissions of `from`, as far as openness.h allows. */
+void fresh_derive(const struct fresh *fresh, const struct pager *from);
 /* For a file that replaces `from`: gives it that one's owner, permissions and attributes. */
 bool fresh_inherit(const struct fresh *fresh, int from);
 /* Ends the writing. It can take long, so look at the target between this and fresh_publish. */

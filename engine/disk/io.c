@@ -2,15 +2,20 @@
 
 #include "base/error.h"
 #include "base/pool.h"
+#include "base/util.h"
 
 #include <errno.h>
 #include <fcntl.h>
 #include <libgen.h>
+#include <linux/limits.h>
+#include <openness.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/stat.h>
 #include <sys/sysmacros.h>
 #include <unistd.h>
+
+enum { ERASE_BYTES = 1 << 20 };
 
 bool io_read(int fd, uint64_t offset, size_t size, void *bytes, const char *what)
 {
@@ -61,9 +66,22 @@ bool io_resize(int fd, uint64_t size, const char *what)
            fail_errno(errno, "cannot resize %s", what);
 }
 
-void io_punch(int fd, uint64_t offset, uint64_t size)
+bool io_punch(int fd, uint64_t offset, uint64_t size)
 {
-    fallocate(fd, FALLOC_FL_PUNCH_HOLE | FALLOC_FL_KEEP_SIZE, (off_t)offset, (off_t)size);
+    return fallocate(fd, FALLOC_FL_PUNCH_HOLE | FALLOC_FL_KEEP_SIZE, (off_t)offset, (off_t)size) ==
+           0;
+}
+
+bool io_erase(int fd, uint64_t offset, uint64_t size, const char *what)
+{
+    if (io_punch(fd, offset, size))
+        return true;
+    size_t step = min_u64(size, ERASE_BYTES);
+    POOL_AUTO void *zeros = pool_array(NULL, step, 1);
+    bool ok = zeros != NULL;
+    for (uint64_t done = 0; ok && done < size; done += step)
+        ok = io_write(fd, offset + done, min_u64(size - done, step), zeros, what);
+    return ok;
 }
 
 bool io_reserve(int fd, uint64_t size, const char *what)
@@ -125,18 +143,32 @@ char *io_path_beside(void *owner, const char *path, const char *ending)
     return name;
 }
 
+/* Says whether the group bits of `to` can now be for those whom they are for in `from`. */
+static bool copy_access_list(int from, int to, bool may_copy)
+{
+    bool has_list = fgetxattr(from, ACCESS_LIST, NULL, 0) > 0;
+    POOL_AUTO char *list = has_list && may_copy ? pool_raw(NULL, XATTR_SIZE_MAX, 1) : NULL;
+    ssize_t size = list ? fgetxattr(from, ACCESS_LIST, list, XATTR_SIZE_MAX) : 0;
+    if (size > 0 && fsetxattr(to, ACCESS_LIST, list, (size_t)size, 0) == 0)
+        return true;
+    /* A new file takes the default list of its directory. */
+    bool is_plain = fgetxattr(to, ACCESS_LIST, NULL, 0) <= 0 || fremovexattr(to, ACCESS_LIST) == 0;
+    return is_plain && !has_list;
+}
+
 void io_copy_permissions(int from, int to, bool is_directory)
 {
     struct stat info;
     struct stat now;
     if (fstat(from, &info) != 0)
         return;
-    mode_t mode = info.st_mode & ACCESSPERMS;
     bool is_owned = fstat(to, &now) == 0 && now.st_uid == info.st_uid && now.st_gid == info.st_gid;
-    /* A group that we cannot keep must not pass its rights on to ours. */
-    if (!is_owned && fchown(to, info.st_uid, info.st_gid) != 0 &&
-        fchown(to, (uid_t)-1, info.st_gid) != 0)
-        mode &= ~(mode_t)S_IRWXG | (mode & S_IRWXO) << 3;
+    bool keeps_group = is_owned || fchown(to, info.st_uid, info.st_gid) == 0 ||
+                       fchown(to, (uid_t)-1, info.st_gid) == 0;
+    bool keeps_list = is_directory || copy_access_list(from, to, keeps_group);
+    mode_t mode = info.st_mode & ACCESSPERMS;
+    if (!keeps_group || !keeps_list)
+        mode = openness_for_another_group(mode);
     fchmod(to, is_directory ? mode | (mode & 0444) >> 2 | S_IRWXU : mode);
 }
 

@@ -13,7 +13,9 @@ bool io_write(int fd, uint64_t offset, size_t size, const void *bytes, const cha
 bool io_write_parts(int fd, uint64_t offset, struct iovec *parts, int count, const char *what);
 bool io_resize(int fd, uint64_t size, const char *what);
 /* Gives a range's blocks back to the disk, where the file system can. It then reads as zeros. */
-void io_punch(int fd, uint64_t offset, uint64_t size);
+bool io_punch(int fd, uint64_t offset, uint64_t size);
+/* The same, or else it writes the zeros. */
+bool io_erase(int fd, uint64_t offset, uint64_t size, const char *what);
 /* Takes blocks for the first `size` bytes, where the file system can. The length stays. */
 bool io_reserve(int fd, uint64_t size, const char *what);
 bool io_sync(int fd, const char *what);
@@ -27,7 +29,8 @@ bool io_flush(int *fd, const char *what);
 
 /* The real path with an ending, so that every symbolic link to a file leads to the same name. */
 char *io_path_beside(void *owner, const char *path, const char *ending);
-/* Gives `to` the owner and permissions of the file `from`, as far as we may. */
+/* Gives `to` the owner and permissions of the file `from`, as far as we may, and never more. A
+ * directory does not get the access control list, which would not let anybody enter it. */
 void io_copy_permissions(int from, int to, bool is_directory);
 
 /* Whether the open file is still the one at `path`. It records no error. */

@@ -3,7 +3,8 @@
  *    token in place of the 16 bytes after the HDF5 signature. HDF5 refuses such a file.
  * 3. A journal applies exactly when the file carries its token. Any other journal is stale.
  * 4. Replacing the token by real bytes is the one step that ends a commit or a rollback.
- * 5. The file is shortened, and freed pages are given back to the disk, only after that.
+ * 5. The file is shortened, and freed pages are erased or given back, only after that. The journal
+ *    outlasts the erasing, so that a stale one tells the next writer to finish it.
  * 6. The journal's name is touched, and a commit reported, only after the pager's guard has agreed.
  *
  * The signature itself stays. Without it HDF5 would search on at 512, 1024, 2048, ... and could
@@ -367,6 +368,42 @@ static bool is_still_ours(const struct pager *pager)
     return pager_may_write(pager) && superblock_verify(pager->fd, &pager->superblock, false);
 }
 
+static bool erase_all(const struct pager *pager, const struct ranges *ranges)
+{
+    bool ok = true;
+    for (size_t i = 0; ok && i < ranges->count; i++)
+        ok = io_erase(pager->fd, ranges->items[i].start, ranges->items[i].size, network);
+    return ok;
+}
+
+/* What lies past the new end is erased by the cut. */
+static bool finish_erasing(struct pager *pager, bool sync)
+{
+    bool cuts = pager->erases && pager->length != pager->size;
+    if (!cuts && !pager->erased.count)
+        return true;
+    bool ok = erase_all(pager, &pager->erased) && (!cuts || pager_resize(pager, pager->size)) &&
+              barrier(pager, sync);
+    struct error cause = *error_current();
+    return ok || fail(cause.status,
+                      "%s; the commit is stored, but the file may have the removed bytes until "
+                      "bsbfs check --repair",
+                      cause.message);
+}
+
+bool journal_is_left(const char *path)
+{
+    POOL_AUTO char *name = journal_path(NULL, path);
+    return !name || access(name, F_OK) == 0;
+}
+
+bool journal_erase_vacant(struct pager *pager)
+{
+    bool ok = is_still_ours(pager) && erase_all(pager, &pager->vacant) && barrier(pager, true);
+    pager->vacant.count = 0;
+    return ok;
+}
+
 static void give_back(const struct pager *pager, const struct ranges *ranges)
 {
     for (size_t i = 0; i < ranges->count; i++)
@@ -387,7 +424,7 @@ bool journal_commit(struct pager *pager, bool sync)
         pager_write(pager, token_offset(pager), sizeof real, real);
     if (!pager_is_sound(pager) || !ready || !pager_flush(pager) ||
         (pager->side_fd >= 0 && !io_flush(&pager->side_fd, journal)) || !is_still_ours(pager) ||
-        !pager_check_length(pager) || !extend(pager) ||
+        !pager_check_length(pager) || !extend(pager) || !pager_settle_erased(pager) ||
         !write_journal(pager, name, &header, sync)) {
         journal_abort(pager);
         return false;
@@ -396,6 +433,8 @@ bool journal_commit(struct pager *pager, bool sync)
         return undo(pager, &header, sync);
     if (!pager_may_write(pager))
         return fail_in_doubt(*error_current());
+    if (!finish_erasing(pager, sync))
+        return false;
     finish_journal(pager, name);
     give_back(pager, &pager->freed);
     return true;
@@ -406,7 +445,7 @@ void journal_abort(struct pager *pager)
     struct error cause = *error_current();
     struct stat info;
     if (pager->wrote_vacant && is_still_ours(pager))
-        give_back(pager, &pager->vacant);
+        erase_all(pager, &pager->vacant);
     if (fstat(pager->fd, &info) == 0 && (uint64_t)info.st_size > pager->old_end &&
         ((uint64_t)info.st_size <= pager->length || pager->shared) && is_still_ours(pager))
         pager_resize(pager, pager->old_end);

@@ -27,5 +27,10 @@ bool journal_commit(struct pager *pager, bool sync);
  * own. */
 void journal_abort(struct pager *pager);
 
+/* Whether a writer has left a journal, and so may not have erased all that it has removed. */
+bool journal_is_left(const char *path);
+/* For a writer that has written nothing yet: erases the vacant pages, syncs, and forgets them. */
+bool journal_erase_vacant(struct pager *pager);
+
 /* Removes the journal of the network at `path`, if there is one. Its file must not need it. */
 bool journal_discard(const char *path);

@@ -48,6 +48,7 @@ struct pager *pager_load(int fd, const char *path, bool watched)
         superblock_load(fd, &superblock) ? pager_open(fd, path, superblock.stamp.size) : NULL;
     if (pager) {
         pager->superblock = superblock;
+        superblock_unmark_loaded(&pager->superblock, fd, path);
         pager->watched = watched;
     }
     return pager;
@@ -156,6 +157,8 @@ static bool read_through(const struct pager *pager, uint64_t offset, size_t size
 bool pager_read(const struct pager *pager, uint64_t offset, size_t size, void *bytes)
 {
     bool ok = read_through(pager, offset, size, bytes);
+    if (ok)
+        superblock_unmark(&pager->superblock, offset, size, bytes);
     return pager_is_current(pager) && ok;
 }
 
@@ -194,6 +197,14 @@ static bool open_side_file(struct pager *pager)
            fail_errno(errno, "cannot create %s", name);
 }
 
+static bool is_erased(const struct pager *pager, uint64_t offset)
+{
+    for (size_t i = 0; i < pager->erased.count; i++)
+        if (offset - pager->erased.items[i].start < pager->erased.items[i].size)
+            return true;
+    return false;
+}
+
 static bool hold(struct pager *pager, uint64_t offset, size_t length, const void *bytes)
 {
     struct page *page = page_at(pager, offset);
@@ -207,6 +218,8 @@ static bool hold(struct pager *pager, uint64_t offset, size_t length, const void
         return false;
     bool keeps_old = !page && length < PAGE_BYTES && map_count(pager->pages) < PAGES_WITH_OLD_BYTES;
     const unsigned char *old = keeps_old ? pool_copy(pager, whole, 1, PAGE_BYTES) : NULL;
+    if (!page && length < PAGE_BYTES && is_erased(pager, offset))
+        memset(whole, 0, PAGE_BYTES);
     memcpy(whole + within, bytes, length);
 
     if (pager->failure.status != BSB_OK || map_count(pager->pages) < PAGES_IN_MEMORY) {
@@ -292,6 +305,45 @@ void pager_write(struct pager *pager, uint64_t offset, size_t size, const void *
         offset += length;
         size -= length;
     }
+}
+
+static bool ranges_extend(void *owner, struct ranges *ranges, struct range range)
+{
+    struct range *last = ranges->count ? &ranges->items[ranges->count - 1] : NULL;
+    if (!last || last->start + last->size != range.start)
+        return ranges_add(owner, ranges, range);
+    last->size += range.size;
+    return true;
+}
+
+bool pager_erase(struct pager *pager, struct range range)
+{
+    static const char zeros[PAGE_BYTES];
+    pager->erases = true;
+    for (uint64_t at = range.start, end = at + range.size, length; at < end; at += length) {
+        length = rest_of_page(at, end - at);
+        bool can_wait = length == PAGE_BYTES && !direct_bytes(pager, at) && !page_at(pager, at);
+        if (!can_wait)
+            pager_write(pager, at, length, zeros);
+        else if (!ranges_extend(pager, &pager->erased, (struct range){at, length}))
+            return false;
+    }
+    return pager_is_sound(pager);
+}
+
+bool pager_settle_erased(struct pager *pager)
+{
+    struct ranges left = {0};
+    for (size_t i = 0; i < pager->erased.count; i++) {
+        struct range range = pager->erased.items[i];
+        uint64_t end = min_u64(range.start + range.size, pager->size);
+        for (uint64_t at = range.start; at < end; at += PAGE_BYTES)
+            if (!page_at(pager, at) &&
+                !ranges_extend(pager, &left, (struct range){at, rest_of_page(at, end - at)}))
+                return false;
+    }
+    pager->erased = left;
+    return true;
 }
 
 bool pager_write_gathered(struct pager *pager, struct gathered *gathered)

@@ -50,6 +50,9 @@ struct pager {
 
     /* Whole pages whose bytes the last commit does not need, and those that this one will not. */
     struct ranges vacant, freed;
+    /* Whole pages that count as zeros unless they are held, and become so after the commit. */
+    struct ranges erased;
+    bool erases; /* pager_erase was called */
     bool wrote_vacant;
     bool leaves_room; /* the commit must leave the disk room for the journal of a removal */
 };
@@ -100,6 +103,12 @@ bool pager_write_gathered(struct pager *pager, struct gathered *gathered);
 bool pager_note_vacant(struct pager *pager, struct range range);
 /* Bytes that this commit does not need. The disk gets them back once it is complete. */
 bool pager_note_freed(struct pager *pager, struct range range);
+
+/* Writes zeros, as pager_write would. But whole pages need no room in the journal, and may read as
+ * before until the commit is complete. So nothing may need these bytes any more. */
+bool pager_erase(struct pager *pager, struct range range);
+/* Once all is written: leaves in `erased` only what is not held, and lies within the file. */
+bool pager_settle_erased(struct pager *pager);
 
 /* Lays a page of the side file over the file. */
 bool pager_overlay(struct pager *pager, uint64_t index, uint64_t side_offset);

@@ -6,6 +6,9 @@
 
 #include <string.h>
 
+/* Added to the version, which is 3 at most. */
+enum { RETIRED = 0x80, MAX_VERSION = 3 };
+
 static const char signature[SIGNATURE_BYTES] = "\x89HDF\r\n\x1a\n";
 static const char network[] = "the network file";
 
@@ -40,10 +43,39 @@ bool superblock_verify(int fd, const struct superblock *superblock, bool by_time
     unsigned char bytes[SUPERBLOCK_BYTES];
     const struct stamp *then = &superblock->stamp;
     struct stamp now = *then;
-    if (!io_read(fd, superblock->offset, sizeof bytes, bytes, network) ||
-        (by_times && !superblock_counter_offset(bytes + SIGNATURE_BYTES) && !stamp_take(fd, &now)))
+    if (!io_read(fd, superblock->offset, sizeof bytes, bytes, network))
+        return false;
+    superblock_unmark(superblock, superblock->offset, sizeof bytes, bytes);
+    if (by_times && !superblock_counter_offset(bytes + SIGNATURE_BYTES) && !stamp_take(fd, &now))
         return false;
     return (memcmp(bytes, superblock->bytes, sizeof bytes) == 0 && now.size == then->size &&
             now.mtime_ns == then->mtime_ns) ||
            fail(BSB_EBUSY, "busy: another program changed the file while it was open; try again");
+}
+
+bool superblock_retire(int fd, uint64_t offset)
+{
+    static const char old[] = "the file that it has replaced";
+    unsigned char version;
+    if (!io_read(fd, offset + SIGNATURE_BYTES, 1, &version, old))
+        return false;
+    version |= RETIRED;
+    return io_write(fd, offset + SIGNATURE_BYTES, 1, &version, old);
+}
+
+void superblock_unmark(const struct superblock *superblock, uint64_t offset, size_t size,
+                       void *bytes)
+{
+    unsigned char version = superblock->bytes[SIGNATURE_BYTES];
+    uint64_t at = superblock->offset + SIGNATURE_BYTES - offset;
+    unsigned char *found = bytes;
+    if (at < size && found[at] == (version | RETIRED))
+        found[at] = version;
+}
+
+void superblock_unmark_loaded(struct superblock *superblock, int fd, const char *path)
+{
+    unsigned char *version = &superblock->bytes[SIGNATURE_BYTES];
+    if (*version >= RETIRED && *version <= RETIRED + MAX_VERSION && !io_has_name(fd, path))
+        *version -= RETIRED;
 }

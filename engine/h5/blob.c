@@ -2,6 +2,8 @@
 
 #include "base/pool.h"
 #include "h5/attribute.h"
+#include "h5/group.h"
+#include "h5/patch.h"
 #include "h5/table.h"
 
 static bool load_variable(void *owner, hid_t dataset, struct blob *blob)
@@ -67,4 +69,22 @@ hid_t blob_create(struct h5 *h5, const char *path, uint64_t size, struct blob *b
     else
         *blob = (struct blob){.size = size, .address = H5Dget_offset(dataset)};
     return dataset;
+}
+
+bool blob_erase(struct h5 *h5, const char *path)
+{
+    if (!link_is_only(h5_file(h5), path))
+        return true;
+    POOL_AUTO void *owner = pool_raw(NULL, 0, 1);
+    if (!owner)
+        return false;
+    HID_AUTO hid_t dataset = H5Oopen(h5_file(h5), path, H5P_DEFAULT);
+    struct blob blob;
+    if (H5Iget_type(dataset) != H5I_DATASET)
+        return pager_is_sound(h5->device.pager);
+    /* What a damaged one points to may be another's. */
+    if (!blob_describe(owner, h5, dataset, &blob))
+        return error_current()->status != BSB_ENOMEM && pager_is_sound(h5->device.pager);
+    return blob.bytes ? patch_blank(h5, dataset)
+                      : pager_erase(h5->device.pager, (struct range){blob.address, blob.size});
 }

@@ -19,3 +19,6 @@ bool blob_read(struct h5 *h5, const struct blob *blob, uint64_t offset, size_t s
 
 /* Makes room for `size` bytes, at least one, which the caller then gives to the pager. */
 hid_t blob_create(struct h5 *h5, const char *path, uint64_t size, struct blob *blob);
+
+/* Comes just before the link at `path` is removed, if there is one. */
+bool blob_erase(struct h5 *h5, const char *path);

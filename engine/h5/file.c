@@ -2,8 +2,10 @@
 
 #include "base/pool.h"
 #include "base/util.h"
+#include "disk/journal.h"
 #include "h5/header.h"
 #include "h5/patch.h"
+#include "h5/spare.h"
 #include "h5/table_gzip.h"
 
 static bool cut_tail(struct h5 *h5)
@@ -15,6 +17,11 @@ static bool cut_tail(struct h5 *h5)
     return pager_resize(pager, pager->size);
 }
 
+static bool clean_up(struct h5 *h5)
+{
+    return cut_tail(h5) && (!journal_is_left(h5->device.pager->path) || spare_erase(h5));
+}
+
 bool h5_open(struct h5 *h5, struct pager *pager, enum access access)
 {
     *h5 = (struct h5){.writable = access != ACCESS_READ,
@@ -23,7 +30,7 @@ bool h5_open(struct h5 *h5, struct pager *pager, enum access access)
     h5->id = device_open(&h5->device, access);
     if (h5->id < 0)
         return false;
-    if (access != ACCESS_WRITE || cut_tail(h5))
+    if (access != ACCESS_WRITE || clean_up(h5))
         return true;
     device_close(&h5->device, h5->id);
     h5->id = H5I_INVALID_HID;

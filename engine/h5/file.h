@@ -33,7 +33,8 @@ struct h5 {
 };
 
 /* The structure must stay where it is until h5_close. For a writer this cuts off the tail that a
- * killed writer left, and tells the pager where the file really ends. */
+ * killed writer left, erases what that had removed, and tells the pager where the file really ends.
+ */
 bool h5_open(struct h5 *h5, struct pager *pager, enum access access);
 
 /* The same for a reader that may find all it needs in its catalog: HDF5 opens the file only once

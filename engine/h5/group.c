@@ -58,6 +58,14 @@ void group_note_targets(struct h5 *h5, const char *path)
                            &(struct noting){h5, path}, H5P_DEFAULT);
 }
 
+bool link_is_only(hid_t parent, const char *path)
+{
+    H5L_info_t link;
+    h5_object_info object;
+    return H5Lget_info(parent, path, &link, H5P_DEFAULT) >= 0 && link.type == H5L_TYPE_HARD &&
+           h5_get_info(parent, path, &object, H5O_INFO_BASIC, H5P_DEFAULT) >= 0 && object.rc == 1;
+}
+
 bool link_remove(struct h5 *h5, const char *path)
 {
     tables_forget(h5);

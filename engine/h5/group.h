@@ -35,3 +35,6 @@ bool collection_has(hid_t file, const struct collection *collection, const char 
 
 /* Removes a member, and the folders that this leaves empty. */
 bool collection_remove(struct h5 *h5, const struct collection *collection, const char *name);
+
+/* Whether the object goes with this link. It outlives a soft link, and one of several hard ones. */
+bool link_is_only(hid_t parent, const char *path);

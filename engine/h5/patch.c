@@ -245,6 +245,13 @@ bool patch_dataset(struct h5 *h5, hid_t group, const char *name, const char *jso
             fail_h5("cannot write %s", name));
 }
 
+bool patch_blank(struct h5 *h5, hid_t dataset)
+{
+    struct heap_reference reference = find_reference(h5, dataset, false);
+    return !reference.length ||
+           add_patch(h5, reference, (struct range){0, reference.length}, "", 0);
+}
+
 struct heap_strings {
     struct h5 *h5;
     struct heap_reference *references;
@@ -270,12 +277,7 @@ struct heap_strings *heap_strings_find(void *owner, struct h5 *h5, const char *p
                                        const char *const *names)
 {
     struct heap_strings *strings = pool_new(owner, struct heap_strings);
-    H5L_info_t link;
-    h5_object_info info;
-    /* An object outlives a soft link to it, and one of several hard links. */
-    if (!strings || H5Lget_info(h5_file(h5), path, &link, H5P_DEFAULT) < 0 ||
-        link.type != H5L_TYPE_HARD ||
-        h5_get_info(h5_file(h5), path, &info, H5O_INFO_BASIC, H5P_DEFAULT) < 0 || info.rc != 1)
+    if (!strings || !link_is_only(h5_file(h5), path))
         return strings;
     strings->h5 = h5;
     HID_AUTO hid_t object = H5Oopen(h5_file(h5), path, H5P_DEFAULT);

@@ -29,6 +29,9 @@ bool patchable_text(void *owner, struct h5 *h5, hid_t object, const char *name,
 bool patch_attribute(struct h5 *h5, hid_t object, const char *name, const char *json);
 bool patch_dataset(struct h5 *h5, hid_t group, const char *name, const char *json);
 
+/* Overwrites a scalar string dataset with blanks. The dataset may then be removed. */
+bool patch_blank(struct h5 *h5, hid_t dataset);
+
 /* Sets an attribute to the first `kept` bytes of its stored text, followed by `tail`. Only what
  * differs is written, and `stored` follows. Its text becomes NULL if all had to be stored anew. */
 bool patch_tail(struct h5 *h5, hid_t object, const char *name, struct stored_text *stored,

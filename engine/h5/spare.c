@@ -12,6 +12,7 @@
 
 #include "base/pool.h"
 #include "base/util.h"
+#include "disk/journal.h"
 #include "h5/group.h"
 #include "h5/header.h"
 
@@ -86,18 +87,9 @@ static void name_spare(struct range range, char path[sizeof SPARE_GROUP + NAME_B
 
 /* ---- Giving spares to HDF5 ---- */
 
-/* Fills `h5->spares`, unless an earlier call or commit has. What has another kind of name is not
- * ours, and stays. */
-static bool list_spares(void *owner, struct h5 *h5)
+/* What has another kind of name is not ours, and stays. `spares` is a pool block. */
+static bool read_spares(void *owner, struct h5 *h5, struct ranges *spares)
 {
-    struct ranges *spares = h5->spares;
-    size_t left = 0;
-    for (size_t i = 0; i < spares->count; i++)
-        if (spares->items[i].size)
-            spares->items[left++] = spares->items[i];
-    spares->count = left;
-    if (left)
-        return true;
     bsb_names names;
     bool ok = group_list(owner, h5_file(h5), SPARE_GROUP, &names);
     for (size_t i = 0; ok && i < names.count; i++) {
@@ -112,16 +104,44 @@ static bool list_spares(void *owner, struct h5 *h5)
     return ok;
 }
 
+/* Fills `h5->spares`, unless an earlier call or commit has. */
+static bool list_spares(void *owner, struct h5 *h5)
+{
+    struct ranges *spares = h5->spares;
+    size_t left = 0;
+    for (size_t i = 0; i < spares->count; i++)
+        if (spares->items[i].size)
+            spares->items[left++] = spares->items[i];
+    spares->count = left;
+    return left || read_spares(owner, h5, spares);
+}
+
 static bool is_sole_owner(struct h5 *h5, const char *path, struct range range)
 {
-    H5L_info_t link;
-    h5_object_info object;
-    if (H5Lget_info(h5_file(h5), path, &link, H5P_DEFAULT) < 0 || link.type != H5L_TYPE_HARD ||
-        h5_get_info(h5_file(h5), path, &object, H5O_INFO_BASIC, H5P_DEFAULT) < 0 || object.rc != 1)
+    if (!link_is_only(h5_file(h5), path))
         return false;
     HID_AUTO hid_t dataset = H5Dopen2(h5_file(h5), path, H5P_DEFAULT);
     return dataset >= 0 && H5Dget_offset(dataset) == range.start &&
            H5Dget_storage_size(dataset) == range.size;
+}
+
+bool spare_erase(struct h5 *h5)
+{
+    POOL_AUTO struct ranges *spares = pool_new(NULL, struct ranges);
+    if (!spares)
+        return false;
+    /* Damage here must not keep a repair out. */
+    if (link_exists(h5_file(h5), SPARE_GROUP) && !read_spares(spares, h5, spares) &&
+        error_current()->status != BSB_ECORRUPT)
+        return false;
+    for (size_t i = 0; i < spares->count; i++) {
+        char path[sizeof SPARE_GROUP + NAME_BYTES];
+        name_spare(spares->items[i], path);
+        if (is_sole_owner(h5, path, spares->items[i]) &&
+            !pager_note_vacant(h5->device.pager, spares->items[i]))
+            return false;
+    }
+    return pager_is_sound(h5->device.pager) && journal_erase_vacant(h5->device.pager);
 }
 
 /* Leaves `*spare` empty. */

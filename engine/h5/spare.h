@@ -15,5 +15,9 @@ bool spare_offer(struct h5 *h5, uint64_t size);
  * gets room to grow, which the next program to write would otherwise take. */
 void spare_note_growth(struct h5 *h5, uint64_t old_address, uint64_t address, uint64_t size);
 
+/* For a writer that has just opened the file. The spares hold what a commit that was cut short had
+ * still to erase. */
+bool spare_erase(struct h5 *h5);
+
 /* The last step before h5_close. It does nothing unless `h5->keeps_spare` is set. */
 bool spare_keep(struct h5 *h5);

@@ -77,7 +77,8 @@ bool tracer_open(struct tracer *tracer, int rank, int size, int world_rank)
         world_rank < 0 ? pool_text(NULL, file) : pool_format(NULL, "%s.%d", file, world_rank);
     if (!name)
         return false;
-    tracer->fd = open(name, O_WRONLY | O_CREAT | O_APPEND | O_CLOEXEC, 0666);
+    /* It names the sets and the stored files of every network that the program opens. */
+    tracer->fd = open(name, O_WRONLY | O_CREAT | O_APPEND | O_CLOEXEC, 0600);
     tracer->on = tracer->fd >= 0;
     return tracer->on || fail(BSB_EINVAL, "cannot open BSB_TRACE=%s: %s", name, strerror(errno));
 }

@@ -2,8 +2,10 @@
 #include "cli/command.h"
 #include "view/content.h"
 #include "view/directory.h"
+#include "view/folder.h"
 
 #include <fcntl.h>
+#include <openness.h>
 #include <stdio.h>
 #include <sys/stat.h>
 
@@ -63,11 +65,26 @@ struct copy {
     struct stat network;
     int status;
     GPtrArray *links; /* that it has made */
+    mode_t entrants;  /* the classes of users that the stored folders on the way let in */
 };
 
 static bool fail_at(const char *destination)
 {
     return fail(errno, "cannot write %s: %s", destination, g_strerror(errno));
+}
+
+static mode_t limit_at(const struct copy *copy, const char *destination)
+{
+    return copy->entrants & openness_limit(copy->command->network, destination);
+}
+
+/* A file that was there already has its own mode, and a file system can choose another group. */
+static bool narrow(const struct copy *copy, int fd, mode_t mode, const char *destination)
+{
+    mode_t allowed = mode & openness_classes(limit_at(copy, destination), S_IROTH);
+    return allowed == (mode & ACCESSPERMS) || fchmod(fd, allowed) == 0 ||
+           fail(errno, "%s is open to users who cannot read the network, and cannot be closed: %s",
+                destination, g_strerror(errno));
 }
 
 /* Inside a copied tree, a link that is in the way is not followed. */
@@ -77,14 +94,16 @@ static bool copy_file(struct copy *copy, const struct node *node, const char *de
     g_autoptr(Content) content = content_of(copy->view, node);
     if (!content)
         return false;
-    int mode = content->source.mode;
-    FD_AUTO int fd =
-        open(destination, O_WRONLY | O_CREAT | O_CLOEXEC | flags, mode < 0 ? 0666 : (mode & 0777));
+    mode_t mode = content->source.mode < 0 ? DEFFILEMODE : (mode_t)content->source.mode;
+    FD_AUTO int fd = open(destination, O_WRONLY | O_CREAT | O_CLOEXEC | flags,
+                          mode & limit_at(copy, destination));
     struct stat info;
     if (fd < 0 || fstat(fd, &info) != 0)
         return fail_at(destination);
     if (info.st_dev == copy->network.st_dev && info.st_ino == copy->network.st_ino)
         return fail(EINVAL, "%s is the network itself", destination);
+    if (S_ISREG(info.st_mode) && !narrow(copy, fd, info.st_mode, destination))
+        return false;
     /* ext4 sends a file that was truncated to the disk as soon as it is closed. */
     if (S_ISREG(info.st_mode) && info.st_size && ftruncate(fd, 0) != 0)
         return fail_at(destination);
@@ -117,13 +136,39 @@ static bool copy_link(struct copy *copy, const struct node *node, const char *de
 static void copy_node(struct copy *copy, const struct node *node, const char *destination,
                       int flags);
 
+/* Only a folder in files/ has a mode of its own. What it hides stays hidden. */
+static bool enter(struct copy *copy, const struct node *node, mode_t *mode)
+{
+    struct scope scope = scope_pinned(copy->view);
+    int stored = -1;
+    bool found;
+    if (node->row->role == ROLE_FOLDER && !folder_find(&scope, node->object, &found, &stored))
+        return false;
+    *mode = stored < 0 ? ACCESSPERMS : (mode_t)stored | S_IRWXU;
+    copy->entrants &= openness_classes(*mode, S_IXOTH);
+    return true;
+}
+
+static bool enter_ancestors(struct copy *copy, const struct node *node)
+{
+    for (const char *end = node->path; (end = strchr(end, '/')); end++) {
+        g_autofree char *path = g_strndup(node->path, (size_t)(end - node->path));
+        g_autoptr(Node) ancestor = node_resolve(copy->view, path, false);
+        mode_t mode;
+        if (!ancestor || !enter(copy, ancestor, &mode))
+            return false;
+    }
+    return true;
+}
+
 static bool copy_directory(struct copy *copy, const struct node *node, const char *destination,
                            int flags)
 {
     g_autoptr(Cursor) cursor = cursor_open(copy->view, node);
-    if (!cursor)
+    mode_t mode;
+    if (!cursor || !enter(copy, node, &mode))
         return false;
-    mkdir(destination, 0777);
+    mkdir(destination, mode & limit_at(copy, destination));
     FD_AUTO int made = open(destination, O_PATH | O_DIRECTORY | O_CLOEXEC | flags);
     if (made < 0)
         return fail_at(destination);
@@ -140,10 +185,12 @@ static bool copy_directory(struct copy *copy, const struct node *node, const cha
 static void copy_node(struct copy *copy, const struct node *node, const char *destination,
                       int flags)
 {
+    mode_t entrants = copy->entrants;
     if (!(node->row->target
               ? copy_link(copy, node, destination)
               : (node->row->children ? copy_directory : copy_file)(copy, node, destination, flags)))
         copy->status = command_fail(copy->command, node->path);
+    copy->entrants = entrants;
 }
 
 int command_get(const struct command *command)
@@ -160,7 +207,10 @@ int command_get(const struct command *command)
     g_autofree char *name = g_path_get_basename(node->path);
     g_autofree char *inside = g_build_filename(destination, name, NULL);
     g_autoptr(GPtrArray) links = g_ptr_array_new_with_free_func(g_free);
-    struct copy copy = {command, view, .status = EXIT_SUCCESS, .links = links};
+    struct copy copy = {command, view, .status = EXIT_SUCCESS, .links = links,
+                        .entrants = ACCESSPERMS};
+    if (!enter_ancestors(&copy, node))
+        return command_fail(command, path);
     stat(command->network, &copy.network);
     copy_node(&copy, node, g_file_test(destination, G_FILE_TEST_IS_DIR) ? inside : destination, 0);
     /* A link stays only if what it leads to is there too. */

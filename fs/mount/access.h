@@ -1,10 +1,10 @@
-/* Who may do what in a mount that other users can enter. The kernel judges by the owner and the
- * mode that it is shown, so those are the network file's own. */
+/* The owner and the mode that the mount shows. cp gives that mode to its copy, so it grants nothing
+ * to those who cannot read the network. With allow_other the kernel judges other users by the two,
+ * so they are then the network file's own. */
 #pragma once
 
 #include "mount/mount.h"
 
 #include <sys/stat.h>
 
-/* Does nothing without allow_other. */
 void access_apply(struct mount *mount, bool is_writable, struct stat *attributes);

@@ -1,7 +1,10 @@
 """compact keeps everything, and drops what nothing uses."""
 
+import fcntl
 import os
 import shutil
+import subprocess
+import sys
 
 import h5py
 import numpy as np
@@ -10,7 +13,7 @@ import pytest
 from checking import check, inject, read_tree
 
 from support import networks
-from support.process import BSBFS, bsbfs, run
+from support.process import BSBFS, BUILD, bsbfs, run, wait_until
 
 
 def comparable(value):
@@ -263,3 +266,56 @@ def test_a_kill_or_a_full_disk_leaves_the_old_file_or_the_new(network, tmp_path,
         assert victim.read_bytes() == old or check(victim)["findings"] == []
         assert kind == "kill" or list(folder.iterdir()) == [victim]
     assert outcomes == {"old", "new"}
+
+
+def test_a_writer_that_has_opened_the_old_file_is_refused(network):
+    """HDF5 opens a file and then locks it. Here compact gets in between."""
+    with open(network, "r+b") as opened:
+        bsbfs("compact", network)
+        fcntl.flock(opened, fcntl.LOCK_EX | fcntl.LOCK_NB)
+        with pytest.raises(OSError, match="bad superblock version number"):
+            h5py.File(f"/proc/self/fd/{opened.fileno()}", "r+", locking=False)
+
+
+WRITER = """
+import select, sys, h5py
+done = 0
+print(flush=True)
+while not select.select([sys.stdin], [], [], 0.0005)[0]:
+    try:
+        file = h5py.File(sys.argv[1], "r+")
+    except OSError:
+        continue
+    with file:
+        file["done"][0] += 1
+    done += 1
+print(done)
+"""
+
+
+def test_no_write_of_a_running_h5py_job_is_lost(tmp_path):
+    """The job dawdles between its open and its lock, as on a busy machine."""
+    bsbfs("create", path := tmp_path / "network.hdf5")
+    with h5py.File(path, "a") as file:
+        file["done"] = [0]
+    slow = {"LD_PRELOAD": str(BUILD / "tests/check/preload_late_lock.so")}
+    pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE}
+    with subprocess.Popen(
+        [sys.executable, "-c", WRITER, path], env=os.environ | slow, **pipes
+    ) as job:
+        job.stdout.readline()
+        for _ in range(20):
+            bsbfs("compact", path, "-o", "nosync")
+            since = path.stat().st_mtime_ns
+            wait_until(lambda since=since: path.stat().st_mtime_ns != since)
+        done = int(job.communicate(timeout=60)[0])
+    with h5py.File(path) as file:
+        assert file["done"][0] == done >= 20
+
+
+def test_a_file_with_other_hard_links_is_left_alone(network, tmp_path):
+    os.link(network, tmp_path / "backup")
+    before = network.read_bytes()
+    assert "other hard links" in bsbfs("compact", network, status=1).stderr
+    assert network.read_bytes() == before and network.samefile(tmp_path / "backup")
+    assert len(os.listdir(tmp_path)) == 2

@@ -4,6 +4,7 @@
  *   FAULT_STEP    the step that goes wrong, from 1
  *   FAULT_KIND    kill; torn, which first writes half; ENOSPC; EIO; or EIO-once
  *   FAULT_READS   if set, the steps are the reads instead
+ *   FAULT_NO_HOLES  if set, the file system cannot punch holes
  *   FAULT_LOG     gets a line for each step: its name, file, offset and bytes */
 #include <dlfcn.h>
 #include <errno.h>
@@ -107,6 +108,10 @@ int ftruncate64(int fd, off_t size)
 /* The log shows a hole as the zeros that it leaves. */
 int fallocate64(int fd, int mode, off_t offset, off_t size)
 {
+    if (getenv("FAULT_NO_HOLES")) {
+        errno = EOPNOTSUPP;
+        return -1;
+    }
     void *zeros = calloc((size_t)size, 1);
     bool failed =
         mode & FALLOC_FL_PUNCH_HOLE && fails("punch", fd, path_of(fd), offset, zeros, (size_t)size);

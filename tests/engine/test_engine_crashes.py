@@ -19,6 +19,7 @@ from support.process import BUILD, share
 
 SECTOR = 512
 TOKEN = slice(8, 24)
+SECRET = b"private!" * 4000
 
 
 def raw(path):
@@ -58,6 +59,15 @@ def move_into_spare_space(engine):
         engine.file_remove(name="second")
 
 
+def remove_secret(engine):
+    engine.file_remove(name="secret")
+
+
+def remove_last_secret(engine):
+    """The file gets shorter without it."""
+    engine.file_remove(name="secret")
+
+
 def leave_spare_space(engine):
     for name in ("first", "between", "second", "end"):
         engine.file_store(name=name, size=20_000, mtime=1)
@@ -77,6 +87,10 @@ class Scene:
         write_old(self.engine)
         if change is move_into_spare_space:
             leave_spare_space(self.engine)
+        if change in (remove_secret, remove_last_secret):
+            self.engine.file_store(name="secret", content=SECRET, mtime=1)
+        if change is remove_secret:
+            self.engine.file_store(name="behind", size=40_000, mtime=1)
         self.start = self.files()
         self.old, self.old_raw = self.engine.dump(), raw(self.path)
         self.steps = self.trace(change)
@@ -143,6 +157,8 @@ class Scene:
         self.engine.network_recover()
         assert_same(raw(self.path), expected)
         assert list(self.folder.iterdir()) == [self.path]
+        if self.change in (remove_secret, remove_last_secret):
+            assert (SECRET[:16] in self.path.read_bytes()) == (verdict == "old")
         return verdict
 
 
@@ -153,7 +169,9 @@ def scene(request, tmp_path):
     assert made.engine.close() == 0
 
 
-each_change = pytest.mark.parametrize("scene", [grow, shrink, move_into_spare_space], indirect=True)
+each_change = pytest.mark.parametrize(
+    "scene", [grow, shrink, move_into_spare_space, remove_secret, remove_last_secret], indirect=True
+)
 
 
 def recover(engine):
@@ -162,7 +180,13 @@ def recover(engine):
 
 @pytest.mark.parametrize(
     "scene, kind",
-    [(grow, "kill"), (shrink, "torn"), (move_into_spare_space, "torn")],
+    [
+        (grow, "kill"),
+        (shrink, "torn"),
+        (move_into_spare_space, "torn"),
+        (remove_secret, "torn"),
+        (remove_last_secret, "kill"),
+    ],
     indirect=["scene"],
 )
 def test_killed_writer_leaves_old_or_new(scene, kind):
@@ -201,7 +225,13 @@ def test_spare_space_is_filled_without_a_journal_and_given_back_last(scene):
 
 @pytest.mark.parametrize(
     "scene, kind",
-    [(grow, "ENOSPC"), (grow, "EIO"), (grow, "EIO-once"), (move_into_spare_space, "EIO-once")],
+    [
+        (grow, "ENOSPC"),
+        (grow, "EIO"),
+        (grow, "EIO-once"),
+        (move_into_spare_space, "EIO-once"),
+        (remove_secret, "EIO"),
+    ],
     indirect=["scene"],
 )
 def test_failed_write_leaves_what_the_status_says(scene, kind):
@@ -214,7 +244,8 @@ def test_failed_write_leaves_what_the_status_says(scene, kind):
         if outcome != "OK":
             assert outcome.status == kind.split("-")[0]
         if "may or may not" not in str(outcome):
-            assert verdict == ("new" if outcome == "OK" else "old")
+            is_stored = outcome == "OK" or "the commit is stored" in str(outcome)
+            assert verdict == ("new" if is_stored else "old")
     assert verdicts == {"old", "new"}
 
 
@@ -274,6 +305,21 @@ def test_power_cut_during_recovery_leaves_the_old_network(scene):
     scene.cut_short()
     crashed = scene.files()
     assert {verdict for _, verdict in power_cuts(scene, crashed, scene.trace(recover))} == {"old"}
+
+
+@pytest.mark.parametrize("scene", [remove_secret], indirect=True)
+def test_next_writer_erases_what_a_killed_one_has_removed(scene):
+    step = [kind for kind, *_ in scene.steps].index("punch") + 1
+    assert scene.run(remove_secret, kind="kill", step=step) == "killed"
+    assert "secret" not in scene.engine.file_list() and SECRET[:16] in scene.path.read_bytes()
+    scene.engine.placement_create(type="other")
+    assert SECRET[:16] not in scene.path.read_bytes() and not scene.journal.exists()
+
+
+@pytest.mark.parametrize("scene", [remove_secret, remove_last_secret], indirect=True)
+def test_a_finished_removal_is_erased_for_good(scene):
+    after = after_power_cut(scene, scene.start, scene.steps, lambda: False)
+    assert SECRET[:16] not in after[scene.path]
 
 
 def test_next_writer_rolls_back_and_goes_on(scene):

@@ -79,15 +79,15 @@ static bool update_attributes(struct call *call, const char *id, const bsb_file_
     return old && store_attributes(dataset, info) && heap_strings_free(call->h5, old);
 }
 
-/* Frees all the space of the file, if there is one. */
+/* Erases the file's bytes and frees all its space, if there is one. */
 static bool remove_file(struct call *call, const char *id)
 {
     const char *path = member_path(call, &stored_files, id);
     const struct heap_strings *strings =
         path ? heap_strings_find(call->scratch, call->h5, path, NULL) : NULL;
     call->h5->keeps_spare = true;
-    return strings && member_remove(call, &stored_files, id) &&
-           heap_strings_free(call->h5, strings);
+    return strings && change_begin(call) && blob_erase(call->h5, path) &&
+           member_remove(call, &stored_files, id) && heap_strings_free(call->h5, strings);
 }
 
 static bool deactivate_others(struct call *call, const char *id)

@@ -2,6 +2,7 @@
 #include "disk/fresh.h"
 #include "disk/io.h"
 #include "h5/attribute.h"
+#include "lock/retire.h"
 #include "resource/common/members.h"
 #include "resource/common/root.h"
 #include "scope/collective.h"
@@ -11,8 +12,8 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-/* The release of BSB whose layout a new file has. */
-#define FORMAT_VERSION "7.6.0"
+/* BSB needs both of its versions to be there, and only passes their text on. */
+#define WRITER "bsbstore " BSB_VERSION
 
 struct job {
     bool (*run)(bsb_engine *engine, const struct job *job, const struct span *span);
@@ -39,8 +40,8 @@ static bool write_skeleton(hid_t file, const double *chunk_size)
 {
     const struct collection *parts[] = {&placement_sets, &connectivity_sets, &stored_files,
                                         &morphologies, NULL};
-    bool ok = attribute_set_text(file, "bsb_hdf5_version", FORMAT_VERSION) &&
-              attribute_set_text(file, "bsb_version", FORMAT_VERSION) &&
+    bool ok = attribute_set_text(file, "bsb_hdf5_version", WRITER) &&
+              attribute_set_text(file, "bsb_version", WRITER) &&
               (!chunk_size || attribute_set_numbers(file, "chunk_size", H5T_NATIVE_DOUBLE, 1,
                                                     &(hsize_t){3}, chunk_size));
     for (const struct collection **part = parts; ok && *part; part++) {
@@ -96,7 +97,7 @@ static bool create(bsb_engine *engine, const struct job *job, const struct span 
     if (!engine_check_writable(engine) || (job->chunk_size && !chunk_size_check(job->chunk_size)))
         return false;
     struct fresh fresh;
-    bool ok = fresh_open(&fresh, job->path) && write_network(&fresh, job->chunk_size) &&
+    bool ok = fresh_open_empty(&fresh, job->path) && write_network(&fresh, job->chunk_size) &&
               publish(engine, job, &fresh);
     fresh_close(&fresh);
     return ok;
@@ -111,11 +112,16 @@ static bool check_elsewhere(const struct store *store, const char *path)
            fail(BSB_EINVAL, "%s is the same file", path);
 }
 
-static bool copy_store(const struct store *store, const struct job *job)
+/* A file that moves keeps its owner and its attributes. */
+static bool copy_store(const struct store *store, const struct job *job, bool moves)
 {
     struct fresh fresh;
-    bool ok = fresh_open(&fresh, job->path) && fresh_copy(&fresh, store->pager) &&
-              publish(store->hold.engine, job, &fresh);
+    bool ok = fresh_open(&fresh, job->path) && fresh_copy(&fresh, store->pager);
+    if (ok && moves)
+        ok = fresh_inherit(&fresh, store->pager->fd);
+    else if (ok)
+        fresh_derive(&fresh, store->pager);
+    ok = ok && publish(store->hold.engine, job, &fresh);
     fresh_close(&fresh);
     return ok;
 }
@@ -123,7 +129,7 @@ static bool copy_store(const struct store *store, const struct job *job)
 static bool copy(bsb_engine *engine, const struct job *job, const struct span *span)
 {
     struct store *store = store_open(engine, STORE_READ, span);
-    bool ok = store && check_elsewhere(store, job->path) && copy_store(store, job);
+    bool ok = store && check_elsewhere(store, job->path) && copy_store(store, job, false);
     if (store)
         store_close(store, false);
     return ok;
@@ -133,6 +139,15 @@ static bool unlink_network(const bsb_engine *engine, const char *path)
 {
     return (unlink(path) == 0 || fail_errno(errno, "cannot remove")) &&
            (!engine->sync || io_sync_name(path));
+}
+
+static bool move_by_copy(const struct store *store, const struct job *job)
+{
+    const struct hold *hold = &store->hold;
+    if (!copy_store(store, job, true) || !file_lock_verify(&hold->file))
+        return false;
+    bool ok = unlink_network(hold->engine, hold->path);
+    return retire(&hold->file, store->pager->superblock.offset) && ok;
 }
 
 static bool move_store(const struct store *store, const struct job *job)
@@ -149,8 +164,7 @@ static bool move_store(const struct store *store, const struct job *job)
     if (!ours)
         return false;
     if (failure == EXDEV)
-        return copy_store(store, job) && file_lock_verify(&store->hold.file) &&
-               unlink_network(engine, store->hold.path);
+        return move_by_copy(store, job);
     return (!failure || fail_errno(failure, "cannot move to %s", job->path)) &&
            (!engine->sync || (io_sync_name(job->path) && io_sync_name(store->hold.path)));
 }
