@@ -8,8 +8,11 @@
 #include "cli/signals.h"
 #include "format/number.h"
 #include "format/text.h"
+#include "whole/ids.h"
 
+#include <fcntl.h>
 #include <math.h>
+#include <openness.h>
 #include <stdio.h>
 #include <sys/stat.h>
 
@@ -75,18 +78,21 @@ static bool cut(const struct command *command, struct part *part, const double (
     return ok;
 }
 
-static bool fill(struct part *part, bsb_engine *engine, struct extraction *report)
+static char temporary[PATH_MAX + sizeof "-new-XXXXXXXX"];
+
+static bool fill(struct part *part, bsb_engine *engine, const char *name, struct extraction *report)
 {
+    /* The engine's path is absolute, and is the name with an ending. */
+    const char *made = bsb_engine_path(engine);
+    g_autofree char *path = g_strndup(made, strlen(made) - strlen(temporary) + strlen(name));
     struct scope target = {.engine = engine, .writes = true};
     if (!engine_ok(bsb_handle_open(engine, BSB_WRITE, &target.handle)))
         return false;
-    if (extract(part, &target, report))
+    if (extract(part, &target, path, report))
         return engine_ok(bsb_handle_close(target.handle));
     bsb_handle_abort(target.handle);
     return false;
 }
-
-static char temporary[PATH_MAX + sizeof "-new-XXXXXXXX"];
 
 static void end_on_damage(const char *cause)
 {
@@ -95,22 +101,33 @@ static void end_on_damage(const char *cause)
     _exit(EXIT_FAILURE);
 }
 
+/* The network keeps the permissions of the file that it replaces. */
+static bool reserve_temporary(const struct command *command)
+{
+    mode_t mode = DEFFILEMODE & openness_limit(command->network, temporary);
+    FD_AUTO int fd = open(temporary, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, mode);
+    return fd >= 0 || fail_errno("cannot create a file beside it");
+}
+
 static bool write_network(const struct command *command, struct part *part,
                           struct extraction *report)
 {
     const char *name = command->operands[0];
     g_snprintf(temporary, sizeof temporary, "%s-new-%08x", name, g_random_int());
+    if (!reserve_temporary(command))
+        return false;
     watchdog_set_ending(end_on_damage);
     struct command own = *command;
     own.network = temporary;
     AUTO_RESULT bsb_network_info *info = NULL;
     bsb_engine *engine =
         ASK(part->source, bsb_network_describe, &info) ? command_open(&own, true) : NULL;
-    bool made = engine && engine_ok(bsb_network_create(
-                              engine, isnan(info->chunk_size[0]) ? NULL : info->chunk_size, 0));
-    bool ok = made && fill(part, engine, report) && part_progress(part, name, 1, 1) &&
+    bool made =
+        engine && engine_ok(bsb_network_create(
+                      engine, isnan(info->chunk_size[0]) ? NULL : info->chunk_size, BSB_OVERWRITE));
+    bool ok = made && fill(part, engine, name, report) && part_progress(part, name, 1, 1) &&
               engine_ok(bsb_network_move(engine, name, 0));
-    if (made && !ok && bsb_network_remove(engine, 0) != BSB_OK)
+    if (!ok && (!made || bsb_network_remove(engine, 0) != BSB_OK))
         unlink(temporary);
     bsb_engine_close(engine);
     return ok;

@@ -2,6 +2,8 @@
  * time, and need no sorting. */
 #include "whole/extract.h"
 
+#include "format/json.h"
+
 enum { STEP_ROWS = 1 << 14 };
 
 /* What the source holds is copied, also where we would not make it: a name with a slash, or cells
@@ -13,6 +15,7 @@ static const char source_id[] = "source_id";
 struct job {
     struct part *part;
     struct scope *source, *target;
+    const char *path; /* of the target */
     struct extraction *report;
     uint64_t done, total; /* cells and connections */
 };
@@ -256,16 +259,71 @@ static bsb_status read_file(uint64_t offset, size_t size, void *bytes, void *use
                : bsb_error_set(BSB_EINTR, failure_current()->message);
 }
 
+/* Gives the key this one value. Python would take the last of several. */
+static void set_member(cJSON *object, const char *key, cJSON *value)
+{
+    while (cJSON_GetObjectItemCaseSensitive(object, key))
+        cJSON_DeleteItemFromObjectCaseSensitive(object, key);
+    cJSON_AddItemToObject(object, key, value);
+}
+
+/* BSB compiles into `storage.root`, and clears what is there. */
+static void name_target(cJSON *config, const char *path)
+{
+    if (!cJSON_GetObjectItemCaseSensitive(config, "storage"))
+        cJSON_AddStringToObject(cJSON_AddObjectToObject(config, "storage"), "engine", "hdf5");
+    for (cJSON *member = config->child; member; member = member->next)
+        if (same(member->string, "storage") && cJSON_IsObject(member))
+            set_member(member, "root", json_text(path));
+}
+
+/* BSB's sync_config would read the source's configuration again from the `path` in the metadata. */
+static bool copy_config(struct job *job, const char *id, const bsb_file_info *info,
+                        bsb_file_attributes attributes)
+{
+    g_autofree char *text = allocate(info->size + 1, 1);
+    if (!text || !ASK(job->source, bsb_file_read, id, 0, info->size, text))
+        return false;
+    g_autoptr(cJSON) config = json_exact(text);
+    g_autoptr(cJSON) meta = json_exact(info->meta);
+    if (!cJSON_IsObject(config) || !cJSON_IsObject(meta))
+        return fail(EINVAL, "the configuration of the source is not a JSON object");
+    name_target(config, job->path);
+    if (cJSON_GetObjectItemCaseSensitive(meta, "path"))
+        set_member(meta, "path", cJSON_CreateNull());
+    g_autoptr(GString) config_text = g_string_new(NULL);
+    g_autoptr(GString) meta_text = g_string_new(NULL);
+    json_print(config_text, config);
+    json_print_line(meta_text, meta);
+    attributes.meta = meta_text->str;
+    attributes.encoding = "utf-8";
+    return ASK(job->target, bsb_file_store, id,
+               &(bsb_content){config_text->len, .bytes = config_text->str}, &attributes, COPY_FLAGS,
+               NULL);
+}
+
 static bool copy_file(struct job *job, const char *id)
 {
     AUTO_RESULT bsb_file_info *info = NULL;
-    return ASK(job->source, bsb_file_describe, id, &info) &&
-           ASK(job->target, bsb_file_store, id,
+    if (!ASK(job->source, bsb_file_describe, id, &info))
+        return false;
+    bsb_file_attributes attributes = {info->meta,           info->encoding,
+                                      .has_mtime = true,    .has_mode = info->mode >= 0,
+                                      .mtime = info->mtime, .mode = info->mode};
+    if (info->active)
+        return copy_config(job, id, info, attributes);
+    return ASK(job->target, bsb_file_store, id,
                &(bsb_content){info->size, .source = read_file, .user = &(struct reading){job, id}},
-               &(bsb_file_attributes){info->meta, info->encoding, .has_mtime = true,
-                                      .has_mode = info->mode >= 0, .mtime = info->mtime,
-                                      .mode = info->mode},
-               COPY_FLAGS, NULL);
+               &attributes, COPY_FLAGS, NULL);
+}
+
+/* The cells and the connections are still the work of that BSB. */
+static bool copy_bsb_version(struct job *job)
+{
+    AUTO_RESULT bsb_network_info *info = NULL;
+    return ASK(job->source, bsb_network_describe, &info) &&
+           (!info->bsb_version ||
+            ASK(job->target, bsb_network_set_attribute, "bsb_version", info->bsb_version, 0));
 }
 
 /* ---- All of it ---- */
@@ -301,9 +359,9 @@ static bool copy_each(struct job *job, const bsb_names *names,
     return ok;
 }
 
-bool extract(struct part *part, struct scope *target, struct extraction *report)
+bool extract(struct part *part, struct scope *target, const char *path, struct extraction *report)
 {
-    struct job job = {part, part->source, target, .report = report};
+    struct job job = {part, part->source, target, path, .report = report};
     AUTO_RESULT bsb_names *tags = NULL;
     AUTO_RESULT bsb_names *morphologies = NULL;
     AUTO_RESULT bsb_names *files = NULL;
@@ -311,7 +369,7 @@ bool extract(struct part *part, struct scope *target, struct extraction *report)
     bool ok = ASK(job.source, bsb_connectivity_list, &tags) && count_rows(&job, tags) &&
               ASK(job.source, bsb_morphology_list_as_saved, &morphologies) &&
               ASK(job.source, bsb_file_list, &files) && copy_each(&job, files, copy_file) &&
-              copy_each(&job, morphologies, copy_morphology);
+              copy_each(&job, morphologies, copy_morphology) && copy_bsb_version(&job);
     for (size_t i = 0; ok && i < part->names->count; i++)
         ok = !part->types[i].is_kept || copy_cells(&job, &part->types[i]);
     return ok && copy_each(&job, tags, copy_connections);

@@ -12,5 +12,6 @@ struct extraction {
     uint64_t dangling; /* connections that were left out as the source lacks one of their cells */
 };
 
-/* Into a write scope of an empty network. No cut may follow. */
-bool extract(struct part *part, struct scope *target, struct extraction *report);
+/* Into a write scope of an empty network, which is to have the absolute `path`. No cut may follow.
+ */
+bool extract(struct part *part, struct scope *target, const char *path, struct extraction *report);

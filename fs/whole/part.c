@@ -1,11 +1,5 @@
 #include "whole/part.h"
 
-#include "base/io.h"
-#include "format/lines.h"
-#include "format/number.h"
-
-#include <inttypes.h>
-
 enum { STEP_CELLS = 1 << 16 };
 
 struct part *part_new(struct scope *source, bsb_observer observer)
@@ -111,33 +105,4 @@ bool part_drop_label(struct part *part, struct part_type *type, const char *labe
             type->rows[ids[i]] = DROPPED;
     }
     return count || fail(EINVAL, "no cell of type '%s' has the label '%s'", type->name, label);
-}
-
-/* numpy and R write ids as floats. */
-static bool drop_id(char *line, size_t length, void *user)
-{
-    struct part_type *type = user;
-    g_autofree char *copy = g_strndup(line, length);
-    const char *text = g_strstrip(copy + mark_length(copy));
-    double id;
-    if (!*text || *text == '#' || same(text, "id") || same(text, "\"id\""))
-        return true;
-    if (!real_parse(text, strlen(text), &id) || !real_is_whole(id))
-        return fail(EINVAL, "'%.60s' is not an id; give one on each line", text);
-    if (id < 0 || id >= (double)type->count)
-        return fail(EINVAL, "the id is %.0f, but '%s' has %" PRIu64 " cells, from 0", id,
-                    type->name, type->count);
-    type->rows[(uint64_t)id] = DROPPED;
-    return true;
-}
-
-static bool feed(const char *bytes, size_t size, void *lines)
-{
-    return lines_feed(lines, bytes, size);
-}
-
-bool part_drop_ids(struct part *part, struct part_type *type, int fd)
-{
-    __attribute__((cleanup(lines_clear))) struct lines lines = {drop_id, .user = type};
-    return part_load(part, type) && io_drain(fd, IO_HERE, feed, &lines) && lines_finish(&lines);
 }

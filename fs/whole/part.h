@@ -39,5 +39,3 @@ bool part_keep_types(struct part *part, bsb_names types);
 /* The lower corner, which is inside, and then the upper one. Entities stay. */
 bool part_keep_box(struct part *part, const double box[6]);
 bool part_drop_label(struct part *part, struct part_type *type, const char *label);
-/* The descriptor gives an id on each line. */
-bool part_drop_ids(struct part *part, struct part_type *type, int fd);

@@ -1,6 +1,7 @@
 """bsbfs extract gives what numpy cuts from all that BSB loads, or nothing."""
 
 import io
+import json
 import os
 import pty
 import resource
@@ -65,7 +66,13 @@ def test_cuts_mix_and_bsb_goes_on_connecting(judge, rare, before, tmp_path):
             assert_equal(after["connectivity"][tag][f"{end}_locs"], locations[stays])
     assert len(after["connectivity"]["drive"]["pre_locs"]) > 0
     assert_equal(after["morphologies"], before["morphologies"])
-    assert after["files"] == before["files"]
+    for id, (content, *rest) in before["files"].items():
+        if rest[1].get("active_config"):
+            storage = {"engine": "hdf5", "root": str(new)}
+            assert json.loads(after["files"][id][0]) == {**json.loads(content), "storage": storage}
+            content = after["files"][id][0]
+        assert after["files"].pop(id) == (content, *rest)
+    assert not after["files"]
 
     rows = judge(rarities.connect_further, new).tolist()
     assert len(rows) == len(after["connectivity"]["recurrent"]["pre_locs"]) + 1
@@ -96,6 +103,97 @@ def test_source_id_is_the_id_in_the_source_itself(rare, tmp_path):
     assert_equal(array(tmp_path / "second", "placement/gappy/additional/source_id.npy"), [1, 2])
 
 
+def dropped(source, target, text):
+    bsbfs("extract", source, target, "-o", "nosync", "--drop", "pyramidal=-", input=text.encode())
+    kept = array(target, "placement/pyramidal/additional/source_id.npy")
+    return sorted(set(range(774)) - set(kept.astype(int)))
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "3\n741",
+        "\ufeff3\r\n\r\n741\r\n",
+        "# id\n3.000000000000000000e+00\n7.410000000000000000e+02\n",
+        "# id,chunk,x\n3.0e+00,0,0.5\n7.41e+02,1,0.25\n",
+        "ID\n3\n741\n",
+        ",id\n0,3\n1,741\n",
+        '"","id"\n"1",3\n"2",741\n',
+        '"X","id","x"\n1,3,0.5\n2,741,0.5\n',
+        'why,id,rate\n"slow, then silent",3,\nburst,741,n/a\n',
+        "rate;Id\n0,5;3\n1,5;741\n",
+        "id\tlabels\n3\ta;b\n741\t\n",
+        pytest.param("id,why\n" + "3,silent\n" * 200_000 + "741,last\n", id="long table"),
+        pytest.param("3\n" * 700_000 + "741\n", id="long list"),
+    ],
+)
+def test_ids_come_from_any_table(sample, tmp_path, text):
+    assert dropped(sample, tmp_path / "new", text) == [3, 741]
+
+
+@pytest.mark.parametrize("lines", [[0, 1, 742], [1, 742], [0], []])
+def test_ids_come_from_filtered_lines_of_the_cells(sample, tmp_path, lines):
+    text = bsbfs("cat", sample, "placement/pyramidal/cells.csv").stdout.decode().splitlines(True)
+    ids = dropped(sample, tmp_path / "new", "".join(text[line] for line in lines))
+    assert ids == [line - 1 for line in lines if line]
+
+
+def compile_afresh(path):
+    """In each way that BSB has of finding a network's configuration."""
+    from bsb import Scaffold, from_storage, parse_configuration_file
+
+    network = from_storage(str(path))
+    network.sync_config()
+    path.with_suffix(".json").write_text(json.dumps(network.configuration.__tree__()))
+    Scaffold(parse_configuration_file(str(path.with_suffix(".json")))).compile(clear=True)
+
+
+def test_compiling_the_configuration_of_an_extract_spares_the_source(judge, network, tmp_path):
+    (tmp_path / "model.json").write_bytes(bsbfs("cat", network, "config.json").stdout)
+    model = json.loads((tmp_path / "model.json").read_text())
+    model["storage"]["root"] = str(network)
+    (tmp_path / "model.json").write_text(json.dumps(model))
+    bsbfs("put", network, "config.json", tmp_path / "model.json")
+    with h5py.File(network, "a") as file:
+        for stored in file["files"].values():
+            if (meta := json.loads(stored.attrs["meta"])).get("active_config"):
+                stored.attrs["meta"] = json.dumps({**meta, "path": str(tmp_path / "model.json")})
+    unchanged = network.read_bytes()
+    bsbfs("extract", network, "slice.hdf5", cwd=tmp_path)
+    judge(compile_afresh, tmp_path / "slice.hdf5")
+    assert network.read_bytes() == unchanged
+    assert not len(array(tmp_path / "slice.hdf5", "placement/pyramidal/position.npy"))
+
+
+@pytest.mark.parametrize(
+    "storage", ["", '"storage": {"root": "a", "engine": "hdf5", "root": "b"},']
+)
+def test_the_rest_of_the_configuration_stays(network, tmp_path, storage):
+    text = "{" + storage + f'"b": [1.0, NaN, {2**70}, "\\u0000\\udce9é"], "a": {{"root": "x"}}}}'
+    with h5py.File(network, "a") as file:
+        del file["files"]
+        file["files/model"] = np.bytes_(text.encode())
+        file["files/model"].attrs["meta"] = '{"active_config": true}'
+    bsbfs("extract", network, tmp_path / "new")
+    expected = json.loads(text)
+    expected["storage"] = {"engine": "hdf5", "root": str(tmp_path / "new")}
+    assert repr(json.loads(bsbfs("cat", tmp_path / "new", "config.json").stdout)) == repr(expected)
+
+
+def test_versions_say_who_wrote_what(network, tmp_path):
+    def versions(path):
+        info = json.loads(bsbfs("cat", path, "info.json").stdout)
+        return info["bsb_version"], info["bsb_hdf5_version"]
+
+    ours = "bsbstore " + bsbfs("--version").stdout.decode().split()[1]
+    with h5py.File(network, "a") as file:
+        file.attrs["bsb_version"] = "4.1.1"
+    bsbfs("extract", network, tmp_path / "part")
+    bsbfs("create", tmp_path / "new")
+    assert versions(tmp_path / "part") == ("4.1.1", ours)
+    assert versions(tmp_path / "new") == (ours, ours)
+
+
 def test_a_connection_without_its_cell_is_reported(other, tmp_path):
     with h5py.File(other, "a") as file:
         file["connectivity/recurrent/out/0/local_locs"][:2, 0] = [40, -1]
@@ -115,6 +213,12 @@ def test_a_connection_without_its_cell_is_reported(other, tmp_path):
         ("--drop gappy=-", "one\n2\n", 1, "line"),
         ("--drop gappy=-", "1 2 3\n", 1, "line 1"),
         ("--drop gappy=-", "1,2\n", 1, "line 1"),
+        ("--drop gappy=-", "1\n2,3\n", 1, "line 2"),
+        ("--drop gappy=-", "# dead\n\n1\n9\n", 1, "line 4: the id is 9"),
+        ("--drop gappy=-", "0,0,1\n", 1, "no row of the cells.csv of 'gappy'"),
+        ("--drop gappy=-", "id,why\n1,old\n,new\n", 1, "line 3: the id is missing"),
+        ("--drop gappy=-", "pre,post\n1,2\n", 1, "no header that names columns among id"),
+        ("--drop gappy=-", "id,ID\n1,2\n", 1, "id"),
         ("--drop gappy=absent", "", 1, "cannot open absent"),
         ("--drop-label pyramidal=depe", "", 1, "has the label 'depe'"),
         ("--drop gappy", "", 2, "TYPE=FILE"),

@@ -72,8 +72,14 @@ class Engine(interfaces.Engine):
 
     @property
     def versions(self) -> dict[str, str | None]:
-        stored = self.network.attribute("bsb_version")
-        return {"bsb": stored, "engine": settings.NAME, "version": __version__}
+        """Of the programs that made the file. The stock engine stores its version bare."""
+        stored = self.network.attribute("bsb_hdf5_version")
+        engine, _, release = (stored or "").rpartition(" ")
+        return {
+            "bsb": self.network.attribute("bsb_version"),
+            "engine": engine or "bsb-hdf5",
+            "version": release or None,
+        }
 
     @staticmethod
     def recognizes(root: Any, comm: Any) -> bool:
@@ -148,4 +154,10 @@ class Engine(interfaces.Engine):
 
     def _bump_state(self) -> None:
         """The library raises the state at every commit, so any write will do."""
-        on_main(self.comm, lambda: self.writable.set_attribute("bsb_version", BSB_VERSION))
+
+        def rewrite() -> None:
+            with self.write_scope():
+                stored = self.network.attribute("bsb_version")
+                self.network.set_attribute("bsb_version", stored or BSB_VERSION)
+
+        on_main(self.comm, rewrite)
