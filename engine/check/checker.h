@@ -42,6 +42,17 @@ struct check {
     struct map *faulty;           /* by the path of an object with faults: whether it was skipped */
     struct map *sizes;            /* uint64_t, by the path of a set or a collection */
     bool distrusted[COUNT_KINDS]; /* some set's rows are not to be trusted over its counters */
+
+    /* Only in judge.c, where counters and the two copies of a connection are the engine's own work,
+     * and are not compared: */
+    struct map *flaws;         /* in place of the findings: a struct flaws by sort and set */
+    const struct map *touches; /* of the state that is checked, if that is not committed */
+    const struct touch *part;  /* the chunks of the task's set to look at, or NULL for all */
+};
+
+struct flaws {
+    uint64_t count;
+    bsb_finding *first;
 };
 
 struct task {
@@ -71,6 +82,11 @@ bool observer_allows(const bsb_observer *observer, const char *step, uint64_t do
 
 bool check_find(struct check *check, bsb_severity severity, const char *kind, const char *path,
                 const char *expected, const char *found);
+/* The same for a finding that stands for `count` flaws, of which an edit may not add any to those
+ * of the same `sort`. check_find has one, whose sort is its kind. */
+bool check_flaws(struct check *check, const char *sort, uint64_t count, bsb_finding finding);
+/* What a set was called at the last commit. NULL if it is new. */
+const char *check_former_path(const struct check *check, const char *path);
 #define check_fault(check, ...) check_find(check, BSB_FAULT, __VA_ARGS__)
 #define check_note(check, ...) check_find(check, BSB_NOTE, __VA_ARGS__)
 

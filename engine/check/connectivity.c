@@ -78,9 +78,9 @@ static bool take_digest(struct survey *survey, bsb_direction direction, const st
 struct local {
     bsb_direction direction;
     const char *path, *tables[2];
-    uint64_t rows;
+    uint64_t first_row, rows;
     size_t block_count;
-    struct digest *blocks;
+    struct digest *blocks; /* NULL unless the two copies are compared */
 };
 
 static struct table *open_end(struct check *check, const struct local *local, enum end end)
@@ -116,24 +116,26 @@ static bool index_local(struct check *check, struct local *local, bsb_chunk id)
 static bool scan(struct survey *survey, struct local *local)
 {
     struct check *check = survey->check;
+    enum end own = local_end(local->direction);
     struct digest *block = local->blocks;
-    uint64_t block_end = local->rows ? block->rows : 0;
-    for (uint64_t first = 0; first < local->rows; first += STEP_ROWS) {
+    uint64_t block_end = block && local->rows ? block->rows : 0;
+    for (uint64_t first = local->first_row; first < local->rows; first += STEP_ROWS) {
         uint64_t count = min_u64(STEP_ROWS, local->rows - first);
         for (enum end end = END_PRE; end <= END_POST; end++) {
+            if (!block && end != own)
+                continue;
             struct table *table = open_end(check, local, end);
             if (!table ||
                 !table_read(check->call.h5, table, NUMBER_INTEGER, first, count, survey->ends[end]))
                 return false;
         }
-        for (uint64_t i = 0; i < count; i++) {
+        for (uint64_t i = 0; block && i < count; i++) {
             while (first + i == block_end)
                 block_end += (++block)->rows;
             bsb_location row[2] = {survey->ends[END_PRE][i], survey->ends[END_POST][i]};
             block->sum += hash_bytes(0, row, sizeof row);
         }
-        if (!targets_check(survey->targets, survey->ends[local_end(local->direction)], first,
-                           count) ||
+        if (!targets_check(survey->targets, survey->ends[own], first, count) ||
             !check_tick(check, count))
             return false;
     }
@@ -149,21 +151,27 @@ static bool give_up(struct survey *survey, const struct local *local, bsb_chunk 
            map_require(survey->unread[local_end(local->direction)], &id, sizeof id);
 }
 
-static bool check_local(struct survey *survey, bsb_direction direction, const char *side,
-                        bsb_chunk id)
+static bool check_local(struct survey *survey, bsb_direction direction, bsb_chunk id,
+                        uint64_t first_row)
 {
     static const char tables[] = "two tables of cell, branch and point";
     struct check *check = survey->check;
     enum end end = local_end(direction);
     POOL_AUTO struct local *local = pool_new(NULL, struct local);
-    if (!local || !(local->path = pool_format(local, "%s/" CHUNK_FORMAT, side, id)) ||
+    if (!local ||
+        !(local->path = pool_format(local, "%s/%s/" CHUNK_FORMAT, check->path,
+                                    direction_names[direction], id)) ||
         !(local->tables[end] = pool_format(local, "%s/local_locs", local->path)) ||
         !(local->tables[!end] = pool_format(local, "%s/global_locs", local->path)))
         return false;
     local->direction = direction;
-    if (!open_end(check, local, END_PRE) || !open_end(check, local, END_POST))
+    local->first_row = first_row;
+    const struct table *own = table_open(check->call.h5, local->tables[end]);
+    if (check->flaws && own)
+        local->rows = own->rows;
+    else if (!open_end(check, local, END_PRE) || !open_end(check, local, END_POST))
         return give_up(survey, local, id, "damaged", tables);
-    if (!index_local(check, local, id))
+    else if (!index_local(check, local, id))
         return give_up(survey, local, id, "pointer", "blocks that divide the rows of both tables");
     if (!targets_start(survey->targets, survey->types[end], id, local->tables[end]) ||
         !scan(survey, local))
@@ -191,7 +199,7 @@ static bool check_side(struct survey *survey, bsb_direction direction)
     }
     bool ok = check_chunk_names(check, side, &survey->damaged);
     for (size_t i = 0; ok && i < locals.count; i++)
-        ok = check_local(survey, direction, side, locals.ids[i]) && check_tick(check, 0);
+        ok = check_local(survey, direction, locals.ids[i], 0) && check_tick(check, 0);
     return ok;
 }
 
@@ -209,6 +217,14 @@ static bool check_sides(struct survey *survey)
                   check_fault(check, "mirror", check->path, "the same connections in inc and out",
                               say(check, "%" PRIu64 " more pairs of chunks that differ",
                                   survey->mismatches - MAX_MISMATCHES)));
+}
+
+static bool check_part(struct survey *survey, const struct touch *part)
+{
+    map_each (const struct touched_chunk, chunk, part->chunks)
+        if (!check_local(survey, chunk->direction, chunk->id, chunk->first_row))
+            return false;
+    return true;
 }
 
 static bool prepare(struct survey *survey, const struct connectivity *set)
@@ -238,10 +254,12 @@ static bool check_set(struct check *check)
     struct survey survey = {.check = check};
     if (!member_exists(&check->call, &connectivity_sets, check->name))
         return true;
-    const struct connectivity *set = connectivity_get(&check->call, check->name);
+    const struct connectivity *set = connectivity_get_settled(&check->call, check->name);
     if (!set)
         return check_blame(check, "damaged", check->path, "a group that names two cell types");
-    if (!prepare(&survey, set) || !check_sides(&survey) || !targets_report_set(survey.targets))
+    if (!prepare(&survey, set) ||
+        !(check->part ? check_part(&survey, check->part) : check_sides(&survey)) ||
+        !targets_report_set(survey.targets))
         return false;
     /* Where the copies differ, the counters may be all that tells which one is right. */
     if (survey.damaged || survey.mismatches) {

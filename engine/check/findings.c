@@ -1,20 +1,51 @@
 /* Findings wait here: until their task has ended, and then until the file is let go. */
 #include "check/checker.h"
 
+const char *check_former_path(const struct check *check, const char *path)
+{
+    const struct touch *touch = check->touches ? map_find_text(check->touches, path) : NULL;
+    return touch ? touch->former : path;
+}
+
+/* The path owns the other texts. */
+static bool keep_texts(void *owner, bsb_finding *finding)
+{
+    char *path = pool_text(owner, finding->path);
+    finding->path = path;
+    return path && (finding->expected = pool_text(path, finding->expected)) &&
+           (finding->found = pool_text(path, finding->found));
+}
+
+static bool count_flaws(struct check *check, const char *sort, uint64_t count, bsb_finding finding)
+{
+    const char *former = check_former_path(check, check->path);
+    const char *key = say(check, "%s %s", former ? former : check->path, sort);
+    struct flaws *flaws = key ? map_require_text(check->flaws, key) : NULL;
+    if (!flaws)
+        return false;
+    flaws->count += count;
+    return flaws->first || ((flaws->first = pool_copy(flaws, &finding, 1, sizeof finding)) &&
+                            keep_texts(flaws->first, flaws->first));
+}
+
+bool check_flaws(struct check *check, const char *sort, uint64_t count, bsb_finding finding)
+{
+    if (!sort || !finding.path || !finding.expected || !finding.found)
+        return false;
+    if (check->flaws)
+        return !count || count_flaws(check, sort, count, finding);
+    if (!pool_reserve(check, &check->findings, check->finding_count + 1, sizeof finding) ||
+        !keep_texts(check, &finding))
+        return false;
+    check->findings[check->finding_count++] = finding;
+    return finding.severity != BSB_FAULT ||
+           map_require(check->faulty, finding.path, strcspn(finding.path, "@"));
+}
+
 bool check_find(struct check *check, bsb_severity severity, const char *kind, const char *path,
                 const char *expected, const char *found)
 {
-    if (!path || !expected || !found ||
-        !pool_reserve(check, &check->findings, check->finding_count + 1, sizeof *check->findings))
-        return false;
-    /* The path owns the other texts. */
-    char *kept = pool_text(check, path);
-    bsb_finding finding = {severity, kind, kept, kept ? pool_text(kept, expected) : NULL,
-                           kept ? pool_text(kept, found) : NULL};
-    if (!finding.expected || !finding.found)
-        return false;
-    check->findings[check->finding_count++] = finding;
-    return severity != BSB_FAULT || map_require(check->faulty, path, strcspn(path, "@"));
+    return check_flaws(check, kind, 1, (bsb_finding){severity, kind, path, expected, found});
 }
 
 /* An object that needs a filter which is not installed is sound for all we know. */

@@ -13,9 +13,9 @@
 
 enum { STEP_ROWS = 1 << 15 };
 
-/* How many chunks with cells have a column, by its name within a chunk. */
+/* The chunks with cells that have a column, by its name within a chunk. */
 struct coverage {
-    uint64_t chunks;
+    uint64_t chunks, cells;
     bsb_shape shape;
 };
 
@@ -23,7 +23,8 @@ struct survey {
     struct check *check;
     struct tallies tallies;
     struct map *coverage;
-    uint64_t filled_chunks;
+    uint64_t filled_chunks, cells;
+    uint64_t unshaped; /* cells whose morphology is stored as -1 */
     double chunk_size[3];
     bsb_labelsets labelsets; /* none if they are damaged */
     bsb_names keys;          /* that the set lists, sorted */
@@ -34,6 +35,7 @@ struct survey {
 
     /* The chunk at hand. */
     struct placed_chunk chunk;
+    uint64_t first_row;
     size_t loader_count;
     struct bad_rows bad_rows;
 };
@@ -69,20 +71,22 @@ static void find_bad_morphologies(struct survey *survey, uint64_t first, uint64_
 {
     const int64_t *indices = survey->values;
     for (uint64_t row = 0; row < count; row++)
-        if (indices[row] != -1 && (uint64_t)indices[row] >= survey->loader_count)
+        if (indices[row] == -1)
+            survey->unshaped++;
+        else if ((uint64_t)indices[row] >= survey->loader_count)
             bad_rows_add(&survey->bad_rows, first + row, indices[row]);
 }
 
 /* Reads every row, so that one which cannot be decoded shows too. */
 static bool scan(struct survey *survey, const char *path, const struct column *column,
-                 uint64_t rows, rows_fn *check_rows)
+                 uint64_t first_row, uint64_t rows, rows_fn *check_rows)
 {
     struct check *check = survey->check;
     uint64_t width = max_u64(shape_width(&column->shape), 1);
     uint64_t step = divide_up(STEP_ROWS, width);
     if (!pool_reserve(check->pool, &survey->values, step * width, NUMBER_BYTES))
         return false;
-    for (uint64_t first = 0; first < rows; first += step) {
+    for (uint64_t first = first_row; first < rows; first += step) {
         uint64_t count = min_u64(step, rows - first);
         struct table *table = table_open(check->call.h5, path);
         if (!table || !table_expect(table, column->number, &column->shape) ||
@@ -125,13 +129,16 @@ static bool check_column(struct survey *survey, bsb_column kind, const char *nam
         return false;
     if (coverage->chunks++ == 0)
         coverage->shape = table->shape;
+    coverage->cells += survey->chunk.cells;
     if (kind == BSB_ADDITIONAL)
         column.shape = coverage->shape;
     uint64_t rows = table->rows;
     /* BSB pads labels when it loads them, and leaves them short when it adds cells. */
     if (!check_length(survey, path, rows, kind == BSB_LABELS))
         return false;
-    if (!scan(survey, path, &column, rows, check_rows))
+    /* The first morphology in a chunk pads the rows before it. */
+    if (!scan(survey, path, &column, kind == BSB_MORPHOLOGY ? 0 : survey->first_row, rows,
+              check_rows))
         return check_blame(check, "damaged", path, "rows of the column's type and shape");
     if (!survey->bad_rows.count)
         return true;
@@ -184,7 +191,7 @@ static bool check_additional(struct survey *survey, void *pool)
     return true;
 }
 
-static bool check_chunk(struct survey *survey, bsb_chunk id)
+static bool check_chunk(struct survey *survey, bsb_chunk id, uint64_t first_row)
 {
     static rows_fn *const checks[] = {[BSB_POSITION] = find_outside,
                                       [BSB_MORPHOLOGY] = find_bad_morphologies,
@@ -200,7 +207,9 @@ static bool check_chunk(struct survey *survey, bsb_chunk id)
     if (!chunk)
         return true;
     survey->chunk = (struct placed_chunk){.id = id, .path = path, .cells = chunk->cells};
+    survey->first_row = first_row;
     survey->filled_chunks += chunk->cells > 0;
+    survey->cells += chunk->cells;
     bool ok = tallies_add(&survey->tallies, id, COUNT_CELLS, chunk->cells) &&
               check_loaders(survey, chunk);
     for (bsb_column kind = BSB_POSITION; ok && kind < BSB_ADDITIONAL; kind++)
@@ -229,26 +238,43 @@ static bool check_keys(struct survey *survey)
            (check_change_set(check, group) && attribute_set_names(group, "additional_keys", &all));
 }
 
+static bool note_gap(struct survey *survey, const char *name, const struct coverage *coverage)
+{
+    struct check *check = survey->check;
+    if (coverage->chunks >= survey->filled_chunks || strcmp(name, columns[BSB_LABELS].name) == 0)
+        return true;
+    /* A cell that lacks a morphology does so in either way. */
+    bool of_shapes = strcmp(name, columns[BSB_MORPHOLOGY].name) == 0;
+    return check_flaws(
+        check, of_shapes ? "unshaped" : name, survey->cells - coverage->cells,
+        (bsb_finding){
+            BSB_NOTE, "column", check->path,
+            say(check, "%s in all %" PRIu64 " chunks or in none", name, survey->filled_chunks),
+            say(check, "it in %" PRIu64 ", and BSB closes the gaps when it loads them",
+                coverage->chunks)});
+}
+
 static bool write_notes(struct survey *survey)
 {
     struct check *check = survey->check;
-    map_each (const struct coverage, coverage, survey->coverage) {
-        const char *name = map_key(survey->coverage, coverage);
-        if (coverage->chunks < survey->filled_chunks &&
-            strcmp(name, columns[BSB_LABELS].name) != 0 &&
-            !check_note(
-                check, "column", check->path,
-                say(check, "%s in all %" PRIu64 " chunks or in none", name, survey->filled_chunks),
-                say(check, "it in %" PRIu64 ", and BSB closes the gaps when it loads them",
-                    coverage->chunks)))
+    if (survey->unshaped &&
+        !check_flaws(check, "unshaped", survey->unshaped,
+                     (bsb_finding){BSB_NOTE, "morphology", check->path,
+                                   "a morphology for all cells or for none",
+                                   say(check, "%" PRIu64 " without, which BSB gives another cell's",
+                                       survey->unshaped)}))
+        return false;
+    map_each (const struct coverage, coverage, survey->coverage)
+        if (!note_gap(survey, map_key(survey->coverage, coverage), coverage))
             return false;
-    }
     return !survey->outside ||
-           check_note(check, "outside", check->path, "cells inside their chunks",
-                      say(check,
-                          "%" PRIu64 " outside, the first in row %" PRIu64
-                          " of chunk " CHUNK_FORMAT,
-                          survey->outside, survey->first_outside_row, survey->first_outside));
+           check_flaws(check, "outside", survey->outside,
+                       (bsb_finding){BSB_NOTE, "outside", check->path, "cells inside their chunks",
+                                     say(check,
+                                         "%" PRIu64 " outside, the first in row %" PRIu64
+                                         " of chunk " CHUNK_FORMAT,
+                                         survey->outside, survey->first_outside_row,
+                                         survey->first_outside)});
 }
 
 bool check_chunk_names(struct check *check, const char *path, bool *found)
@@ -265,14 +291,14 @@ bool check_chunk_names(struct check *check, const char *path, bool *found)
     return ok;
 }
 
-static bool prepare(struct survey *survey, const bsb_chunks *order)
+static bool prepare(struct survey *survey, bool has_chunks)
 {
     struct check *check = survey->check;
     hid_t file = h5_file(check->call.h5);
     const double *size = network_chunk_size(&check->call);
     for (int axis = 0; axis < 3; axis++)
         survey->chunk_size[axis] = size ? size[axis] : NAN;
-    if (order->count && !attribute_exists(file, "chunk_size") &&
+    if (has_chunks && !attribute_exists(file, "chunk_size") &&
         !check_fault(check, "missing", "/@chunk_size",
                      say(check, "the size of the chunks of '%s'", check->name), "none"))
         return false;
@@ -283,32 +309,47 @@ static bool prepare(struct survey *survey, const bsb_chunks *order)
                      "a list of names"))
         return false;
     names_sort(&survey->keys);
-    if (labelsets_load(check->pool, group, "labelsets", &survey->labelsets))
+    /* A writer stores the sets of labels at its commit, and takes no key that they lack. */
+    if (check->flaws || labelsets_load(check->pool, group, "labelsets", &survey->labelsets))
         return true;
     survey->labelsets.count = 0;
     return check_blame(check, "label", say(check, "%s@labelsets", check->path),
                        "JSON that maps numbers to lists of labels");
 }
 
+static bool check_all_chunks(struct survey *survey)
+{
+    struct check *check = survey->check;
+    bsb_chunks order;
+    bool strays = false;
+    if (!chunks_list(check->pool, h5_file(check->call.h5), check->path, &order))
+        return check_blame(check, "damaged", check->path, "a group");
+    bool ok = check_chunk_names(check, check->path, &strays) && prepare(survey, order.count);
+    /* One may be a chunk that has lost its name. */
+    if (strays)
+        tallies_distrust(check, &survey->tallies, COUNT_CELLS);
+    check->total = order.count;
+    for (size_t i = 0; ok && i < order.count; i++)
+        ok = check_chunk(survey, order.ids[i], 0) && check_tick(check, 1);
+    return ok && check_keys(survey) && tallies_compare(check, &survey->tallies, COUNTERS_PLACEMENT);
+}
+
+static bool check_part(struct survey *survey, const struct touch *part)
+{
+    bool ok = prepare(survey, false);
+    map_each (const struct touched_chunk, chunk, part->chunks)
+        ok = ok && check_chunk(survey, chunk->id, chunk->first_row) && check_tick(survey->check, 0);
+    return ok;
+}
+
 static bool check_set(struct check *check)
 {
     struct survey survey = {check, .coverage = map_new(check->pool, sizeof(struct coverage))};
-    bsb_chunks order;
-    bool strays = false;
     if (!member_exists(&check->call, &placement_sets, check->name))
         return true;
-    if (!chunks_list(check->pool, h5_file(check->call.h5), check->path, &order))
-        return check_blame(check, "damaged", check->path, "a group");
-    bool ok = survey.coverage && tallies_start(check, &survey.tallies, COUNTERS_PLACEMENT) &&
-              check_chunk_names(check, check->path, &strays) && prepare(&survey, &order);
-    /* One may be a chunk that has lost its name. */
-    if (strays)
-        tallies_distrust(check, &survey.tallies, COUNT_CELLS);
-    check->total = order.count;
-    for (size_t i = 0; ok && i < order.count; i++)
-        ok = check_chunk(&survey, order.ids[i]) && check_tick(check, 1);
-    return ok && check_keys(&survey) &&
-           tallies_compare(check, &survey.tallies, COUNTERS_PLACEMENT) && write_notes(&survey);
+    return survey.coverage && tallies_start(check, &survey.tallies, COUNTERS_PLACEMENT) &&
+           (check->part ? check_part(&survey, check->part) : check_all_chunks(&survey)) &&
+           write_notes(&survey);
 }
 
 const struct task placement_task = {check_set, .restarts = true};

@@ -163,32 +163,47 @@ bool targets_report_chunk(struct targets *targets)
 {
     struct check *check = targets->check;
     return !targets->bad_cells.count ||
-           check_fault(check, "cell", targets->path,
-                       say(check, "one of the %" PRIu64 " cells of '%s' in chunk " CHUNK_FORMAT,
-                           targets->cells, targets->type, targets->chunk),
-                       bad_rows_text(check, &targets->bad_cells));
+           check_flaws(check, "cell", targets->bad_cells.count,
+                       (bsb_finding){
+                           BSB_FAULT, "cell", targets->path,
+                           say(check, "one of the %" PRIu64 " cells of '%s' in chunk " CHUNK_FORMAT,
+                               targets->cells, targets->type, targets->chunk),
+                           bad_rows_text(check, &targets->bad_cells)});
 }
 
-/* Notes, because no writer checks them, and a morphology may be replaced after it is connected. */
+/* Notes, because BSB does not check them, and some of its strategies make them. All are of one
+ * sort, as a morphology that mends some may turn others from the one kind into the other. */
+static bool note_synapses(struct check *check, uint64_t count, const char *kind, const char *path,
+                          const char *expected, const char *found)
+{
+    return !count || check_flaws(check, "synapse", count,
+                                 (bsb_finding){BSB_NOTE, kind, path, expected, found});
+}
+
+static bool note_strays(struct check *check, const struct strays *strays, const char *kind,
+                        const char *expected, int64_t found)
+{
+    return note_synapses(check, strays->count, kind, strays->path, expected,
+                         say(check,
+                             "%" PRId64 " in row %" PRIu64 ", of %" PRIu64 " such in the set",
+                             found, strays->row, strays->count));
+}
+
 bool targets_report_set(struct targets *targets)
 {
     struct check *check = targets->check;
     const struct strays *branches = &targets->branches;
     const struct strays *points = &targets->points;
-    return (!branches->count ||
-            check_note(check, "branch", branches->path,
+    return note_strays(check, branches, "branch",
                        say(check, "one of the %" PRId64 " branches of cell %" PRId64,
                            branches->limit, branches->location.cell),
-                       say(check, "%" PRId64 " in row %" PRIu64 ", of %" PRIu64 " such in the set",
-                           branches->location.branch, branches->row, branches->count))) &&
-           (!points->count ||
-            check_note(check, "point", points->path,
+                       branches->location.branch) &&
+           note_strays(check, points, "point",
                        say(check,
                            "one of the %" PRId64 " points on branch %" PRId64 " of cell %" PRId64,
                            points->limit, points->location.branch, points->location.cell),
-                       say(check, "%" PRId64 " in row %" PRIu64 ", of %" PRIu64 " such in the set",
-                           points->location.point, points->row, points->count))) &&
-           (!targets->without_shape ||
-            check_note(check, "branch", check->path, "the branch -1 on cells without a morphology",
-                       say(check, "another in %" PRIu64 " places", targets->without_shape)));
+                       points->location.point) &&
+           note_synapses(check, targets->without_shape, "branch", check->path,
+                         "the branch -1 on cells without a morphology",
+                         say(check, "another in %" PRIu64 " places", targets->without_shape));
 }

@@ -48,7 +48,7 @@ extern "C" {
 #endif
 #pragma GCC visibility push(default)
 
-#define BSB_VERSION "0.2.0"
+#define BSB_VERSION "0.3.0"
 
 /* ---- Errors and results ---------------------------------------------------------------------- */
 
@@ -107,6 +107,9 @@ enum {
     /* It is a copy from another network. So the name of a new set, morphology or stored file may
      * have slashes, and a label a lone surrogate, as BSB can have stored them. */
     BSB_AS_STORED = 1 << 14,
+    /* For a batch of cells. BSB misreads a column that only some chunks have, so the other cells of
+     * the set get its keys as NaN and its rotations as zeros, and new cells get theirs likewise. */
+    BSB_FILL_IN = 1 << 15,
 };
 
 /* ---- Chunks ---------------------------------------------------------------------------------- */
@@ -559,6 +562,9 @@ bsb_status bsb_placement_clear(bsb_engine *engine, bsb_handle *handle, const cha
  * set. */
 bsb_status bsb_placement_truncate(bsb_engine *engine, bsb_handle *handle, const char *type,
                                   bsb_chunk chunk, uint64_t cells, unsigned flags);
+/* Takes a key, or the rotations, morphologies or labels, from all cells. */
+bsb_status bsb_placement_remove_column(bsb_engine *engine, bsb_handle *handle, const char *type,
+                                       bsb_column column, const char *key, unsigned flags);
 /* The connectivity sets that name the type follow. The configuration does not. */
 bsb_status bsb_placement_rename(bsb_engine *engine, bsb_handle *handle, const char *type,
                                 const char *new_type, unsigned flags);
@@ -830,6 +836,7 @@ bsb_status bsb_file_update(bsb_engine *engine, bsb_handle *handle, const char *i
 /* Respects BSB_OVERWRITE. */
 bsb_status bsb_file_rename(bsb_engine *engine, bsb_handle *handle, const char *id,
                            const char *new_id, unsigned flags);
+/* The bytes of a file that is removed or replaced are erased. */
 bsb_status bsb_file_remove(bsb_engine *engine, bsb_handle *handle, const char *id, unsigned flags);
 
 /* Collective. Stores rank 0's JSON as the active configuration, under a new id, and removes the one
@@ -939,7 +946,7 @@ typedef enum bsb_element {
 
 typedef enum bsb_virtual_kind {
     BSB_VIRTUAL_OPEN = 0,      /* a dataset of numbers, whose bytes are left to the caller */
-    BSB_VIRTUAL_CONSTANT = 1,  /* a dataset with the one value everywhere; it takes no room */
+    BSB_VIRTUAL_CONSTANT = 1,  /* a dataset with one number everywhere; it takes no room */
     BSB_VIRTUAL_STORED = 2,    /* a dataset with these values */
     BSB_VIRTUAL_ATTRIBUTE = 3, /* `name`, with these values, of the root or an earlier item */
     BSB_VIRTUAL_LINK = 4,      /* a further path to the earlier item whose path is `name` */
@@ -1002,6 +1009,11 @@ typedef struct bsb_report {
     uint64_t file_bytes, data_bytes, padding_bytes, metadata_bytes, leaked_bytes;
 } bsb_report;
 
+/* Checks what a write scope has changed so far, at a cost that follows those changes. `*added` is a
+ * fault or note of which its set or the configuration now has more than at the last commit, or
+ * NULL. A new placement set may have a type that the configuration lacks. The scope goes on. */
+bsb_status bsb_network_judge(bsb_engine *engine, bsb_handle *handle, bsb_finding **added);
+
 /* These three are refused inside a scope. The first two give BSB_OK also when they find faults. */
 
 /* Lets go of the file at intervals, and starts an object again if that has changed. */
@@ -1028,7 +1040,7 @@ bsb_status bsb_network_check_with(bsb_engine *engine, const bsb_check_options *o
                                   bsb_report **report);
 
 /* Replaces the file atomically with one that has the same objects and attributes, but no leaked
- * space or padding. Python writers must be stopped first. */
+ * space or padding. BSB_EINUSE if the file has other hard links. */
 bsb_status bsb_network_compact(bsb_engine *engine, const bsb_observer *observer);
 /* The same, and its tables are compressed with HDF5's shuffle and gzip filters. */
 bsb_status bsb_network_compress(bsb_engine *engine, const bsb_observer *observer);

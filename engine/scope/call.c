@@ -6,7 +6,7 @@ enum {
     MAX_PLANS = 1024,
     MAX_TABLES = 1 << 17,
     WRITE_FLAGS = BSB_PROMOTE_FROM_READ | BSB_OVERWRITE | BSB_FORCE | BSB_ALONE | BSB_META_LATER |
-                  BSB_AS_STORED,
+                  BSB_AS_STORED | BSB_FILL_IN,
 };
 
 struct call call_on_store(struct store *store)

@@ -163,7 +163,8 @@ struct store *store_open(bsb_engine *engine, enum store_mode mode, const struct 
         store->hands_over =
             mode == STORE_WRITE && store->hold.file.global && !store->hold.file.claim;
         start_span(store, parent);
-        bool ok = open_pager(store);
+        bool ok = open_pager(store) && (!store->hold.exclusive ||
+                                        (store->touches = map_new(store, sizeof(struct touch))));
         bool replaced = false;
         if (ok && claim_needs_fence(store->hold.file.claim)) {
             replaced = recovery_replace(store);
@@ -179,6 +180,33 @@ struct store *store_open(bsb_engine *engine, enum store_mode mode, const struct 
         if (!again || (!replaced && !wait_pause(&wait, "a program that keeps changing it")))
             return NULL;
     }
+}
+
+struct store *store_open_committed(const struct store *writer)
+{
+    struct store *store = pool_new(NULL, struct store);
+    if (!store)
+        return NULL;
+    store->hold.engine = writer->hold.engine;
+    store->pager = pager_open(writer->pager->fd, writer->pager->path, writer->pager->old_end);
+    store->catalog = pool_move(store, catalog_new(0));
+    if (store->pager && store->catalog && h5_open(&store->h5, store->pager, ACCESS_READ)) {
+        store->h5.tables = store->catalog->tables;
+        store->h5.targets = store->catalog->targets;
+        return store;
+    }
+    pager_close(store->pager);
+    pool_free(store);
+    return NULL;
+}
+
+void store_close_committed(struct store *store)
+{
+    if (!store)
+        return;
+    h5_close(&store->h5);
+    pager_close(store->pager);
+    pool_free(store);
 }
 
 void store_doom(struct store *store)

@@ -5,6 +5,7 @@
 #include "h5/file.h"
 #include "scope/catalog.h"
 #include "scope/hold.h"
+#include "scope/touch.h"
 
 struct store {
     struct hold hold;
@@ -15,6 +16,7 @@ struct store {
     enum journal_state journal; /* as it was found */
     bool is_settled;            /* any later write must give the file another stamp */
     bool changed;
+    struct map *touches; /* see touch.h; NULL in a reader */
     bool hands_over; /* a writer whose catalog may come from the scope before, and go to the next */
     struct error doom;
     struct span span;
@@ -31,6 +33,11 @@ struct store *store_open(bsb_engine *engine, enum store_mode mode, const struct 
 
 /* Frees the store. Only a commit can fail; otherwise the current error is left as it is. */
 bool store_close(struct store *store, bool commit);
+
+/* The last commit, which the file has for as long as `writer` is open. Both are called inside the
+ * HDF5 mutex. NULL may be closed. */
+struct store *store_open_committed(const struct store *writer);
+void store_close_committed(struct store *store);
 
 /* Has the next store learn everything from the file. */
 void store_forget(bsb_engine *engine);

@@ -212,6 +212,11 @@ bool member_prepare(struct call *call, const struct collection *collection, cons
     const char *path = member_path(call, collection, name);
     if (!path || !change_begin(call))
         return false;
+    struct touch *touch =
+        touch_member(call->store->touches, path, member_exists(call, collection, name));
+    if (!touch)
+        return false;
+    touch->named = true;
     struct roster *roster = catalog_object(call->catalog, collection->path);
     if (roster && roster->names && (strchr(name, '/') || !map_require_text(roster->changed, name)))
         roster_forget(roster);

@@ -238,6 +238,11 @@ static bool queue_block(struct call *call, struct connectivity *set, bsb_directi
         *block = (struct stored_block){pair[!end], .is_new = true};
     if (!block)
         return false;
+    uint64_t end_row = block->is_new ? local->rows : block->start + block->rows;
+    if (!block->pending &&
+        !touch_rows(call->store->touches, set->path,
+                    (struct touched_chunk){local->id, direction, end_row, false}))
+        return false;
     block->pending = pending;
     if (!local->waiting) {
         /* Whatever the counter said, it is exact from here on. */

@@ -17,7 +17,10 @@ static bool reset(struct call *call, struct connectivity *set)
 {
     pending_drop(call, set);
     set->counters = counters_new(set, set->path, COUNTERS_CONNECTIVITY);
-    bool ok = set->counters && connectivity_change(call, set);
+    struct touch *touch = touch_member(call->store->touches, set->path, true);
+    bool ok = touch && set->counters && connectivity_change(call, set);
+    if (ok)
+        touch->whole = true;
     for (bsb_direction direction = BSB_OUT; ok && direction <= BSB_INC; direction++) {
         const char *path = call_format(call, "%s/%s", set->path, direction_names[direction]);
         map_clear(set->locals[direction]);

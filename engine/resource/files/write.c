@@ -67,7 +67,7 @@ static bool store_attributes(hid_t dataset, const bsb_file_info *info)
 static bool update_attributes(struct call *call, const char *id, const bsb_file_info *info)
 {
     const char *path = member_path(call, &stored_files, id);
-    if (!path || !change_begin(call))
+    if (!path || !change_begin(call) || !touch_member(call->store->touches, path, true))
         return false;
     catalog_drop(call->catalog, path);
     const struct heap_strings *old = heap_strings_find(call->scratch, call->h5, path,

@@ -12,8 +12,10 @@ static bool move_set(struct call *call, const struct collection *collection, con
                      const char *new_name, const char *attribute)
 {
     const char *path = member_path(call, collection, new_name);
-    if (!path || !member_rename(call, collection, name, new_name))
+    const char *old_path = member_path(call, collection, name);
+    if (!path || !old_path || !member_rename(call, collection, name, new_name))
         return false;
+    touch_move(call->store->touches, old_path, path);
     HID_AUTO hid_t group = group_open(h5_file(call->h5), path);
     return group >= 0 &&
            (!attribute_exists(group, attribute) || attribute_set_text(group, attribute, new_name));

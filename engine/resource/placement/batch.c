@@ -6,6 +6,7 @@
 #include "h5/table_group.h"
 #include "resource/common/members.h"
 #include "resource/common/root.h"
+#include "resource/placement/fill_in.h"
 
 enum { MAX_WIDTH = 1 << 24 };
 #define MAX_CELLS ((uint64_t)1 << 31)
@@ -101,6 +102,7 @@ struct storing {
     bsb_names *loaders;         /* the chunk's list, with the batch's new names */
     int64_t *loader_numbers;    /* for each of the batch's names */
     bsb_names new_keys;
+    struct column rotation;
 };
 
 static bool check_chunk(struct storing *s)
@@ -246,9 +248,9 @@ static bool put_rotations(const struct storing *s)
 {
     const bsb_batch *batch = s->batch;
     if (batch->rotations.values || !batch->morphologies.values || !s->appends)
-        return put(s, &columns[BSB_ROTATION], batch->rotations.values);
+        return put(s, &s->rotation, batch->rotations.values);
     POOL_AUTO double *zeros = pool_array(NULL, s->count, sizeof(double[3]));
-    return zeros && put(s, &columns[BSB_ROTATION], zeros);
+    return zeros && put(s, &s->rotation, zeros);
 }
 
 static bool put_labels(const struct storing *s)
@@ -322,7 +324,14 @@ bool batch_store(struct call *call, struct placement *set, const bsb_batch *batc
         return false;
     if (!appends && !s.count)
         return true;
-    return placement_change(call, set) && (!appends || grow(&s)) &&
-           put(&s, &columns[BSB_POSITION], batch->positions.values) && put_rotations(&s) &&
-           put_morphologies(&s) && put_labels(&s) && put_additional(&s);
+    s.rotation = columns[BSB_ROTATION];
+    if (call->flags & BSB_FILL_IN)
+        s.rotation.missing.real = 0;
+    struct touched_chunk touched = {batch->chunk, .first_row = s.first,
+                                    .reshaped = !appends && batch->morphologies.values};
+    return touch_rows(call->store->touches, set->path, touched) && placement_change(call, set) &&
+           (!appends || grow(&s)) && put(&s, &columns[BSB_POSITION], batch->positions.values) &&
+           put_rotations(&s) && put_morphologies(&s) && put_labels(&s) && put_additional(&s) &&
+           (!(call->flags & BSB_FILL_IN) ||
+            fill_in(call, set, s.chunk, batch, appends, &s.rotation));
 }

@@ -119,6 +119,44 @@ const bsb_chunks *placement_order(struct call *call, struct placement *set)
     return &set->order;
 }
 
+struct search {
+    struct call *call;
+    struct placement *set;
+    const struct touch *except;
+    const struct placed_chunk *found;
+    bool failed;
+};
+
+static herr_t try_chunk(hid_t group, const char *name, const H5L_info_t *info, void *user)
+{
+    struct search *search = user;
+    bsb_chunk id;
+    struct placed_chunk *chunk;
+    if (!chunk_parse(name, strlen(name), &id) || touch_has_chunk(search->except, id))
+        return 0;
+    if (!placement_chunk(search->call, search->set, id, &chunk))
+        return search->failed = error_current()->status != BSB_ECORRUPT;
+    search->found = chunk && chunk->cells ? chunk : NULL;
+    return search->found != NULL;
+}
+
+bool placement_find_filled(struct call *call, struct placement *set, const struct touch *except,
+                           const struct placed_chunk **found)
+{
+    struct search search = {call, set, .except = except};
+    map_each (const struct placed_chunk, chunk, set->chunks) {
+        if (chunk->cells && !touch_has_chunk(except, chunk->id)) {
+            *found = chunk;
+            return true;
+        }
+    }
+    if (H5Literate_by_name(h5_file(call->h5), set->path, H5_INDEX_NAME, H5_ITER_NATIVE, NULL,
+                           try_chunk, &search, H5P_DEFAULT) < 0)
+        return fail_h5("cannot list %s", set->path);
+    *found = search.found;
+    return !search.failed;
+}
+
 bool placement_number(struct call *call, struct placement *set)
 {
     if (set->numbered)

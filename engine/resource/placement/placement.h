@@ -49,6 +49,10 @@ struct placed_chunk *placement_note_chunk(struct placement *set, bsb_chunk id);
 enum { FEW_CHUNKS = 1024 };
 bool placement_has_many_unlisted(const struct call *call, const struct placement *set);
 const bsb_chunks *placement_order(struct call *call, struct placement *set);
+/* Any chunk that has cells, apart from those of `except`, without a list of them all. `*found` is
+ * NULL if there is none. */
+bool placement_find_filled(struct call *call, struct placement *set, const struct touch *except,
+                           const struct placed_chunk **found);
 /* Counts every chunk, and gives each its first id. */
 bool placement_number(struct call *call, struct placement *set);
 

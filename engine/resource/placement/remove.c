@@ -1,23 +1,37 @@
 #include "resource/placement/remove.h"
 
+#include "base/names.h"
 #include "base/util.h"
 #include "h5/attribute.h"
 #include "h5/group.h"
 #include "h5/table_remove.h"
+#include "resource/common/members.h"
 #include "resource/common/root.h"
 #include "resource/placement/column.h"
+
+static bool reshape(struct call *call, const struct placement *set, bsb_chunk id)
+{
+    return touch_rows(call->store->touches, set->path,
+                      (struct touched_chunk){id, .reshaped = true});
+}
+
+static bool forget_labels(struct call *call, struct placement *set)
+{
+    HID_AUTO hid_t group = group_open(h5_file(call->h5), set->path);
+    pool_free(set->labels);
+    set->labels = NULL;
+    return group >= 0 && attribute_remove(group, "labelsets");
+}
 
 /* With no chunk left, nothing refers to the set's labels and keys. */
 static bool forget_columns(struct call *call, struct placement *set)
 {
     HID_AUTO hid_t group = group_open(h5_file(call->h5), set->path);
     pool_free(set->keys);
-    pool_free(set->labels);
     set->keys = NULL;
-    set->labels = NULL;
     set->counters = counters_new(set, set->path, COUNTERS_PLACEMENT);
     return group >= 0 && set->counters && attribute_remove(group, "additional_keys") &&
-           attribute_remove(group, "labelsets");
+           forget_labels(call, set);
 }
 
 bool placement_remove_chunks(struct call *call, struct placement *set, const bsb_chunks *filter)
@@ -29,7 +43,7 @@ bool placement_remove_chunks(struct call *call, struct placement *set, const bsb
     map_clear(set->shapes);
     for (size_t i = 0; i < ids.count; i++) {
         struct placed_chunk *chunk;
-        if (!placement_chunk(call, set, ids.ids[i], &chunk) ||
+        if (!placement_chunk(call, set, ids.ids[i], &chunk) || !reshape(call, set, ids.ids[i]) ||
             (chunk &&
              !(placement_recount(call, set, chunk, 0) && link_remove(call->h5, chunk->path))))
             return false;
@@ -71,7 +85,8 @@ static bool shorten_chunk(struct call *call, struct placement *set, struct place
                        !table_remove_rows(call->h5, table, cells, table->rows - cells)))
             return false;
     }
-    return keys && placement_recount(call, set, chunk, cells) && trim_loaders(call, chunk);
+    return keys && reshape(call, set, chunk->id) && placement_recount(call, set, chunk, cells) &&
+           trim_loaders(call, chunk);
 }
 
 static bool has_label_key(struct call *call, const struct placed_chunk *chunk, int64_t key,
@@ -130,4 +145,65 @@ bool placement_shorten_chunk(struct call *call, struct placement *set, struct pl
     return (cells ? placement_change(call, set) && shorten_chunk(call, set, chunk, cells)
                   : placement_remove_chunks(call, set, &(bsb_chunks){1, &id})) &&
            trim_labels(call, set) && trim_counters(call, id);
+}
+
+static bool remove_from_chunk(struct call *call, struct placement *set, struct placed_chunk *chunk,
+                              bsb_column kind, const struct column *column)
+{
+    struct table *table = column_table(call, chunk, column);
+    /* The table's own path goes with its link. */
+    POOL_AUTO char *path = table ? pool_text(NULL, table->path) : NULL;
+    if (!path)
+        return false;
+    if (kind == BSB_ADDITIONAL)
+        return link_remove(call->h5, path);
+    if (table->rows && !table_remove_rows(call->h5, table, 0, table->rows))
+        return false;
+    return kind != BSB_MORPHOLOGY || (reshape(call, set, chunk->id) && trim_loaders(call, chunk));
+}
+
+static bool unlist_key(struct call *call, struct placement *set, const char *key)
+{
+    bsb_names *rest = pool_new(set, bsb_names);
+    for (size_t i = 0; rest && i < set->keys->count; i++)
+        if (strcmp(set->keys->names[i], key) != 0 && !names_add(rest, rest, set->keys->names[i]))
+            return false;
+    HID_AUTO hid_t group = rest ? group_open(h5_file(call->h5), set->path) : H5I_INVALID_HID;
+    if (group < 0)
+        return false;
+    pool_free(set->keys);
+    set->keys = rest;
+    map_clear(set->shapes);
+    return rest->count ? attribute_set_names(group, "additional_keys", rest)
+                       : attribute_remove(group, "additional_keys");
+}
+
+static bool remove_column(struct call *call, struct placement *set, bsb_column kind,
+                          const char *key)
+{
+    struct column column;
+    if (kind == BSB_POSITION)
+        return fail(BSB_EINVAL, "cells cannot lose their positions");
+    const bsb_chunks *order =
+        column_find(call, set, kind, key, &column) ? placement_order(call, set) : NULL;
+    if (!order || !placement_change(call, set))
+        return false;
+    for (size_t i = 0; i < order->count; i++) {
+        struct placed_chunk *chunk;
+        if (!placement_chunk(call, set, order->ids[i], &chunk) ||
+            !remove_from_chunk(call, set, chunk, kind, &column))
+            return false;
+    }
+    if (kind == BSB_LABELS && !forget_labels(call, set))
+        return false;
+    return (kind != BSB_ADDITIONAL || unlist_key(call, set, key)) &&
+           member_renew_etag(call, set->path);
+}
+
+bsb_status bsb_placement_remove_column(bsb_engine *engine, bsb_handle *handle, const char *type,
+                                       bsb_column column, const char *key, unsigned flags)
+{
+    struct call call = CALL(engine, handle);
+    struct placement *set = placement_to_write(&call, type, flags);
+    return call_end(&call, set && remove_column(&call, set, column, key));
 }
