@@ -30,10 +30,8 @@ def thin_network(bench: Bench, chunks: int) -> Path:
                 corner = (chunk % 50, chunk // 50 % 50, chunk // 2500)
                 for _ in range(CHUNK_CELLS):
                     print(*(100 * (start + choose()) for start in corner), sep=",", file=rows)
-        (bench.folder / "thin.json").write_text('{"cell_types": {"cell": {}}}')
         bsbfs = bench.build / "bsbfs"
         silently(bench, [bsbfs, "create", "--chunk-size", 100, path])
-        silently(bench, [bsbfs, "put", "-o", "nosync", path, "config.json", "thin.json"])
         silently(bench, [bsbfs, "put", "-o", "nosync", path, CELLS, "thin.csv"])
     return path
 

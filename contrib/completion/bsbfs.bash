@@ -32,8 +32,9 @@ _bsbfs() {
     elif [[ $previous =~ ^--(skip|chunk-size|box)$ ]]; then
         compopt +o default 2>/dev/null
     elif [[ $current = -* ]]; then
-        local -A flags=([mount]='-f --version' [info]=--json [put]='--append --update --skip' [create]=--chunk-size [check]='--repair --json')
+        local -A flags=([mount]='-f --version' [info]=--json [create]=--chunk-size [check]='--repair --json')
         flags+=([compact]=--compress [diff]=--json [extract]='--box --type --drop --drop-label')
+        flags+=([put]='--append --update --replace --renumber --skip --force --dry-run' [rm]=--dry-run)
         mapfile -t COMPREPLY < <(compgen -W "-o --help ${flags[${verb:-mount}]-}" -- "$current")
     elif [[ $verb = help ]]; then
         mapfile -t COMPREPLY < <(compgen -W "mount ${verbs% help}" -- "$current")

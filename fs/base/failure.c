@@ -39,6 +39,7 @@ void failure_from_engine(bsb_status status)
         message += strlen(network_prefix);
     failure_set(status < G_N_ELEMENTS(codes) && codes[status] ? codes[status] : EIO, "%s", message);
     current.is_damage = status == BSB_ECORRUPT;
+    current.is_passing = status == BSB_EBUSY || status == BSB_EINTR;
 }
 
 char *one_line(const char *text)

@@ -6,8 +6,9 @@
 #include <glib.h>
 
 struct failure {
-    int code;       /* an errno */
-    bool is_damage; /* in the network file. An EIO that is not may pass, and says nothing of it. */
+    int code;        /* an errno */
+    bool is_damage;  /* in the network file. An EIO that is not may pass, and says nothing of it. */
+    bool is_passing; /* another program has the network, which says nothing of the request */
     char message[1024];
 };
 

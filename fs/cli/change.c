@@ -1,5 +1,5 @@
 /* put, mv, rm, add-set and create. */
-#include "cli/command.h"
+#include "cli/outcome.h"
 #include "cli/progress.h"
 #include "edit/copy_in.h"
 #include "edit/objects.h"
@@ -8,13 +8,14 @@
 
 #include <linux/magic.h>
 #include <stdio.h>
+#include <sys/mman.h>
 #include <sys/stat.h>
 #include <sys/vfs.h>
 
 /* What a mount leaves in errors.log are warnings here. */
 static int finish(const struct command *command, struct view *view, bool ok, const char *path)
 {
-    bool changed = ok && bsb_engine_counter(view->engine, BSB_COUNT_COMMITS);
+    bool changed = ok && (command->dry_run || bsb_engine_counter(view->engine, BSB_COUNT_COMMITS));
     for (const GList *line = changed ? view->log.head : NULL; line; line = line->next)
         fprintf(stderr, "bsbfs: %s:%s\n", command->network, strchr(line->data, ' '));
     return ok ? EXIT_SUCCESS : command_fail(command, view ? path : NULL);
@@ -52,9 +53,25 @@ static bool stage(const char *bytes, size_t size, void *user)
     return stored_check_size(staging->size) && io_sink(bytes, size, &staging->fd);
 }
 
+static bool is_whole_json(const struct staging *input)
+{
+    char *text =
+        input->size ? mmap(NULL, input->size, PROT_READ, MAP_PRIVATE, input->fd, 0) : MAP_FAILED;
+    if (text == MAP_FAILED)
+        return false;
+    size_t start = 0;
+    while (start + 1 < input->size && g_ascii_isspace(text[start]))
+        start++;
+    /* Of a number, the first digits would parse too. */
+    bool whole =
+        (text[start] == '{' || text[start] == '[') && bsb_json_check(text, input->size) == BSB_OK;
+    munmap(text, input->size);
+    return whole;
+}
+
 /* No lock may be held while a pipe's writer takes its time, or while a mount of this very network
  * is read, so those are staged first. */
-static bool put_stored(struct view *view, const struct node *node, int fd, bool append)
+static bool put_stored(struct view *view, struct outcome *outcome, int fd, bool append)
 {
     struct stat info;
     struct statfs disk;
@@ -63,8 +80,20 @@ static bool put_stored(struct view *view, const struct node *node, int fd, bool 
                   lseek(fd, 0, SEEK_CUR) == 0;
     FD_AUTO int staged = direct ? -1 : io_stage(view->staging);
     struct staging input = {direct ? fd : staged, direct ? (uint64_t)info.st_size : 0};
-    return input.fd >= 0 && (direct || io_drain(fd, IO_HERE, stage, &input)) &&
-           stored_save(view, node, &(struct save){input.fd, input.size, .appends = append}, NULL);
+    if (input.fd < 0 || !(direct || io_drain(fd, IO_HERE, stage, &input)))
+        return false;
+    outcome->may_be_cut_short = outcome->may_be_cut_short && !is_whole_json(&input);
+    return stored_save(view, outcome->node, &(struct save){input.fd, input.size, .appends = append},
+                       NULL);
+}
+
+static struct import_options options_of(const struct command *command, const struct node *missing)
+{
+    return (struct import_options){command->append   ? IMPORT_APPEND
+                                   : command->update ? IMPORT_UPDATE
+                                                     : IMPORT_REPLACE,
+                                   missing, .skipped = names_of(command->skipped),
+                                   .is_exact = command->replace, .renumbers = command->renumber};
 }
 
 /* As with cp, what goes to placement, connectivity or morphologies keeps its name. */
@@ -76,68 +105,80 @@ static char *path_inside(const char *path, const char *source)
     return g_build_filename(whole + 1, strchr(whole + 1, '/') ? NULL : name, NULL);
 }
 
-static bool put_directory(const struct command *command, struct view *view, const char *directory)
+static bool put_directory(const struct command *command, struct view *view, struct outcome *outcome,
+                          const char *directory)
 {
     g_autofree char *path = path_inside(command->operands[0], directory);
     g_autoptr(Node) missing = NULL;
-    g_autoptr(Node) node = find_or_plan(view, path, true, &missing);
+    const struct node *node = outcome->node = find_or_plan(view, path, true, &missing);
     if (!node && !failed_with(EPERM) && !failed_with(ENOENT) && !failed_with(ENOTDIR))
         return false;
     if (!node || !copy_in_is_possible(node))
         return fail(EISDIR, "%s is a directory, and only a set or a morphology takes one",
                     directory);
-    if (command->append || command->update)
-        return fail(EINVAL, "a directory replaces all; --append and --update take its CSV file");
+    if (command->append || command->update || command->renumber)
+        return fail(
+            EINVAL,
+            "a directory replaces all; --append, --update and --renumber take its CSV file");
     struct progress progress = progress_new("reading");
     view->observer = (bsb_observer){.progress = progress_draw, .user = &progress};
-    bool ok = copy_in(
-        view, node, directory,
-        (struct import_options){IMPORT_REPLACE, missing, .skipped = names_of(command->skipped)});
+    bool ok = copy_in(view, node, directory, options_of(command, missing));
     view->observer = (bsb_observer){0};
     progress_erase(&progress);
     return ok;
 }
 
-static bool put(const struct command *command, struct view *view)
+static bool put(const struct command *command, struct view *view, struct outcome *outcome)
 {
     const char *path = command->operands[0];
     const char *file = command->operands[1];
     FD_AUTO int fd = command_input(file);
-    if (fd < 0)
+    struct stat input;
+    if (fd < 0 || (fstat(fd, &input) != 0 && !fail_errno(file)))
         return false;
-    if (!same(file, "-") && g_file_test(file, G_FILE_TEST_IS_DIR))
-        return put_directory(command, view, file);
+    if (!same(file, "-") && S_ISDIR(input.st_mode))
+        return put_directory(command, view, outcome, file);
     g_autoptr(Node) missing = NULL;
-    g_autoptr(Node) node = find_or_plan(view, path, false, &missing);
+    const struct node *node = outcome->node = find_or_plan(view, path, false, &missing);
     if (!node)
         return false;
-    if (node_role(node) == ROLE_FOLDER ||
-        (node_role(node) == ROLE_STORED_FILE && g_str_has_suffix(path, "/")))
+    enum role role = node_role(node);
+    if (role == ROLE_FOLDER || (role == ROLE_STORED_FILE && g_str_has_suffix(path, "/")))
         return fail(EISDIR, "this names a folder; add the name of the file");
-    struct import_options options = {command->append   ? IMPORT_APPEND
-                                     : command->update ? IMPORT_UPDATE
-                                                       : IMPORT_REPLACE,
-                                     missing, .skipped = names_of(command->skipped)};
-    if (node_role(node) == ROLE_STORED_FILE)
-        return command->update || options.skipped.count
-                   ? fail(EINVAL, "a stored file has no columns to update or skip")
-                   : put_stored(view, node, fd, command->append);
+    struct import_options options = options_of(command, missing);
+    outcome->may_be_cut_short = !S_ISREG(input.st_mode) && options.mode == IMPORT_REPLACE &&
+                                !command->replace && role != ROLE_CONFIG && role != ROLE_META;
+    if (role == ROLE_STORED_FILE)
+        return command->update || command->renumber || options.skipped.count
+                   ? fail(EINVAL, "a stored file has no columns to update, renumber or skip")
+                   : put_stored(view, outcome, fd, command->append);
     if (missing && command->update)
         return fail(ENOENT, "there is no %s, and so nothing to update", missing->path);
     g_autoptr(Import) import = import_new(view, node, options);
-    if (!import || !io_drain(fd, IO_HERE, import_feed, import) ||
-        !import_commit(import, true, NULL, NULL))
+    if (!import || !outcome_check_early(outcome, view) ||
+        !io_drain(fd, IO_HERE, import_feed, import) || !import_commit(import, true, NULL, NULL))
         return false;
-    g_autoptr(Node) made = bsb_engine_counter(view->engine, BSB_COUNT_COMMITS)
-                               ? node_ref(node)
-                               : node_resolve(view, path, true);
-    return made || fail(EINVAL, "%s has nothing to make it from", file);
+    return outcome->has_happened || !missing ||
+           fail(EINVAL, "%s has nothing to make it from", file);
+}
+
+typedef bool change_fn(const struct command *command, struct view *view, struct outcome *outcome);
+
+static int change_and_tell(const struct command *command, change_fn *change)
+{
+    g_autoptr(View) view = command_view(command, true, false);
+    if (!view)
+        return command_fail(command, NULL);
+    struct outcome outcome;
+    outcome_watch(&outcome, view, command);
+    bool ok = change(command, view, &outcome);
+    outcome_finish(&outcome, view, ok);
+    return finish(command, view, ok, command->operands[0]);
 }
 
 int command_put(const struct command *command)
 {
-    g_autoptr(View) view = command_view(command, true, false);
-    return finish(command, view, view && put(command, view), command->operands[0]);
+    return change_and_tell(command, put);
 }
 
 static bool rename_object(struct view *view, const char *from, const char *to)
@@ -163,13 +204,17 @@ int command_mv(const struct command *command)
                   operands[0]);
 }
 
-int command_rm(const struct command *command)
+static bool remove_object(const struct command *command, struct view *view, struct outcome *outcome)
 {
-    g_autoptr(View) view = command_view(command, true, false);
     /* Without a last slash, which would lead through a link. */
     g_autofree char *path = g_canonicalize_filename(command->operands[0], "/");
-    g_autoptr(Node) node = view ? node_resolve(view, path, false) : NULL;
-    return finish(command, view, node && object_remove(view, node, false), command->operands[0]);
+    outcome->node = node_resolve(view, path, false);
+    return outcome->node && object_remove(view, outcome->node, false);
+}
+
+int command_rm(const struct command *command)
+{
+    return change_and_tell(command, remove_object);
 }
 
 int command_add_set(const struct command *command)

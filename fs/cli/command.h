@@ -9,7 +9,8 @@ struct command {
     const char *network; /* as the user wrote it */
     char **arguments;    /* all, as main got them */
     char **operands;     /* those after it, then NULL */
-    bool append, update, repair, compress, json, foreground;
+    bool append, update, replace, renumber, force, dry_run;
+    bool repair, compress, json, foreground;
     GPtrArray *skipped;                                /* the names of columns, as char * */
     GPtrArray *boxes, *types, *drops, *dropped_labels; /* as they were given, as char * */
     char *chunk_size;

@@ -10,6 +10,8 @@ enum { DEFAULT_TIMEOUT_MS = 10000 };
 
 static const struct option long_options[] = {
     {"append", no_argument, NULL, 'A'},     {"update", no_argument, NULL, 'U'},
+    {"replace", no_argument, NULL, 'P'},    {"renumber", no_argument, NULL, 'E'},
+    {"force", no_argument, NULL, 'F'},      {"dry-run", no_argument, NULL, 'N'},
     {"skip", required_argument, NULL, 'S'}, {"chunk-size", required_argument, NULL, 'C'},
     {"box", required_argument, NULL, 'B'},  {"type", required_argument, NULL, 'T'},
     {"drop", required_argument, NULL, 'D'}, {"drop-label", required_argument, NULL, 'L'},
@@ -69,6 +71,10 @@ static bool take_option(struct command *command, int option)
 {
     command->append |= option == 'A';
     command->update |= option == 'U';
+    command->replace |= option == 'P';
+    command->renumber |= option == 'E';
+    command->force |= option == 'F';
+    command->dry_run |= option == 'N';
     command->repair |= option == 'R';
     command->compress |= option == 'Z';
     command->json |= option == 'J';
@@ -82,8 +88,10 @@ static bool take_option(struct command *command, int option)
                                       : NULL;
     if (list)
         g_ptr_array_add(list, optarg);
-    if (command->append && command->update)
-        return fail(EINVAL, "--append adds rows and --update changes them, so give one of the two");
+    if (command->append + command->update + command->replace > 1)
+        return fail(EINVAL,
+                    "--append adds rows, --update changes them and --replace replaces them, "
+                    "so give one of the three");
     return (option != 'o' && option != 'd') ||
            take_settings(command, option == 'd' ? "debug" : optarg);
 }

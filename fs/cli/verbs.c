@@ -24,23 +24,29 @@ static const struct verb verbs[] = {
     {"get", "NETWORK PATH DEST", "copy a file or a folder out of the tree", 2, 2, "", command_get,
      "Copies a file or a directory out, as cp -r does, from one state of the network.\n"
      "Example: bsbfs get net.hdf5 morphologies shapes"},
-    {"put", "[--append | --update] [--skip COLUMN]... NETWORK PATH FILE",
-     "write a file, all or nothing; - is standard input", 2, 2, "AUS", command_put,
+    {"put", "[--append | --update | --replace] [OPTION]... NETWORK PATH FILE",
+     "write a file, all or nothing; - is standard input", 2, 2, "AUPSEFN", command_put,
      "Writes FILE to a path of the tree, all or nothing. - is standard input.\n"
      "Without --append or --update, it replaces the whole table.\n"
      "For a set or a morphology, FILE can be the directory that get wrote.\n"
      "  --append       add rows to cells.csv or connections.csv, or bytes to a stored file\n"
      "  --update       change cells in place: FILE has id and any columns, for any of the rows\n"
+     "  --replace      store FILE exactly as it is, also from a pipe; columns that it lacks go\n"
+     "  --renumber     give cells the ids of their chunks, and keep FILE's id as source_id;\n"
+     "                 with --update, let cells move to other chunks\n"
      "  --skip COLUMN  leave a column of FILE out; can be given several times\n"
+     "  --force        store it even if BSB would then misread the network\n"
+     "  --dry-run      say what would change, and store nothing\n"
      "Example: bsbfs put --update net.hdf5 placement/granule/cells.csv labels.csv"},
     {"mv", "NETWORK PATH NEW", "rename a set or a morphology", 2, 2, "", command_mv,
      "Renames a set or a morphology. Connectivity sets follow their cell type. The configuration\n"
-     "stays as it is, and you get a warning if it has the old name.\n"
+     "stays as it is, so give it a new cell type first.\n"
      "Example: bsbfs mv net.hdf5 placement/granule placement/granule_cell"},
-    {"rm", "NETWORK PATH", "remove a stored file or folder, a morphology or a set", 1, 1, "",
-     command_rm,
+    {"rm", "[--dry-run] NETWORK PATH", "remove a stored file or folder, a morphology or a set", 1,
+     1, "N", command_rm,
      "Removes a stored file, a morphology or a whole set, unless something still uses it.\n"
      "A folder in files/ goes with all that it holds.\n"
+     "  --dry-run  say what would go, and remove nothing\n"
      "Example: bsbfs rm net.hdf5 connectivity/granule_to_golgi"},
     {"add-set", "NETWORK TAG PRE POST", "add a connectivity set", 3, 3, "", command_add_set,
      "Adds an empty connectivity set named TAG, from the cell type PRE to the cell type POST.\n"
@@ -72,7 +78,7 @@ static const struct verb verbs[] = {
      "Example: bsbfs check net.hdf5"},
     {"compact", "NETWORK [--compress]", "rewrite the file without unused space", 0, 0, "Z",
      command_compact,
-     "Rewrites the file without unused space. Stop Python jobs first.\n"
+     "Rewrites the file without unused space.\n"
      "  --compress  also compress its tables, in a way that BSB and h5py read\n"
      "Example: bsbfs compact net.hdf5"},
 };

@@ -45,6 +45,14 @@ static bool start(struct import *import, struct scope *scope)
         if (info->shape.rank == 0)
             g_ptr_array_add(import->keys, g_strdup(keys->names[i]));
     }
+    if (import->options.renumbers && import->options.mode != IMPORT_UPDATE) {
+        unsigned index = 0;
+        while (index < import->keys->len && !same(import->keys->pdata[index], SOURCE_ID))
+            index++;
+        if (index == import->keys->len)
+            g_ptr_array_add(import->keys, g_strdup(SOURCE_ID));
+        import->source_column = CELL_KEYS + index;
+    }
     return find_chunk_size(import, scope);
 }
 
@@ -89,14 +97,64 @@ static bool check_morphology(struct import *import)
            (has || fail(EINVAL, "there is no morphology '%.80s'", name));
 }
 
+bool cells_gives(const struct import *import, size_t column)
+{
+    return sheet_column(import->sheet, column)->given ||
+           (column == import->source_column && sheet_column(import->sheet, CELL_ID)->given);
+}
+
+/* The row's id and chunk are those of another place. */
+static bool renumber(const struct import *import, double *row)
+{
+    if (!isnan(row[CELL_X]))
+        row[CELL_CHUNK] = NAN;
+    if (!sheet_column(import->sheet, CELL_ID)->given)
+        return true;
+    if (sheet_column(import->sheet, import->source_column)->given)
+        return fail(EINVAL, "both id and " SOURCE_ID " could become the " SOURCE_ID
+                            "; leave one out with --skip");
+    row[import->source_column] = row[CELL_ID];
+    row[CELL_ID] = NAN;
+    return true;
+}
+
 /* A row that may name a stored cell can leave out what that has, so it is judged at the commit. */
 static bool check_row(struct import *import, double *row)
 {
+    if (import->source_column && !renumber(import, row))
+        return false;
     enum import_mode mode = import->options.mode;
     bool may_name_cell = mode == IMPORT_UPDATE || (mode == IMPORT_REPLACE && !isnan(row[CELL_ID]));
     return (may_name_cell || (cell_check_triples(row + CELL_X, row + CELL_ROTATION) &&
                               cell_find_chunk(import, row, &(bsb_chunk){0}))) &&
            check_morphology(import);
+}
+
+/* Rows that are alike in these ways fare alike, so the first of each is tried. */
+enum { SHAPED = 1, UNSHAPED = 2, NUMBERED = 4, ASTRAY = 8, UNPLACED = 16 };
+
+static unsigned sort_of(const struct import *import, const double *row)
+{
+    bsb_chunk own;
+    bool is_astray = !isnan(row[CELL_CHUNK]) && !isnan(row[CELL_X]) &&
+                     (bsb_chunk_from_position(row + CELL_X, import->chunk_size, &own) != BSB_OK ||
+                      (double)own != row[CELL_CHUNK]);
+    return (isnan(row[CELL_MORPHOLOGY]) ? UNSHAPED : SHAPED) |
+           (isnan(row[CELL_ID]) ? 0 : NUMBERED) | (is_astray ? ASTRAY : 0) |
+           (isnan(row[CELL_X]) ? UNPLACED : 0);
+}
+
+/* Of a table that replaces another, only the whole can be judged. */
+static bool find_suspect(struct import *import, uint64_t first, struct suspect *suspect)
+{
+    if (import->options.mode != IMPORT_APPEND && !import->options.may_lack_header)
+        return true;
+    for (uint64_t i = first; i < import->spool.rows; i++) {
+        unsigned sort = sort_of(import, spool_row(&import->spool, i));
+        if (sort & ~(suspect->sort | import->tried))
+            *suspect = (struct suspect){suspect->sort | sort, i};
+    }
+    return true;
 }
 
 static bool withdraw(struct import *import, struct scope *scope)
@@ -117,4 +175,5 @@ static bool withdraw(struct import *import, struct scope *scope)
 }
 
 const struct importer cells_importer = {
-    &cell_columns, start, check_row, .store = cells_store, .withdraw = withdraw, .updates = true};
+    &cell_columns,        start,          check_row, find_suspect, .store = cells_store,
+    .withdraw = withdraw, .updates = true};

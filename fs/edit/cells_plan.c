@@ -1,11 +1,9 @@
 #include "edit/cells_plan.h"
 
-#include "base/hash.h"
-
 #include <inttypes.h>
 #include <math.h>
 
-static struct group *group_of(struct cells_plan *plan, bsb_chunk chunk)
+struct group *cells_plan_group(struct cells_plan *plan, bsb_chunk chunk)
 {
     struct group *group = g_hash_table_lookup(plan->by_chunk, &chunk);
     if (!group) {
@@ -39,16 +37,20 @@ static bool check_names_cell(const struct cells_plan *plan, const double *row)
                     row[CELL_ID], plan->old_count);
     bsb_chunk chunk = layout_find(plan->layout, (uint64_t)row[CELL_ID])->chunk;
     return isnan(row[CELL_CHUNK]) || row[CELL_CHUNK] == (double)chunk ||
-           fail(EINVAL, "an update cannot take cell %.0f out of its chunk, %" PRIu64, row[CELL_ID],
-                chunk);
+           plan->import->options.renumbers ||
+           fail(EINVAL,
+                "an update cannot take cell %.0f out of its chunk, %" PRIu64 ", unless it "
+                "has --renumber",
+                row[CELL_ID], chunk);
 }
 
 static bool decide_by_id(struct cells_plan *plan)
 {
     struct spool *spool = &plan->import->spool;
     enum import_mode mode = plan->import->options.mode;
-    plan->by_id =
-        mode == IMPORT_UPDATE || (mode == IMPORT_REPLACE && spool->rows == plan->old_count);
+    bool leaves_positions = plan->import->options.is_exact && !cells_gives(plan->import, CELL_X);
+    plan->by_id = mode == IMPORT_UPDATE ||
+                  (mode == IMPORT_REPLACE && spool->rows == plan->old_count && !leaves_positions);
     for (uint64_t i = 0; plan->by_id && i < spool->rows; i++) {
         const double *row = spool_row(spool, i);
         plan->by_id = check_names_cell(plan, row);
@@ -63,7 +65,7 @@ static struct group *find_group(struct cells_plan *plan, const double *row)
     bsb_chunk chunk = plan->by_id ? layout_find(plan->layout, (uint64_t)row[CELL_ID])->chunk : 0;
     return plan->by_id || cell_find_chunk(plan->import, row, &chunk) ||
                    fail_at_line(spool_line(&plan->import->spool, row))
-               ? group_of(plan, chunk)
+               ? cells_plan_group(plan, chunk)
                : NULL;
 }
 
@@ -72,6 +74,11 @@ static int compare_groups(const void *a, const void *b)
     bsb_chunk first = (*(struct group *const *)a)->chunk;
     bsb_chunk second = (*(struct group *const *)b)->chunk;
     return (first > second) - (first < second);
+}
+
+void cells_plan_sort(struct cells_plan *plan)
+{
+    g_ptr_array_sort(plan->groups, compare_groups);
 }
 
 static bool count_groups(struct cells_plan *plan)
@@ -84,7 +91,7 @@ static bool count_groups(struct cells_plan *plan)
             return false;
         group->rows++;
     }
-    g_ptr_array_sort(plan->groups, compare_groups);
+    cells_plan_sort(plan);
     plan->in_place = !appends;
     uint64_t id = 0;
     for (unsigned i = 0; i < plan->groups->len; i++) {
@@ -106,7 +113,7 @@ static bool place_named(const struct cells_plan *plan, struct group *group, cons
     if (place < 0 || place >= (double)group->count)
         return fail(EINVAL,
                     "the id is %.0f, but this cell gets %" PRIu64 "%s, as ids follow from chunk "
-                    "order; bsbfs put --skip id gives the cells new ids",
+                    "order; bsbfs put --renumber gives new ids, and keeps these as " SOURCE_ID,
                     row[CELL_ID], group->first_id + (place < 0 ? 0 : group->count - 1),
                     group->count == 1 ? ""
                     : place < 0       ? " or more"
@@ -136,48 +143,30 @@ static bool place_rows(struct cells_plan *plan, bool named)
     return true;
 }
 
-/* pandas, R and spreadsheets change the last digits, and people round. So positions are compared in
- * single precision, where one match is proof, and in whole micrometres, where most must match. */
-static uint64_t position_key(const double xyz[3], bool coarse)
+/* pandas, R and spreadsheets change the last digits. */
+static bool is_same_place(const double a[3], const double b[3])
 {
-    float rounded[3];
+    bool is_same = true;
     for (size_t k = 0; k < 3; k++)
-        rounded[k] = (float)(coarse ? round(xyz[k]) : xyz[k]) + 0.0F;
-    return hash_bytes(0, rounded, sizeof rounded);
+        is_same &= a[k] == b[k] || (isnan(a[k]) && isnan(b[k])) ||
+                   fabs(a[k] - b[k]) <= 1e-6 * fmax(fabs(a[k]), 1);
+    return is_same;
 }
 
-/* Whether rows without an id have the positions of other cells than those that they would be. */
-static bool is_reordered(const struct cells_plan *plan, const struct group *group,
-                         const double *old, uint64_t *keys, bool coarse)
-{
-    g_autoptr(GHashTable) left = g_hash_table_new(g_int64_hash, g_int64_equal);
-    uint64_t moved = 0;
-    uint64_t swapped = 0;
-    for (uint64_t i = 0; i < group->count; i++) {
-        const double *row = group_row(plan, group, i);
-        keys[i] = position_key(old + 3 * i, coarse);
-        if (isnan(row[CELL_ID]) && !isnan(row[CELL_X]) &&
-            keys[i] != position_key(row + CELL_X, coarse))
-            g_hash_table_add(left, &keys[i]);
-    }
-    for (uint64_t i = 0; g_hash_table_size(left) && i < group->count; i++) {
-        uint64_t key = position_key(group_row(plan, group, i) + CELL_X, coarse);
-        moved += key != keys[i];
-        swapped += key != keys[i] && g_hash_table_contains(left, &key);
-    }
-    return swapped > (coarse ? moved / 2 : 0);
-}
-
-static bool find_reordering(const struct cells_plan *plan, const struct group *group, bool *found)
+/* A row without an id is an old cell only if it has that cell's position. */
+static bool find_new_cell(const struct cells_plan *plan, const struct group *group,
+                          const double **found)
 {
     bsb_cells cells = group_cells(plan, group);
     g_autofree double *old = allocate(group->count, sizeof(double[3]));
-    g_autofree uint64_t *keys = allocate(group->count, sizeof *keys);
-    if (!old || !keys ||
-        !ASK(plan->scope, bsb_placement_read_positions, &cells, 0, group->count, old))
+    if (!old || !ASK(plan->scope, bsb_placement_read_positions, &cells, 0, group->count, old))
         return false;
-    *found =
-        is_reordered(plan, group, old, keys, false) || is_reordered(plan, group, old, keys, true);
+    for (uint64_t i = 0; !*found && i < group->count; i++) {
+        const double *row = group_row(plan, group, i);
+        if ((isnan(row[CELL_ID]) || isnan(row[CELL_X])) &&
+            !is_same_place(old + 3 * i, row + CELL_X))
+            *found = row;
+    }
     return true;
 }
 
@@ -232,7 +221,7 @@ static bool count_old_cells(struct cells_plan *plan)
         return false;
     for (size_t i = 0; i < plan->layout->count; i++) {
         const bsb_chunk_cells *chunk = &plan->layout->chunks[i];
-        group_of(plan, chunk->chunk)->old_count = chunk->cells;
+        cells_plan_group(plan, chunk->chunk)->old_count = chunk->cells;
         plan->old_count += chunk->cells;
     }
     return true;
@@ -249,12 +238,13 @@ bool cells_plan_make(struct cells_plan *plan, struct import *import, struct scop
          !clear_set(plan, "cells would come, go or change chunks")) ||
         !place_rows(plan, true) || !place_rows(plan, false))
         return false;
-    bool reordered = false;
-    for (unsigned i = 0; plan->in_place && !plan->by_id && !reordered && i < plan->groups->len; i++)
-        if (!find_reordering(plan, plan->groups->pdata[i], &reordered))
+    const double *new_cell = NULL;
+    for (unsigned i = 0; plan->in_place && !plan->by_id && !new_cell && i < plan->groups->len; i++)
+        if (!find_new_cell(plan, plan->groups->pdata[i], &new_cell))
             return false;
-    return !reordered ||
-           clear_set(plan, "the rows are in another order, and have no id to say which is which");
+    return !new_cell ||
+           clear_set(plan, "a cell has another position, and no id to say which it is") ||
+           fail_at_line(spool_line(&import->spool, new_cell));
 }
 
 void cells_plan_clear(struct cells_plan *plan)

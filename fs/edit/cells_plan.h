@@ -2,6 +2,7 @@
 #pragma once
 
 #include "edit/importer.h"
+#include "format/text.h"
 
 /* The cells of one chunk that are written, each with its row or without. */
 struct group {
@@ -11,6 +12,7 @@ struct group {
     uint64_t first_id;
     uint64_t *spool_rows; /* by cell: its row of the spool plus one, or 0 */
     uint64_t next_free;
+    uint64_t leaving; /* for other chunks, in cells_move.c */
 };
 
 struct cells_plan {
@@ -30,6 +32,10 @@ struct cells_plan {
 bool cells_plan_make(struct cells_plan *plan, struct import *import, struct scope *scope);
 void cells_plan_clear(struct cells_plan *plan);
 
+/* Adds one at the end if there is none. */
+struct group *cells_plan_group(struct cells_plan *plan, bsb_chunk chunk);
+void cells_plan_sort(struct cells_plan *plan);
+
 /* NULL for a cell that an update leaves as it is. */
 const double *group_row(const struct cells_plan *plan, const struct group *group, uint64_t cell);
 
@@ -42,5 +48,9 @@ static inline bsb_cells group_cells(const struct cells_plan *plan, const struct 
 bool cell_find_chunk(const struct import *import, const double *row, bsb_chunk *chunk);
 bool cell_check_triples(const double xyz[3], const double rotation[3]);
 
-/* cells_store.c */
+/* Whether the table has the column. */
+bool cells_gives(const struct import *import, size_t column);
+
+/* cells_store.c and cells_move.c */
 bool cells_store(struct import *import, struct scope *scope);
+bool cells_move(struct cells_plan *plan);

@@ -1,5 +1,5 @@
 /* The directory's table is imported as ever, so an edit to it counts. What the table does not show
- * is stored just before it. The other files are derived, and are not read. */
+ * is stored just before it. */
 #include "edit/copy_in.h"
 
 #include "edit/importer.h"
@@ -151,54 +151,6 @@ static bool put_morphology(struct job *job)
     return ok;
 }
 
-/* ---- Edits to a derived file ---- */
-
-struct comparison {
-    int fd;
-    uint64_t offset;
-};
-
-static bool compare(const char *bytes, size_t size, void *user)
-{
-    struct comparison *comparison = user;
-    g_autofree char *own = g_malloc(size + 1);
-    comparison->offset += size;
-    return io_read(comparison->fd, comparison->offset - size, size, own) &&
-           (memcmp(own, bytes, size) == 0 || answer(EINVAL));
-}
-
-static bool is_edited(const struct job *job, const char *name)
-{
-    g_autofree char *path = g_build_filename(job->directory, name, NULL);
-    g_autofree char *shown = node_child_path(job->node, name);
-    FD_AUTO int fd = open(path, O_RDONLY | O_CLOEXEC | O_NONBLOCK);
-    struct stat info;
-    if (fstat(fd, &info) != 0 || info.st_mtim.tv_sec < job->table.st_mtim.tv_sec ||
-        (info.st_mtim.tv_sec == job->table.st_mtim.tv_sec &&
-         info.st_mtim.tv_nsec <= job->table.st_mtim.tv_nsec))
-        return false;
-    struct comparison comparison = {fd, 0};
-    g_autoptr(Node) node = node_resolve(job->view, shown, false);
-    g_autoptr(Content) content = node ? content_get(job->view, node) : NULL;
-    return !content || !content_stream(content, compare, &comparison) ||
-           comparison.offset != (uint64_t)info.st_size;
-}
-
-/* Of the arrays that are newer than the table, and not what the network now gives. */
-static void warn_of_edits(const struct job *job, const char *below)
-{
-    g_autofree char *path = g_build_filename(job->directory, below, NULL);
-    g_autoptr(GDir) directory = g_dir_open(path, 0, NULL);
-    for (const char *entry; directory && (entry = g_dir_read_name(directory));) {
-        g_autofree char *name = g_strconcat(below, entry, NULL);
-        if ((g_str_has_suffix(name, ".npy") || g_str_has_suffix(name, ".parquet")) &&
-            is_edited(job, name))
-            view_log(job->view, job->node->path,
-                     "warning: %s has other values than %s, and only those of the CSV are stored",
-                     name, tables[node_role(job->node)]);
-    }
-}
-
 bool copy_in(struct view *view, const struct node *node, const char *directory,
              struct import_options options)
 {
@@ -210,12 +162,11 @@ bool copy_in(struct view *view, const struct node *node, const char *directory,
     if (fd < 0 && failed_with(ENOENT))
         return fail(ENOENT, "%s has no %s; give the directory of one set or morphology", directory,
                     tables[role]);
-    if (fd < 0 || fstat(fd, &job.table) != 0 ||
-        !(role == ROLE_PLACEMENT_SET      ? put_cells
-          : role == ROLE_CONNECTIVITY_SET ? put_connections
-                                          : put_morphology)(&job))
-        return false;
-    warn_of_edits(&job, "");
-    warn_of_edits(&job, "additional/");
-    return true;
+    g_autoptr(Twins) twins = fd >= 0 ? twins_open(directory, tables[role]) : NULL;
+    job.options.amend = twins_amend;
+    job.options.amend_user = twins;
+    return twins && (fstat(fd, &job.table) == 0 || fail_errno(path)) &&
+           (role == ROLE_PLACEMENT_SET      ? put_cells
+            : role == ROLE_CONNECTIVITY_SET ? put_connections
+                                            : put_morphology)(&job);
 }

@@ -9,7 +9,7 @@ bool copy_in_is_possible(const struct node *node);
 bool copy_in(struct view *view, const struct node *node, const char *directory,
              struct import_options options);
 
-/* ---- copy_in.c, for copy_in_cells.c ---- */
+/* ---- copy_in.c, for the other two ---- */
 
 struct cJSON;
 /* Fails unless the file has a JSON object. For cJSON_Delete. */
@@ -27,3 +27,15 @@ bool placed_store(struct import *import, struct scope *scope, void *placed);
 
 typedef struct placed Placed;
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(Placed, placed_free)
+
+/* ---- copy_in_arrays.c: files that repeat what the table has, and may have been edited too ---- */
+
+struct twins;
+/* Fails if one that is never read has been edited. */
+struct twins *twins_open(const char *directory, const char *table);
+void twins_free(struct twins *twins);
+/* As an import's `amend`. */
+bool twins_amend(struct import *import, double *row, void *twins);
+
+typedef struct twins Twins;
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(Twins, twins_free)

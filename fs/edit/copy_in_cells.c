@@ -1,9 +1,8 @@
-/* A placement set is first made as it was, from its arrays and from the info.json of its chunks.
+/* A placement set is first made as it was, from its arrays and its chunks.csv.
  * Its cells.csv then edits it in place, and gives it the morphologies and the labels. */
 #include "edit/copy_in.h"
 #include "edit/importer.h"
 #include "format/npy.h"
-#include "format/number.h"
 
 #include <inttypes.h>
 #include <math.h>
@@ -13,13 +12,13 @@ struct array {
     const char *key;
     bsb_shape shape;
     uint64_t width;
-    uint64_t start; /* of its numbers, in the staged file */
+    uint64_t start;  /* of its numbers, in the staged file */
+    bool is_new_key; /* the set had none of this name */
 };
 
 struct placed_chunk {
     bsb_chunk id;
     uint64_t cells;
-    cJSON *info;
 };
 
 struct placed {
@@ -27,6 +26,7 @@ struct placed {
     GArray *arrays; /* the positions, the rotations, the keys */
     uint64_t cells;
     double chunk_size[3]; /* zeros if unknown */
+    cJSON *info;
     int fd;
     uint64_t size;
 };
@@ -36,58 +36,53 @@ static void array_clear(void *array)
     g_free(((struct array *)array)->name);
 }
 
-static void chunk_clear(void *chunk)
-{
-    cJSON_Delete(((struct placed_chunk *)chunk)->info);
-}
-
 void placed_free(struct placed *placed)
 {
     g_array_unref(placed->chunks);
     g_array_unref(placed->arrays);
+    cJSON_Delete(placed->info);
     fd_cleanup(&placed->fd);
     g_free(placed);
 }
 
 /* ---- Reading ---- */
 
-typedef bool entry_fn(struct placed *placed, const char *path, const char *name);
+enum { CHUNK_ID, CHUNK_CELLS };
 
-static bool read_each(struct placed *placed, const char *directory, const char *below,
-                      entry_fn *take)
+static bool take_chunk(struct sheet *sheet, double *row, void *user)
 {
-    g_autofree char *path = g_build_filename(directory, below, NULL);
-    g_autoptr(GDir) entries = g_dir_open(path, 0, NULL);
-    if (!entries)
-        return fail(ENOENT, "cannot open %s, which bsbfs get writes; put the cells.csv alone",
-                    path);
-    for (const char *name; (name = g_dir_read_name(entries));) {
-        g_autofree char *entry = g_build_filename(path, name, NULL);
-        if (!take(placed, entry, name))
-            return false;
-    }
+    struct placed *placed = user;
+    if (!(row[CHUNK_ID] >= 0 && row[CHUNK_CELLS] >= 0 && row[CHUNK_CELLS] <= 0x1p31))
+        return fail(EINVAL, "it does not say how many cells a chunk has");
+    struct placed_chunk chunk = {(bsb_chunk)row[CHUNK_ID], (uint64_t)row[CHUNK_CELLS]};
+    placed->cells += chunk.cells;
+    g_array_append_val(placed->chunks, chunk);
     return true;
 }
 
-static bool read_chunk(struct placed *placed, const char *directory, const char *name)
+static bool feed_lines(const char *bytes, size_t size, void *lines)
 {
-    guint64 id;
-    if (!g_ascii_string_to_unsigned(name, 10, 0, UINT64_MAX, &id, NULL))
-        return true;
-    g_autofree char *path = g_build_filename(directory, "info.json", NULL);
-    g_autoptr(cJSON) info = copy_in_read_json(path);
-    if (!info)
-        return false;
-    const cJSON *size = cJSON_GetObjectItemCaseSensitive(info, "size");
-    double cells = cJSON_GetNumberValue(cJSON_GetObjectItemCaseSensitive(info, "cells"));
-    if (!real_is_whole(cells) || cells < 0 || cells > 0x1p31)
-        return fail(EINVAL, "%s does not say how many cells the chunk has", path);
-    for (int k = 0; cJSON_IsArray(size) && k < 3; k++)
-        placed->chunk_size[k] = cJSON_GetNumberValue(cJSON_GetArrayItem(size, k));
-    placed->cells += (uint64_t)cells;
-    g_array_append_vals(placed->chunks,
-                        &(struct placed_chunk){id, (uint64_t)cells, g_steal_pointer(&info)}, 1);
-    return true;
+    return lines_feed(lines, bytes, size);
+}
+
+static bool read_chunks(struct placed *placed, const char *directory)
+{
+    static const struct column_spec columns[] = {{"chunk", FIELD_INTEGER, .required = true},
+                                                 {"cells", FIELD_INTEGER, .required = true},
+                                                 {0}};
+    g_autofree char *path = g_build_filename(directory, "chunks.csv", NULL);
+    FD_AUTO int fd = io_open(path);
+    if (fd < 0)
+        return fail(ENOENT, "cannot open %s, which bsbfs get writes; put the cells.csv alone",
+                    path);
+    struct sheet *sheet =
+        sheet_new(&(struct sheet_spec){&(struct layout){.columns = columns}, .needs_header = true,
+                                       take_chunk, .user = placed, .skips_others = true});
+    struct lines *lines = sheet_lines(sheet);
+    bool ok =
+        io_drain(fd, IO_HERE, feed_lines, lines) && lines_finish(lines) && sheet_check_end(sheet);
+    sheet_free(sheet);
+    return ok || copy_in_fail_at(path);
 }
 
 static int compare_chunks(const void *a, const void *b)
@@ -113,7 +108,7 @@ static bool read_array(struct placed *placed, const char *path, char *name)
     FD_AUTO int fd = io_open(path);
     uint64_t rows;
     uint64_t offset;
-    if (fd < 0 || !((npy_read_header(fd, &rows, &array->shape, &offset) &&
+    if (fd < 0 || !((npy_read_header(fd, NPY_FLOAT64, &rows, &array->shape, &offset) &&
                      io_drain(fd, offset, stage, placed)) ||
                     copy_in_fail_at(path)))
         return false;
@@ -131,24 +126,47 @@ static bool read_array(struct placed *placed, const char *path, char *name)
            fail(EINVAL, "%s is cut short, or has the wrong shape", path);
 }
 
-static bool read_key(struct placed *placed, const char *path, const char *name)
+static const cJSON *listed_keys(const struct placed *placed)
 {
-    int length = (int)(strlen(name) - strlen(".npy"));
-    return !g_str_has_suffix(name, ".npy") ||
-           read_array(placed, path, g_strdup_printf("additional/%.*s", length, name));
+    const cJSON *keys = cJSON_GetObjectItemCaseSensitive(placed->info, "additional");
+    return keys ? keys->child : NULL;
 }
 
-/* A key that is shown under an alias would come back with that for its name. */
-static bool check_names(const char *directory)
+static bool read_keys(struct placed *placed, const char *directory)
+{
+    g_autofree char *folder = g_build_filename(directory, "additional", NULL);
+    g_autoptr(GDir) entries = g_dir_open(folder, 0, NULL);
+    if (!entries && listed_keys(placed))
+        return fail(ENOENT, "cannot open %s, which bsbfs get writes; put the cells.csv alone",
+                    folder);
+    for (const char *name; entries && (name = g_dir_read_name(entries));) {
+        g_autofree char *path = g_build_filename(folder, name, NULL);
+        int length = (int)(strlen(name) - strlen(".npy"));
+        if (!g_str_has_suffix(name, ".npy"))
+            continue;
+        if (!read_array(placed, path, g_strdup_printf("additional/%.*s", length, name)))
+            return false;
+        struct array *array = &g_array_index(placed->arrays, struct array, placed->arrays->len - 1);
+        array->is_new_key = true;
+        for (const cJSON *key = listed_keys(placed); key; key = key->next)
+            array->is_new_key &= g_strcmp0(key->valuestring, array->key) != 0;
+    }
+    return true;
+}
+
+static bool read_info(struct placed *placed, const char *directory)
 {
     g_autofree char *path = g_build_filename(directory, "info.json", NULL);
-    g_autoptr(cJSON) info = copy_in_read_json(path);
-    const cJSON *keys = cJSON_GetObjectItemCaseSensitive(info, "additional");
-    for (const cJSON *key = keys ? keys->child : NULL; key; key = key->next)
+    placed->info = copy_in_read_json(path);
+    const cJSON *size = cJSON_GetObjectItemCaseSensitive(placed->info, "chunk_size");
+    for (int k = 0; cJSON_IsArray(size) && k < 3; k++)
+        placed->chunk_size[k] = cJSON_GetNumberValue(cJSON_GetArrayItem(size, k));
+    /* A key that is shown under an alias would come back with that for its name. */
+    for (const cJSON *key = listed_keys(placed); key; key = key->next)
         if (cJSON_IsString(key) &&
             (strchr(key->valuestring, '/') || strlen(key->valuestring) + strlen(".npy") > NAME_MAX))
             return fail(EINVAL, "the key '%.80s' cannot be the name of a file", key->valuestring);
-    return info;
+    return placed->info;
 }
 
 struct placed *placed_read(const char *directory, const char *staging)
@@ -157,14 +175,12 @@ struct placed *placed_read(const char *directory, const char *staging)
     *placed =
         (struct placed){g_array_new(false, false, sizeof(struct placed_chunk)),
                         g_array_new(false, false, sizeof(struct array)), .fd = io_stage(staging)};
-    g_array_set_clear_func(placed->chunks, chunk_clear);
     g_array_set_clear_func(placed->arrays, array_clear);
     g_autofree char *positions = g_build_filename(directory, "position.npy", NULL);
     g_autofree char *rotations = g_build_filename(directory, "rotation.npy", NULL);
-    bool ok = placed->fd >= 0 && read_each(placed, directory, "chunks", read_chunk) &&
-              check_names(directory) && read_array(placed, positions, g_strdup("position")) &&
-              read_array(placed, rotations, g_strdup("rotation")) &&
-              read_each(placed, directory, "additional", read_key);
+    bool ok = placed->fd >= 0 && read_chunks(placed, directory) && read_info(placed, directory) &&
+              read_array(placed, positions, g_strdup("position")) &&
+              read_array(placed, rotations, g_strdup("rotation")) && read_keys(placed, directory);
     g_array_sort(placed->chunks, compare_chunks);
     return ok ? g_steal_pointer(&placed) : NULL;
 }
@@ -179,7 +195,7 @@ static bool adopt_chunk_size(struct import *import, const double size[3])
     if (own[0] != 0 && (own[0] != size[0] || own[1] != size[1] || own[2] != size[2]))
         return fail(EINVAL,
                     "the cells lie in chunks of %g,%g,%g, and the network has %g,%g,%g; put the "
-                    "cells.csv with --skip id --skip chunk, which gives them new ids",
+                    "cells.csv with --renumber, which gives them new ids",
                     size[0], size[1], size[2], own[0], own[1], own[2]);
     memcpy(own, size, sizeof import->chunk_size);
     return true;
@@ -213,31 +229,43 @@ static bool is_wanted(const struct sheet *sheet, const struct array *array, unsi
 {
     if (!array->key)
         return sheet_column(sheet, index ? CELL_ROTATION : CELL_X)->given;
-    bool wanted = array->shape.rank > 0;
+    bool wanted = array->shape.rank > 0 || array->is_new_key;
     for (size_t k = CELL_KEYS; !wanted && k < sheet_width(sheet); k++)
         wanted = sheet_column(sheet, k)->given && same(sheet_column(sheet, k)->name, array->key);
     return wanted;
 }
 
-/* An array has NaN where a chunk stores none, but also where it stores NaN. */
-static bool is_stored(const struct placed_chunk *chunk, const struct array *array,
-                      const double *values)
+static bool has_number(const double *values, uint64_t count)
 {
-    for (uint64_t i = 0; i < chunk->cells * array->width; i++)
+    for (uint64_t i = 0; i < count; i++)
         if (!isnan(values[i]))
-            return true;
-    const cJSON *stored = cJSON_GetObjectItemCaseSensitive(chunk->info, "stored");
-    for (const cJSON *name = stored ? stored->child : NULL; name; name = name->next)
-        if (cJSON_IsString(name) && same(name->valuestring, array->name))
             return true;
     return false;
 }
 
+/* The array has NaN where the set has none. */
+static bool has_rotations(const struct placed *placed, bool *has)
+{
+    const struct array *array = &g_array_index(placed->arrays, struct array, 1);
+    double values[3 * 1024];
+    *has = false;
+    for (uint64_t done = 0; !*has && done < 3 * placed->cells; done += G_N_ELEMENTS(values)) {
+        size_t count = MIN(3 * placed->cells - done, G_N_ELEMENTS(values));
+        if (!io_read(placed->fd, array->start + done * sizeof *values, count * sizeof *values,
+                     values))
+            return false;
+        *has = has_number(values, count);
+    }
+    return true;
+}
+
 static bool store_chunk(const struct placed *placed, struct import *import, struct scope *scope,
-                        const struct placed_chunk *chunk, uint64_t first_id)
+                        const struct placed_chunk *chunk, uint64_t first_id, bool turns)
 {
     g_autoptr(GPtrArray) memory = g_ptr_array_new_with_free_func(g_free);
     g_autofree bsb_additional *additional = g_new(bsb_additional, placed->arrays->len);
+    bool has_entities =
+        cJSON_GetNumberValue(cJSON_GetObjectItemCaseSensitive(placed->info, "entities")) != 0;
     bsb_batch batch = {chunk->id, .additional = additional};
     memcpy(batch.chunk_size, import->chunk_size, sizeof batch.chunk_size);
     for (unsigned i = 0; i < placed->arrays->len; i++) {
@@ -248,7 +276,9 @@ static bool store_chunk(const struct placed *placed, struct import *import, stru
         if (!values || !io_read(placed->fd, array->start + first_id * row_bytes,
                                 chunk->cells * row_bytes, values))
             return false;
-        if (!is_wanted(import->sheet, array, i) || !is_stored(chunk, array, values))
+        bool is_stored =
+            array->key || (i ? turns : !has_entities || has_number(values, 3 * chunk->cells));
+        if (!is_wanted(import->sheet, array, i) || !is_stored)
             continue;
         bsb_floats data = {chunk->cells, values};
         if (array->key)
@@ -263,12 +293,13 @@ static bool store_chunk(const struct placed *placed, struct import *import, stru
 bool placed_store(struct import *import, struct scope *scope, void *user)
 {
     const struct placed *placed = user;
-    bool ok = adopt_chunk_size(import, placed->chunk_size) &&
+    bool turns;
+    bool ok = has_rotations(placed, &turns) && adopt_chunk_size(import, placed->chunk_size) &&
               renew_set(placed, scope, import->node->object);
     uint64_t first_id = 0;
     for (unsigned i = 0; ok && i < placed->chunks->len; i++) {
         const struct placed_chunk *chunk = &g_array_index(placed->chunks, struct placed_chunk, i);
-        ok = store_chunk(placed, import, scope, chunk, first_id);
+        ok = store_chunk(placed, import, scope, chunk, first_id, turns);
         first_id += chunk->cells;
     }
     return ok;

@@ -98,6 +98,17 @@ bool folders_prepare(struct scope *scope, const struct node *node)
            (!is_folder || is_file || fail(EISDIR, "a folder has the name of the file"));
 }
 
+bool folder_count_files(struct scope *scope, const char *id, uint64_t *count)
+{
+    SPAN(held);
+    if (!span_list(scope, id, &held))
+        return false;
+    *count = 0;
+    for (size_t i = 0; i < held.count; i++)
+        *count += !g_str_has_suffix(held.ids[i], FOLDER_MARK);
+    return held.count || answer(ENOENT);
+}
+
 bool folder_make(struct view *view, const struct node *node, unsigned mode)
 {
     SCOPE(scope);

@@ -13,6 +13,9 @@ bool folders_check_name(struct view *view, const struct node *directory, const c
  * is not lost if another program has removed its folder while it was being written. */
 bool folders_prepare(struct scope *scope, const struct node *node);
 
+/* In it and in its folders. Fails with ENOENT if it is not there. */
+bool folder_count_files(struct scope *scope, const char *id, uint64_t *count);
+
 bool folder_make(struct view *view, const struct node *node, unsigned mode);
 bool folder_set_mode(struct view *view, const struct node *node, unsigned mode);
 bool folder_remove(struct view *view, const struct node *node, bool only_if_empty);

@@ -27,6 +27,9 @@ static bool check_options(const struct node *node, const struct import_options *
     if (!import_is_possible(node, options->mode))
         return fail(EACCES, options->mode == IMPORT_UPDATE ? "only cells.csv can be updated"
                                                            : "this file can only be replaced");
+    if (options->renumbers && !importer_of(node)->updates)
+        return fail(EINVAL, "only cells can be renumbered; connections name theirs in the columns "
+                            "pre_source_id and post_source_id");
     return !options->skipped.count || importer_of(node)->layout ||
            fail(EINVAL, "this file has no columns to skip");
 }
@@ -36,21 +39,26 @@ static bool check_options(const struct node *node, const struct import_options *
 static bool take_row(struct sheet *sheet, double *values, void *user)
 {
     struct import *import = user;
-    return import->importer->check_row(import, values) &&
+    const struct import_options *options = &import->options;
+    return (!options->amend || options->amend(import, values, options->amend_user)) &&
+           import->importer->check_row(import, values) &&
            spool_add(&import->spool, values, sheet_width(sheet), import->lines->number);
 }
 
 static void begin_reading(struct import *import)
 {
+    bool needs_header = import->options.mode != IMPORT_APPEND && !import->options.may_lack_header;
     import->has_text = false;
     import->morphologies_checked = 0;
+    import->vetted_rows = import->stored_rows;
     import->text = g_string_new(NULL);
+    import->json = (struct json_scan){0};
     spool_init(&import->spool, import->view->staging);
     swc_reader_init(&import->swc);
     if (import->importer->layout)
-        import->sheet = sheet_new(&(struct sheet_spec){
-            import->importer->layout, names_of(import->keys), import->options.mode != IMPORT_APPEND,
-            take_row, import, import->options.skipped});
+        import->sheet = sheet_new(
+            &(struct sheet_spec){import->importer->layout, names_of(import->keys), needs_header,
+                                 take_row, import, .skipped = import->options.skipped});
     import->lines = import->sheet ? sheet_lines(import->sheet) : &import->swc.lines;
 }
 
@@ -100,7 +108,8 @@ static bool begin_write(struct import *import, struct scope *scope)
     const struct import_options *options = &import->options;
     return scope_write(scope, import->view) &&
            (options->make ? options->make(import, scope, options->user)
-                          : !options->missing || object_make_in(scope, options->missing));
+                          : !options->missing || object_make_in(scope, options->missing,
+                                                                options->mode == IMPORT_APPEND));
 }
 
 /* A set that is missing is made on trial, in a write scope that is then dropped. */
@@ -135,6 +144,9 @@ void import_free(struct import *import)
     fd_cleanup(&import->backup_fd);
     g_clear_pointer(&import->inherited, inherited_unref);
     g_ptr_array_unref(import->keys);
+    bsb_free(import->set);
+    g_free(import->source_ids[0]);
+    g_free(import->source_ids[1]);
     node_unref(import->node);
     g_free(import);
 }
@@ -157,14 +169,55 @@ static bool restore(const struct import *import, struct scope *scope)
            old->importer->store(old, scope);
 }
 
+static bool edit(struct import *import, struct scope *scope, const struct content *base)
+{
+    const struct import_options *options = &import->options;
+    return spool_map(&import->spool) && begin_write(import, scope) &&
+           (!base || content_check_base(base, import->node)) &&
+           (import->backup_fd < 0 || restore(import, scope)) &&
+           (!options->fill || options->fill(import, scope, options->user)) &&
+           import->importer->store(import, scope);
+}
+
 static bool store(struct import *import, const struct content *base, struct content **stored)
 {
     SCOPE(scope);
-    return spool_map(&import->spool) && begin_write(import, &scope) &&
-           (!base || content_check_base(base, import->node)) &&
-           (import->backup_fd < 0 || restore(import, &scope)) &&
-           (!import->options.fill || import->options.fill(import, &scope, import->options.user)) &&
-           import->importer->store(import, &scope) && content_commit(&scope, import->node, stored);
+    return edit(import, &scope, base) && content_commit(&scope, import->node, stored);
+}
+
+static bool try_to_store(struct import *import)
+{
+    bool had_backup = import->backup_fd >= 0;
+    SCOPE(scope);
+    bool ok = edit(import, &scope, NULL) && scope_judge(&scope);
+    if (!had_backup)
+        fd_close(&import->backup_fd);
+    return ok;
+}
+
+bool import_vet(struct import *import)
+{
+    uint64_t first = MAX(import->vetted_rows, import->stored_rows);
+    struct suspect suspect = {0};
+    if (import->sheet && !lines_are_open(import->lines) && !sheet_check_no_title(import->sheet))
+        return false;
+    bool has_news = !import->sheet || first < import->spool.rows;
+    if (!import->importer->find_suspect || import->tried == UINT_MAX || !has_news)
+        return true;
+    import->vetted_rows = import->spool.rows;
+    if (!spool_map(&import->spool) || !import->importer->find_suspect(import, first, &suspect)) {
+        /* A network that is busy is waited for once. */
+        import->tried = UINT_MAX;
+        return true;
+    }
+    if (!(suspect.sort & ~import->tried))
+        return true;
+    import->tried |= suspect.sort;
+    if (try_to_store(import) || failure_current()->is_passing)
+        return true;
+    bool names_line = !import->sheet || g_str_has_prefix(failure_current()->message, "line ");
+    return !names_line &&
+           fail_at_line(spool_line(&import->spool, spool_row(&import->spool, suspect.row)));
 }
 
 bool import_commit(struct import *import, bool whole, const struct content *base,
@@ -175,6 +228,8 @@ bool import_commit(struct import *import, bool whole, const struct content *base
     uint64_t ended_rows = import->spool.rows;
     if ((whole && !lines_finish(import->lines)) ||
         (sheet && (whole || !is_in_quotes(import)) && !sheet_check_end(sheet)))
+        return false;
+    if (import->options.amend && !import->options.amend(import, NULL, import->options.amend_user))
         return false;
     if (appends && import->spool.rows <= import->stored_rows)
         return true;

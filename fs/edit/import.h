@@ -17,12 +17,18 @@ struct import_options {
     const struct node *missing; /* the node's directory, if the write scope is to make that first */
     bsb_names skipped;          /* columns to leave out */
     bool may_go_on;             /* more text can follow a commit */
+    bool may_lack_header;       /* as rows that are appended always may */
+    bool is_exact;              /* a replacement keeps nothing that the text could have shown */
+    bool renumbers;             /* cells get the ids of the chunks that they lie in */
 
     /* For a table that comes with its directory. */
     unsigned flags;    /* for the engine */
     import_step *make; /* sees to it that the directory is there, also on trial */
     import_step *fill; /* once the text has been read, and before it is stored */
     void *user;
+    /* Sees each row first, and may change it. NULL stands for the end. */
+    bool (*amend)(struct import *import, double *row, void *user);
+    void *amend_user;
 };
 
 /* Whether text can be written to the node in this way. */
@@ -38,6 +44,10 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(Import, import_free)
 
 /* A sink_fn. */
 bool import_feed(const char *bytes, size_t size, void *import);
+
+/* Fails if the lines so far are enough for a commit to refuse the text. This is for a writer that
+ * would not hear of it later: a shell ignores a failed close. */
+bool import_vet(struct import *import);
 
 /* Whether the text so far stops in the middle of a line. */
 bool import_is_mid_line(const struct import *import);

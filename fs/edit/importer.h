@@ -3,6 +3,7 @@
 
 #include "edit/config.h"
 #include "edit/import.h"
+#include "edit/source_ids.h"
 #include "edit/spool.h"
 #include "format/columns.h"
 #include "format/swc.h"
@@ -24,7 +25,10 @@ struct import {
     /* What the rows are checked against as they arrive. */
     GPtrArray *keys;
     double chunk_size[3];
+    size_t source_column;       /* where the ids of renumbered cells go, or 0 */
+    bsb_connectivity_info *set; /* and by end: */
     uint64_t cell_counts[2];
+    struct source_ids *source_ids[2];
 
     /* What has been read. */
     bool has_text;
@@ -34,6 +38,13 @@ struct import {
     unsigned morphologies_checked;
     struct swc_reader swc;
     GString *text;
+    struct json_scan {
+        size_t done;
+        long depth;
+        bool in_string, escapes;
+    } json;
+    uint64_t vetted_rows;
+    unsigned tried; /* the sorts of suspect that a trial has let pass */
 
     /* What earlier commits have done. */
     uint64_t stored_rows; /* of the spool */
@@ -42,10 +53,18 @@ struct import {
     int backup_fd; /* the file as it was before one of them dropped its rows, or -1 */
 };
 
+/* What makes a write worth a trial. Only the commit's own judge refuses it. */
+struct suspect {
+    unsigned sort; /* bits of the importer's own, or 0 for none */
+    uint64_t row;  /* of the spool */
+};
+
 struct importer {
     const struct layout *layout; /* for CSV */
     bool (*start)(struct import *import, struct scope *scope);
     bool (*check_row)(struct import *import, double *values);
+    /* Among the rows from `first` on. May be NULL. */
+    bool (*find_suspect)(struct import *import, uint64_t first, struct suspect *suspect);
     sink_fn *feed; /* for what has no lines */
     bool (*store)(struct import *import, struct scope *scope);
     /* Takes back `last_row`. Rows can be appended where there is such a function. */
@@ -55,6 +74,10 @@ struct importer {
 
 extern const struct importer cells_importer, connections_importer, swc_importer, points_importer,
     meta_importer, config_importer;
+
+/* config.c: as `feed` and `find_suspect`, for a JSON object. */
+bool json_feed(struct import *import, const char *what, const char *bytes, size_t size);
+bool json_find_end(struct import *import, uint64_t first, struct suspect *suspect);
 
 /* Gives a morphology this metadata, in either spelling. */
 bool meta_store(struct scope *scope, const char *name, const char *text);

@@ -28,13 +28,9 @@ bool meta_store(struct scope *scope, const char *name, const char *text)
     return ASK(scope, bsb_morphology_set_meta, name, out->str, 0);
 }
 
-static bool feed(const char *bytes, size_t size, void *user)
+static bool feed(const char *bytes, size_t size, void *import)
 {
-    struct import *import = user;
-    if (import->text->len + size > BSB_MAX_CONFIG_BYTES)
-        return fail(EFBIG, "metadata has at most %d MiB", BSB_MAX_CONFIG_BYTES >> 20);
-    g_string_append_len(import->text, bytes, (gssize)size);
-    return !memchr(bytes, '\0', size) || fail(EINVAL, "the metadata is not UTF-8 text");
+    return json_feed(import, "metadata", bytes, size);
 }
 
 static bool store(struct import *import, struct scope *scope)
@@ -42,4 +38,4 @@ static bool store(struct import *import, struct scope *scope)
     return meta_store(scope, import->node->object, import->text->str);
 }
 
-const struct importer meta_importer = {.feed = feed, .store = store};
+const struct importer meta_importer = {.find_suspect = json_find_end, .feed = feed, .store = store};

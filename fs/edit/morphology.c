@@ -78,15 +78,19 @@ static bool save_swc(const bsb_morphology *morphology, void *user)
     if (!ASK(target->scope, bsb_morphology_load, import->node->object, &old) &&
         !failed_with(ENOENT) && !failed_on_damage())
         return false;
-    if (old && is_own_swc(old, morphology))
+    if (old && !import->options.is_exact && is_own_swc(old, morphology))
         return check_unused(target->import, target->scope);
-    g_autofree char *lost = old ? names_beyond_swc(old) : NULL;
-    if (!save(morphology, user))
-        return false;
+    g_autofree char *lost = old && !import->options.is_exact ? names_beyond_swc(old) : NULL;
     if (lost && *lost)
+        return fail(EINVAL,
+                    "SWC cannot hold what the morphology has (%s); edit its points.csv, or drop "
+                    "those with bsbfs put --replace",
+                    lost);
+    if (import->swc.width > SWC_FIELDS)
         view_log(import->view, import->node->path,
-                 "warning: SWC cannot hold what the replaced morphology had: %s", lost);
-    return true;
+                 "warning: SWC has %d columns, and the others are not stored; points.csv takes any",
+                 SWC_FIELDS);
+    return save(morphology, user);
 }
 
 static bool store_swc(struct import *import, struct scope *scope)

@@ -17,18 +17,6 @@ static bool find_type(struct scope *scope, const cJSON *config, const char *type
     return *known || ASK(scope, bsb_placement_has, type, known);
 }
 
-static bool require_type(struct scope *scope, const cJSON *config, const char *path,
-                         const char *type)
-{
-    if (!ASK(scope, bsb_placement_require, type, 0))
-        return false;
-    if (!is_configured(config, type))
-        view_log(scope->view, path,
-                 "warning: the configuration has no cell type '%s', and BSB needs one%s", type,
-                 g_str_has_prefix(path, "placement/") ? "; this set is new" : "");
-    return true;
-}
-
 static bool check_type(struct scope *scope, const cJSON *config, const char *type)
 {
     bool known;
@@ -39,9 +27,9 @@ static bool check_type(struct scope *scope, const cJSON *config, const char *typ
 static bool add_set(struct scope *scope, const cJSON *config, const char *tag, const char *pre,
                     const char *post)
 {
-    g_autofree char *path = g_strconcat("connectivity/", tag, NULL);
-    return check_type(scope, config, pre) && check_type(scope, config, post) &&
-           require_type(scope, config, path, pre) && require_type(scope, config, path, post) &&
+    return node_check_visible(tag) && check_type(scope, config, pre) &&
+           check_type(scope, config, post) && ASK(scope, bsb_placement_require, pre, 0) &&
+           ASK(scope, bsb_placement_require, post, 0) &&
            ASK(scope, bsb_connectivity_create, tag, pre, post, 0);
 }
 
@@ -80,8 +68,14 @@ bool object_add_set(struct view *view, const char *tag, const char *pre, const c
 static bool make_placement(struct scope *scope, const struct node *node)
 {
     g_autoptr(cJSON) config = NULL;
-    return config_peek(scope, &config) && ASK(scope, bsb_placement_create, node->object, 0) &&
-           require_type(scope, config, node->path, node->object);
+    if (!config_peek(scope, &config) || !ASK(scope, bsb_placement_create, node->object, 0))
+        return false;
+    if (!is_configured(config, node->object))
+        view_log(scope->view, node->path,
+                 "warning: the configuration has no cell type '%s', and BSB needs one; this set is "
+                 "new",
+                 node->object);
+    return true;
 }
 
 static bool make_connectivity(struct scope *scope, const struct node *node)
@@ -113,34 +107,95 @@ static bool count_points(struct scope *scope, const char *name, uint64_t *rows)
     return ok;
 }
 
+static bool count_bytes(struct scope *scope, const char *id, uint64_t *bytes)
+{
+    AUTO_RESULT bsb_file_info *info = NULL;
+    bool ok = ASK(scope, bsb_file_describe, id, &info);
+    *bytes = ok ? info->size : 0;
+    return ok;
+}
+
+static bool count_config(struct scope *scope, const char *name, uint64_t *bytes)
+{
+    AUTO_RESULT char *id = NULL;
+    return ASK(scope, bsb_config_id, &id) && count_bytes(scope, id, bytes);
+}
+
+static bool count_meta(struct scope *scope, const char *name, uint64_t *bytes)
+{
+    AUTO_RESULT char *meta = NULL;
+    bool ok = ASK(scope, bsb_morphology_meta, name, &meta);
+    *bytes = ok ? strlen(meta) : 0;
+    return ok;
+}
+
+static const struct measure {
+    bool (*count)(struct scope *scope, const char *name, uint64_t *count);
+    const char *unit;
+} measures[ROLE_COUNT] = {
+    [ROLE_PLACEMENT_SET] = {count_cells, "cell"},
+    [ROLE_CELLS] = {count_cells, "cell"},
+    [ROLE_CONNECTIVITY_SET] = {count_connections, "connection"},
+    [ROLE_CONNECTIONS] = {count_connections, "connection"},
+    [ROLE_MORPHOLOGY] = {count_points, "point"},
+    [ROLE_SWC] = {count_points, "point"},
+    [ROLE_POINTS] = {count_points, "point"},
+    [ROLE_META] = {count_meta, "byte"},
+    [ROLE_CONFIG] = {count_config, "byte"},
+    [ROLE_STORED_FILE] = {count_bytes, "byte"},
+    [ROLE_FOLDER] = {folder_count_files, "file"},
+};
+
+bool object_count(struct scope *scope, const struct node *node, uint64_t *count)
+{
+    const struct measure *measure = &measures[node_role(node)];
+    return measure->count ? measure->count(scope, node->object, count) : answer(ENOENT);
+}
+
+const char *object_unit(const struct node *node)
+{
+    return measures[node_role(node)].unit;
+}
+
 static const struct object_kind {
     bool (*make)(struct scope *scope, const struct node *node);
-    bool (*count_rows)(struct scope *scope, const char *name, uint64_t *rows);
     bsb_status (*remove)(bsb_engine *, bsb_handle *, const char *name, unsigned flags);
     bsb_status (*rename)(bsb_engine *, bsb_handle *, const char *name, const char *new_name,
                          unsigned flags);
     /* What a file that is made again under the name inherits. */
     bsb_status (*meta)(bsb_engine *, bsb_handle *, const char *name, char **json);
 } kinds[ROLE_COUNT] = {
-    [ROLE_PLACEMENT_SET] = {make_placement, count_cells, bsb_placement_remove, bsb_placement_rename,
-                            NULL},
-    [ROLE_CONNECTIVITY_SET] = {make_connectivity, count_connections, bsb_connectivity_remove,
-                               bsb_connectivity_rename, NULL},
-    [ROLE_MORPHOLOGY] = {make_morphology, count_points, bsb_morphology_remove,
-                         bsb_morphology_rename, NULL},
-    [ROLE_SWC] = {make_morphology, count_points, bsb_morphology_remove, bsb_morphology_rename,
+    [ROLE_PLACEMENT_SET] = {make_placement, bsb_placement_remove, bsb_placement_rename, NULL},
+    [ROLE_CONNECTIVITY_SET] = {make_connectivity, bsb_connectivity_remove, bsb_connectivity_rename,
+                               NULL},
+    [ROLE_MORPHOLOGY] = {make_morphology, bsb_morphology_remove, bsb_morphology_rename, NULL},
+    [ROLE_SWC] = {make_morphology, bsb_morphology_remove, bsb_morphology_rename,
                   bsb_morphology_meta},
 };
 
-bool object_make_in(struct scope *scope, const struct node *node)
+static bool check_configured(struct scope *scope, const char *type)
 {
-    return kinds[node_role(node)].make(scope, node);
+    g_autoptr(cJSON) config = NULL;
+    return config_peek(scope, &config) &&
+           (!config || is_configured(config, type) ||
+            fail(
+                ENOENT,
+                "the configuration has no cell type '%s'; check the name, or add it to config.json",
+                type));
+}
+
+bool object_make_in(struct scope *scope, const struct node *node, bool only_if_known)
+{
+    bool checks =
+        only_if_known && node_role(node) == ROLE_PLACEMENT_SET && !scope->view->policy.forces;
+    return (!checks || check_configured(scope, node->object)) &&
+           kinds[node_role(node)].make(scope, node);
 }
 
 bool object_make(struct view *view, const struct node *node)
 {
     SCOPE(scope);
-    return scope_write(&scope, view) && object_make_in(&scope, node) && scope_commit(&scope);
+    return scope_write(&scope, view) && object_make_in(&scope, node, false) && scope_commit(&scope);
 }
 
 bool object_remove(struct view *view, const struct node *node, bool only_if_empty)
@@ -157,8 +212,7 @@ bool object_remove(struct view *view, const struct node *node, bool only_if_empt
     SCOPE(scope);
     uint64_t rows = 0;
     AUTO_RESULT char *meta = NULL;
-    if (!scope_write(&scope, view) ||
-        (only_if_empty && !kind->count_rows(&scope, node->object, &rows)) ||
+    if (!scope_write(&scope, view) || (only_if_empty && !object_count(&scope, node, &rows)) ||
         (kind->meta && !ASK(&scope, kind->meta, node->object, &meta) && !failed_on_damage()))
         return false;
     if (rows)

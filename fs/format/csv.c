@@ -61,10 +61,18 @@ const char *csv_unguard(const char *field)
     return field + (field[0] == '\'' && needs_guard(field[1]));
 }
 
+#define SPACE_ESCAPE "u0020"
+
+/* As escape_code. */
+static int32_t label_code(const char *text)
+{
+    return g_str_has_prefix(text, SPACE_ESCAPE) ? ' ' : escape_code(text);
+}
+
 /* Whether backslashes before this text are special. */
 static bool ends_backslashes(const char *text)
 {
-    return *text == ';' || escape_code(text) >= 0;
+    return *text == ';' || label_code(text) >= 0;
 }
 
 char *labels_join(bsb_names labels)
@@ -75,15 +83,18 @@ char *labels_join(bsb_names labels)
         for (const char *at = labels.names[i]; *at;) {
             size_t run = strspn(at, "\\");
             g_string_append_len(text, at, (gssize)run);
-            if (ends_backslashes(at + run) || needs_escape(at + run) || (!at[run] && !last))
-                g_string_append_len(text, at, (gssize)run);
             at += run;
-            if (*at == ';')
+            bool is_outer_space = *at == ' ' && (at == labels.names[i] || !at[1]);
+            if (ends_backslashes(at) || needs_escape(at) || is_outer_space || (!*at && !last))
+                g_string_append_len(text, at - run, (gssize)run);
+            if (*at == ';' || is_outer_space)
                 g_string_append_c(text, '\\');
-            if (needs_escape(at))
+            if (needs_escape(at)) {
                 at += escape_put(text, at);
-            else if (*at)
-                g_string_append_c(text, *at++);
+            } else if (*at) {
+                g_string_append(text, is_outer_space ? SPACE_ESCAPE : (char[]){*at, '\0'});
+                at++;
+            }
         }
         if (!last)
             g_string_append_c(text, ';');
@@ -95,22 +106,27 @@ GStrv labels_split(const char *text)
 {
     GPtrArray *labels = g_ptr_array_new();
     g_autoptr(GString) label = g_string_new(NULL);
+    size_t length = 0; /* without the bare spaces at its end */
     for (const char *at = text;; at++) {
         size_t run = strspn(at, "\\");
         g_string_append_len(label, at, (gssize)(ends_backslashes(at + run) ? run / 2 : run));
         at += run;
-        if (run % 2 && escape_code(at) >= 0) {
-            escape_put_bytes(label, escape_code(at));
+        length = run ? label->len : length;
+        if (run % 2 && label_code(at) >= 0) {
+            escape_put_bytes(label, label_code(at));
+            length = label->len;
             at += ESCAPE_BYTES - 2;
             continue;
         }
         if (*at && (*at != ';' || run % 2)) {
-            g_string_append_c(label, *at);
+            if (*at != ' ' || label->len)
+                g_string_append_c(label, *at);
+            length = *at == ' ' ? length : label->len;
             continue;
         }
-        if (label->len)
-            g_ptr_array_add(labels, g_strdup(label->str));
-        g_string_truncate(label, 0);
+        if (length)
+            g_ptr_array_add(labels, g_strndup(label->str, length));
+        g_string_truncate(label, length = 0);
         if (!*at)
             break;
     }

@@ -4,8 +4,11 @@
 
 bool fail_at_line(uint64_t line)
 {
-    const struct failure *failure = failure_current();
-    return fail(failure->code, "line %" PRIu64 ": %s", line, failure->message);
+    struct failure *failure = failure_current();
+    bool is_passing = failure->is_passing;
+    failure_set(failure->code, "line %" PRIu64 ": %s", line, failure->message);
+    failure->is_passing = is_passing;
+    return false;
 }
 
 static bool take_partial(struct lines *lines, char ending)
@@ -29,6 +32,19 @@ static size_t line_length(const char *bytes, size_t size)
     return length;
 }
 
+static bool check_not_binary(const char *start)
+{
+    static const char *const formats[][2] = {{"PAR1\x15", "a Parquet file"},
+                                             {"\x93NUMPY", "a NumPy array"},
+                                             {"PK\3\4", "a workbook or a zip archive"},
+                                             {"\x1f\x8b", "compressed with gzip"}};
+    for (size_t i = 0; i < G_N_ELEMENTS(formats); i++)
+        if (g_str_has_prefix(start, formats[i][0]))
+            return fail(EINVAL, "this is %s, and only text is read; save a table as CSV",
+                        formats[i][1]);
+    return true;
+}
+
 bool lines_feed(struct lines *lines, const char *bytes, size_t size)
 {
     if (!lines->partial)
@@ -39,6 +55,8 @@ bool lines_feed(struct lines *lines, const char *bytes, size_t size)
             return fail(EINVAL, "line %" PRIu64 " is longer than %d bytes", lines->number + 1,
                         MAX_LINE_BYTES);
         g_string_append_len(lines->partial, bytes, (gssize)length);
+        if (!lines->number && !check_not_binary(lines->partial->str))
+            return false;
         bytes += length;
         if (bytes == end)
             break;

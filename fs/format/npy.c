@@ -6,10 +6,12 @@
 
 enum { ALIGNMENT = 64 };
 
+#define HEADER_START "{'descr': %s, 'fortran_order': False, 'shape': ("
+
 void npy_put_header(GString *out, const char *dtype, size_t rank, const uint64_t *dims)
 {
     g_autoptr(GString) header = g_string_new(NULL);
-    g_string_printf(header, "{'descr': %s, 'fortran_order': False, 'shape': (", dtype);
+    g_string_printf(header, HEADER_START, dtype);
     for (size_t i = 0; i < rank; i++)
         g_string_append_printf(header, "%s%" PRIu64, i ? ", " : "", dims[i]);
     g_string_append(header, rank == 1 ? ",), }" : "), }");
@@ -28,10 +30,10 @@ void npy_put_header(GString *out, const char *dtype, size_t rank, const uint64_t
 }
 
 /* Of version 1, which numpy writes for every such array. */
-bool npy_read_header(int fd, uint64_t *rows, bsb_shape *shape, uint64_t *offset)
+bool npy_read_header(int fd, const char *dtype, uint64_t *rows, bsb_shape *shape, uint64_t *offset)
 {
     static const char magic[] = "\x93NUMPY\x01";
-    static const char start[] = "{'descr': " NPY_FLOAT64 ", 'fortran_order': False, 'shape': (";
+    g_autofree char *start = g_strdup_printf(HEADER_START, dtype);
     uint8_t fixed[sizeof magic + 2] = {0};
     bool ok = io_read(fd, 0, sizeof fixed, fixed) && memcmp(fixed, magic, sizeof magic) == 0;
     size_t length = fixed[sizeof magic] | (size_t)fixed[sizeof magic + 1] << 8;
@@ -43,7 +45,8 @@ bool npy_read_header(int fd, uint64_t *rows, bsb_shape *shape, uint64_t *offset)
     for (; ok && rank <= BSB_MAX_RANK && g_ascii_isdigit(*at); at += strspn(at, ", "))
         dims[rank++] = g_ascii_strtoull(at, &at, 10);
     if (!rank || *at != ')')
-        return fail(EINVAL, "it is not a .npy file of float64 in C order");
+        return fail(EINVAL, "it is not a .npy file of %s in C order",
+                    same(dtype, NPY_INT64) ? "int64" : "float64");
     *rows = dims[0];
     *offset = sizeof fixed + length;
     shape->rank = rank - 1;

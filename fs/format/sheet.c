@@ -36,13 +36,29 @@ static bool check_integer(const struct sheet *sheet, const char *field, double v
     return true;
 }
 
+/* A whole number that is written out, as the ids of other data sets are, is meant to the digit. */
+static bool check_exact(const char *field, double value)
+{
+    if (fabs(value) < 0x1p53 || !isfinite(value))
+        return true;
+    const char *digits = field + strspn(field, "+-0");
+    size_t length = strspn(digits, "0123456789");
+    const char *rest = digits + length;
+    if (rest[strspn(rest, ".0")])
+        return true;
+    g_autofree char *stored = g_strdup_printf("%.0f", fabs(value));
+    return (strlen(stored) == length && strncmp(stored, digits, length) == 0) ||
+           fail(EINVAL, "would be rounded, as BSB keeps 15 digits of a number; split it in two");
+}
+
 static bool parse_number(struct sheet *sheet, enum field_type type, char *field, double *value)
 {
     if (!check_decimal_mark(sheet, field))
         return false;
     if (!real_parse(field, strlen(field), value))
         return fail(EINVAL, "is not a number");
-    return type == FIELD_REAL || isnan(*value) || check_integer(sheet, field, *value);
+    return check_exact(field, *value) &&
+           (type == FIELD_REAL || isnan(*value) || check_integer(sheet, field, *value));
 }
 
 static double intern(struct column *column, const char *text)
@@ -171,7 +187,10 @@ static void column_clear(void *item)
 
 void sheet_add_column(struct sheet *sheet, struct column_spec spec)
 {
-    struct column column = {g_strdup(spec.name), spec.type, spec.required,
+    struct column column = {g_strdup(spec.name),
+                            spec.type,
+                            spec.required,
+                            spec.other_name,
                             .texts = g_ptr_array_new_with_free_func(g_free),
                             .text_indices = g_hash_table_new(g_str_hash, g_str_equal)};
     g_array_append_val(sheet->columns, column);
@@ -190,7 +209,7 @@ struct sheet *sheet_new(const struct sheet_spec *spec)
     for (; spec->layout->columns[sheet->own_columns].name; sheet->own_columns++)
         sheet_add_column(sheet, spec->layout->columns[sheet->own_columns]);
     for (size_t i = 0; i < spec->keys.count; i++)
-        sheet_add_column(sheet, (struct column_spec){spec->keys.names[i], FIELD_REAL, false});
+        sheet_add_column(sheet, (struct column_spec){spec->keys.names[i], .type = FIELD_REAL});
     return sheet;
 }
 

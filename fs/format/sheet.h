@@ -13,15 +13,18 @@ enum field_type {
 struct column_spec {
     const char *name;
     enum field_type type;
-    bool required; /* in the header */
+    bool required;          /* in the header */
+    const char *other_name; /* which the header may have in its place, or NULL */
 };
 
 struct column {
     char *name;
     enum field_type type;
     bool required;
-    bool given;       /* the input has it */
-    GPtrArray *texts; /* the distinct ones, in order of first use */
+    const char *other_name;
+    bool given;          /* the input has it */
+    bool has_other_name; /* and calls it that */
+    GPtrArray *texts;    /* the distinct ones, in order of first use */
     GHashTable *text_indices;
 };
 
@@ -44,6 +47,7 @@ struct sheet_spec {
     row_fn *take;
     void *user;
     bsb_names skipped; /* headings to leave out, with their values. The header must have each. */
+    bool skips_others; /* and all that it does not know */
 };
 
 /* The spec's `skipped` must outlive the sheet. */
@@ -57,6 +61,9 @@ bool sheet_is_in_quotes(const struct sheet *sheet);
 
 /* Fails if the input so far ends inside quotes, or has text but no header and no row. */
 bool sheet_check_end(const struct sheet *sheet);
+
+/* Fails if the input so far is text that is no header, and is not marked as a comment. */
+bool sheet_check_no_title(const struct sheet *sheet);
 
 /* Whether a header or a first row has settled the columns: the spec's, its keys, new keys. */
 bool sheet_has_begun(const struct sheet *sheet);

@@ -3,6 +3,9 @@
 
 enum { MAX_TITLE_LINES = 100, MAX_COLUMNS = 2000 };
 
+/* Commas come last: beside another delimiter they are decimal marks. */
+static const char delimiters[] = "\t;,";
+
 /* How a line reads with one delimiter. */
 struct reading {
     char delimiter;
@@ -11,6 +14,20 @@ struct reading {
     size_t heading_field; /* of the last heading */
     bool has_number[MAX_COLUMNS];
 };
+
+static bool is_other_name(const struct column *column, const char *heading)
+{
+    return column->other_name && heading_names(heading, column->other_name);
+}
+
+/* Among the fields of the header, once that has been read. */
+static bool has_heading(const struct sheet *sheet, const char *name)
+{
+    for (size_t i = 0; sheet->header && i < sheet->record.starts->len; i++)
+        if (same(csv_unguard(record_field(&sheet->record, i)), name))
+            return true;
+    return false;
+}
 
 /* By the exact name if there is one, so that a key may differ from another in case only. */
 static int find_column(const struct sheet *sheet, const char *heading)
@@ -24,7 +41,8 @@ static int find_column(const struct sheet *sheet, const char *heading)
         bool own = i < sheet->own_columns;
         if (!own && same(column->name, name))
             return (int)i;
-        if (own ? !heading_names(name, column->name) : g_ascii_strcasecmp(column->name, name) != 0)
+        if (own ? !heading_names(name, column->name) && !is_other_name(column, name)
+                : g_ascii_strcasecmp(column->name, name) != 0)
             continue;
         if (own)
             return (int)i;
@@ -34,11 +52,13 @@ static int find_column(const struct sheet *sheet, const char *heading)
     return loose;
 }
 
-/* A column can be skipped by any of its spellings. */
+/* A column can be skipped by any of its spellings, but one that the header has means only that. */
 static bool skips(const struct sheet *sheet, const char *name, const char *heading)
 {
+    if (same(name, heading) || has_heading(sheet, name))
+        return same(name, heading);
     int column = find_column(sheet, heading);
-    return same(name, heading) || (column >= 0 && column == find_column(sheet, name));
+    return column >= 0 && column == find_column(sheet, name);
 }
 
 static bool is_skipped(const struct sheet *sheet, const char *heading)
@@ -91,10 +111,32 @@ static char *wanted_headings(const struct sheet *sheet)
     return g_string_free(names, false);
 }
 
+/* For a heading that is not the column's name as we spell it. */
+static bool check_one_meaning(const struct sheet *sheet, const char *heading, size_t target)
+{
+    const char *name = column_at(sheet, target)->name;
+    /* R's read.csv gives that name to the column of row numbers. */
+    if (same(heading, "X") && same(name, "x") && !has_heading(sheet, "Y"))
+        return fail(EINVAL, "the column 'X' could be x, or the row numbers of R; call it x, or "
+                            "leave it out, as bsbfs put --skip X does");
+    for (size_t i = sheet->own_columns; i < sheet->own_columns + sheet->spec.keys.count; i++) {
+        const char *key = column_at(sheet, i)->name;
+        bool is_meant = target < sheet->own_columns
+                            ? same(key, heading)
+                            : !g_ascii_strcasecmp(key, heading) && !has_heading(sheet, key);
+        if (i != target && is_meant)
+            return fail(EINVAL, "the column '%.80s' could be %.80s or %s%.80s; use one of those",
+                        heading, name, sheet->spec.layout->key_prefix, key);
+    }
+    return true;
+}
+
 static bool target_heading(struct sheet *sheet, const char *heading, size_t field, int *target)
 {
     const char *prefix = sheet->spec.layout->key_prefix;
     *target = is_skipped(sheet, heading) ? SKIPPED : find_column(sheet, heading);
+    if (*target == -1 && sheet->spec.skips_others)
+        *target = SKIPPED;
     if (*target == SKIPPED)
         return true;
     if (csv_is_unnamed(heading)) {
@@ -111,12 +153,18 @@ static bool target_heading(struct sheet *sheet, const char *heading, size_t fiel
     if (*target < 0) {
         *target = (int)sheet->columns->len;
         heading += g_str_has_prefix(heading, prefix) ? strlen(prefix) : 0;
-        sheet_add_column(sheet, (struct column_spec){heading, FIELD_REAL, false});
+        sheet_add_column(sheet, (struct column_spec){heading, .type = FIELD_REAL});
     }
     struct column *column = column_at(sheet, (size_t)*target);
+    if (!same(heading, column->name) && !check_one_meaning(sheet, heading, (size_t)*target))
+        return false;
+    if (column->given && column->has_other_name != is_other_name(column, heading))
+        return fail(EINVAL, "both %s and %s say which cell is meant; " SKIP_ADVICE, column->name,
+                    column->other_name);
     if (column->given)
         return fail(EINVAL, "two columns are named '%.80s'", column->name);
     column->given = true;
+    column->has_other_name = is_other_name(column, heading);
     return true;
 }
 
@@ -170,8 +218,38 @@ static bool take_own_order(struct sheet *sheet, size_t fields)
     return sheet_check_none_skipped(sheet);
 }
 
+/* Whether most of its words are numbers or headings, and several. */
+static bool is_parted_by_spaces(const struct sheet *sheet, const char *line)
+{
+    g_auto(GStrv) words = g_strsplit_set(line, " \"", MAX_COLUMNS);
+    size_t count = 0;
+    size_t fields = 0;
+    for (char **word = words; *word; word++) {
+        count += **word != '\0';
+        fields += real_parse(*word, strlen(*word), &(double){0}) || find_column(sheet, *word) >= 0;
+    }
+    return fields > 1 && fields > count / 2;
+}
+
+bool sheet_check_no_title(const struct sheet *sheet)
+{
+    if (sheet->delimiter || !sheet->title || *sheet->title == '#')
+        return true;
+    /* The next line may yet show it to be the header: see title_as_header. */
+    bool needs_more = false;
+    for (size_t i = 0; i < sheet->own_columns; i++)
+        needs_more |= column_at(sheet, i)->required;
+    for (const char *delimiter = delimiters; !needs_more && *delimiter; delimiter++)
+        if (read_with(sheet, *delimiter, sheet->title, strlen(sheet->title)).headings)
+            return true;
+    return sheet_fail_without_header(sheet) || fail_at_line(sheet->lines.number);
+}
+
 bool sheet_fail_without_header(const struct sheet *sheet)
 {
+    if (is_parted_by_spaces(sheet, sheet->title))
+        return fail(EINVAL, "'%.60s' has spaces between its fields; use commas, tabs or semicolons",
+                    sheet->title);
     g_autofree char *wanted = wanted_headings(sheet);
     return fail(EINVAL, "there is the text '%.60s', but no header that names columns among %s",
                 sheet->title, wanted);
@@ -188,9 +266,6 @@ static bool check_required(const struct sheet *sheet)
     }
     return true;
 }
-
-/* Commas come last: beside another delimiter they are decimal marks. */
-static const char delimiters[] = "\t;,";
 
 /* A line with one known heading, as id,score, may be a title as well. It was the header if the next
  * line has as many fields, and a number under that heading. Gives its delimiter then, or else 0. */

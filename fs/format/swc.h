@@ -9,7 +9,7 @@ void swc_print(GString *out, const bsb_morphology *morphology);
 #define SWC_CONVERSION(ending)                                                                     \
     "convert it to SWC: pip install morph-tool; morph-tool convert file cell." ending " cell.swc"
 
-enum { MAX_MORPHOLOGY_POINTS = 10000000 };
+enum { MAX_MORPHOLOGY_POINTS = 10000000, SWC_FIELDS = 7 };
 
 struct swc_reader {
     struct lines lines; /* feed these */

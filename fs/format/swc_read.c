@@ -4,7 +4,7 @@
 #include <inttypes.h>
 #include <math.h>
 
-enum { ID, TYPE, X, RADIUS = 5, PARENT, FIELDS };
+enum { ID, TYPE, X, RADIUS = 5, PARENT, FIELDS = SWC_FIELDS };
 enum { WIDTH = BSB_POINT_PROPERTIES + 1, NONE = -1 };
 
 struct sample {

@@ -1,6 +1,6 @@
 #include "base/watchdog.h"
 #include "mount/handlers.h"
-#include "mount/inode.h"
+#include "mount/scratch.h"
 #include "mount/workers.h"
 
 #include <fcntl.h>
@@ -171,6 +171,8 @@ bool mount_run(struct mount *mount, const struct mount_options *options)
              failed_with(0) ? "fusermount3 refused" : failure_current()->message);
     bool ok = mounted && serve(mount, session, &awaited, options->foreground);
     /* First, so that whoever sees the mount gone finds the open files stored. */
+    handles_abandon(mount);
+    scratch_keep_all(mount);
     inodes_clear(mount);
     watchdog_set_ending(NULL);
     if (mounted)

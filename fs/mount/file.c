@@ -1,6 +1,8 @@
 #include "mount/file.h"
 
 #include "edit/folders.h"
+#include "edit/import.h"
+#include "mount/emptied.h"
 #include "mount/process.h"
 #include "mount/staging.h"
 
@@ -43,12 +45,30 @@ static bool start_import(struct inode *inode, struct descriptor *file, int flags
         inodes_reserve(inode->mount, opener, inode->node->path, RESERVED_PRIVATE_INODE);
         return answer(ESTALE);
     }
+    bool fills = false;
+    if (staged_would_stream(inode->node, flags) && !inode->staged &&
+        !emptied_check(inode->mount, inode->node, opener, &fills))
+        return false;
     /* Whoever appends rows reads the table, and not those rows. */
-    if (staged_would_stream(inode->node, flags) && (flags & O_ACCMODE) == O_RDWR &&
+    if (!fills && staged_would_stream(inode->node, flags) && (flags & O_ACCMODE) == O_RDWR &&
         !(file->snapshot = content_get_sized(inode->mount->view, inode->node)))
         return false;
     file->direct_io = true;
-    return flags & O_TRUNC ? inode_truncate(inode, 0) : inode_stage(inode, flags);
+    if (!(flags & O_TRUNC) && !fills)
+        return inode_stage(inode, flags);
+    if (!inode_empty(inode, flags & O_APPEND))
+        return false;
+    emptied_note(inode->mount, inode->node, opener);
+    return true;
+}
+
+static void note_reader(struct inode *inode, pid_t opener)
+{
+    if (!inode->mount->writable || !inode->node || !import_is_possible(inode->node, IMPORT_REPLACE))
+        return;
+    emptied_forget(inode->mount, inode->node->path);
+    if (process_program(opener) == PROGRAM_REPLACES)
+        inodes_note_read(inode->mount, opener, inode->node->path);
 }
 
 static bool start(struct inode *inode, struct descriptor *file, int flags, pid_t opener)
@@ -58,7 +78,7 @@ static bool start(struct inode *inode, struct descriptor *file, int flags, pid_t
     if (file->writes && !inode->mount->writable)
         return fail(EROFS, "the mount is read-only");
     if (!file->writes)
-        inode->reader = opener;
+        note_reader(inode, opener);
     if (file->writes && inode_is_generated(inode))
         return start_import(inode, file, flags, opener);
     if (inode->is_live || (inode->is_private && inode->node)) {
@@ -161,6 +181,8 @@ bool file_write(struct descriptor *file, uint64_t offset, size_t *size, const ch
     if (syncs && inode_is_generated(inode))
         *size = whole_lines(bytes, *size);
     inode->writer = writer;
+    if (inode_is_generated(inode))
+        emptied_forget(inode->mount, inode->node->path);
     return inode_write(inode, flags & O_APPEND ? IO_HERE : offset, *size, bytes) &&
            (!syncs || inode_commit(inode, ENDING_CLOSED));
 }
@@ -180,7 +202,9 @@ bool file_flush(struct descriptor *file, struct caller closer)
         return false;
     killed = killed && inode_is_generated(inode) &&
              (closer.owner == inode->writer.owner || closer.thread == inode->writer.thread);
-    if (inode_commit(inode, killed ? ENDING_KILLED : ENDING_CLOSED))
+    bool is_unseen =
+        inode_is_generated(inode) && inode_is_dirty(inode) && !process_of(closer.thread);
+    if (inode_commit(inode, killed ? ENDING_KILLED : is_unseen ? ENDING_UNSEEN : ENDING_CLOSED))
         return true;
     /* This may have been the last close, and its release comes only after it has returned. */
     if (inode->node && inode->staged->state != STAGED_DIRTY &&

@@ -38,6 +38,8 @@ void inodes_init(struct mount *mount)
     mount->unstored = g_hash_table_new(NULL, NULL);
     mount->handles = g_hash_table_new(NULL, NULL);
     mount->reserved = g_hash_table_new_full(NULL, NULL, NULL, g_free);
+    mount->read = g_hash_table_new_full(NULL, NULL, NULL, (GDestroyNotify)g_hash_table_unref);
+    mount->emptied = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, g_free);
     g_autoptr(Node) root = node_root();
     mount->root = inode_new(mount, "", root, 0755);
 }
@@ -60,17 +62,15 @@ static void abandon_handle(void *handle, void *abandon, void *user)
     ((GDestroyNotify)abandon)(handle);
 }
 
-static void report_temporary(void *item, void *same_item, void *user)
+void handles_abandon(struct mount *mount)
 {
-    const struct inode *inode = item;
-    if (!inode->node)
-        view_log_loss(inode->mount->view, inode->path, "a temporary file ends with the mount");
+    g_hash_table_foreach(mount->handles, abandon_handle, NULL);
 }
 
 void inodes_clear(struct mount *mount)
 {
-    g_hash_table_foreach(mount->handles, abandon_handle, NULL);
-    g_hash_table_foreach(mount->unstored, report_temporary, NULL);
+    g_hash_table_unref(mount->read);
+    g_hash_table_unref(mount->emptied);
     g_hash_table_unref(mount->handles);
     g_hash_table_unref(mount->reserved);
     g_hash_table_unref(mount->unstored);
@@ -314,6 +314,25 @@ enum reservation inodes_reservation(struct mount *mount, pid_t thread, const cha
     LOCKED(mount);
     const struct reserved *reserved = g_hash_table_lookup(mount->reserved, GINT_TO_POINTER(thread));
     return reserved && same(reserved->path, path) ? reserved->what : RESERVED_NOTHING;
+}
+
+void inodes_note_read(struct mount *mount, pid_t thread, const char *path)
+{
+    LOCKED(mount);
+    GHashTable *paths = g_hash_table_lookup(mount->read, GINT_TO_POINTER(thread));
+    if (!paths) {
+        g_hash_table_foreach_remove(mount->read, is_gone, NULL);
+        paths = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
+        g_hash_table_insert(mount->read, GINT_TO_POINTER(thread), paths);
+    }
+    g_hash_table_add(paths, g_strdup(path));
+}
+
+bool inodes_has_read(struct mount *mount, pid_t thread, const char *path)
+{
+    LOCKED(mount);
+    GHashTable *paths = g_hash_table_lookup(mount->read, GINT_TO_POINTER(thread));
+    return paths && g_hash_table_contains(paths, path);
 }
 
 GPtrArray *inodes_mappable(struct mount *mount)

@@ -34,7 +34,7 @@ struct inode {
     bool is_top;      /* a directory in the root */
     bool holds_files; /* it is files/, or a folder there */
     bool is_copy; /* that a replacing program makes, which has failed if it exits with this open */
-    _Atomic pid_t maker;      /* of a directory; see name_awaited */
+    _Atomic pid_t maker;      /* of a directory, see name_awaited; of a scratch file, a process */
     _Atomic unsigned awaited; /* a bit for each of its rows */
 
     /* Under the mount's mutex. */
@@ -47,14 +47,13 @@ struct inode {
 
     /* Under `lock`, but a directory's node changes only under the mount's `folders` too. */
     pthread_rwlock_t lock;
-    struct node *node; /* NULL for a temporary or removed file, which is only its staged bytes */
+    struct node *node; /* NULL for a scratch or removed file, which is only its staged bytes */
     uint64_t version;
     unsigned opens;
     struct content *content;    /* while it is open */
     uint64_t cached_generation; /* at which the kernel may have cached pages */
     bool is_private;            /* see rule 3 */
     bool has_lent_name;         /* after a close that failed, the name shows what is stored */
-    pid_t reader;               /* the thread that last opened it for reading */
     struct caller writer;       /* the latest */
     struct staged_write *staged;
 };
@@ -62,10 +61,11 @@ struct inode {
 void inodes_init(struct mount *mount);
 void inodes_clear(struct mount *mount);
 
-/* An unmount does not wait for the releases that are on their way, so inodes_clear abandons the
- * handles that are still kept. */
+/* An unmount does not wait for the releases that are on their way, so the handles that are still
+ * kept are abandoned. */
 uint64_t handle_keep(struct mount *mount, void *handle, GDestroyNotify abandon);
 void handle_forget(struct mount *mount, void *handle);
+void handles_abandon(struct mount *mount);
 
 /* These return a reference. A new inode has no name yet. */
 struct inode *inode_new(struct mount *mount, const char *path, struct node *node, unsigned mode);
@@ -100,6 +100,10 @@ GPtrArray *inodes_below(struct mount *mount, const char *path);
 enum reservation { RESERVED_NOTHING, RESERVED_PRIVATE_INODE, RESERVED_ABSENCE };
 void inodes_reserve(struct mount *mount, pid_t thread, const char *path, enum reservation what);
 enum reservation inodes_reservation(struct mount *mount, pid_t thread, const char *path);
+
+/* Which files a thread has opened for reading, as far as that has been noted. */
+void inodes_note_read(struct mount *mount, pid_t thread, const char *path);
+bool inodes_has_read(struct mount *mount, pid_t thread, const char *path);
 
 /* The paths of the inodes that could have changed pages in a memory map. */
 GPtrArray *inodes_mappable(struct mount *mount);

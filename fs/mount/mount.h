@@ -21,6 +21,8 @@ struct mount {
     GHashTable *unstored;  /* those with a name that the network lacks */
     GHashTable *handles;   /* what the kernel has open, each with the function that abandons it */
     GHashTable *reserved;  /* by thread, the path that it is about to write */
+    GHashTable *read;      /* by thread of a replacing program, the paths that it has read */
+    GHashTable *emptied;   /* by path; see emptied.h */
     GHashTable *taken;     /* inode numbers that files have taken away from their names */
     struct stat network;   /* when it was last seen */
     struct inode *root;

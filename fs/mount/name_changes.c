@@ -5,32 +5,10 @@
 #include "edit/stored.h"
 #include "mount/names.h"
 #include "mount/process.h"
+#include "mount/scratch.h"
 #include "mount/staging.h"
 
 #include <fcntl.h>
-
-/* The names that vim, emacs, nano, sed, perl, rsync, rclone and atomic savers use beside the file
- * they save. */
-static bool is_temporary(const struct node *directory, const char *name)
-{
-    static const char *const patterns[] = {".*",          "*~",      "#*#",       "*.tmp",
-                                           "*.temp",      "*.part",  "*.partial", "sed??????",
-                                           "tmp????????", "XX??????"};
-    bool has_place = false;
-    for (const struct row *row = directory->row->children; !row_is_end(row); row++)
-        has_place |= row->generate && row->role != ROLE_NONE && row->role != ROLE_STORED_FILE;
-    bool fits = !name[strspn(name, "0123456789")];
-    for (size_t i = 0; i < G_N_ELEMENTS(patterns); i++)
-        fits = fits || g_pattern_match_simple(patterns[i], name);
-    return has_place && !directory->aliased && fits;
-}
-
-/* `*node` is NULL for a temporary name. */
-static bool place_file(const struct node *directory, const char *name, struct node **node)
-{
-    *node = node_to_be(directory, name, false);
-    return *node || (failed_with(EPERM) && is_temporary(directory, name));
-}
 
 static char *path_of(const struct inode *directory, const char *name, const struct node *node)
 {
@@ -42,10 +20,10 @@ struct descriptor *name_create(pid_t thread, struct inode *directory, const char
 {
     struct mount *mount = directory->mount;
     g_autoptr(Node) node = NULL;
-    /* What a copy brings of the files that follow from the others is dropped, as a temporary is. */
+    /* What a copy brings of the files that follow from the others is dropped. */
     unsigned awaited = name_awaited(thread, directory, name);
     directory->awaited &= ~awaited;
-    if (!place_file(directory->node, name, &node) && !awaited)
+    if (!scratch_place(mount->view, directory->node, name, false, &node) && !awaited)
         return NULL;
     /* Better now than at the close, when the bytes have been written. */
     if (node && !node_is_generated(node) && !folders_check_name(mount->view, directory->node, name))
@@ -54,6 +32,7 @@ struct descriptor *name_create(pid_t thread, struct inode *directory, const char
     g_autoptr(Inode) inode = inode_new(mount, path, node, mode & ALLPERMS);
     bool replaces = awaited || inodes_reservation(mount, thread, path) == RESERVED_ABSENCE;
     inode->is_private = inode->is_copy = replaces;
+    inode->maker = node ? 0 : process_of(thread);
     if (!inode_stage(inode, flags | O_CREAT))
         return NULL;
     if (!inode_is_generated(inode)) {
@@ -75,12 +54,19 @@ struct inode *name_make_directory(pid_t thread, struct inode *directory, const c
                                   unsigned mode)
 {
     struct view *view = directory->mount->view;
-    g_autoptr(Node) node = node_to_be(directory->node, name, true);
-    struct inode *made =
-        node && (node_role(node) == ROLE_FOLDER ? folder_make(view, node, mode & ALLPERMS)
-                                                : object_make(view, node))
-            ? name_lookup(ANY_THREAD, directory, name)
-            : NULL;
+    g_autoptr(Node) node = NULL;
+    if (!scratch_place(view, directory->node, name, true, &node))
+        return NULL;
+    if (scratch_is_folder(node)) {
+        struct inode *folder = inode_new(directory->mount, node->path, node, mode & ALLPERMS);
+        inode_set_unstored(folder, true);
+        inode_move(folder, node->path);
+        return folder;
+    }
+    struct inode *made = (node_role(node) == ROLE_FOLDER ? folder_make(view, node, mode & ALLPERMS)
+                                                         : object_make(view, node))
+                             ? name_lookup(ANY_THREAD, directory, name)
+                             : NULL;
     if (made && node_role(node) == ROLE_MORPHOLOGY && process_program(thread) == PROGRAM_REPLACES) {
         made->maker = thread;
         made->awaited = UINT_MAX;
@@ -108,14 +94,19 @@ static void mark_removed(struct inode *inode)
     inode_retire(inode, true);
 }
 
-/* mv, install and tar remove a file, or make it a backup, before they make it again. It stays until
- * the new one has been read, and only they find it gone. One that has just read the file means to
- * move it away. */
-static bool is_replacing(pid_t thread, struct inode *inode)
+/* Some programs remove a file, or make it a backup, before they make it again. It stays until the
+ * new one has been read, and only they find it gone. Most have the new one ready beside it, but mv,
+ * install and tar do not. One of those that has read the file means to move it away. */
+static bool is_replacing(pid_t thread, const struct inode *directory, struct inode *inode)
 {
-    return inode->node && import_is_possible(inode->node, IMPORT_REPLACE) &&
-           !inode_is_unstored(inode) && inode->reader != thread &&
-           process_program(thread) == PROGRAM_REPLACES;
+    struct mount *mount = inode->mount;
+    if (!inode->node || !import_is_possible(inode->node, IMPORT_REPLACE) ||
+        inode_is_unstored(inode))
+        return false;
+    if (process_program(thread) == PROGRAM_REPLACES)
+        return !inodes_has_read(mount, thread, inode->node->path);
+    return !object_can_be_renamed(inode->node) &&
+           scratch_is_ready(mount, directory->node->path, thread);
 }
 
 bool name_remove(pid_t thread, struct inode *directory, const char *name, bool is_directory)
@@ -126,10 +117,11 @@ bool name_remove(pid_t thread, struct inode *directory, const char *name, bool i
     if (!held)
         return false;
     /* Another program can have put a folder in the place of the file that the kernel means. */
-    if (inode->holds_files && !((is_directory || answer(EISDIR)) &&
-                                names_check_none_unstored(inode->mount, inode->node->path)))
+    if (inode->holds_files && !is_directory)
+        return answer(EISDIR);
+    if (is_directory && inode->node && !names_check_none_unstored(inode->mount, inode->node->path))
         return false;
-    if (is_replacing(thread, inode)) {
+    if (is_replacing(thread, directory, inode)) {
         inodes_reserve(inode->mount, thread, inode->node->path, RESERVED_ABSENCE);
         inode_retire(inode, false);
         return true;
@@ -169,8 +161,18 @@ static bool set_aside(struct inode *inode, const char *path)
     return true;
 }
 
-/* Whoever still has the temporary file open is now a writer of the generated one. */
-static bool import_temporary(struct inode *inode, const struct node *to)
+/* Any other name would pass for a rename that has not happened. */
+static bool check_is_backup(const char *path, const char *backup_path)
+{
+    g_autofree char *stem = g_path_get_basename(path);
+    g_autofree char *backup = g_path_get_basename(backup_path);
+    *strrchr(stem, '.') = '\0';
+    return strstr(backup, stem) || *backup == '.' ||
+           fail(EPERM, "this cannot be renamed, except to a backup whose name has '%s'", stem);
+}
+
+/* Whoever still has the scratch file open is now a writer of the generated one. */
+static bool import_scratch(struct inode *inode, const struct node *to)
 {
     if (!staged_store_as(inode->staged, to))
         return false;
@@ -186,14 +188,15 @@ static bool rename_locked(struct inode *inode, struct node *to, const char *path
     struct view *view = inode->mount->view;
     if (!inode->node)
         return !to ? set_aside(inode, path)
-                   : (node_is_generated(to) || answer(EXDEV)) && import_temporary(inode, to);
+                   : (node_is_generated(to) || answer(EXDEV)) && import_scratch(inode, to);
     if (!inode->is_writable || inode->node->row->children)
         return fail(EPERM, "this cannot be renamed");
     if (inode_is_generated(inode) && inode_is_unstored(inode))
         return fail(EBUSY, "it is still being written");
     if (!to)
-        return inode_is_generated(inode) ? set_aside(inode, path)
-                                         : fail(EPERM, "this name is only for temporary files");
+        return inode_is_generated(inode)
+                   ? check_is_backup(inode->node->path, path) && set_aside(inode, path)
+                   : fail(EPERM, "the network has no place for a file of this name");
     /* mv answers this by copying and removing. */
     if (to->row != inode->node->row || !to->row->suffix)
         return answer(EXDEV);
@@ -205,7 +208,11 @@ static bool rename_locked(struct inode *inode, struct node *to, const char *path
 static bool rename_object(struct inode *inode, const struct inode *directory, const char *name)
 {
     g_autoptr(Node) to = node_to_be(directory->node, name, true);
-    if (!to || !object_rename(inode->mount->view, inode->node, to, false))
+    if (!to)
+        return false;
+    if (!names_check_none_unstored(inode->mount, inode->node->path))
+        return fail(EBUSY, "it has scratch files; remove those first");
+    if (!object_rename(inode->mount->view, inode->node, to, false))
         return false;
     inode_retire(inode, false);
     return true;
@@ -220,9 +227,11 @@ bool name_rename(pid_t thread, struct inode *directory, const char *name,
         return name_rename_folder(inode, new_directory, new_name, replace);
     if (inode && S_ISDIR(inode_stat(inode).st_mode) && object_can_be_renamed(inode->node))
         return rename_object(inode, new_directory, new_name);
-    if (!inode || !place_file(new_directory->node, new_name, &to))
+    if (!inode || !scratch_place(directory->mount->view, new_directory->node, new_name, false, &to))
         return false;
     g_autofree char *path = path_of(new_directory, new_name, to);
+    if (inodes_reservation(directory->mount, thread, path) == RESERVED_ABSENCE)
+        inodes_reserve(directory->mount, thread, NULL, RESERVED_NOTHING);
     g_autoptr(Inode) replaced = inode_find(directory->mount, path);
     if (inode == replaced)
         return true;
@@ -232,7 +241,8 @@ bool name_rename(pid_t thread, struct inode *directory, const char *name,
         return false;
     if (replaced && replaced->node && replaced->node->aliased)
         return fail(EACCES, "an alias is read-only");
-    g_autofree char *backed_up = !to && is_replacing(thread, inode) ? inode_path(inode) : NULL;
+    g_autofree char *backed_up =
+        !to && is_replacing(thread, directory, inode) ? inode_path(inode) : NULL;
     if (!rename_locked(inode, to, path, replaced, replace))
         return false;
     if (backed_up)

@@ -165,9 +165,13 @@ GPtrArray *names_list(struct inode *directory)
     add_name(names, directory, "..", S_IFDIR);
     for (const struct entry *entry; (entry = cursor_next(cursor));)
         add_name(names, directory, entry->name, row_type(entry->row));
-    for (unsigned i = 0; i < unstored->len; i++)
+    for (unsigned i = 0; i < unstored->len; i++) {
+        g_autofree char *path = node_child_path(directory->node, unstored->pdata[i]);
+        g_autoptr(Inode) inode = inode_find(directory->mount, path);
         if (!cursor_has(cursor, unstored->pdata[i]))
-            add_name(names, directory, unstored->pdata[i], S_IFREG);
+            add_name(names, directory, unstored->pdata[i],
+                     inode ? inode_stat(inode).st_mode & S_IFMT : S_IFREG);
+    }
     return names;
 }
 

@@ -21,7 +21,7 @@ struct name {
 enum { DOT_NAMES = 2 };
 GPtrArray *names_list(struct inode *directory);
 
-/* Fails with ENOTEMPTY if the directory has a file that is still being made. */
+/* Fails with ENOTEMPTY if the directory has a file that is still being made, or is scratch. */
 bool names_check_none_unstored(struct mount *mount, const char *directory);
 
 /* name_changes.c */

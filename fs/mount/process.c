@@ -24,6 +24,13 @@ static uint64_t signals(const char *status, const char *heading)
     return line ? g_ascii_strtoull(line + strlen(heading), NULL, 16) : 0;
 }
 
+pid_t process_of(pid_t thread)
+{
+    g_autofree char *status = read_proc(thread, "status");
+    const char *line = status ? strstr(status, "\nTgid:") : NULL;
+    return line ? (pid_t)g_ascii_strtoll(line + strlen("\nTgid:"), NULL, 10) : 0;
+}
+
 bool process_has_fatal_signal(pid_t thread)
 {
     const uint64_t harmless = BIT(SIGCHLD) | BIT(SIGCONT) | BIT(SIGURG) | BIT(SIGWINCH) |

@@ -5,6 +5,9 @@
 #include <stdbool.h>
 #include <sys/wait.h>
 
+/* The id of its process, or 0 if it cannot be seen, as from inside a container. */
+pid_t process_of(pid_t thread);
+
 /* Whether a signal waits that will end it. Ctrl-C counts also where it is caught. */
 bool process_has_fatal_signal(pid_t thread);
 

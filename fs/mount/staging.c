@@ -39,11 +39,18 @@ bool inode_write(struct inode *inode, uint64_t offset, size_t size, const char *
            show_change(inode);
 }
 
+bool inode_empty(struct inode *inode, int flags)
+{
+    bool ok =
+        inode->staged ? staged_truncate(inode->staged, 0) : inode_stage(inode, flags | O_TRUNC);
+    return ok && show_change(inode);
+}
+
 bool inode_truncate(struct inode *inode, uint64_t size)
 {
-    bool empties = !size && !inode->staged;
-    return inode_stage(inode, empties ? O_TRUNC : 0) &&
-           (empties || staged_truncate(inode->staged, size)) && show_change(inode);
+    return size
+               ? inode_stage(inode, 0) && staged_truncate(inode->staged, size) && show_change(inode)
+               : inode_empty(inode, 0);
 }
 
 static void adopt(struct inode *inode, struct content *stored)

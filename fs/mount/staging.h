@@ -9,9 +9,11 @@ bool inode_stage(struct inode *inode, int flags);
 
 bool inode_write(struct inode *inode, uint64_t offset, size_t size, const char *bytes);
 bool inode_truncate(struct inode *inode, uint64_t size);
+/* Truncates it to nothing, for a descriptor with these flags. */
+bool inode_empty(struct inode *inode, int flags);
 bool inode_commit(struct inode *inode, enum ending ending);
 
-/* Of a stored or temporary file: at once, or with the bytes if those are not stored yet. */
+/* Of a stored or scratch file: at once, or with the bytes if those are not stored yet. */
 bool inode_set_attributes(struct inode *inode, const bsb_file_attributes *attributes);
 
 /* Copies the bytes out of the network, so that the file outlasts its name there. */

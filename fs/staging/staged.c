@@ -35,8 +35,8 @@ static bool commit_nothing(struct staged_write *staged, enum ending ending,
 
 static const struct staged_kind *kind_of(const struct node *node)
 {
-    static const struct staged_kind temporary = {.commit = commit_nothing};
-    return !node ? &temporary : node_is_generated(node) ? &staged_table : &staged_file;
+    static const struct staged_kind scratch = {.commit = commit_nothing};
+    return !node ? &scratch : node_is_generated(node) ? &staged_table : &staged_file;
 }
 
 static void set_node(struct staged_write *staged, const struct node *node)
@@ -82,6 +82,7 @@ struct staged_write *staged_new(struct view *view, const struct node *node, stru
                                     .buffer = buffer_new(view, base),
                                     .replaces = !base,
                                     .is_stream = staged_would_stream(node, flags),
+                                    .was_opened_to_append = flags & O_APPEND,
                                     .must_be_new = flags & O_EXCL};
     set_node(staged, node);
     set_base(staged, base);
@@ -133,7 +134,7 @@ bool staged_write(struct staged_write *staged, uint64_t offset, size_t size, con
         return true;
     }
     /* A copy that lacks a part must not be stored. One that had to wait can be tried again. */
-    if (!failed_with(EBUSY) && !failed_with(EINTR))
+    if (!failure_current()->is_passing && !failed_with(EINTR))
         advance(staged, CHANGE_REFUSED);
     return false;
 }

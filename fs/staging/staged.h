@@ -4,7 +4,8 @@
  * 1. A commit that succeeds has stored every byte. After one that fails they are still owed.
  * 2. Every commit takes the bytes for complete, since nobody can know whether more will follow. If
  *    more do, the next commit leaves the network as a single one would have.
- * 3. Only the death of the writer or of the daemon holds a part back.
+ * 3. Only the death of the writer or of the daemon holds a part back, or a death that could not
+ *    have been seen.
  * 4. What is still owed at the end is reported as lost. What a commit has stored stays. */
 #pragma once
 
@@ -24,6 +25,7 @@ enum ending {
     ENDING_CLOSED,  /* close, fsync or a synchronous write */
     ENDING_CUT_OFF, /* the daemon ends while the file is open */
     ENDING_KILLED,
+    ENDING_UNSEEN, /* a close, by a process that may as well have been killed */
 };
 
 struct staged_write;
@@ -48,14 +50,15 @@ struct staged_write {
     enum staged_state state;
     struct failure failure; /* why it is FAILED, HELD or REJECTED */
     struct view *view;
-    struct node *node; /* NULL for a temporary or removed file, which owes the network nothing */
+    struct node *node; /* NULL for a scratch or removed file, which owes the network nothing */
     struct buffer *buffer;
     struct content *base; /* the latest version that it has read or stored, or NULL */
     bool replaces;        /* the bytes owe nothing to what is stored */
     bool has_committed;
     bool is_stream; /* the bytes are rows to append, and not the file's content */
+    bool was_opened_to_append;
 
-    /* Of a stored or temporary file: what is to be stored with the bytes. */
+    /* Of a stored or scratch file: what is to be stored with the bytes. */
     bsb_file_attributes attributes; /* owns its texts */
     struct inherited_metadata *inherited;
     bool must_be_new;
@@ -78,7 +81,7 @@ bool staged_truncate(struct staged_write *staged, uint64_t size);
 
 bool staged_commit(struct staged_write *staged, enum ending ending);
 
-/* Stores a temporary file as `node`, to which further writes then go. Otherwise nothing changes. */
+/* Stores a scratch file as `node`, to which further writes then go. Otherwise nothing changes. */
 bool staged_store_as(struct staged_write *staged, const struct node *node);
 /* After a stored file was renamed or removed (NULL), or has got other attributes. `stored` may be
  * NULL. */

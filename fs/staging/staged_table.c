@@ -23,7 +23,9 @@ static void clear(struct staged_write *staged)
 static bool start_import(struct staged_write *staged, enum import_mode mode)
 {
     struct import *import =
-        import_new(staged->view, staged->node, (struct import_options){mode, .may_go_on = true});
+        import_new(staged->view, staged->node,
+                   (struct import_options){mode, .may_go_on = true,
+                                           .may_lack_header = staged->was_opened_to_append});
     if (!import)
         return false;
     clear(staged);
@@ -68,15 +70,19 @@ static bool change(struct staged_write *staged, uint64_t offset, size_t size, co
     if (!in_order)
         reader->fed = REWIND_AT_COMMIT;
     /* A network that is busy says nothing against the text. */
-    return !in_order || (catch_up(staged) && feed(bytes, size, reader)) || failed_with(EBUSY) ||
-           failed_with(EINTR);
+    return !in_order ||
+           (catch_up(staged) && feed(bytes, size, reader) && import_vet(reader->import)) ||
+           failure_current()->is_passing || failed_with(EINTR);
 }
 
 static bool commit(struct staged_write *staged, enum ending ending, const struct content *base,
                    struct content **stored)
 {
     struct table_reader *reader = staged->reader;
-    const char *cause = ending == ENDING_KILLED ? "the writer was killed" : "the mount has ended";
+    const char *cause = ending == ENDING_KILLED ? "the writer was killed"
+                        : ending == ENDING_CUT_OFF
+                            ? "the mount has ended"
+                            : "the writer, which /proc does not show, may have been killed";
     if (!catch_up(staged))
         return false;
     bool mid_line = import_is_mid_line(reader->import);

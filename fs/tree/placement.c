@@ -69,6 +69,16 @@ static bool add_storage(struct scope *scope, cJSON *json, const bsb_cells *cells
     return true;
 }
 
+/* Cells can also have NaN for a position, which no other file tells apart. */
+static bool add_entities(struct scope *scope, cJSON *json, const bsb_cells *cells, uint64_t count)
+{
+    AUTO_RESULT bsb_column_info *info = NULL;
+    if (!ASK(scope, bsb_placement_describe, cells, BSB_POSITION, NULL, &info))
+        return false;
+    cJSON_AddItemToObject(json, "entities", json_integer((int64_t)(count - info->stored_rows)));
+    return true;
+}
+
 bool generate_placement_info(struct scope *scope, const struct node *node, struct source *source)
 {
     bsb_cells cells = node_cells(node);
@@ -96,6 +106,8 @@ bool generate_placement_info(struct scope *scope, const struct node *node, struc
         cJSON_AddItemToObject(json, "chunks", json_integer((int64_t)layout->count));
         cJSON_AddItemToObject(json, "chunk_size", json_chunk_size(network));
         add_labels(json, sets);
+        if (!add_entities(scope, json, &cells, count))
+            return false;
     }
     add_names(json, "morphologies", morphologies);
     add_names(json, "additional", keys);

@@ -36,6 +36,18 @@ unsigned row_type(const struct row *row)
     return row->children ? S_IFDIR : row->target ? S_IFLNK : S_IFREG;
 }
 
+static int compare_chunk(const void *key, const void *item)
+{
+    bsb_chunk wanted = *(const bsb_chunk *)key;
+    bsb_chunk chunk = ((const bsb_chunk_cells *)item)->chunk;
+    return (wanted > chunk) - (wanted < chunk);
+}
+
+const bsb_chunk_cells *layout_find_chunk(const bsb_placement_layout *layout, bsb_chunk id)
+{
+    return bsearch(&id, layout->chunks, layout->count, sizeof *layout->chunks, compare_chunk);
+}
+
 char *node_child_path(const struct node *directory, const char *name)
 {
     return g_strconcat(directory->path, *directory->path ? "/" : "", name, NULL);
@@ -131,6 +143,20 @@ static bool has_ending(const char *name, const char *ending)
            g_ascii_strcasecmp(name + strlen(name) - strlen(ending), ending) == 0;
 }
 
+bool node_check_format(const struct node *directory, const char *name)
+{
+    const struct row *first = directory->row->children;
+    if (!first || first->role != ROLE_SWC)
+        return true;
+    return (!has_ending(name, ".h5") || fail(EPERM, SWC_CONVERSION("h5"))) &&
+           (!has_ending(name, ".asc") || fail(EPERM, SWC_CONVERSION("asc")));
+}
+
+bool node_check_visible(const char *name)
+{
+    return *name != '.' || fail(EPERM, "the name of a set or a morphology cannot begin with a dot");
+}
+
 struct node *node_to_be(const struct node *directory, const char *name, bool is_directory)
 {
     if (!g_utf8_validate(name, -1, NULL)) {
@@ -152,17 +178,15 @@ struct node *node_to_be(const struct node *directory, const char *name, bool is_
         if (row->name && same(row->name, name))
             return child(directory, row, name, NULL);
         if (row->suffix && has_ending(name, row->suffix)) {
+            if (row->binds == BINDS_OBJECT && !node_check_visible(name))
+                return NULL;
             g_autofree char *stored = g_strndup(name, strlen(name) - strlen(row->suffix));
             g_autofree char *shown = g_strconcat(stored, row->suffix, NULL);
             return child(directory, row, shown, stored);
         }
-        if (row->role == ROLE_SWC && (has_ending(name, ".asc") || has_ending(name, ".h5"))) {
-            failure_set(EPERM,
-                        has_ending(name, ".h5") ? SWC_CONVERSION("h5") : SWC_CONVERSION("asc"));
-            return NULL;
-        }
     }
-    failure_set(EPERM, "the network has no place for a %s of this name",
-                is_directory ? "directory" : "file");
+    if (is_directory || node_check_format(directory, name))
+        failure_set(EPERM, "the network has no place for a %s of this name",
+                    is_directory ? "directory" : "file");
     return NULL;
 }

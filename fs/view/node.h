@@ -89,6 +89,11 @@ struct node *node_resolve(struct view *view, const char *path, bool follow);
 /* The node that making `name` would give, or NULL with EPERM. It need not exist. */
 struct node *node_to_be(const struct node *directory, const char *name, bool is_directory);
 
+/* Fails with EPERM for the name of a morphology in a format that is not read. */
+bool node_check_format(const struct node *directory, const char *name);
+/* Fails with EPERM if no set or morphology may get the name. Programs hide their own files so. */
+bool node_check_visible(const char *name);
+
 /* What a node in files/ becomes when the folder `from`, which it is or lies in, becomes `to`. */
 struct node *node_moved(const struct node *node, const struct node *from, const struct node *to);
 
@@ -132,6 +137,9 @@ static inline const bsb_chunk_cells *layout_find(const bsb_placement_layout *lay
     }
     return chunk;
 }
+
+/* NULL if the set lacks it. */
+const bsb_chunk_cells *layout_find_chunk(const bsb_placement_layout *layout, bsb_chunk id);
 
 static inline bool row_is_end(const struct row *row)
 {

@@ -66,13 +66,28 @@ void view_log(struct view *view, const char *path, const char *format, ...)
         g_free(g_queue_pop_head(&view->log));
 }
 
-void view_log_loss(struct view *view, const char *path, const char *cause)
+void view_announce(struct view *view, const char *path, const char *event, const char *detail)
 {
-    view_log(view, path, "not stored: %s", cause);
+    view_log(view, path, "%s %s", event, detail);
     g_autofree char *text =
-        g_strdup_printf("%s: %s: not stored: %s", bsb_engine_path(view->engine), path, cause);
+        g_strdup_printf("%s: %s: %s %s", bsb_engine_path(view->engine), path, event, detail);
     g_autofree char *line = one_line(text);
     syslog(LOG_WARNING, "%s", line);
+}
+
+void view_log_loss(struct view *view, const char *path, const char *cause)
+{
+    view_announce(view, path, "not stored:", cause);
+}
+
+void view_tell(struct view *view, const char *format, ...)
+{
+    if (!view->policy.told)
+        return;
+    va_list arguments;
+    va_start(arguments, format);
+    g_string_append_vprintf(g_string_append(view->policy.told, "; "), format, arguments);
+    va_end(arguments);
 }
 
 static bool enter(struct scope *scope, struct view *view, bsb_mode mode)
@@ -110,12 +125,15 @@ bool scope_write(struct scope *scope, struct view *view)
 {
     watchdog_add_thread();
     g_assert(!outermost && !view->pinned);
-    return enter(scope, view, BSB_WRITE);
+    return enter(scope, view, BSB_WRITE) &&
+           (!view->policy.before || view->policy.before(scope, view->policy.user));
 }
 
 bool scope_commit(struct scope *scope)
 {
-    return engine_ok(leave(scope, true));
+    const struct write_policy *policy = &scope->view->policy;
+    return scope_judge(scope) && (!policy->after || policy->after(scope, policy->user)) &&
+           engine_ok(leave(scope, !policy->is_dry_run));
 }
 
 void scope_end(struct scope *scope)

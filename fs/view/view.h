@@ -8,6 +8,19 @@
 
 #define NS_PER_S G_GINT64_CONSTANT(1000000000)
 
+struct scope;
+
+/* How a command wants its write scope to go. A mount has the default, which is all zero. */
+struct write_policy {
+    bool forces;     /* it is not judged */
+    bool is_dry_run; /* it is dropped in place of its commit */
+    /* These may be NULL. They run in the scope, before and after the edit, and can refuse it. */
+    bool (*before)(struct scope *scope, void *user);
+    bool (*after)(struct scope *scope, void *user);
+    void *user;
+    GString *told; /* see view_tell; may be NULL */
+};
+
 struct view {
     bsb_engine *engine;
     const char *staging;
@@ -18,6 +31,7 @@ struct view {
     struct cache *texts;      /* printed segments */
     struct cache *memos;      /* see sonata/memo.h */
     bsb_observer observer;    /* its `progress` hears of long passes */
+    struct write_policy policy;
     _Atomic uint64_t requests, bytes_read;
     _Atomic uint64_t overwrites_seen;
     pthread_mutex_t mutex; /* for what follows */
@@ -38,6 +52,11 @@ void view_log(struct view *view, const char *path, const char *format, ...) G_GN
 /* The same, and to syslog, for written data that is dropped. errors.log ends with the mount. */
 void view_log_loss(struct view *view, const char *path, const char *cause);
 
+/* The same for other news that must outlast it. */
+void view_announce(struct view *view, const char *path, const char *event, const char *detail);
+/* Adds to what a command says that it has changed. */
+void view_tell(struct view *view, const char *format, ...) G_GNUC_PRINTF(2, 3);
+
 /* A read scope, which is a stay inside the lease, or a write scope. A read scope that begins within
  * another scope shares that. */
 struct scope {
@@ -50,7 +69,9 @@ struct scope {
 
 bool scope_read(struct scope *scope, struct view *view);
 bool scope_write(struct scope *scope, struct view *view);
-/* Ends a write scope. One that ends in any other way is aborted. */
+/* Fails if the write scope has added a fault, and says what to do instead. */
+bool scope_judge(struct scope *scope);
+/* Judges a write scope, and ends it. One that fails here, or ends in any other way, is aborted. */
 bool scope_commit(struct scope *scope);
 void scope_end(struct scope *scope);
 

@@ -2,6 +2,10 @@
  * time, and need no sorting. */
 #include "whole/extract.h"
 
+#include "edit/cell_columns.h"
+#include "edit/source_ids.h"
+#include "view/node.h"
+
 #include "format/json.h"
 
 enum { STEP_ROWS = 1 << 14 };
@@ -9,8 +13,6 @@ enum { STEP_ROWS = 1 << 14 };
 /* What the source holds is copied, also where we would not make it: a name with a slash, or cells
  * whose morphology is gone. */
 enum { COPY_FLAGS = BSB_AS_STORED | BSB_FORCE };
-
-static const char source_id[] = "source_id";
 
 struct job {
     struct part *part;
@@ -28,124 +30,37 @@ static bool advance(struct job *job, const char *step, uint64_t rows)
 
 /* ---- Cells ---- */
 
-struct cut {
-    struct scope *source;
-    bsb_cells cells;
-    uint64_t count, kept;
-    const int32_t *rows;
-    GPtrArray *memory;
-};
-
-static void *cut_allocate(const struct cut *cut, uint64_t width)
+static bool copy_chunk(struct job *job, const struct part_type *type, const bsb_chunk_cells *chunk)
 {
-    void *values = allocate(cut->count, width * sizeof(double));
-    g_ptr_array_add(cut->memory, values);
-    return values;
-}
-
-static bool read_column(const struct cut *cut, bsb_column kind, const char *key, void *values)
-{
-    const bsb_cells *cells = &cut->cells;
-    switch (kind) {
-    case BSB_POSITION:
-        return ASK(cut->source, bsb_placement_read_positions, cells, 0, cut->count, values);
-    case BSB_ROTATION:
-        return ASK(cut->source, bsb_placement_read_rotations, cells, 0, cut->count, values);
-    case BSB_MORPHOLOGY:
-        return ASK(cut->source, bsb_placement_read_morphologies, cells, 0, cut->count, values);
-    case BSB_LABELS:
-        return ASK(cut->source, bsb_placement_read_labels, cells, 0, cut->count, values);
-    default:
-        return ASK(cut->source, bsb_placement_read_additional, cells, key, 0, cut->count, values);
-    }
-}
-
-/* The values of the cells that stay. There are none if the chunk does not store the column. */
-static bool cut_column(const struct cut *cut, bsb_column kind, bsb_additional *column)
-{
-    AUTO_RESULT bsb_column_info *info = NULL;
-    if (!ASK(cut->source, bsb_placement_describe, &cut->cells, kind, column->key, &info))
+    int32_t *new_rows = type->rows + chunk->first_id;
+    g_autofree uint64_t *rows = allocate(chunk->cells, sizeof *rows);
+    g_autofree double *ids = allocate(chunk->cells, sizeof *ids);
+    if (!rows || !ids)
         return false;
-    column->shape = info->shape;
-    if (!info->stored_rows)
-        return true;
-    double *values = cut_allocate(cut, info->width);
-    if (!values || !read_column(cut, kind, column->key, values))
-        return false;
-    for (uint64_t i = 0; i < cut->count; i++)
-        if (cut->rows[i] != DROPPED)
-            memmove(values + (uint64_t)cut->rows[i] * info->width, values + i * info->width,
-                    info->width * sizeof *values);
-    column->data = (bsb_floats){cut->kept, values};
-    return true;
-}
-
-static bsb_integers integers_of(bsb_floats column)
-{
-    return (bsb_integers){column.rows, (const int64_t *)column.values};
-}
-
-static bool copy_chunk(struct job *job, const struct part_type *type, const bsb_chunk_cells *chunk,
-                       const bsb_names *keys, const bsb_labelsets *sets)
-{
-    int32_t *rows = type->rows + chunk->first_id;
-    g_autoptr(GPtrArray) memory = g_ptr_array_new_with_free_func(g_free);
-    struct cut cut = {
-        job->source, {type->name, .chunks = {1, &chunk->chunk}}, chunk->cells, 0, rows, memory};
-    double *ids = cut_allocate(&cut, 1);
-    for (uint64_t i = 0; ids && i < cut.count; i++) {
-        if (rows[i] != DROPPED) {
-            ids[cut.kept] = (double)(chunk->first_id + i);
-            rows[i] = (int32_t)cut.kept++;
+    size_t kept = 0;
+    for (uint64_t i = 0; i < chunk->cells; i++) {
+        ids[i] = (double)(chunk->first_id + i);
+        if (new_rows[i] != DROPPED) {
+            rows[kept] = i;
+            new_rows[i] = (int32_t)kept++;
         }
     }
-    if (!ids || !cut.kept)
-        return ids;
-    bsb_additional fixed[BSB_ADDITIONAL] = {0};
-    g_autofree bsb_additional *additional = g_new0(bsb_additional, keys->count + 1);
-    additional[0] = (bsb_additional){source_id, .data = {cut.kept, ids}};
-    size_t used = 1;
-    AUTO_RESULT bsb_names *names = NULL;
-    bool ok = ASK(job->source, bsb_placement_morphologies, &cut.cells, &names);
-    for (bsb_column kind = BSB_POSITION; ok && kind < BSB_ADDITIONAL; kind++)
-        ok = cut_column(&cut, kind, &fixed[kind]);
-    for (size_t i = 0; ok && i < keys->count; i++) {
-        additional[used].key = keys->names[i];
-        ok = same(keys->names[i], source_id) || cut_column(&cut, BSB_ADDITIONAL, &additional[used]);
-        used += additional[used].data.values != NULL;
-    }
-    if (!ok)
+    if (!kept)
+        return true;
+    g_autoptr(CellColumns) columns = cell_columns_load(job->source, type->name, chunk->chunk);
+    if (!columns)
         return false;
-    bsb_batch batch = {
-        .chunk = chunk->chunk,
-        .entities = fixed[BSB_POSITION].data.values ? 0 : cut.kept,
-        .positions = fixed[BSB_POSITION].data,
-        .rotations = fixed[BSB_ROTATION].data,
-        .labels = integers_of(fixed[BSB_LABELS].data),
-        .labelsets = *sets,
-        .additional_count = used,
-        .additional = additional,
-    };
-    /* An append would make up rotations for cells that have a morphology and none. */
-    bsb_batch shapes = {.chunk = chunk->chunk,
-                        .morphologies = integers_of(fixed[BSB_MORPHOLOGY].data),
-                        .morphology_names = *names};
-    job->report->cells.kept += cut.kept;
-    return ASK(job->target, bsb_placement_append, type->name, &batch, COPY_FLAGS) &&
-           (!shapes.morphologies.values ||
-            ASK(job->target, bsb_placement_update, type->name, &shapes, COPY_FLAGS));
+    cell_columns_set_key(columns, SOURCE_ID, g_steal_pointer(&ids));
+    job->report->cells.kept += kept;
+    return cell_columns_append(columns, job->target, chunk->chunk, rows, kept, 0);
 }
 
 static bool copy_cells(struct job *job, struct part_type *type)
 {
-    AUTO_RESULT bsb_names *keys = NULL;
-    AUTO_RESULT bsb_labelsets *sets = NULL;
     bool ok = part_load(job->part, type) &&
-              ASK(job->source, bsb_placement_keys, type->name, &keys) &&
-              ASK(job->source, bsb_placement_labelsets, type->name, &sets) &&
               ASK(job->target, bsb_placement_create, type->name, COPY_FLAGS);
     for (size_t i = 0; ok && i < type->layout->count; i++)
-        ok = copy_chunk(job, type, &type->layout->chunks[i], keys, sets) &&
+        ok = copy_chunk(job, type, &type->layout->chunks[i]) &&
              advance(job, type->name, type->layout->chunks[i].cells);
     return ok;
 }
@@ -158,17 +73,9 @@ struct end {
     uint64_t cells;
 };
 
-static int compare_chunk(const void *key, const void *item)
-{
-    bsb_chunk wanted = *(const bsb_chunk *)key;
-    bsb_chunk chunk = ((const bsb_chunk_cells *)item)->chunk;
-    return (wanted > chunk) - (wanted < chunk);
-}
-
 static struct end end_of(const struct part_type *type, bsb_chunk id)
 {
-    const bsb_chunk_cells *chunk =
-        bsearch(&id, type->layout->chunks, type->layout->count, sizeof *chunk, compare_chunk);
+    const bsb_chunk_cells *chunk = layout_find_chunk(type->layout, id);
     return chunk ? (struct end){type->rows + chunk->first_id, chunk->cells} : (struct end){0};
 }
 

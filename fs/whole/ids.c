@@ -8,20 +8,20 @@
 #include <inttypes.h>
 #include <math.h>
 
-/* With the further names, the header of a cells.csv is known for one even if no row follows. Other
- * headings are taken as they are, since none begins with a line break. */
-static const struct layout id_columns = {(const struct column_spec[]){{"id", FIELD_INTEGER, true},
-                                                                      {"chunk", FIELD_TEXT, false},
-                                                                      {"labels", FIELD_TEXT, false},
-                                                                      {0}},
-                                         "\n"};
+/* With the further names, the header of a cells.csv is known for one even if no row follows. */
+static const struct layout id_columns = {.columns = (const struct column_spec[]){
+                                             {"id", FIELD_INTEGER, .required = true},
+                                             {"chunk", .type = FIELD_TEXT},
+                                             {"labels", .type = FIELD_TEXT},
+                                             {0},
+                                         }};
 
 /* The start of the input is kept until it has shown how all of it is to be read. */
 struct reader {
     const struct part *part;
     struct part_type *type;
     GString *start;
-    GPtrArray *names; /* the columns to skip, or the keys of cells.csv */
+    GPtrArray *names; /* the keys of cells.csv */
     struct sheet *sheet;
 };
 
@@ -59,25 +59,11 @@ static bool feed_sheet(struct sheet *sheet, const char *text, size_t length)
     return lines_feed(sheet_lines(sheet), text, length);
 }
 
-static bool pass_row(struct sheet *sheet, double *values, void *user)
-{
-    return true;
-}
-
-/* A trial finds the other columns, whatever they hold. The real reading reports what is wrong. */
 static bool begin_table(struct reader *reader)
 {
-    const GString *start = reader->start;
-    struct sheet *trial = sheet_new(&(struct sheet_spec){&id_columns, .take = pass_row});
-    if (feed_sheet(trial, start->str, start->len))
-        lines_finish(sheet_lines(trial));
-    for (size_t i = CELL_ID + 1; i < sheet_width(trial); i++)
-        if (sheet_column(trial, i)->given)
-            g_ptr_array_add(reader->names, g_strdup(sheet_column(trial, i)->name));
-    sheet_free(trial);
-    reader->sheet = sheet_new(&(struct sheet_spec){&id_columns, .take = drop_id, .user = reader,
-                                                   .skipped = names_of(reader->names)});
-    return feed_sheet(reader->sheet, start->str, start->len);
+    reader->sheet = sheet_new(
+        &(struct sheet_spec){&id_columns, .take = drop_id, .user = reader, .skips_others = true});
+    return feed_sheet(reader->sheet, reader->start->str, reader->start->len);
 }
 
 /* Where the first line is that is neither blank nor a comment, and how many come before it. */

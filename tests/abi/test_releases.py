@@ -10,6 +10,7 @@ import shutil
 from pathlib import Path
 from xml.etree import ElementTree
 
+import polars
 import pytest
 
 from support import networks
@@ -59,12 +60,17 @@ def files_in(folder):
 
 def as_first_released(table):
     """0.1.0 wrote a whole coordinate as 1, where 1.0 is right."""
-    return re.sub(rb"(?<=\d)\.0(?=[,e])", b"", table)
+    return re.sub(rb"(?<=\d)\.0(?=[,e\n])", b"", table)
 
 
 def assert_shows_what_the_release_did(network, release, copy):
     bsbfs("get", network, "/", copy)
     expected, found = files_in(release / "tree"), files_in(copy)
+    # The folders of chunks are no longer listed, but are found by name.
+    for name in filter(re.compile(r"/(chunks|out|inc)/\d+/").search, expected):
+        found[name] = bsbfs("cat", network, name).stdout
+    # docs/changelog.md has what became of the models.
+    expected = {name: data for name, data in expected.items() if not name.startswith("sonata/")}
     for tree in expected, found:
         for name in filter(lambda name: name.endswith(("cells.csv", "points.csv")), tree):
             tree[name] = as_first_released(tree[name])
@@ -72,6 +78,8 @@ def assert_shows_what_the_release_did(network, release, copy):
     for name, content in expected.items():
         if name.endswith("/info.json"):  # It may gain members.
             assert json.loads(found[name]).items() >= json.loads(content).items(), name
+        elif name.endswith(".parquet"):  # It names the release that wrote it.
+            assert polars.read_parquet(found[name]).equals(polars.read_parquet(content)), name
         else:
             assert found[name] == content, name
     bsbfs("check", network)

@@ -269,6 +269,7 @@ NOTED = {
         element(f"{CELLS}/0/morphology", np.s_[:], -1),
         f"branch {LINKS}",
         "branch /connectivity/inhibition",
+        f"morphology {CELLS}",
     ),
     "breadth first": (
         element(f"{TALL}/graph", np.s_[:, 1], [-1, 0, 0, 1, 1, 2, 2]),
@@ -306,8 +307,10 @@ def test_what_the_commands_write_passes(network, tmp_path):
         bsbfs("put", *flags, network, path, tmp_path / "input")
 
     put("morphologies/new.swc", "1 1 0 0 0 2 -1\n2 3 0 4 0 1 1\n")
-    put(f"{CELLS[1:]}/cells.csv", "x,y,z,labels\n1,1,1,new\n-70,1,1,\n", "--append")
-    put("placement/L2-3 básket/cells.csv", "x,y,z,morphology\n1,1,1,new\n", "--append")
+    put(
+        f"{CELLS[1:]}/cells.csv", "x,y,z,morphology,labels\n1,1,1,new,a\n-70,1,1,new,\n", "--append"
+    )
+    put("placement/L2-3 básket/cells.csv", "x,y,z,gain\n1,1,1,7\n", "--append")
     put(f"{LINKS[1:]}/connections.csv", "pre,post\n0,775\n775,40\n", "--append")
     put("files/empty", "")
     bsbfs("rm", network, "morphologies/spare.swc")

@@ -23,7 +23,8 @@ def test_the_examples_give_what_the_page_shows(bsb7, network):
 
 def test_the_page_lists_every_kind_of_finding():
     source = "".join(path.read_text() for path in (ROOT / "engine/check").glob("*.c"))
-    calls = r'(?:check_(?:fault|note|blame|find)|give_up)\([^";]*"([a-z]+)",'
+    starts = r"(?:check_(?:fault|note|blame|find)|give_up|note_strays)\(|{\s*(?:BSB_|severity)"
+    calls = rf'(?:{starts})[^";]*"([a-z]+)",'
     table = (ROOT / "docs/checking.md").read_text().split("| Kind |")[1].split("\n\n")[0]
     listed = {
         kind for row in table.splitlines() for kind in re.findall(r"`(\w+)`", row.split(" | ")[0])

@@ -211,7 +211,7 @@ def test_bsb_can_still_append(judge, network, tmp_path, flags):
     bsbfs("compact", network, *flags)
     np.testing.assert_equal(judge(append, network), judge(append, untouched))
     tables = {
-        "placement/pyramidal/cells.csv": "x,y,z\n1,2,3\n",
+        "placement/pyramidal/cells.csv": "x,y,z,morphology\n1,2,3,tall\n",
         "connectivity/inhibition/connections.csv": "pre,post\n0,1\n",
     }
     for path in network, untouched:

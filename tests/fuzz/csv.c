@@ -14,8 +14,8 @@ static struct sheet *read_sheet(const struct layout *layout, const char *bytes, 
                                 size_t step, uint64_t *hash)
 {
     const char *keys[] = {"depth", "Depth", "x"};
-    struct sheet *sheet = sheet_new(
-        &(struct sheet_spec){layout, {layout->key_prefix ? 3 : 0, keys}, false, take, hash, {0}});
+    struct sheet *sheet = sheet_new(&(struct sheet_spec){
+        layout, {layout->key_prefix ? 3 : 0, keys}, false, take, hash, .skipped = {0}});
     bool ok = true;
     for (size_t at = 0; ok && at < size; at += step)
         ok = lines_feed(sheet_lines(sheet), bytes + at, MIN(step, size - at));

@@ -13,8 +13,8 @@ int main(int argc, char **argv)
     MPI_Comm_rank(MPI_COMM_WORLD, &rank);
     bsb_status status = bsb_engine_open_mpi(argv[1], BSB_NO_SYNC, MPI_COMM_WORLD, &engine);
     for (long round = 0; status == BSB_OK && round < strtol(argv[2], NULL, 10); round++) {
-        bsb_location pre = {2 + rank, round, 0};
-        bsb_location post = {0, 0, 0};
+        bsb_location pre = {2 + rank, -1, round};
+        bsb_location post = {0, -1, -1};
         status = bsb_connect(engine, NULL, "silent", NULL, NULL, (bsb_locations){1, &pre},
                              (bsb_locations){1, &post}, 0);
     }

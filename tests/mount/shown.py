@@ -6,6 +6,7 @@ import fcntl
 import io
 import json
 import os
+import tempfile
 from contextlib import contextmanager
 from pathlib import Path
 
@@ -50,8 +51,11 @@ def cat(network, path):
 
 
 def put(network, path, content, *flags, **options):
-    content = content.encode() if isinstance(content, str) else content
-    return bsbfs("put", "-o", "nosync", *flags, network, path, "-", input=content, **options)
+    """From a file, which has an end."""
+    with tempfile.TemporaryFile() as file:
+        file.write(content.encode() if isinstance(content, str) else content)
+        file.seek(0)
+        return bsbfs("put", "-o", "nosync", *flags, network, path, "-", stdin=file, **options)
 
 
 def shell(command, folder, **options):

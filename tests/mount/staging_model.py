@@ -317,10 +317,7 @@ class Cells(Table):
         def chunk(row):
             return row[2] // CHUNK_SIZE
 
-        cells = sorted(self.before * self.appends + [(*row, []) for row in rows], key=chunk)
-        if self.appends or list(map(chunk, cells)) != list(map(chunk, self.before)):
-            return cells
-        return [(*new[:3], old[3]) for new, old in zip(cells, self.before, strict=True)]
+        return sorted(self.before * self.appends + [(*row, []) for row in rows], key=chunk)
 
 
 def main(network, mount, first, count):

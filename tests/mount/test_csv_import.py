@@ -60,7 +60,7 @@ def test_csv_reads_like_the_clean_file(network, spelling):
         (CELLS, "x,y,z\n1,2,\n", "line 2: a position needs all"),
         (CELLS, "x,y,z\n1,2,3 um\n", "'3 um' in column 'z' is not a number"),
         (CELLS, "x,y,z\n1,2,1e9\n", "line 2:"),
-        (CELLS, "x,y,z,X\n1,2,3,4\n", "line 1: two columns are named 'x'"),
+        (CELLS, "x,y,z,Z\n1,2,3,4\n", "line 1: two columns are named 'z'"),
         (CELLS, "x,y,z,,depth\n1,2,3,4,5\n", "field 4, '4', is in no named column"),
         (CELLS, "chunk,x,y,z\n4.29497E+09,1,2,3\n", "has lost digits"),
         (CELLS, "chunk,x,y,z\n0,1,2,3\n0,,,\n", "both with and without a position"),
@@ -75,7 +75,15 @@ def test_csv_reads_like_the_clean_file(network, spelling):
         (CELLS, "x,y," + ",".join(map("k{}".format, range(3000))) + "\n", "at most 2000 columns"),
         (CELLS, "0,0,0,1,2,3,,,,,\n", "11 fields and no header, but the file has 10 columns"),
         (CELLS, "x;y;z\n1.234;2;3\n", "every point may separate thousands"),
-        (LINKS, "pre,post,pre_point\n1,2,9007199254740993\n", "not a whole number"),
+        (LINKS, "pre,post,pre_point\n1,2,9007199254740993\n", "would be rounded"),
+        (CELLS, "x,y,z,root\n1,2,3,864691135474648897\n", "'root' would be rounded"),
+        (CELLS, "x,y,z,root\n1,2,3,-9007199254740993.0\n", "'root' would be rounded"),
+        (CELLS, '"X","y","z"\n1,2,3\n', "'X' could be x, or the row numbers of R"),
+        (CELLS, "x y z\n1 2 3\n", "has spaces between its fields"),
+        (CELLS, '"x" "y" "z"\n"1" 1 2 3\n', "has spaces between its fields"),
+        (CELLS, b"PAR1\x15\x04\x15\n\x00\xff", "this is a Parquet file"),
+        (LINKS, "pre,pre_source_id,post\n1,2,3\n", "both pre and pre_source_id"),
+        (LINKS, "pre_source_id,post\n1,2\n", "have no source_id"),
         (LINKS, "pre;post\n1.000;2\n", "may separate thousands"),
         (LINKS, "pre,post\n1.5,2\n", "not a whole number"),
         (LINKS, "pre,post\n1,257\n", "line 2: post is 257, but that type has 257 cells"),
@@ -97,8 +105,8 @@ def test_what_could_be_misread_is_refused(network, sample, path, text, cause):
 
 def test_rows_without_a_header_go_by_the_files_order(network):
     put(network, LINKS, "3,1,2,4,,\n", "--append")
-    put(network, LINKS, "5;-1;-1;6,0;0;1\n", "--append")
-    assert cat(network, LINKS).split()[1:] == [b"3,1,2,4,-1,-1", b"5,-1,-1,6,0,1"]
+    put(network, LINKS, "5;0;1;6,0;-1;-1\n", "--append")
+    assert cat(network, LINKS).split()[1:] == [b"3,1,2,4,-1,-1", b"5,0,1,6,-1,-1"]
     assert "a header is needed" in put(network, LINKS, "3,1,2,4,0,0\n", status=1).stderr
 
 
@@ -112,7 +120,12 @@ def test_a_header_of_other_words_is_told_the_headings(network, flags):
 def test_na_is_text_only_in_quotes(network, delimiter):
     put(network, "morphologies/NA.swc", "1 1 0 0 0 1 -1\n")
     rows = ['""|x|y|z|morphology|labels', '"a|""b"|1|2|3|NA| "NA"', '"NA"|1|2|3|"NA"|NA']
-    put(network, CELLS, "\n".join([*rows, '"two\nlines"|1|2|3|NA|NA']).replace("|", delimiter))
+    put(
+        network,
+        CELLS,
+        "\n".join([*rows, '"two\nlines"|1|2|3|NA|NA']).replace("|", delimiter),
+        "--force",
+    )
     texts = [(row["morphology"], row["labels"]) for row in table(cat(network, CELLS))]
     assert texts == [("", "NA"), ("NA", ""), ("", "")]
 
@@ -124,7 +137,8 @@ def test_awkward_text_comes_back_as_it_went(network):
         "''quoted",
         "'@a;b",
         '"NA"',
-        '" padded "',
+        r"\u0020 padded \u0020",
+        r"a\\u0020b;c\\\u0020",
         '"two\r\nlines"',
         '"say ""hi"""',
     ]
@@ -149,5 +163,27 @@ def test_headings_may_be_words(network):
 
 
 def test_ids_as_numpy_and_r_write_them(network):
-    put(network, CELLS, "chunk,x,y,z\n1e+05,1,2,3\n2.814749767106550000e+14,-1,-1,-1\n")
+    put(network, CELLS, "chunk\n1e+05\n2.814749767106550000e+14\n")
     assert [row["chunk"] for row in table(cat(network, CELLS))] == ["100000", "281474976710655"]
+
+
+def test_spaces_around_a_label_are_no_part_of_it(network):
+    put(network, CELLS, 'x,y,z,labels\n1,2,3," deep ; layer 4;  ;"\n')
+    assert table(cat(network, CELLS))[0]["labels"] == "deep;layer 4"
+
+
+def test_long_numbers_that_can_be_stored_are(network):
+    put(network, CELLS, f"x,y,z,big\n1,2,3,{2**60}\n1,2,3,1e30\n")
+    assert [float(row["big"]) for row in table(cat(network, CELLS))] == [2**60, 1e30]
+
+
+def test_the_row_numbers_of_r_can_be_skipped_beside_x(network):
+    put(network, CELLS, "X,x,y,z\n7,1,2,3\n", "--skip", "X")
+    assert table(cat(network, CELLS))[0]["x"] == "1.0"
+
+
+@pytest.mark.parametrize("heading", ["Gain", "Labels"])
+def test_a_heading_that_fits_two_columns_is_refused(network, heading):
+    put(network, CELLS, "x,y,z,gain,GAIN,additional/Labels\n1,2,3,4,5,6\n")
+    said = put(network, CELLS, f"id,{heading}\n0,7\n", "--update", status=1).stderr
+    assert f"the column '{heading}' could be" in said

@@ -23,7 +23,7 @@ def test_two_mounts_and_an_mpi_job_lose_nothing(mount, network):
         while rounds < 20 or not job.done():
             (mounted / f"files/{number}-{rounds}").write_text(f"{number} {rounds}")
             for path, row in [
-                (LINKS, f"{number},{rounds},0,0,0,0\n"),
+                (LINKS, f"{number},-1,{rounds},0,-1,-1\n"),
                 ("files/log", f"{number} {rounds}\n"),
             ]:
                 with open(mounted / path, "a") as file:
@@ -36,7 +36,7 @@ def test_two_mounts_and_an_mpi_job_lose_nothing(mount, network):
         job = pool.submit(mpirun, 2, BUILD / "tests/mount/append_job", network, 30)
         written = sum(pool.map(write, both, range(2)), [])
         job.result()
-    links = [(int(row["pre"]), int(row["pre_branch"])) for row in table(cat(network, LINKS))]
+    links = [(int(row["pre"]), int(row["pre_point"])) for row in table(cat(network, LINKS))]
     assert sorted(links) == sorted(
         [*written, *((2 + rank, round) for rank in range(2) for round in range(30))]
     )
@@ -124,7 +124,7 @@ def test_readers_and_writers_of_one_mount_do_not_disturb_each_other(mount, netwo
             own.with_suffix(".tmp").rename(own)
             assert own.read_text() == f"{number} {round}"
             with open(mounted / LINKS, "a") as file:
-                file.write(f"{number},{round},0,0,0,0\n")
+                file.write(f"{number},0,0,{round},-1,-1\n")
             os.write(shared, b"%d\n" % number)
             os.fsync(shared)
             assert (mounted / long).read_bytes() == expected

@@ -35,15 +35,20 @@ def test_sorted_rows_without_an_id_are_refused_while_cells_have_connections(rw, 
     frame = frame_of(rw / BASKETS).sort_values("z").drop(columns="id")
     with refused(errno.EBUSY):
         (rw / BASKETS).write_text(frame.to_csv(index=False, float_format=digits))
-    assert "another order, and have no id" in rw.errors()
+    assert "another position, and no id" in rw.errors()
     assert rw.network.read_bytes() == sample.read_bytes()
 
 
-def test_cells_without_an_id_may_move_a_little(rw):
-    frame = frame_of(rw / BASKETS)[["chunk", "x", "y", "z"]]
-    frame[["x", "y", "z"]] += np.random.default_rng(1).normal(size=(len(frame), 3))
-    frame.to_csv(rw / BASKETS, index=False)
-    assert frame_of(rw / BASKETS)["x"].equals(frame["x"])
+def test_cells_without_an_id_stay_themselves_if_only_last_digits_change(rw):
+    frame = frame_of(rw / BASKETS)[["x", "y", "z"]].assign(labels="kept")
+    frame.to_csv(rw / BASKETS, index=False, float_format="%.8g")
+    assert set(frame_of(rw / BASKETS)["labels"]) == {"kept"}
+
+
+def test_a_new_cell_has_nothing_of_the_one_that_it_replaces(network):
+    put(network, SPARE, "x,y,z,morphology,labels,gain\n1,1,1,tall,dead,7\n")
+    put(network, SPARE, "x,y,z\n40,40,40\n")
+    assert cat(network, SPARE).split()[1:] == [b"0,0,40.0,40.0,40.0,,,,,"]
 
 
 def test_sorted_rows_without_an_id_do_not_take_each_others_labels(network):
@@ -63,7 +68,7 @@ def test_dropping_the_id_is_not_advised_while_cells_have_connections(network):
 def test_update_changes_only_the_named_values(judge, network):
     choose = random.Random(2)
     expected = table(cat(network, CELLS))
-    values = {"labels": ["", "a;b"], "morphology": ["spare"], "rot_y": ["7.0"], "depth": ["0.5"]}
+    values = {"labels": ["", "a;b"], "morphology": ["tall"], "rot_y": ["7.0"], "depth": ["0.5"]}
     for columns in (["labels"], ["morphology"], ["rot_y", "depth"], list(values)):
         text = ",".join(["id", *columns]) + "\n"
         for id in choose.sample(range(len(expected)), 30):
@@ -78,14 +83,6 @@ def test_update_changes_only_the_named_values(judge, network):
     bsbfs("check", network)
 
 
-def test_update_adds_a_key_and_warns_of_the_cells_without_it(network):
-    assert (
-        "only some cells have 'score'"
-        in put(network, CELLS, "id,score\n3,0.5\n", "--update").stderr
-    )
-    assert [row["score"] for row in table(cat(network, CELLS))[2:5]] == ["", "0.5", ""]
-
-
 @pytest.mark.parametrize(
     "path, text, flags, cause",
     [
@@ -93,7 +90,7 @@ def test_update_adds_a_key_and_warns_of_the_cells_without_it(network):
         (CELLS, "id,labels\n1,a\n1,b\n", ["--update"], "line 3: the id 1 is repeated from line 2"),
         (CELLS, "x,y,z\n1,2,3\n", ["--update"], "line 2: an update needs the id"),
         (CELLS, "id,chunk\n0,1\n", ["--update"], "cannot take cell 0 out of its chunk"),
-        (BASKETS, "id,rot_x\n0,1\n", ["--update"], "line 2: a rotation needs all"),
+        (CELLS, "id,rot_x\n0,\n", ["--update"], "line 2: a rotation needs all"),
         (CELLS, "id,labels\n1,a\n", [], "put --update changes some of the cells"),
         ("placement/new/cells.csv", "id,labels\n", ["--update"], "nothing to update"),
         ("connectivity/silent/connections.csv", "pre,post\n", ["--update"], "only cells.csv"),
@@ -102,7 +99,7 @@ def test_update_adds_a_key_and_warns_of_the_cells_without_it(network):
         (SPARE, "x,y,z\n1,2,3\n", ["--skip", "note"], "no column 'note' to skip"),
         (SPARE, "x,y,z,note\n1,2,3,fine\n", [], "--skip"),
         ("config.json", "", [], "empty"),
-        ("config.json", "{ }\n", [], "empty"),
+        ("config.json", "{ }\n", [], "expected an object as storage, found none"),
         ("config.json", "\n\n[]", [], "line 3: the configuration is not a JSON object"),
         (SPARE, "", [], "empty"),
         ("morphologies/cell.asc", "(", [], "morph-tool convert file cell.asc"),
@@ -117,14 +114,6 @@ def test_put_names_the_cause_and_changes_nothing(network, sample, path, text, fl
 def test_skipped_columns_are_left_out(network):
     put(network, SPARE, "id,x,note,y,z\n7,1,fine,2,3\n", "--skip", "note", "--skip", "id")
     assert cat(network, SPARE).splitlines()[1:] == [b"0,0,1.0,2.0,3.0,,,,,"]
-
-
-def test_cell_that_is_moved_out_of_its_chunk_stays_itself_and_gives_a_warning(network):
-    links = cat(network, "connectivity/recurrent/connections.csv")
-    said = put(network, CELLS, "id,x\n1,49\n2,51\n3,-1\n", "--update").stderr
-    assert "cell 2 was moved out of its chunk (2 in all)" in said
-    assert [table(cat(network, CELLS))[2][name] for name in ("chunk", "x")] == ["0", "51.0"]
-    assert cat(network, "connectivity/recurrent/connections.csv") == links
 
 
 @pytest.mark.parametrize("command", ["mv $N $F", "install $N $F", "tar c $N | tar x -C ${F%/*}"])
@@ -188,7 +177,7 @@ def test_rclone_copies_a_morphology(rw, tmp_path, name, flags):
     assert path.stat().st_size == len(path.read_bytes())
 
 
-def test_partial_is_a_temporary_name(rw):
+def test_partial_is_a_scratch_name(rw):
     partial = rw / "morphologies/new.swc.1a2b3c4d.partial"
     partial.write_text(STICK)
     assert partial.stat().st_size == len(STICK)

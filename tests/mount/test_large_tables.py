@@ -35,7 +35,7 @@ def test_floats_have_the_digits_that_python_gives_them(mount, empty):
     rows = [",".join(map(repr, row)) for row in np.resize(values, (len(values) // 3, 3)).tolist()]
     # A table this long is measured before it is printed.
     rows *= 3
-    put(empty, CELLS, "chunk,x,y,z\n" + "".join(f"0,{row}\n" for row in rows))
+    put(empty, CELLS, "chunk,x,y,z\n" + "".join(f"0,{row}\n" for row in rows), "--force")
     lines = (mount(empty) / CELLS).read_text().splitlines()[1:]
     assert lines == [f"{id},0,{row},,,,," for id, row in enumerate(rows)]
 
@@ -46,25 +46,19 @@ def test_integers_of_every_length_are_printed_and_measured(mount, empty):
     rows = [f"0,{number},{number},0,{other},{other}" for number in numbers for other in numbers]
     rows *= 170
     path = "connectivity/cell_to_cell/connections.csv"
-    put(empty, path, "\n".join(rows), "--append")
+    put(empty, path, "\n".join(rows), "--append", "--force")
     shown = mount(empty) / path
     assert shown.read_text().splitlines()[1:] == rows
     assert shown.stat().st_size == len(cat(empty, path))
 
 
-@pytest.mark.parametrize(
-    "x, old, new, warns",
-    [
-        *((x, same, same, False) for x in (50, 250) for same in ("1", "")),
-        (50, "", "1", True),
-        (250, "", "1", True),
-        (950, "1", "", True),
-    ],
-)
-def test_an_append_warns_of_the_gap_that_it_makes(empty, x, old, new, warns):
+@pytest.mark.parametrize("x, old, new", [(50, "", "1"), (250, "", "1"), (950, "1", "")])
+def test_an_append_leaves_no_gap_in_a_key(empty, x, old, new):
     put(empty, CELLS, f"x,y,z,depth\n1,1,1,{old}\n101,1,1,{old}\n")
-    said = put(empty, CELLS, f"x,y,z,depth\n{x},1,1,{new}\n", "--append").stderr
-    assert ("only some cells have 'depth'" in said) == warns
+    put(empty, CELLS, f"x,y,z,depth\n{x},1,1,{new}\n", "--append")
+    assert b"note: column" not in bsbfs("check", empty).stdout
+    depths = sorted(line.rsplit(",", 1)[1] for line in cat(empty, CELLS).decode().split()[1:])
+    assert depths == sorted([old, old, new])
 
 
 def bytes_read_by(daemon):

@@ -70,7 +70,7 @@ def test_a_size_lasts_until_its_own_file_changes(mount, network):
     before = (mounted / CELLS).read_bytes()
     put(network, "files/note", "text")
     assert (mounted / CELLS).stat().st_size == len(before)
-    put(network, CELLS, "x,y,z\n1,2,3\n", "--append")
+    put(network, CELLS, "x,y,z,morphology\n1,2,3,tall\n", "--append")
     wait_until(lambda: (mounted / CELLS).stat().st_size == 0)
     assert (mounted / CELLS).read_bytes() == cat(network, CELLS) != before
 

@@ -66,11 +66,11 @@ def test_row_that_goes_on_after_a_close_is_stored_once_and_whole(rw, elsewhere):
             file.write(piece)
             close_a_copy(file.fileno())
             assert heights(elsewhere(cat, rw.network, CELLS)) == stored
-    assert len(os.listdir(rw / "placement/unplaced/chunks")) == 2
+    assert len(table(rw / "placement/unplaced/chunks.csv")) == 2
     bsbfs("check", rw.network)
 
 
-@pytest.mark.parametrize("start, end", [("labels\n1,1,1,le", "ft"), ("chunk\n1,1,1,4", "2")])
+@pytest.mark.parametrize("start, end", [("labels\n1,1,1,le", "ft"), ("w\n1,1,1,4", "2")])
 def test_row_that_a_close_has_cut_leaves_no_trace(mount, rw, tmp_path, start, end):
     whole = mount(shutil.copyfile(rw.network, tmp_path / "whole.hdf5"), "rw", "nosync")
     shell(f"printf 'x,y,z,{start}{end}' >> {CELLS}", whole)
@@ -92,7 +92,7 @@ def test_row_cannot_go_on_once_another_program_has_built_on_it(rw, elsewhere):
 
 def test_replacement_in_parts_keeps_the_columns_that_one_in_a_piece_keeps(rw):
     put(rw.network, CELLS, "x,y,z,labels,w\n1,1,1,a,7\n2,2,2,b,8\n")
-    shell(f"{{ /bin/echo x,y,z; /bin/echo 1,1,5; /bin/echo 2,2,6; }} > {CELLS}", rw)
+    shell(f"{{ /bin/echo id,x,y,z; /bin/echo 0,1,1,5; /bin/echo 1,2,2,6; }} > {CELLS}", rw)
     assert [(row["z"], row["labels"], row["w"]) for row in table(rw / CELLS)] == [
         ("5.0", "a", "7"),
         ("6.0", "b", "8"),
@@ -221,7 +221,8 @@ def test_sigterm_stores_what_is_whole_and_reports_the_rest(rw):
     assert heights(cat(rw.network, CELLS)) == [1]
     assert len(table(cat(rw.network, LINKS))) == 1
     lost = sorted(loss.split(": ")[0] for loss in rw.losses())
-    assert lost == ["config.json", "config.json~", CELLS]
+    assert lost == ["config.json", CELLS]
+    assert cat(rw.network, "files/lost+found/config.json~") == b"backup"
 
 
 def test_calls_that_cannot_have_their_effect_fail(rw, sample):

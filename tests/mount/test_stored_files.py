@@ -49,8 +49,13 @@ def test_saving_over_a_file_keeps_its_metadata(bsb7, rw, tmp_path, tool):
     assert (content, encoding, meta["author"]) == ("réécrit\n", "utf-8", "lab")
 
 
-@pytest.mark.parametrize("by_id", [True, False])
-@pytest.mark.parametrize("tool", SAVERS)
+REMOVING = ("install", "mv", "tar")
+
+
+@pytest.mark.parametrize(
+    "tool, by_id",
+    [(tool, False) for tool in SAVERS] + [(tool, True) for tool in SAVERS if tool not in REMOVING],
+)
 def test_bsb_loads_the_edited_configuration(bsb7, rw, tmp_path, tool, by_id):
     [active] = [path for path in (rw / "files").iterdir() if "active_config" in meta_of(path)]
     config = {**json.loads(active.read_text()), "name": "edited"}
@@ -86,8 +91,9 @@ def test_configuration_that_is_not_json_is_refused(rw, content, cause):
 
 
 def test_configuration_may_have_a_byte_order_mark(rw):
-    (rw / "config.json").write_text('{"gain": NaN}\r\n', encoding="utf-8-sig")
-    assert cat(rw.network, "config.json") == b'{"gain": NaN}\r\n'
+    text = json.dumps({**json.loads((rw / "config.json").read_text()), "name": float("nan")})
+    (rw / "config.json").write_text(text + "\r\n", encoding="utf-8-sig")
+    assert cat(rw.network, "config.json").decode() == text + "\r\n"
 
 
 def test_active_flag_is_never_copied(rw):

@@ -290,7 +290,7 @@ branch,point,parent_branch,x,y,z,radius,labels,myelin,property/X
 0,0,-1,0.0,0.0,0.0,nan,"'=odd, ""label"";soma",0.25,1
 0,1,-1,1.0,0.0,0.0,1.0,,inf,2
 1,,0,,,,,,,
-2,0,1,1.0,1.0,0.0,1.0,a\\\\;b\\;c,0,3
+2,0,1,1.0,1.0,0.0,1.0,a\\\\;b\\;c,0.0,3
 """
 
 

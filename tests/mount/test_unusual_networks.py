@@ -117,7 +117,9 @@ def test_odd_text_of_stored_files_hides_nothing(odd):
 def test_odd_text_in_the_configuration_hides_no_cell_type(network):
     config = json.loads(cat(network, "config.json"))
     config["name"] = "".join(ODD)
-    config["cell_types"].update({"late": {}, "cut\0off": {}, "caf\udce9": {}, "\U0001f600": {}})
+    config["cell_types"] |= {
+        name: {"spatial": {}} for name in ("late", "cut\0off", "caf\udce9", "\U0001f600")
+    }
     put(network, "config.json", json.dumps(config))
     assert bsbfs("add-set", network, "new", "late", "\U0001f600").stderr == ""
     assert "no cell type 'cut'" in bsbfs("add-set", network, "x", "cut", "late", status=1).stderr

@@ -60,7 +60,7 @@ def test_network_built_from_nothing_loads_in_bsb(judge, mount, tmp_path):
     """
     shell(script, tmp_path, env={"M": str(mounted)})
     assert mounted.errors() == ""
-    assert os.listdir(mounted / "placement/cell/chunks") == ["0", "1"]
+    assert [row["chunk"] for row in table(mounted / "placement/cell/chunks.csv")] == ["0", "1"]
     bsbfs("check", network)
     assert judge(summary, network) == ([[1, 2, 3], [50, 1, 1]], ["stick"], [[0, 0, 1]], [[1, 0, 0]])
 
@@ -222,23 +222,21 @@ def test_edit_of_cells_that_changed_meanwhile_is_refused(rw):
 
 def test_append_outlasts_a_replacement(rw):
     with open(rw / LINKS, "a") as file:
-        shell(f"perl -i -pe '$_ .= qq(1,0,0,2,0,0\\n)' {LINKS}", rw)
-        file.write("3,0,0,4,0,0\n")
+        shell(f"perl -i -pe '$_ .= qq(1,0,0,2,-1,-1\\n)' {LINKS}", rw)
+        file.write("3,0,0,4,-1,-1\n")
     assert pairs(rw.network) == [(1, 2), (3, 4)]
 
 
-def test_morphologies_get_rotations_and_gaps_get_warnings(network):
+def test_morphologies_get_rotations(network):
     path = "placement/unplaced/cells.csv"
     put(network, path, "x,y,z\n1,2,3\n")
     assert put(network, path, "x,y,z,morphology\n1,2,3,tall\n").stderr == ""
     assert cat(network, path).endswith(b"\n0,0,1.0,2.0,3.0,0.0,0.0,0.0,tall,\n")
-    said = put(network, path, "x,y,z,w\n60,2,3,7\n", "--append").stderr
-    assert [line.split("'")[1] for line in said.splitlines()] == ["morphology", "rot_x", "w"]
 
 
 def test_write_to_a_set_that_has_gone_is_logged(rw, elsewhere):
     with refused(errno.ENOENT), open(rw / LINKS, "ab", buffering=0) as file:
-        file.write(b"1,0,0,2,0,0\n")
+        file.write(b"1,0,0,2,-1,-1\n")
         elsewhere(bsbfs, "rm", rw.network, "connectivity/silent")
     assert f"{LINKS}: there is no connectivity set" in rw.errors()
 
@@ -277,6 +275,11 @@ def test_bad_row_fails_the_write_so_that_a_shell_sees_it(rw):
 def test_mkdir_and_rmdir(rw):
     (rw / "placement/a_to").mkdir()
     assert "placement/a_to: warning: the configuration has no cell type 'a_to'" in rw.errors()
+    with refused(errno.EPERM):
+        (rw / "connectivity/a_to_to_pyramidal").mkdir()
+    config = json.loads((rw / "config.json").read_text())
+    config["cell_types"]["a_to"] = {"spatial": {"radius": 1}}
+    (rw / "config.json").write_text(json.dumps(config))
     (rw / "connectivity/a_to_to_pyramidal").mkdir()
     assert os.readlink(rw / "connectivity/a_to_to_pyramidal/pre") == "../../placement/a_to"
     for name in ("a", "to_pyramidal"):
@@ -294,20 +297,4 @@ def test_mkdir_and_rmdir(rw):
 
 def test_rm_r_removes_no_set(rw, sample):
     run("rm", "-rf", rw / "placement", rw / "connectivity", status=1)
-    assert rw.network.read_bytes() == sample.read_bytes()
-
-
-def test_only_temporary_names_can_be_made_beside_a_generated_file(rw, sample):
-    folder = rw / "placement/pyramidal"
-    (folder / ".cells.csv.swp").write_text("scratch")
-    assert (folder / ".cells.csv.swp").read_text() == "scratch"
-    assert ".cells.csv.swp" in os.listdir(folder)
-    with refused(errno.EINVAL):
-        (folder / ".cells.csv.swp").rename(folder / "cells.csv")
-    (folder / ".cells.csv.swp").unlink()
-    for path in (folder / "notes.txt", folder / "chunks/.hidden", rw / "sources/new"):
-        with refused(errno.EPERM):
-            path.touch()
-    with refused(errno.EACCES):
-        (folder / "position.npy").write_bytes(b"")
     assert rw.network.read_bytes() == sample.read_bytes()

@@ -82,7 +82,7 @@ def tables(mounted):
     found = {
         path.relative_to(mounted): path.read_text() for path in Path(mounted).glob("*/*/*.csv")
     }
-    assert len(found) == 7  # two cell types, three connectivity sets and two morphologies
+    assert len(found) == 12  # two each of five sets, and one each of two morphologies
     return found
 
 

@@ -28,8 +28,8 @@ MISTAKES = {
     "line ...: ... fields": put(r"x,y,z\n1,2"),
     "not UTF-8": put(r"x,y,z,labels\n1,2,3,caf\xe9"),
     "there is no morphology": put(r"x,y,z,morphology\n1,2,3,golgi"),
-    "a cell needs": put(r"id,labels\n1,deep", ""),
-    "cells would": put(r"x,y,z\n1,2,3", ""),
+    "a cell needs": put(r"id,labels\n1,deep", "--replace"),
+    "cells would": put(r"x,y,z\n1,2,3", "--replace"),
     "pre is": put(r"pre,post\n720,0", path=CONNECTIONS),
     "the chunk size": "bsbfs create new.hdf5; " + put(r"x,y,z\n1,2,3", "", network="new.hdf5"),
     "cells of type": "bsbfs rm cortex.hdf5 morphologies/stellate.swc",
@@ -38,7 +38,26 @@ MISTAKES = {
         bsbfs get lesion.hdf5 connectivity/basket_to_L23 links
         bsbfs put cortex.hdf5 connectivity/basket_to_L23 links""",
     "the connectivity set": "bsbfs rm cortex.hdf5 placement/basket",
-    "warning": put(r"x,y,z\n1,2,3"),
+    "BSB would give": put(r"x,y,z\n1,2,3"),
+    "BSB would not find": put(r"id,x\n0,350", "--update"),
+    "a synapse": put(r"pre,pre_branch,post\n0,99,0", path=CONNECTIONS),
+    "BSB would not load": "bsbfs mv cortex.hdf5 placement/basket placement/golgi",
+    "BSB could not": put("{}", "", "config.json"),
+    "the configuration has no": put(r"x,y,z\n1,2,3", path="placement/baskte/cells.csv"),
+    "this would replace": put("pre,post", "", CONNECTIONS),
+    "the id is": put(r"id,x,y,z\n7001,1,2,3"),
+    "no cell has": put(r"id,source_id\n0,1", "--update")
+    + ";"
+    + put(r"pre_source_id,post\n2,0", path="connectivity/basket_to_L23/connections.csv"),
+    "would be rounded": put(r"id,root\n0,864691135474648897", "--update"),
+    "the column 'X'": put(r"X,id\n1,0", "--update"),
+    "SWC cannot": put(
+        r"branch,parent_branch,x,y,z,radius,labels\n0,-1,0,0,0,1,spiny",
+        "",
+        "morphologies/a/points.csv",
+    )
+    + "; echo 1 1 0 0 0 2 -1 > a.swc; bsbfs put cortex.hdf5 morphologies/a.swc a.swc",
+    "Operation not": f"{MOUNT} -o rw; rm mnt/config.json",
     "Read-only": f"{MOUNT}; touch mnt/files/new",
     "Invalid argument": f"{MOUNT} -o rw; echo text > a.swc; cp a.swc mnt/morphologies/",
     "Device or": f"{MOUNT} -o rw; rm mnt/morphologies/stellate.swc",
@@ -46,7 +65,7 @@ MISTAKES = {
     "Stale": f"""
         head -c 3000000 /dev/zero > zeros; bsbfs put cortex.hdf5 files/big zeros
         {MOUNT}; exec 3< mnt/files/big
-        echo other | bsbfs put cortex.hdf5 files/big -; wc -l <&3""",
+        echo other | bsbfs put --replace cortex.hdf5 files/big -; wc -l <&3""",
     "Input/output": f"""
         python -c "import h5py; del h5py.File('cortex.hdf5', 'a')['morphologies/stellate/graph']"
         {MOUNT}; cat mnt/morphologies/stellate.swc""",

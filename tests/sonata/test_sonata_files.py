@@ -135,7 +135,7 @@ def test_listing_reads_nothing_but_names(network, mount, tmp_path):
         ("connectivity/recurrent/connections.csv", "pre,post\n0,0", [EDGES]),
         ("morphologies/tall/data", None, [EDGES]),
         ("placement/pyramidal/0/rotation", None, [NODES, EDGES]),
-        ("placement/pyramidal/cells.csv", "x,y,z\n60,1,1", [NODES, EDGES]),
+        ("placement/pyramidal/cells.csv", "x,y,z,morphology\n60,1,1,tall", [NODES, EDGES]),
     ],
 )
 def test_an_open_file_gives_one_version(network, mount, path, rows, stale):

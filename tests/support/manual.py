@@ -52,7 +52,8 @@ def follow(text, folder, env=None):
         if language == "console":
             for step in re.split(r"(?m)^\$ ", code)[1:]:
                 command, output = step.split("\n", 1)
-                status = 1 if output.startswith(("fault:", "cat:", "rm:")) else 0
+                refuses = output.startswith("bsbfs:") and ": warning: " not in output
+                status = int(refuses or output.startswith(("fault:", "cat:", "rm:")))
                 expect(output, shell(command, folder, env, status), command)
         elif language == "python" or (language == "r" and shutil.which("Rscript")):
             (folder / "example").write_text(code)

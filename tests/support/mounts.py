@@ -87,7 +87,7 @@ class Mount:
             self.process.send_signal(signal.SIGTERM)
             status = self.process.wait(30)
             said = self.complaints.read_text()
-            unexpected = len(said.splitlines()) - len(self.losses())
+            unexpected = len(said.splitlines()) - len(self.losses()) - said.count(": kept as ")
             assert (status, unexpected) == (0, 0), f"the daemon gave {status}: {said}"
             assert not is_mounted(self.path)
         finally:

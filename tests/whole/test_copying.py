@@ -49,13 +49,18 @@ def test_put_takes_all_that_get_wrote(bsb7, rare, before, fetched, tmp_path):
     bsbfs("create", new)
     for kind in KINDS:
         for folder in (path for path in (fetched / kind).iterdir() if path.is_dir()):
-            put(new, kind, folder)
+            put(new, kind, folder, *["--force"] * (folder.name == "gappy"))
     after = bsb7(networks.load, new)
+    gap = after["placement"]["gappy"]["additional"]
+    assert_equal(gap["w"], [np.nan, np.nan, np.inf, np.nan])
+    gap["w"] = gap["w"][:-1]
     for part in [*KINDS, "chunks"]:
         assert_equal(after[part], before[part])
     assert isinstance(after["morphologies"]["spare"]["meta"]["weights"], np.ndarray)
     for name in rarities.TYPES:
-        assert_equal(rarities.stored_columns(new, name), rarities.stored_columns(rare, name))
+        copied, original = (rarities.stored_columns(path, name) for path in (new, rare))
+        filled_in = {"2/additional/w": [np.nan]} if name == "gappy" else {}
+        assert_equal(copied, ({**original[0], **filled_in}, original[1]))
     assert all(line.startswith(("files/", "config.json")) for line in diff(rare, new))
     bsbfs("check", new)
 
@@ -80,14 +85,52 @@ def test_an_edit_to_a_table_counts(rare, other, fetched, cells, tmp_path):
     ]
 
 
-def test_an_edit_to_an_array_counts_or_gets_a_warning(other, cells):
-    for name in ("position.npy", "additional/axis.npy"):
-        np.save(cells / name, np.zeros((774, 3)))
-    [warning] = put(other, CELLS, cells).stderr.splitlines()
-    assert "position.npy has other values than cells.csv" in warning
-    for name, is_zero in [("position.npy", False), ("additional/axis.npy", True)]:
-        values = np.load(io.BytesIO(bsbfs("cat", other, f"{CELLS}/{name}").stdout))
-        assert (values == 0).all() == is_zero
+def shown(network, path):
+    return np.load(io.BytesIO(bsbfs("cat", network, path).stdout))
+
+
+@pytest.mark.parametrize(
+    "name", ["position.npy", "rotation.npy", "additional/depth.npy", "additional/axis.npy"]
+)
+def test_an_edit_to_an_array_counts(other, cells, name):
+    edited = np.load(cells / name)
+    edited[3] = edited[4]
+    np.save(cells / name, edited)
+    np.save(cells / "additional/new.npy", np.arange(774.0))
+    assert put(other, CELLS, cells).stderr == ""
+    assert_equal(shown(other, f"{CELLS}/{name}"), edited)
+    assert_equal(shown(other, f"{CELLS}/additional/new.npy"), np.arange(774.0))
+
+
+def test_an_edit_to_the_locations_counts(other, fetched, tmp_path):
+    links = shutil.copytree(fetched / "connectivity/drive", tmp_path / "drive", symlinks=True)
+    edited = np.load(links / "post_locs.npy") * [1, 1, 0]
+    np.save(links / "post_locs.npy", edited)
+    put(other, "connectivity", links)
+    assert_equal(shown(other, "connectivity/drive/post_locs.npy"), edited)
+
+
+@pytest.mark.parametrize("keeps_times", [True, False])
+def test_an_array_and_a_table_that_may_both_be_edited_must_agree(rare, other, cells, keeps_times):
+    np.save(cells / "rotation.npy", np.zeros((774, 3)))
+    if keeps_times:
+        edit(cells / "cells.csv", lambda lines: lines)
+    else:
+        run("cp", "-r", cells, cells := cells.with_name("copy"))
+    assert "rotation.npy and cells.csv differ" in put(other, CELLS, cells, status=1).stderr
+    assert other.read_bytes() == rare.read_bytes()
+
+
+@pytest.mark.parametrize(
+    "folder, name",
+    [("morphologies/spare", "data.npy"), ("connectivity/drive", "pre_xyz.npy")],
+)
+def test_an_edit_to_an_array_that_is_never_stored_is_refused(
+    other, fetched, tmp_path, folder, name
+):
+    copy = shutil.copytree(fetched / folder, tmp_path / "copy", symlinks=True)
+    np.save(copy / name, np.load(copy / name) + 1)
+    assert f"{name} has been edited" in put(other, folder, copy, status=1).stderr
 
 
 def test_rows_can_go_if_the_table_shows_all(other, fetched, tmp_path):
@@ -104,9 +147,9 @@ def test_rows_can_go_if_the_table_shows_all(other, fetched, tmp_path):
         ("sed -i '9s/,[ts][a-z]*,/,golgi,/' cells.csv", "cells.csv: line 9: there is no morph"),
         ("truncate -s -8 additional/axis.npy", "axis.npy is cut short"),
         ("echo text > rotation.npy", "not a .npy file"),
-        ("rm -r chunks/0", "774 rows, but the chunks have 734 cells"),
-        ("rm -r chunks", "put the cells.csv alone"),
-        ("sed -i s/50,/60,/ chunks/*/info.json", "chunks of 60,50,50, and the network has 50,"),
+        ("sed -i /^0,/d chunks.csv", "774 rows, but the chunks have 734 cells"),
+        ("rm chunks.csv", "put the cells.csv alone"),
+        ("sed -i s/50,/60,/ info.json", "chunks of 60,50,50, and the network has 50,"),
     ],
 )
 def test_a_bad_directory_changes_nothing(rare, other, cells, script, message):
@@ -162,13 +205,15 @@ def test_own_swc_keeps_a_morphology_and_another_names_what_is_lost(mount, rare, 
     assert not [line for line in diff(rare, target.network) if line.startswith("morphologies")]
     assert (target / ".bsbfs/errors.log").read_text() == ""
     run("sed", "-i", "s/,soma,/,hillock,/", target / "morphologies/spare/points.csv")
-    done = put(target.network, "morphologies/spare.swc", "-", input=b"1 1 0 0 0 2 -1\n")
-    assert "SWC cannot hold what the replaced morphology had: hillock" in done.stderr
+    (swc := tmp_path / "spare.swc").write_text("1 1 0 0 0 2 -1\n")
+    done = put(target.network, "morphologies/spare.swc", swc, status=1)
+    assert "SWC cannot hold what the morphology has (hillock)" in done.stderr
+    put(target.network, "morphologies/spare.swc", swc, "--replace")
     assert len((target / "morphologies/spare/points.csv").read_text().splitlines()) == 2
 
 
 def test_connections_for_other_cells_are_refused(other, fetched):
-    put("--append", other, f"{CELLS}/cells.csv", "-", input=b"x,y,z\n1,1,1\n")
+    put("--append", other, f"{CELLS}/cells.csv", "-", input=b"x,y,z,morphology\n1,1,1,tall\n")
     before = other.read_bytes()
     done = put(other, "connectivity", fetched / "connectivity/drive", status=1)
     assert "cells of 'pyramidal', and this network has" in done.stderr
@@ -179,6 +224,10 @@ def test_mv_renames_sets_and_references_follow(bsb7, mount, other, before):
     with h5py.File(other, "a") as file:
         file[CELLS].attrs["cell_type"] = "pyramidal"  # as BSB 8 has it
     rw = mount(other, "rw", "nosync")
+    assert "not permitted" in run("mv", rw / CELLS, rw / "placement/principal", status=1).stderr
+    config = json.loads((rw / "config.json").read_text())
+    config["cell_types"] |= dict.fromkeys(["principal", "holes"], config["cell_types"]["gappy"])
+    (rw / "config.json").write_text(json.dumps(config))
     run("mv", rw / CELLS, rw / "placement/principal")
     assert "the configuration still has the old name 'pyramidal'" in rw.errors()
     assert not (rw / CELLS).exists() and (rw / "connectivity/drive/post/cells.csv").exists()
@@ -192,8 +241,8 @@ def test_mv_renames_sets_and_references_follow(bsb7, mount, other, before):
     assert bsbfs("mv", other, "connectivity/recurrent", "connectivity/loop").stderr == ""
     assert "old name 'gappy'" in bsbfs("mv", other, "placement/gappy", "holes").stderr
     assert "already" in bsbfs("mv", other, "connectivity/loop", "drive", status=1).stderr
-    config = bsbfs("cat", other, "config.json").stdout.replace(b'"pyramidal"', b'"principal"')
-    put(other, "config.json", "-", input=config.replace(b'"gappy"', b'"holes"'))
+    del config["cell_types"]["pyramidal"], config["cell_types"]["gappy"]
+    put(other, "config.json", "-", input=json.dumps(config).encode())
     bsbfs("check", other)
     after = bsb7(networks.load, other)
     names = {"pyramidal": "principal", "gappy": "holes", "recurrent": "loop"}

@@ -22,6 +22,7 @@ def diff(a, b):
 
 
 def put(network, path, text, *flags):
+    flags = ["--force", *(flags or ["--replace"])]
     bsbfs("put", "-o", "nosync", *flags, network, path, "-", input=text.encode())
 
 
