@@ -116,3 +116,9 @@ bool h5_close(struct h5 *h5)
         h5->device.pager->size = h5->device.end;
     return ok && patches_apply(h5);
 }
+
+bool h5_close_to_commit(struct h5 *h5)
+{
+    bool kept = spare_keep(h5);
+    return h5_close(h5) && kept;
+}

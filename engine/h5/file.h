@@ -12,7 +12,7 @@ struct h5 {
     struct device device;
     struct map *tables;    /* what table_open has learned; the opener provides and owns it */
     struct map *targets;   /* the same for group_note_targets, or NULL; a writer has none */
-    struct ranges *spares; /* the same for spare.c; a pool block */
+    struct ranges *spares; /* see spare.c; a pool block, or NULL until they are listed */
     /* Datasets that only HDF5 can decode stay open, for the sake of their chunk caches. */
     struct {
         const struct table *table;
@@ -56,5 +56,13 @@ bool h5_reopen(struct h5 *h5);
 
 /* Afterwards a writer's pager holds the whole new file. */
 bool h5_close(struct h5 *h5);
+
+/* The same for a writer whose changes are to be committed. */
+bool h5_close_to_commit(struct h5 *h5);
+
+static inline bool h5_is_writable(const struct h5 *h5)
+{
+    return h5->writable;
+}
 
 void h5_close_tables(struct h5 *h5);

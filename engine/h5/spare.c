@@ -107,6 +107,8 @@ static bool read_spares(void *owner, struct h5 *h5, struct ranges *spares)
 /* Fills `h5->spares`, unless an earlier call or commit has. */
 static bool list_spares(void *owner, struct h5 *h5)
 {
+    if (!h5->spares && !(h5->spares = pool_new(h5->device.pager, struct ranges)))
+        return false;
     struct ranges *spares = h5->spares;
     size_t left = 0;
     for (size_t i = 0; i < spares->count; i++)
@@ -173,9 +175,11 @@ static bool is_beside(struct range spare, const struct ranges *sections)
 /* So that HDF5 can join them to the free sections beside them, or cut them off the file's end. */
 static bool release_neighbours(void *owner, struct h5 *h5)
 {
+    if (!list_spares(owner, h5))
+        return false;
     struct ranges *spares = h5->spares;
     struct ranges sections = {0};
-    bool ok = list_spares(owner, h5) && (!spares->count || list_free(owner, h5, &sections));
+    bool ok = !spares->count || list_free(owner, h5, &sections);
     if (ok && h5->device.end < h5->device.pager->old_end)
         ok = ranges_add(owner, &sections, (struct range){h5->device.end, 0});
     for (size_t i = 0; ok && i < spares->count; i++)
