@@ -30,13 +30,6 @@ struct catalog *catalog_new(uint64_t generation)
     return catalog;
 }
 
-void catalog_free(struct catalog *catalog)
-{
-    if (catalog)
-        kept_file_close(&catalog->file);
-    pool_free(catalog);
-}
-
 void *catalog_find(const struct catalog *catalog, enum catalog_section section, const void *key,
                    size_t length)
 {

@@ -3,10 +3,10 @@
 #pragma once
 
 #include "base/map.h"
-#include "h5/kept.h"
 
 #include <stdbool.h>
 #include <stdint.h>
+#include <string.h>
 
 struct call;
 typedef bool catalog_flush_fn(struct call *call, void *item);
@@ -27,13 +27,11 @@ struct catalog {
     struct map *marks; /* of the objects to flush, by path */
     struct map *tables, *targets;
     struct ranges *spares;
-    struct kept_file file;
     size_t cached_bytes, fresh_bytes; /* all; since the last trim */
 };
 
+/* A pool block. */
 struct catalog *catalog_new(uint64_t generation);
-/* Outside the HDF5 mutex. */
-void catalog_free(struct catalog *catalog);
 
 void *catalog_find(const struct catalog *catalog, enum catalog_section section, const void *key,
                    size_t length);

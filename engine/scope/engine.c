@@ -5,7 +5,6 @@
 
 #include "base/pool.h"
 #include "lock/keeper.h"
-#include "scope/catalog.h"
 
 #include <errno.h>
 #include <stdarg.h>
@@ -106,7 +105,7 @@ void bsb_engine_close(bsb_engine *engine)
     ranks_close(engine->ranks);
     tracer_close(&engine->tracer);
     gate_destroy(&engine->gate);
-    catalog_free(engine->spare);
+    pool_free(engine->spare);
     pool_free(engine);
 }
 

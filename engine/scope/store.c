@@ -46,7 +46,7 @@ static void take_catalog(struct store *store, const struct stamp *stamp)
     if (spare && spare->generation == store->state.generation)
         store->catalog = spare;
     else
-        catalog_free(spare);
+        pool_free(spare);
 }
 
 static void return_catalog(struct store *store, bool committed)
@@ -68,7 +68,7 @@ static void return_catalog(struct store *store, bool committed)
     if (keeps)
         engine->spare = store->catalog;
     pthread_mutex_unlock(&engine->mutex);
-    catalog_free(unused);
+    pool_free(unused);
 }
 
 void store_forget(bsb_engine *engine)
@@ -101,11 +101,9 @@ static bool open_hdf5(struct store *store)
     if (store->hold.borrowed && !store->catalog &&
         !(store->catalog = catalog_new(store->state.generation)))
         return false;
-    bool kept =
-        store->catalog && h5_take_kept(&store->h5, &store->catalog->file, store->pager, writes);
-    if (!kept && store->catalog && !writes)
+    if (store->catalog && !writes)
         h5_open_later(&store->h5, store->pager);
-    else if (!kept && !open_afresh(store))
+    else if (!open_afresh(store))
         return false;
     store->h5.tables = store->catalog->tables;
     store->h5.targets = writes ? NULL : store->catalog->targets;
@@ -228,10 +226,7 @@ static bool commit_changes(struct store *store)
     struct call call = call_on_store(store);
     bool ok = call.scratch && catalog_flush(store->catalog, &call) && spare_keep(&store->h5);
     pool_free(call.scratch);
-    if (ok && store->hands_over)
-        ok = h5_keep(&store->h5, &store->catalog->file);
-    else
-        ok = h5_close(&store->h5) && ok;
+    ok = h5_close(&store->h5) && ok;
     h5_leave();
     if (!ok) {
         /* A failed write is the root of whatever went wrong after it. */
@@ -255,10 +250,7 @@ bool store_close(struct store *store, bool commit)
         if (store->hold.exclusive)
             store->pager->failure.status = BSB_EABORTED;
         h5_enter();
-        if (store->hold.exclusive)
-            h5_close(&store->h5);
-        else
-            h5_keep(&store->h5, &store->catalog->file);
+        h5_close(&store->h5);
         h5_leave();
         if (store->hold.exclusive)
             journal_abort(store->pager);

@@ -1,4 +1,4 @@
-"""HDF5 keeps the file open between an engine's commits, and nobody can tell but by the speed."""
+"""Many small commits by one engine, each of which builds on what the one before has learnt."""
 
 import json
 import random
@@ -7,38 +7,9 @@ import h5py
 import pytest
 from compare import assert_same, refused, stored
 from driver import OVERWRITE
-from test_engine_catalog import logging_reads
 from test_engine_format import CELL, LINKS, LOC, ONE, POINT
 
 from support.process import bsbfs, share
-
-
-def test_commits_in_a_row_do_not_read_the_root_again(engines, empty, tmp_path):
-    log = tmp_path / "reads"
-    empty.placement_create(**CELL)
-    with h5py.File(empty.path) as file:
-        root = h5py.h5o.get_info(file.id).addr
-    writer = engines(empty.path, env=logging_reads(empty.path, log))
-    for chunk in range(100):
-        writer.placement_append(chunk=chunk, positions=ONE, **CELL)
-    offsets = [int(line.split("\t")[2]) for line in log.read_text().splitlines()]
-    # The counters outgrow their place now and then, and the file is closed for that.
-    assert 0 < offsets.count(root) < 50
-
-
-def test_h5py_can_write_to_a_kept_file(filled):
-    for number in range(5):
-        filled.file_store(name=str(number), content=b"kept")
-    with h5py.File(filled.path, "a") as file:
-        file["files"].move("4", "theirs")
-    filled.file_store(name="4", content=b"again")
-    assert {"4", "theirs"} <= set(filled.file_list())
-
-
-def test_small_files_share_a_heap_for_their_text(empty):
-    for number in range(300):
-        empty.file_store(name=str(number), size=1000)
-    assert empty.path.stat().st_size < 300 * 2000
 
 
 def test_text_beside_the_counters_does_not_bring_back_old_ones(empty):
@@ -75,7 +46,6 @@ def test_writes_go_on_after_a_read_has_met_damage(engines, filled):
 
 
 def add_something(dice, number):
-    """Nothing is removed, as that closes the file."""
     cells = {"chunk": dice.randrange(60), "positions": ONE * dice.choice([1, 40, 900]), **CELL}
     return dice.choice(
         [
