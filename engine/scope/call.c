@@ -119,7 +119,7 @@ static bool leave_store(struct call *call, bool ok)
     frame_remove(&call->frame);
     if (call->changing)
         store->changed = true;
-    if (call->h5->writable && (!sound || (call->changing && !ok)))
+    if (h5_is_writable(call->h5) && (!sound || (call->changing && !ok)))
         store_doom(store);
     return ok && sound;
 }

@@ -18,7 +18,6 @@ struct catalog *catalog_new(uint64_t generation)
     struct catalog *catalog = pool_new(NULL, struct catalog);
     bool ok = catalog && (catalog->tables = map_new(catalog, sizeof(struct table))) &&
               (catalog->targets = map_new(catalog, sizeof(uint64_t))) &&
-              (catalog->spares = pool_new(catalog, struct ranges)) &&
               (catalog->marks = map_new(catalog, sizeof(catalog_flush_fn *)));
     for (size_t i = 0; ok && i < CATALOG_SECTIONS; i++)
         ok = (catalog->sections[i] = map_new(catalog, sizeof(struct entry))) != NULL;

@@ -26,7 +26,6 @@ struct catalog {
     struct map *sections[CATALOG_SECTIONS];
     struct map *marks; /* of the objects to flush, by path */
     struct map *tables, *targets;
-    struct ranges *spares;
     size_t cached_bytes, fresh_bytes; /* all; since the last trim */
 };
 

@@ -2,7 +2,6 @@
 
 #include "base/pool.h"
 #include "base/util.h"
-#include "h5/spare.h"
 #include "scope/call.h"
 #include "scope/recognize.h"
 #include "scope/recovery.h"
@@ -109,7 +108,6 @@ static bool open_hdf5(struct store *store)
     store->h5.targets = writes ? NULL : store->catalog->targets;
     if (writes)
         map_clear(store->catalog->targets);
-    store->h5.spares = store->catalog->spares;
     return true;
 }
 
@@ -224,9 +222,12 @@ static bool commit_changes(struct store *store)
     bsb_engine *engine = store->hold.engine;
     h5_enter();
     struct call call = call_on_store(store);
-    bool ok = call.scratch && catalog_flush(store->catalog, &call) && spare_keep(&store->h5);
+    bool ok = call.scratch && catalog_flush(store->catalog, &call);
     pool_free(call.scratch);
-    ok = h5_close(&store->h5) && ok;
+    if (ok)
+        ok = h5_close_to_commit(&store->h5);
+    else
+        h5_close(&store->h5);
     h5_leave();
     if (!ok) {
         /* A failed write is the root of whatever went wrong after it. */

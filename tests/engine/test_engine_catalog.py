@@ -35,26 +35,6 @@ def test_read_after_an_own_commit_needs_less_of_the_file(engines, network, tmp_p
     assert len(offsets_read(engines(network, env=env))) > 3
 
 
-def test_storing_a_file_does_not_list_the_spares_again(engines, empty, tmp_path):
-    log = tmp_path / "reads"
-    with empty.writing():
-        for number in range(3000):
-            empty.file_store(name=str(number), size=3000)
-    with empty.writing():
-        for number in range(0, 3000, 2):
-            empty.file_remove(name=str(number))
-    with h5py.File(empty.path) as file:
-        assert len(file["bsbstore_spare"]) > 1000
-    writer = engines(empty.path, env=logging_reads(empty.path, log))
-
-    def reads_to_store(name):
-        log.write_text("")
-        writer.file_store(name=name, size=100_000)
-        return len(log.read_text().splitlines())
-
-    assert reads_to_store("first") > 1.3 * reads_to_store("second")
-
-
 def test_two_writers_in_turn_lose_nothing(engines, filled):
     cells, links = filled.placement_count(**CELL), filled.connectivity_count(**LINKS)
     writers = [filled, engines(filled.path)]

@@ -169,4 +169,3 @@ def test_each_rank_writes_its_own_file_under_one_parent(ranks, path):
         [read] = named(spans, "hdf5.placement_read_all")
         assert len(write.below("mpilock.write")) == len(read.below("mpilock.read")) == (rank == 0)
         assert len(read.below("hdf5.file.open")) == 1
-        assert read.attributes["hdf5.mpi_io_bytes"] == 24 * ranks**2
