@@ -29,8 +29,6 @@ CJSON_CFLAGS ?= $(call cflags_of,libcjson)
 CJSON_LIBS ?= $(call libs_of,libcjson)
 XXHASH_CFLAGS ?= $(call cflags_of,libxxhash)
 XXHASH_LIBS ?= $(or $(call libs_of,libxxhash),-lxxhash)
-ZLIB_CFLAGS ?= $(call cflags_of,zlib)
-ZLIB_LIBS ?= $(or $(call libs_of,zlib),-lz)
 MPIRUN ?= mpirun
 
 # The files in the folders of $1, and in their folders, that match a pattern of $2.
@@ -49,8 +47,8 @@ LINK_FLAGS = -pthread -Wl,--as-needed $(SANITIZERS) $(LDFLAGS)
 
 # With SERIAL set, engine/serial takes the place of MPI and of the files that call it.
 MPI_SOURCES := engine/lock/ranks.c engine/lock/rank_lock.c engine/parallel/mpi_io.c
-ENGINE_FLAGS = -Iengine $(if $(SERIAL),-Iengine/serial) $(HDF5_CFLAGS) $(MPI_CFLAGS) $(XXHASH_CFLAGS) $(ZLIB_CFLAGS)
-ENGINE_LIBS = $(HDF5_LIBS) $(MPI_LIBS) $(XXHASH_LIBS) $(ZLIB_LIBS) -lm
+ENGINE_FLAGS = -Iengine $(if $(SERIAL),-Iengine/serial) $(HDF5_CFLAGS) $(MPI_CFLAGS) $(XXHASH_CFLAGS)
+ENGINE_LIBS = $(HDF5_LIBS) $(MPI_LIBS) $(XXHASH_LIBS) -lm
 ENGINE_SOURCES := $(filter-out $(if $(SERIAL),$(MPI_SOURCES),engine/serial/%),$(call files_in,engine,*.c))
 ENGINE_OBJECTS := $(ENGINE_SOURCES:%.c=$(BUILD)/objects/%.o)
 

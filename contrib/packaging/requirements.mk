@@ -6,7 +6,7 @@ else
 NEEDS_MET := $(BUILD)/requirements
 PROGRAM_NEEDS := FUSE GLIB CJSON CXX
 endif
-NEEDS := $(if $(SERIAL),SERIAL_HDF5,MPI HDF5) XXHASH ZLIB $(PROGRAM_NEEDS)
+NEEDS := $(if $(SERIAL),SERIAL_HDF5,MPI HDF5) XXHASH $(PROGRAM_NEEDS)
 
 # The command that builds a requirement's trial program, which comes on standard input.
 trial = $(CC) $(CPPFLAGS) $(foreach name,$1,$($(name)_CFLAGS)) -x c - -x none -pthread $(LDFLAGS) \

@@ -28,9 +28,6 @@ CJSON)
 XXHASH)
     what='xxHash 0.8' debian=libxxhash-dev rhel=xxhash-devel
     header=xxhash.h condition='XXH_VERSION_NUMBER >= 800' call='XXH3_64bits("", 0)' ;;
-ZLIB)
-    what='zlib 1.2.5' debian=zlib1g-dev rhel=zlib-devel
-    header=zlib.h condition='ZLIB_VERNUM >= 0x1250' call='zlibVersion()' ;;
 FUSE)
     what='libfuse 3.3' debian=libfuse3-dev rhel=fuse3-devel
     otherwise="set FUSE_CFLAGS and FUSE_LIBS; 'make library' builds without it"

@@ -48,8 +48,9 @@ bool check_find(struct check *check, bsb_severity severity, const char *kind, co
     return check_flaws(check, kind, 1, (bsb_finding){severity, kind, path, expected, found});
 }
 
-/* An object that needs a filter which is not installed is sound for all we know. */
-static bool lacks_filter(void)
+/* An object that needs a later HDF5, or a filter which is not installed, is sound for all we know.
+ */
+static bool needs_other_hdf5(void)
 {
     return error_current()->status == BSB_EVERSION;
 }
@@ -58,18 +59,20 @@ bool check_is_damage(const struct check *check)
 {
     bsb_status status = error_current()->status;
     return check->store && (status == BSB_ECORRUPT || status == BSB_ETRUNCATED ||
-                            status == BSB_ELIMIT || status == BSB_ENOENT || lacks_filter());
+                            status == BSB_ELIMIT || status == BSB_ENOENT || needs_other_hdf5());
 }
 
 bool check_blame(struct check *check, const char *kind, const char *path, const char *expected)
 {
     if (!check_is_damage(check))
         return false;
-    if (!lacks_filter())
+    if (!needs_other_hdf5())
         return check_fault(check, kind, path, expected, error_current()->message);
-    return check_note(check, "filter", path, "data that can be checked",
-                      error_current()->message) &&
-           map_require(check->faulty, path, strcspn(path, "@"));
+    const char *wanted = "data that can be checked";
+    const char *cause = error_current()->message;
+    bool noted = h5_error_is_later_format() ? check_note(check, "version", path, wanted, cause)
+                                            : check_note(check, "filter", path, wanted, cause);
+    return noted && map_require(check->faulty, path, strcspn(path, "@"));
 }
 
 bool check_has_blamed(const struct check *check, const char *path)

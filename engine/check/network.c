@@ -3,7 +3,7 @@
 
 #include "base/names.h"
 #include "h5/attribute.h"
-#include "h5/spare.h"
+#include "h5/free_space.h"
 #include "resource/common/members.h"
 #include "resource/common/root.h"
 #include "resource/morphology/morphology.h"
@@ -75,7 +75,7 @@ static bool check_root(struct check *check)
         return check_blame(check, "damaged", "/", "a group");
     for (size_t i = 0; ok && i < links.count; i++) {
         const char *path = say(check, "/%s", links.names[i]);
-        bool known = path && (strcmp(path, MORPHOLOGY_INDEX) == 0 || spare_has_path(path));
+        bool known = path && (strcmp(path, MORPHOLOGY_INDEX) == 0 || free_space_has_path(path));
         for (size_t part = 0; path && parts[part].task; part++)
             known |= strcmp(path, parts[part].collection->path) == 0;
         ok = known || check_note(check, "stray", path, "only what BSB stores", "another object");

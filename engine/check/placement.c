@@ -4,7 +4,7 @@
 #include "base/names.h"
 #include "base/util.h"
 #include "h5/attribute.h"
-#include "h5/peek.h"
+#include "h5/small_group.h"
 #include "resource/common/members.h"
 #include "resource/common/root.h"
 #include "resource/placement/column.h"
@@ -175,10 +175,8 @@ static bool check_additional(struct survey *survey, void *pool)
     bsb_names keys = {0};
     if (!path)
         return false;
-    const struct small_group *peeked = group_peek(h5, path);
     /* A key with a slash has become nested groups, as in a collection. */
-    if ((!peeked || small_group_link_count(peeked)) &&
-        !collection_list(pool, h5_file(h5), &(struct collection){.path = path}, &keys))
+    if (!small_group_list(pool, h5, path, &keys))
         return check_blame(survey->check, "damaged", path, "a group");
     for (size_t i = 0; i < survey->keys.count; i++)
         if (!names_add(pool, &keys, survey->keys.names[i]))

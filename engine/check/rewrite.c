@@ -1,11 +1,9 @@
 #include "check/rewrite.h"
 
-#include "base/map.h"
 #include "base/util.h"
 #include "check/checker.h"
 #include "h5/attribute.h"
-#include "h5/spare.h"
-#include "h5/table_gzip.h"
+#include "h5/free_space.h"
 #include "inspect/dataset.h"
 #include "inspect/walk.h"
 
@@ -16,7 +14,11 @@ enum {
     MIN_TILE_BYTES = 512,
     /* Less than this would not pay for the index that tiles need. */
     MIN_COMPRESSED_BYTES = 8192,
-    MAX_TABLES = 1024,
+    /* Compressed tiles are the columns of a band of rows, since a column's numbers are alike. */
+    MIN_BAND_ROWS = 256,
+    MAX_BAND_ROWS = 8192,
+    MAX_COMPRESSED_COLUMNS = 16,
+    GZIP_LEVEL = 1,
 };
 
 struct rewrite {
@@ -25,7 +27,7 @@ struct rewrite {
     const char *path;
     uint64_t done; /* bytes of the old file */
     char *buffer;
-    struct bands *bands; /* NULL unless it compresses */
+    bool compresses;
 };
 
 static bool advance(struct rewrite *job, uint64_t bytes)
@@ -106,25 +108,15 @@ static bool copy_contiguous(struct rewrite *job, const struct dataset *dataset, 
     return ok;
 }
 
-/* Gives it tiles of whole rows, of one size that the rows fill. */
-static bool copy_retiled(struct rewrite *job, const struct dataset *dataset, hid_t from, hid_t type,
-                         hid_t creation)
+/* Gives it tiles of this shape, and copies some bands of them at a time. */
+static bool copy_into_tiles(struct rewrite *job, const struct dataset *dataset, hid_t from,
+                            hid_t type, hid_t creation, const hsize_t *tile)
 {
     const struct extent *extent = &dataset->extent;
-    hsize_t tile[H5S_MAX_RANK];
-    hsize_t limits[H5S_MAX_RANK];
-    HID_AUTO hid_t space = H5Dget_space(from);
-    H5Sget_simple_extent_dims(space, tile, limits);
-    uint64_t rows = extent->dims[0];
-    uint64_t row_bytes = dataset->object.bytes_used / rows;
-    tile[0] = divide_up(rows, divide_up(rows, max_u64(MAX_TILE_BYTES / row_bytes, 1)));
-    if (limits[0] == H5S_UNLIMITED)
-        tile[0] = max_u64(tile[0], MIN_TILE_BYTES / row_bytes);
     H5Pset_chunk(creation, extent->rank, tile);
-
     HID_AUTO hid_t to = create_like(job, from, type, creation);
-    uint64_t tile_elements = extent->count / rows * tile[0];
-    uint64_t step = STEP_BYTES / (tile[0] * row_bytes) * tile_elements;
+    uint64_t band_elements = extent->count / extent->dims[0] * tile[0];
+    uint64_t step = STEP_BYTES / (band_elements * dataset->element_bytes) * band_elements;
     bool ok = to >= 0;
     for (uint64_t first = 0; ok && first < extent->count; first += step) {
         uint64_t count = min_u64(step, extent->count - first);
@@ -136,28 +128,48 @@ static bool copy_retiled(struct rewrite *job, const struct dataset *dataset, hid
     return ok && advance(job, dataset->object.bytes_stored - dataset->object.bytes_used);
 }
 
-/* The dataset as a table, if it is one that gains by compression. */
-static struct table *table_to_compress(const struct rewrite *job, const bsb_object *object,
-                                       hid_t from, hid_t type, hid_t creation)
+/* The rows of a band, of one size that the dataset's rows fill. */
+static uint64_t fit_band(hid_t dataset, uint64_t least, uint64_t most)
 {
-    if (map_count(job->from->tables) > MAX_TABLES)
-        tables_forget(job->from);
-    struct table *table = object->chunk_dims || object->bytes_used >= MIN_COMPRESSED_BYTES
-                              ? table_of(job->from, job->path, from)
-                              : NULL;
-    return table && table_suits_gzip(table, type, creation) ? table : NULL;
+    hsize_t dims[H5S_MAX_RANK];
+    hsize_t limits[H5S_MAX_RANK];
+    HID_AUTO hid_t space = H5Dget_space(dataset);
+    H5Sget_simple_extent_dims(space, dims, limits);
+    uint64_t rows = divide_up(dims[0], divide_up(dims[0], max_u64(most, 1)));
+    return limits[0] == H5S_UNLIMITED ? max_u64(rows, least) : rows;
 }
 
-static bool copy_compressed(struct rewrite *job, struct table *table, uint64_t bytes_stored,
-                            hid_t from, hid_t type, hid_t creation)
+/* Its tiles get whole rows. */
+static bool copy_retiled(struct rewrite *job, const struct dataset *dataset, hid_t from, hid_t type,
+                         hid_t creation)
 {
-    uint64_t band_rows = table_plan_gzip(table, creation);
-    HID_AUTO hid_t to = create_like(job, from, type, creation);
-    bool ok = to >= 0;
-    for (uint64_t first = 0, rows; ok && first < table->rows; first += rows)
-        ok = (rows = table_compress_bands(job->from, table, job->bands, to, first, band_rows)) &&
-             advance(job, bytes_stored / table->rows * rows);
-    return ok;
+    hsize_t tile[H5S_MAX_RANK];
+    uint64_t row_bytes = dataset->object.bytes_used / dataset->extent.dims[0];
+    memcpy(tile, dataset->extent.dims, sizeof tile);
+    tile[0] = fit_band(from, MIN_TILE_BYTES / row_bytes, MAX_TILE_BYTES / row_bytes);
+    return copy_into_tiles(job, dataset, from, type, creation, tile);
+}
+
+static bool gains_by_compression(const struct dataset *dataset, hid_t type)
+{
+    const struct extent *extent = &dataset->extent;
+    H5T_class_t class = H5Tget_class(type);
+    bool has_numbers =
+        (class == H5T_INTEGER || class == H5T_FLOAT) && dataset->element_bytes <= sizeof(uint64_t);
+    bool is_narrow =
+        extent->rank == 1 || (extent->rank == 2 && extent->dims[1] <= MAX_COMPRESSED_COLUMNS);
+    return has_numbers && is_narrow &&
+           (dataset->object.chunk_dims || dataset->object.bytes_used >= MIN_COMPRESSED_BYTES);
+}
+
+static bool copy_compressed(struct rewrite *job, const struct dataset *dataset, hid_t from,
+                            hid_t type, hid_t creation)
+{
+    const hsize_t tile[] = {fit_band(from, MIN_BAND_ROWS, MAX_BAND_ROWS), 1};
+    H5Pset_alloc_time(creation, H5D_ALLOC_TIME_INCR);
+    if (H5Pset_shuffle(creation) < 0 || H5Pset_deflate(creation, GZIP_LEVEL) < 0)
+        return fail_h5("cannot compress %s", job->path);
+    return copy_into_tiles(job, dataset, from, type, creation, tile);
 }
 
 static bool copy_dataset(struct rewrite *job, hid_t from)
@@ -174,10 +186,8 @@ static bool copy_dataset(struct rewrite *job, hid_t from)
     /* What stores less than it declares has holes, which stay holes. */
     bool dense =
         object->bytes_used && object->bytes_stored >= object->bytes_used && !object->filters.count;
-    struct table *table =
-        dense && job->bands ? table_to_compress(job, object, from, type, creation) : NULL;
-    if (table)
-        return copy_compressed(job, table, object->bytes_stored, from, type, creation);
+    if (dense && job->compresses && gains_by_compression(dataset, type))
+        return copy_compressed(job, dataset, from, type, creation);
     if (dense && dataset->address)
         return copy_contiguous(job, dataset, from, type, creation);
     if (dense && object->chunk_dims && object->bytes_used / object->dims[0] <= STEP_BYTES)
@@ -203,7 +213,7 @@ static bool copy_object(struct rewrite *job, const struct node *node)
 {
     HID_AUTO hid_t from = H5Oopen(h5_file(job->from), job->path, H5P_DEFAULT);
     if (from < 0)
-        return fail_h5("cannot open %s", job->path);
+        return fail_open(h5_file(job->from), job->path);
     bool made = node->type == H5O_TYPE_DATASET ? copy_dataset(job, from)
                 : node->type == H5O_TYPE_GROUP
                     ? strcmp(job->path, "/") == 0 || create_group(job, from)
@@ -230,20 +240,18 @@ static bool copy_link(const struct rewrite *job, const struct node *node)
 bool rewrite(struct h5 *from, struct h5 *to, bool compress, const bsb_observer *observer)
 {
     POOL_AUTO struct walk *walk = walk_new(NULL);
-    struct rewrite job = {from, to, observer,
-                          .buffer = walk ? pool_raw(walk, STEP_BYTES, 1) : NULL};
-    bool ok = job.buffer && (!compress || (job.bands = bands_new()));
+    struct rewrite job = {from, to, observer, .buffer = walk ? pool_raw(walk, STEP_BYTES, 1) : NULL,
+                          .compresses = compress};
+    bool ok = job.buffer != NULL;
     while (ok && walk_waiting(walk)) {
         struct node node;
         ok = walk_next(walk, from->id, &node);
         job.path = node.path;
-        if (ok && spare_has_path(node.path))
+        if (ok && free_space_has_path(node.path))
             continue;
         ok = ok && advance(&job, 0) &&
              (node.link == H5L_TYPE_HARD && !node.first ? copy_object(&job, &node)
                                                         : copy_link(&job, &node));
     }
-    ok = ok && (!compress || bands_flush(job.bands));
-    bands_free(job.bands);
     return ok;
 }

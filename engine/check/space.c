@@ -3,12 +3,10 @@
 #include "check/checker.h"
 
 #include "base/util.h"
+#include "h5/free_space.h"
 #include "h5/group.h"
-#include "h5/peek.h"
-#include "h5/spare.h"
 #include "inspect/dataset.h"
 #include "inspect/walk.h"
-#include "resource/common/chunk.h"
 #include "resource/common/members.h"
 
 static bool count_headers(struct check *check, const struct node *node)
@@ -77,8 +75,8 @@ static bool measure_node(struct check *check, const struct node *node)
     struct rendering attributes = {.text.owner = check->call.scratch};
     HID_AUTO hid_t object = H5Oopen(h5_file(check->call.h5), node->path, H5P_DEFAULT);
     if (object < 0)
-        return fail_h5("cannot open %s", node->path);
-    if (spare_has_path(node->path))
+        return fail_open(h5_file(check->call.h5), node->path);
+    if (free_space_has_path(node->path))
         return true;
     bool ok = count_headers(check, node) &&
               (!node_is(node, H5O_TYPE_DATASET) || count_data(check, node->path, object)) &&
@@ -105,19 +103,6 @@ static void settle(struct check *check)
     report->leaked_bytes = rest;
 }
 
-static bool measure_chunk(struct check *check, const char *path)
-{
-    struct footprint footprint;
-    const char *name = strrchr(path, '/') + 1;
-    if (!chunk_parse(name, strlen(name), &(bsb_chunk){0}) ||
-        !group_peek_footprint(check->call.h5, path, &footprint))
-        return false;
-    check->report->metadata_bytes += footprint.metadata;
-    check->report->data_bytes += footprint.data;
-    check->report->padding_bytes += footprint.padding;
-    return true;
-}
-
 /* Entering a group and reading it are two steps, so that damage to its attributes does not hide its
  * members. */
 static bool measure_next(struct check *check, struct walk *walk)
@@ -127,7 +112,7 @@ static bool measure_next(struct check *check, struct walk *walk)
     bool skips;
     if (!check_enter(check, walk_peek(walk), &skips))
         return false;
-    if (skips || measure_chunk(check, walk_peek(walk))) {
+    if (skips) {
         walk_skip(walk);
         return true;
     }

@@ -45,10 +45,10 @@ bool blob_read(struct h5 *h5, const struct blob *blob, uint64_t offset, size_t s
         return true;
     }
     uint64_t address = blob->address + offset;
-    if (!h5->writable)
+    if (!h5_is_writable(h5))
         h5_pause();
     bool ok = pager_read(h5->device.pager, address, size, bytes);
-    if (!h5->writable)
+    if (!h5_is_writable(h5))
         h5_resume();
     return ok;
 }

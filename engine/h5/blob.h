@@ -1,7 +1,7 @@
 /* A scalar fixed-length string dataset as a range of bytes. */
 #pragma once
 
-#include "h5/file.h"
+#include "h5/state.h"
 
 /* HDF5 keeps the length in 32 bits, and numpy in an int. */
 #define BLOB_MAX_BYTES ((uint64_t)INT32_MAX)

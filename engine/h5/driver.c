@@ -1,7 +1,7 @@
 #include "h5/driver.h"
 
 #include "base/pool.h"
-#include "h5/heap.h"
+#include "header/global_heap.h"
 
 #include <string.h>
 
@@ -90,7 +90,7 @@ static herr_t on_set_eoa(H5FD_t *file, H5FD_mem_t type, haddr_t address)
 static haddr_t on_get_eof(const H5FD_t *file, H5FD_mem_t type)
 {
     const struct device *device = device_of(file);
-    return device && device->pager ? device->pager->size : on_get_eoa(file, type);
+    return device ? device->pager->size : on_get_eoa(file, type);
 }
 
 static bool is_probe(struct device *device, haddr_t address, size_t size, const void *bytes)
@@ -115,7 +115,7 @@ static herr_t on_read(H5FD_t *file, H5FD_mem_t type, hid_t list, haddr_t address
                       void *bytes)
 {
     struct device *device = device_of(file);
-    if (!device || !device->pager)
+    if (!device)
         return -1;
     if (is_probe(device, address, size, bytes))
         return 0;
@@ -142,7 +142,6 @@ static herr_t on_write(H5FD_t *file, H5FD_mem_t type, hid_t list, haddr_t addres
         note_touch(device, type, address, size, bytes);
         pager_write(device->pager, address, size, bytes);
     }
-    device->dropped_write |= !device->writes;
     return 0;
 }
 
@@ -206,12 +205,18 @@ static bool register_driver(void)
     return true;
 }
 
+static bool has_usual_superblock(const struct pager *pager)
+{
+    static const char usual[] = "\x89HDF\r\n\x1a\n\0\0\0\0\0\x08\x08";
+    char found[sizeof usual - 1];
+    return pager_read(pager, 0, sizeof found, found) && memcmp(found, usual, sizeof found) == 0;
+}
+
 hid_t device_open(struct device *device, enum access access)
 {
     if (!register_driver() || (access == ACCESS_WRITE && !(device->touched = map_new(NULL, 1))))
         return H5I_INVALID_HID;
     device->writes = access != ACCESS_READ;
-    device->earlier_errors = h5_error_count();
     const char *path = device->pager->path;
     opening = device;
     hid_t file =
@@ -219,8 +224,11 @@ hid_t device_open(struct device *device, enum access access)
             ? H5Fcreate(path, H5F_ACC_TRUNC, device->creation, create_list)
             : H5Fopen(path, access == ACCESS_READ ? H5F_ACC_RDONLY : H5F_ACC_RDWR, open_list);
     opening = NULL;
-    if (file >= 0)
+    if (file >= 0) {
+        device->has_usual_superblock =
+            access != ACCESS_CREATE && has_usual_superblock(device->pager);
         return file;
+    }
     h5_error("HDF5 cannot open it");
     if (error_current()->status == BSB_ETRUNCATED)
         error_set(BSB_ETRUNCATED, "truncated: its %ju bytes are fewer than its header says",
@@ -248,14 +256,4 @@ bool device_close(struct device *device, hid_t file)
     pool_free(device->touched);
     device->touched = NULL;
     return ok;
-}
-
-void device_move(struct device *to, struct device *from, struct pager *pager, bool writes)
-{
-    *to = *from;
-    to->pager = pager;
-    to->writes = writes;
-    ((struct driver_file *)to->file)->device = to;
-    from->touched = NULL;
-    from->file = NULL;
 }

@@ -6,27 +6,25 @@
 #include "h5/library.h"
 
 struct device {
-    hid_t creation;             /* the list with which a new file is made, or 0 */
-    struct pager *pager;        /* NULL while the file is kept between scopes */
-    bool writes, dropped_write; /* what HDF5 writes to any other device is dropped */
-    uint64_t end;               /* of the space that HDF5 has allocated */
+    hid_t creation; /* the list with which a new file is made, or 0 */
+    struct pager *pager;
+    bool writes;               /* HDF5 tidies some headers as it reads them, which a reader drops */
+    bool has_usual_superblock; /* the oldest, at the very start, with addresses of 8 bytes */
+    uint64_t end;              /* of the space that HDF5 has allocated */
     /* A transfer to or from `probe` moves no bytes, and only notes where they would be. */
     char probe;
     uint64_t probed_address, probed_size;
     /* The set of the addresses of all metadata and heaps of text that HDF5 has moved, if the file
      * was opened for writing. */
     struct map *touched;
-    uint64_t earlier_errors; /* h5_error_count as the file was opened */
     struct H5FD_t *file;
 };
 
 enum access { ACCESS_READ, ACCESS_WRITE, ACCESS_CREATE };
 
-/* The device must stay where it is until device_close or device_move. */
+/* The device must stay where it is until device_close. */
 hid_t device_open(struct device *device, enum access access);
 bool device_close(struct device *device, hid_t file);
-/* Puts another device, over another pager, under the open file. */
-void device_move(struct device *to, struct device *from, struct pager *pager, bool writes);
 
 /* Whether HDF5 keeps the free space of metadata and of data together. */
 bool device_has_one_free_list(const struct device *device);

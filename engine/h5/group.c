@@ -2,8 +2,6 @@
 
 #include "base/names.h"
 #include "base/pool.h"
-#include "h5/header.h"
-#include "h5/table.h"
 
 #include <string.h>
 
@@ -53,7 +51,7 @@ static herr_t note_target(hid_t group, const char *name, const H5L_info_t *link,
 
 void group_note_targets(struct h5 *h5, const char *path)
 {
-    if (h5->targets && header_suits_file(h5))
+    if (h5->targets && h5_suits_shortcuts(h5))
         H5Literate_by_name(h5_file(h5), path, H5_INDEX_NAME, H5_ITER_NATIVE, NULL, note_target,
                            &(struct noting){h5, path}, H5P_DEFAULT);
 }
@@ -66,12 +64,16 @@ bool link_is_only(hid_t parent, const char *path)
            h5_get_info(parent, path, &object, H5O_INFO_BASIC, H5P_DEFAULT) >= 0 && object.rc == 1;
 }
 
+bool link_delete(struct h5 *h5, hid_t parent, const char *path)
+{
+    h5_note_freeing(h5);
+    return H5Ldelete(parent, path, H5P_DEFAULT) >= 0 || fail_h5("cannot remove %s", path);
+}
+
 bool link_remove(struct h5 *h5, const char *path)
 {
     tables_forget(h5);
-    h5->freed_space = true;
-    return !link_exists(h5_file(h5), path) || H5Ldelete(h5_file(h5), path, H5P_DEFAULT) >= 0 ||
-           fail_h5("cannot remove %s", path);
+    return !link_exists(h5_file(h5), path) || link_delete(h5, h5_file(h5), path);
 }
 
 bool link_move(struct h5 *h5, const char *from, const char *to)

@@ -1,14 +1,19 @@
 /* Groups and links. A path is absolute, or relative to the open object that comes with it. */
 #pragma once
 
-#include "h5/file.h"
+#include "h5/state.h"
 
 bool link_exists(hid_t parent, const char *path);
 /* The address of a hard link's object, which HDF5 does not load for it; or HADDR_UNDEF. */
 uint64_t link_target(struct h5 *h5, const char *path);
-/* Has a reader that can peek learn that for all links of a group in one pass, which costs far less
- * than a search for each. The path is absolute. What it fails to note is searched for as usual. */
+/* Has a reader that decodes headers learn that for all links of a group in one pass, which costs
+ * far less than a search for each. The path is absolute. What it fails to note is searched for as
+ * usual. */
 void group_note_targets(struct h5 *h5, const char *path);
+/* The one place where an object is deleted. The link must exist. What is known of tables stays, so
+ * the caller sees to any that lay there. */
+bool link_delete(struct h5 *h5, hid_t parent, const char *path);
+/* The same for a link that may be absent. No table is valid afterwards. */
 bool link_remove(struct h5 *h5, const char *path);
 bool link_move(struct h5 *h5, const char *from, const char *to);
 

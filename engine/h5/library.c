@@ -6,6 +6,7 @@
 #include <stdarg.h>
 #include <stdatomic.h>
 #include <stdio.h>
+#include <string.h>
 
 /* Readers hold it for less time than it takes to fall asleep, so a thread first spins for it. */
 static pthread_mutex_t mutex = PTHREAD_ADAPTIVE_MUTEX_INITIALIZER_NP;
@@ -25,7 +26,6 @@ static PER_ERROR_STACK struct {
 } silence;
 
 static _Thread_local struct error blamed;
-static uint64_t errors_so_far;
 
 /* Written under the mutex, and read without it. The step is odd while a thread is inside. */
 static _Atomic uint64_t step;
@@ -97,14 +97,8 @@ static herr_t take_innermost(unsigned depth, const H5E_error2_t *entry, void *re
     return 0;
 }
 
-uint64_t h5_error_count(void)
-{
-    return errors_so_far;
-}
-
 void h5_error(const char *format, ...)
 {
-    errors_so_far++;
     char action[ERROR_MESSAGE_SIZE];
     struct error cause = blamed;
     blamed.status = BSB_OK;
@@ -117,6 +111,46 @@ void h5_error(const char *format, ...)
     vsnprintf(action, sizeof action, format, arguments);
     va_end(arguments);
     error_set(cause.status, "%s: %s", action, cause.message);
+}
+
+/* HDF5 has verified the checksum of such a header by the time that it decodes a message. */
+static bool header_has_checksum(hid_t parent, const char *path)
+{
+#if H5_VERSION_GE(1, 12, 0)
+    H5O_native_info_t info;
+    herr_t status =
+        H5Oget_native_info_by_name(parent, path, &info, H5O_NATIVE_INFO_HDR, H5P_DEFAULT);
+#else
+    H5O_info_t info;
+    herr_t status = h5_get_info(parent, path, &info, H5O_INFO_HDR, H5P_DEFAULT);
+#endif
+    return status >= 0 && info.hdr.version >= 2;
+}
+
+static const char later_format[] = " was written by a later HDF5";
+
+void h5_open_error(hid_t parent, const char *path)
+{
+    h5_error("cannot open %s", path);
+    struct error cause = *error_current();
+    const char *after_path =
+        cause.message + strnlen(cause.message, strlen("cannot open ") + strlen(path));
+    bool is_unknown = cause.status == BSB_ECORRUPT && strstr(after_path, "version number");
+    if (!is_unknown || !header_has_checksum(parent, path)) {
+        *error_current() = cause;
+        return;
+    }
+    unsigned version[3] = {0};
+    H5get_libversion(&version[0], &version[1], &version[2]);
+    error_set(BSB_EVERSION,
+              "%s%s, in a form that HDF5 %u.%u.%u cannot read; build against a later one", path,
+              later_format, version[0], version[1], version[2]);
+}
+
+bool h5_error_is_later_format(void)
+{
+    return error_current()->status == BSB_EVERSION &&
+           strstr(error_current()->message, later_format);
 }
 
 const char *h5_path(hid_t object)

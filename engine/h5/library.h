@@ -21,8 +21,11 @@ void h5_step(void);
 /* Records BSB_ECORRUPT and appends HDF5's own cause, so it must follow the failed HDF5 call. */
 void h5_error(const char *format, ...) __attribute__((format(printf, 1, 2)));
 #define fail_h5(...) (h5_error(__VA_ARGS__), error_false())
-/* How often that has been called, for any file. */
-uint64_t h5_error_count(void);
+/* The same for an object that did not open. It is BSB_EVERSION if its header is sound, and has a
+ * message of a later version than this HDF5 knows. */
+void h5_open_error(hid_t parent, const char *path);
+#define fail_open(parent, path) (h5_open_error(parent, path), error_false())
+bool h5_error_is_later_format(void);
 
 /* For the driver: the current error is why the HDF5 call in progress is about to fail. */
 void h5_blame_current_error(void);

@@ -1,34 +1,21 @@
-/* The layouts are those of "Global Heap" in the HDF5 file format specification, for the 8-byte
- * addresses and lengths that every BSB file has. In other files HDF5 stores the text anew. */
+/* This works in files with 8-byte addresses and lengths, as every BSB file has. In others, HDF5
+ * stores the text anew. */
 #include "h5/patch.h"
 
 #include "base/pool.h"
 #include "base/util.h"
-#include "disk/journal.h"
 #include "h5/attribute.h"
 #include "h5/group.h"
-#include "h5/header.h"
 #include "h5/shortcuts.h"
 
+#include <assert.h>
 #include <endian.h>
 
 #define TAG "bsbstore heap reference"
 
-/* A shorter one shares its heap with others, which HDF5 then has in its cache. */
-enum { LONG_TEXT_BYTES = 4096 };
 /* Texts are compared in these steps. */
 enum { BLOCK_BYTES = 1024 };
 enum { MAX_JSON_BYTES = INT32_MAX / 2 };
-
-/* A collection and each object in it begin with 16 bytes that end in a size. */
-struct heap_header {
-    union {
-        char signature[4];
-        uint16_t index;
-    };
-    uint32_t unused;
-    uint64_t size;
-};
 
 struct patch {
     struct patch *next;
@@ -65,7 +52,7 @@ static hid_t reference_type(void)
 
 static bool has_usual_sizes(struct h5 *h5)
 {
-    if (header_suits_file(h5))
+    if (h5_suits_shortcuts(h5))
         return true;
     HID_AUTO hid_t list = H5Fget_create_plist(h5_file(h5));
     size_t address = 0;
@@ -98,54 +85,17 @@ static char *padded(void *owner, const char *json, size_t length)
     return text;
 }
 
-/* Gives the place of the string's bytes in the file. */
-static bool locate(const struct pager *pager, struct heap_reference reference, uint64_t *place)
-{
-    struct heap_header header;
-    uint64_t at = pager->superblock.offset + reference.collection;
-    if (!pager_read(pager, at, sizeof header, &header))
-        return false;
-    uint64_t size = memcmp(header.signature, "GCOL", 4) == 0 ? le64toh(header.size) : 0;
-    uint64_t end = at < pager->size && size <= pager->size - at ? at + size : 0;
-    for (at += sizeof header; at + sizeof header <= end; at += (size + 7) / 8 * 8) {
-        if (!pager_read(pager, at, sizeof header, &header))
-            return false;
-        *place = at += sizeof header;
-        size = le64toh(header.size);
-        if (header.index == 0 || size > end - at)
-            break;
-        if (le16toh(header.index) == reference.index && size == reference.length)
-            return true;
-    }
-    return fail(BSB_ECORRUPT, "the string heap at byte %ju is damaged",
-                (uintmax_t)reference.collection);
-}
-
 static struct heap_reference find_attribute(struct h5 *h5, hid_t object, const char *name)
 {
     HID_AUTO hid_t attribute = H5Aopen(object, name, H5P_DEFAULT);
     return find_reference(h5, attribute, true);
 }
 
-static bool read_text(void *owner, struct h5 *h5, hid_t object, const char *name,
-                      struct heap_reference reference, const char **text)
-{
-    uint64_t place;
-    if (h5->stored_text || reference.length < LONG_TEXT_BYTES ||
-        !locate(h5->device.pager, reference, &place))
-        return attribute_text(owner, object, name, text);
-    char *bytes = pool_raw(owner, (size_t)reference.length + 1, 1);
-    if (bytes)
-        bytes[reference.length] = '\0';
-    *text = bytes;
-    return bytes && pager_read(h5->device.pager, place, reference.length, bytes);
-}
-
 bool patchable_text(void *owner, struct h5 *h5, hid_t object, const char *name,
                     struct stored_text *stored)
 {
     *stored = (struct stored_text){.reference = find_attribute(h5, object, name)};
-    if (!read_text(owner, h5, object, name, stored->reference, &stored->text))
+    if (!attribute_text(owner, object, name, &stored->text))
         return false;
     const char *text = stored->text;
     size_t used = stored->length = text ? strlen(text) : 0;
@@ -185,7 +135,6 @@ static bool try_patch(struct h5 *h5, struct heap_reference reference, const char
         return fail(BSB_ELIMIT, "JSON text of %zu bytes is too long", length);
     if (has_room(reference, length))
         return add_patch(h5, reference, (struct range){0, reference.length}, json, length);
-    h5->stored_text = true;
     *fresh = padded(NULL, json, reference.length ? length + length / 2 : length);
     return *fresh != NULL;
 }
@@ -293,6 +242,7 @@ bool heap_strings_free(struct h5 *h5, const struct heap_strings *strings)
 {
     if (!strings->count)
         return true;
+    assert(h5->state >= FILE_FREEING);
     HID_AUTO hid_t type = text_type();
     HID_AUTO hid_t space = H5Screate_simple(1, &(hsize_t){strings->count}, NULL);
     HID_AUTO hid_t creation = H5Pcreate(H5P_DATASET_CREATE);
@@ -308,20 +258,12 @@ bool heap_strings_free(struct h5 *h5, const struct heap_strings *strings)
                     fail_h5("cannot free strings"));
 }
 
-bool patches_meet_cache(const struct h5 *h5)
-{
-    for (const struct patch *patch = h5->patches; patch; patch = patch->next)
-        if (!header_is_ours(h5, patch->reference.collection))
-            return true;
-    return false;
-}
-
 bool patches_apply(struct h5 *h5)
 {
     for (; h5->patches; h5->patches = h5->patches->next) {
         const struct patch *patch = h5->patches;
         uint64_t place;
-        if (!locate(h5->device.pager, patch->reference, &place))
+        if (!heap_locate(h5->device.pager, patch->reference, &place))
             return false;
         pager_write(h5->device.pager, place + patch->offset, patch->size, patch->bytes);
     }

@@ -5,13 +5,8 @@
  * fit is stored with room to grow. */
 #pragma once
 
-#include "h5/file.h"
-
-struct __attribute__((packed)) heap_reference {
-    uint32_t length;
-    uint64_t collection;
-    uint32_t index;
-};
+#include "h5/state.h"
+#include "header/global_heap.h"
 
 /* A text as the file has it, or NULL. A patch leaves its reference as it is. */
 struct stored_text {
@@ -20,7 +15,7 @@ struct stored_text {
     struct heap_reference reference; /* all zero if it cannot be patched */
 };
 
-/* attribute_text without HDF5's copies, for a text that can be long. */
+/* attribute_text, for a text that patch_tail is to change. */
 bool patchable_text(void *owner, struct h5 *h5, hid_t object, const char *name,
                     struct stored_text *stored);
 
@@ -44,7 +39,5 @@ struct heap_strings *heap_strings_find(void *owner, struct h5 *h5, const char *p
                                        const char *const *names);
 bool heap_strings_free(struct h5 *h5, const struct heap_strings *strings);
 
-/* Whether HDF5, once flushed, may have a copy of a heap that is to be patched. */
-bool patches_meet_cache(const struct h5 *h5);
 /* Once HDF5 has written its own copies of the heaps, and will not use them again. */
 bool patches_apply(struct h5 *h5);

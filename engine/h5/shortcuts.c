@@ -6,7 +6,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-/* A series belongs here once the tests have passed with it in the list. */
+/* CI runs the tests with each of these: see HDF5_SERIES in contrib/packaging/portable.mk. */
 static const struct {
     unsigned major, minor;
 } tested[] = {{1, 10}, {1, 14}, {2, 2}};
@@ -28,7 +28,9 @@ bool shortcuts_allowed(void)
     if (decision == UNDECIDED) {
         const char *choice = getenv("BSB_HDF5_SHORTCUTS");
         bool wanted = !choice || strcmp(choice, "0") != 0;
-        decision = wanted && is_tested_version() ? ALLOWED : FORBIDDEN;
+        decision = wanted && is_tested_version() && __BYTE_ORDER__ == __ORDER_LITTLE_ENDIAN__
+                       ? ALLOWED
+                       : FORBIDDEN;
     }
     return decision == ALLOWED;
 }

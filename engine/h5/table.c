@@ -3,13 +3,14 @@
 #include "base/pool.h"
 #include "base/util.h"
 #include "h5/group.h"
-#include "h5/peek.h"
 #include "h5/shortcuts.h"
-#include "h5/table_gzip.h"
+#include "h5/small_group.h"
+#include "header/dataset.h"
 
 enum {
     TILES_FOUND_AT_ONCE = 16,
     MAX_COMPRESSION = 1100, /* deflate's best is 1032 to 1 */
+    STEP_BYTES = 1 << 20,
     UNWRITTEN_BYTES = 1 << 20,
     MAX_SCATTERED_TILE_BYTES = 1 << 20,
     MAX_CHUNK_CACHE_BYTES = 64 << 20,
@@ -75,7 +76,9 @@ static bool fail_tile_size(const struct table *table)
     return fail(BSB_ECORRUPT, "%s has an HDF5 chunk of the wrong size", table->path);
 }
 
-struct range tile_locate(struct h5 *h5, const struct table *table, hid_t dataset, uint64_t index)
+/* Where a tile lies. Its size is 0 if it was never written. */
+static struct range tile_locate(struct h5 *h5, const struct table *table, hid_t dataset,
+                                uint64_t index)
 {
     struct device *device = &h5->device;
     hsize_t corner[BSB_MAX_RANK + 1] = {index / tiles_across(table) * table->tile_rows,
@@ -88,8 +91,7 @@ struct range tile_locate(struct h5 *h5, const struct table *table, hid_t dataset
 #else
     H5Dread_chunk(dataset, H5P_DEFAULT, corner, &skipped_filters, &device->probe);
 #endif
-    return (struct range){device->probed_address,
-                          table->gzip && skipped_filters ? 0 : device->probed_size};
+    return (struct range){device->probed_address, device->probed_size};
 }
 
 /* A tile that was never written has no address, and then HDF5 has to supply its fill value. One of
@@ -161,11 +163,11 @@ static bool describe_tiles(struct h5 *h5, struct table *table, hid_t dataset, hi
         return fail_h5("cannot read the layout of %s", table->path);
     for (unsigned i = 0; i < across.rank; i++)
         across.dims[i] = tile[i + 1];
+    table->tiled = true;
     table->tile_rows = tile[0];
     table->tile_width = shape_width(&across);
     if (!shortcuts_allowed())
         return leave_tiles_to_hdf5(table, dataset, H5Pget_nfilters(creation) != 0);
-    table->gzip = table->direct && table_has_gzip_tiles(table) && list_has_gzip_filters(creation);
     table->direct = table->direct && H5Pget_nfilters(creation) == 0 && table->tile_width &&
                     (shape_equal(&across, &table->shape) ||
                      (across.rank == 1 && tile_bytes(table) <= MAX_SCATTERED_TILE_BYTES));
@@ -180,7 +182,7 @@ static bool describe_tiles(struct h5 *h5, struct table *table, hid_t dataset, hi
     return true;
 }
 
-static bool table_describe(struct h5 *h5, struct table *table, hid_t dataset)
+bool table_describe(struct h5 *h5, struct table *table, hid_t dataset)
 {
     /* Data with an address lies in one piece in this file. That spares a slow copy of the list. */
     haddr_t address = H5Dget_offset(dataset);
@@ -227,14 +229,52 @@ static bool table_describe(struct h5 *h5, struct table *table, hid_t dataset)
     return table->tiles != NULL;
 }
 
+bool table_decode(struct h5 *h5, struct table *table)
+{
+    const char *slash = strrchr(table->path, '/');
+    const struct group_header *group =
+        small_group_decode(h5, table->path, (size_t)(slash - table->path));
+    if (!group)
+        return false;
+    uint64_t address = group_header_link(group, slash + 1);
+    if (address == NO_ADDRESS)
+        return !table->exists;
+    struct header header;
+    struct dataset_header found;
+    if (!h5_decode_header(h5, address, &header) ||
+        !dataset_header_decode(h5_space(h5), &header, &found))
+        return false;
+    uint64_t *tiles = pool_copy(table, found.chunks, found.chunk_count, sizeof *tiles);
+    if (!tiles)
+        return false;
+    pool_free(table->tiles);
+    *table = (struct table){.path = table->path,
+                            .exists = true,
+                            .number = found.is_float ? NUMBER_FLOAT : NUMBER_INTEGER,
+                            .rows = found.rows,
+                            .width = found.width,
+                            .shape = {found.rank - 1, {found.rank == 2 ? found.width : 0}},
+                            .growable = found.is_growable,
+                            .stored_bytes = NUMBER_BYTES,
+                            .tile_rows = found.chunk_rows,
+                            .tile_width = found.width,
+                            .tiled = found.is_chunked,
+                            .direct = true,
+                            .tiles = tiles,
+                            .first_tile = found.chunk_count ? tiles[0] : 0,
+                            .header = address};
+    return true;
+}
+
 static bool describe_path(struct h5 *h5, struct table *table)
 {
-    if (table_peek(h5, table))
+    if (table_decode(h5, table))
         return true;
     HID_AUTO hid_t dataset = H5Dopen2(h5_file(h5), table->path, H5P_DEFAULT);
-    return dataset >= 0
-               ? table_describe(h5, table, dataset)
-               : fail_h5("cannot open %s", table->path) || !link_exists(h5_file(h5), table->path);
+    if (dataset >= 0)
+        return table_describe(h5, table, dataset);
+    h5_open_error(h5_file(h5), table->path);
+    return !link_exists(h5_file(h5), table->path);
 }
 
 struct table *table_of(struct h5 *h5, const char *path, hid_t dataset)
@@ -258,12 +298,6 @@ struct table *table_open(struct h5 *h5, const char *path)
     return table_of(h5, path, H5I_INVALID_HID);
 }
 
-void tables_forget(struct h5 *h5)
-{
-    h5_close_tables(h5);
-    map_clear(h5->tables);
-}
-
 bool table_expect(const struct table *table, enum number number, const bsb_shape *shape)
 {
     if (table->rows == 0)
@@ -276,15 +310,20 @@ bool table_expect(const struct table *table, enum number number, const bsb_shape
                 (uintmax_t)shape_width(shape), shape->rank);
 }
 
-bool table_transfer(const struct table *table, hid_t dataset, bool write, enum number number,
-                    uint64_t first, uint64_t count, void *values)
+uint64_t table_step_rows(const struct table *table)
+{
+    uint64_t band = table->tiled ? table->tile_rows : 1;
+    uint64_t rows = STEP_BYTES / NUMBER_BYTES / max_u64(table->width, 1);
+    return max_u64(rows / band, 1) * band;
+}
+
+static bool transfer_step(const struct table *table, hid_t dataset, bool write, enum number number,
+                          uint64_t first, uint64_t count, void *values)
 {
     hsize_t start[BSB_MAX_RANK + 1] = {first};
     hsize_t size[BSB_MAX_RANK + 1] = {count};
     for (unsigned i = 0; i < table->shape.rank; i++)
         size[i + 1] = table->shape.dims[i];
-    if (dataset < 0)
-        return fail_h5("cannot open %s", table->path);
     HID_AUTO hid_t memory = H5Screate_simple((int)table->shape.rank + 1, size, NULL);
     HID_AUTO hid_t file = H5Dget_space(dataset);
     hid_t type = number_type(number);
@@ -294,7 +333,24 @@ bool table_transfer(const struct table *table, hid_t dataset, bool write, enum n
            dataset_fail_transfer(dataset, write);
 }
 
-hid_t table_dataset(struct h5 *h5, const struct table *table)
+bool table_transfer(const struct table *table, hid_t dataset, bool write, enum number number,
+                    uint64_t first, uint64_t count, void *values)
+{
+    if (dataset < 0)
+        return fail_h5("cannot open %s", table->path);
+    uint64_t step = table_step_rows(table);
+    char *bytes = values;
+    for (uint64_t rows; count; first += rows, count -= rows) {
+        rows = min_u64(count, step - first % step);
+        if (!transfer_step(table, dataset, write, number, first, rows, bytes))
+            return false;
+        bytes += rows * table->width * NUMBER_BYTES;
+    }
+    return true;
+}
+
+/* A reader's table as a dataset, which stays open for a while. The caller does not close it. */
+static hid_t table_dataset(struct h5 *h5, const struct table *table)
 {
     for (size_t i = 0; i < OPEN_TABLES; i++)
         if (h5->open[i].table == table)
@@ -370,18 +426,14 @@ bool table_read(struct h5 *h5, struct table *table, enum number number, uint64_t
         return true;
     if (first > table->rows || count > table->rows - first)
         return fail(BSB_ECORRUPT, "%s has only %ju rows", table->path, (uintmax_t)table->rows);
-    if (h5->row_reader)
-        return h5->row_reader->read(h5->row_reader, table, number, first, count, values);
     if (!table_find_tiles(h5, table))
         return false;
     bool direct = table->direct && table->number == number;
-    if (h5->writable) {
+    if (h5_is_writable(h5)) {
         HID_AUTO hid_t dataset = direct ? 0 : H5Dopen2(h5_file(h5), table->path, H5P_DEFAULT);
         return direct ? read_direct(h5->device.pager, table, first, count, values)
                       : table_transfer(table, dataset, false, number, first, count, values);
     }
-    if (table->gzip && table->number == number)
-        return table_read_gzip(h5, table, first, count, values);
     if (!direct)
         return table_transfer(table, table_dataset(h5, table), false, number, first, count, values);
     h5_pause();

@@ -6,7 +6,7 @@
 #pragma once
 
 #include "base/util.h"
-#include "h5/file.h"
+#include "h5/state.h"
 
 enum number { NUMBER_FLOAT, NUMBER_INTEGER };
 enum { NUMBER_BYTES = 8 };
@@ -20,25 +20,17 @@ struct table {
     bool growable;
     size_t stored_bytes; /* of one number */
     uint64_t tile_rows, tile_width;
+    bool tiled; /* otherwise its one piece counts as a tile */
     bool direct;
-    bool gzip;       /* see table_gzip.h */
     uint64_t *tiles; /* the addresses of direct tiles, band by band; NULL until they are needed */
     uint64_t first_tile;
-    uint64_t header; /* its address, if a shortcut has decoded or encoded it; otherwise 0 */
-    const struct range *gzip_tiles; /* where compressed ones lie, if a peek has found them all */
-};
-
-/* Another way into the same file, such as MPI-IO. */
-struct row_reader {
-    bool (*read)(struct row_reader *self, const struct table *table, enum number number,
-                 uint64_t first, uint64_t count, void *values);
+    uint64_t header; /* its address, if we have decoded or encoded it; otherwise 0 */
 };
 
 /* NULL on failure. The table is valid until the call ends, or any link is removed or moved. */
 struct table *table_open(struct h5 *h5, const char *path);
 /* The same for a dataset that is open already. */
 struct table *table_of(struct h5 *h5, const char *path, hid_t dataset);
-void tables_forget(struct h5 *h5);
 
 /* Fails with BSB_ECORRUPT if the table has rows of another shape, or floats in place of integers.
  */
@@ -72,8 +64,10 @@ bool table_write(struct h5 *h5, struct table *table, enum number number, uint64_
 /* The same, but rows of a direct table are only added to `gathered`, a pool block. */
 bool table_gather(struct h5 *h5, struct table *table, enum number number, uint64_t first,
                   uint64_t count, const void *values, struct gathered *gathered);
-/* Moves rows to a later place, which may overlap. */
+/* Moves rows to another place, which may overlap. */
 bool table_shift(struct h5 *h5, struct table *table, uint64_t first, uint64_t count, uint64_t to);
+/* Later rows move up. */
+bool table_remove_rows(struct h5 *h5, struct table *table, uint64_t first, uint64_t count);
 
 /* How many of `count` rows from `first` lie in one piece in the file, and where. The result is 0
  * unless the table is direct, with whole rows of this kind in tiles that have been found. */
@@ -105,17 +99,19 @@ static inline uint64_t tile_count(const struct table *table)
 hid_t number_type(enum number number);
 /* Enters a planned table among those that are known, as yet without its tiles. */
 struct table *table_enter(struct h5 *h5, const struct table_plan *plan);
-/* Call it when the last tile is new, and its rows are yet to be written. */
-bool table_clear_padding(struct h5 *h5, const struct table *table);
+/* Takes room at the end of the file for the tiles from `first` on, in a table whose header is ours.
+ */
+bool table_take_tiles(struct h5 *h5, struct table *table, uint64_t first);
 bool table_find_tiles(struct h5 *h5, struct table *table);
-/* A shortcut: where a tile lies. Its size is 0 if it was never written, or without some filter. */
-struct range tile_locate(struct h5 *h5, const struct table *table, hid_t dataset, uint64_t index);
-/* A reader's table as a dataset, which stays open for a while. The caller does not close it. */
-hid_t table_dataset(struct h5 *h5, const struct table *table);
+/* Each describes the table anew. The first is false, with no error, unless its header is ours. */
+bool table_decode(struct h5 *h5, struct table *table);
+bool table_describe(struct h5 *h5, struct table *table, hid_t dataset);
 /* Versions need `first_tile` even without the shortcuts, where HDF5 allocates it as it writes. This
  * call of HDF5's walks the index, so it is too slow for finding every tile. */
 void table_note_first_tile(struct table *table, hid_t dataset);
-/* Has HDF5 move the rows. */
+/* How many rows make one step of work: a megabyte's worth, or one band if that is more. */
+uint64_t table_step_rows(const struct table *table);
+/* Has HDF5 move the rows, step by step. */
 bool table_transfer(const struct table *table, hid_t dataset, bool write, enum number number,
                     uint64_t first, uint64_t count, void *values);
 

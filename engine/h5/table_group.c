@@ -6,159 +6,86 @@
 #include "base/util.h"
 #include "h5/attribute.h"
 #include "h5/group.h"
-#include "h5/image.h"
+#include "h5/small_group.h"
+#include "header/dataset.h"
 
-enum { MAX_TABLE_BYTES = 3000, MAX_TABLES = IMAGE_BYTES / MAX_TABLE_BYTES - 1 };
-enum { MAX_NAME_BYTES = 32, CONSTANT = 0x01 };
-/* Free room in the group's header, from which HDF5 can go on to its attributes. */
-enum { ROOM_BYTES = 64 };
-
-/* Where a header, and the length of its messages, begin in the image. */
-struct open_header {
-    size_t start, length;
-};
-
-static struct open_header begin_header(struct image *image, bool has_attributes)
-{
-    size_t start = image->size;
-    PUT_THESE(image, "OHDR\x02");
-    put(image, 1U | (has_attributes ? HEADER_HAS_ATTRIBUTE_LIMITS : 0U), 1);
-    if (has_attributes) {
-        put(image, FEW_ATTRIBUTES, 2);
-        put(image, FEW_ATTRIBUTES / 2, 2);
-    }
-    put(image, 0, 2);
-    return (struct open_header){start, image->size - 2};
-}
-
-/* Gives the header's address. */
-static uint64_t end_header(struct image *image, struct open_header header)
-{
-    end_message(image);
-    set_length(image, header.length, header.length + 2);
-    put_checksum(image, header.start);
-    return image->address + header.start;
-}
-
-static uint64_t put_node(struct image *image, const struct table *table)
-{
-    size_t start = image->size;
-    put_index(image, table);
-    put_zeros(image, start + node_bytes(&table->shape) - image->size);
-    return image->address + start;
-}
-
-static void put_extent(struct image *image, const struct table *table, uint64_t rows, size_t size)
-{
-    put(image, rows, size);
-    if (table->shape.rank)
-        put(image, table->width, size);
-}
-
-static uint64_t put_table(struct image *image, const struct table *table)
-{
-    uint64_t index = table->rows ? put_node(image, table) : NO_ADDRESS;
-    struct open_header header = begin_header(image, false);
-    begin_message(image, MESSAGE_DATASPACE, 0);
-    put(image, 2, 1);
-    put(image, table->shape.rank + 1, 1);
-    PUT_THESE(image, "\x01\x01"); /* it has limits, and is simple */
-    put_extent(image, table, table->rows, 8);
-    put_extent(image, table, H5S_UNLIMITED, 8);
-    begin_message(image, MESSAGE_DATATYPE, CONSTANT);
-    if (table->number == NUMBER_FLOAT)
-        PUT_THESE(image, TYPE_FLOAT64);
-    else
-        PUT_THESE(image, TYPE_INT64);
-    begin_message(image, MESSAGE_FILL, CONSTANT);
-    PUT_THESE(image, "\x03\x0b"); /* tiles are allocated one by one, and there is no fill value */
-    begin_message(image, MESSAGE_LAYOUT, 0);
-    PUT_THESE(image, "\x03\x02");
-    put(image, table->shape.rank + 2, 1);
-    put(image, index, 8);
-    put_extent(image, table, table->tile_rows, 4);
-    put(image, NUMBER_BYTES, 4);
-    return end_header(image, header);
-}
-
-static struct open_header begin_group(struct image *image, bool has_attributes)
-{
-    struct open_header header = begin_header(image, has_attributes);
-    begin_message(image, MESSAGE_LINK_INFO, 0);
-    put(image, 0, 2);
-    put(image, NO_ADDRESS, 8); /* no heap and no index: the links follow */
-    put(image, NO_ADDRESS, 8);
-    begin_message(image, MESSAGE_GROUP_INFO, CONSTANT);
-    put(image, 0, 2);
-    return header;
-}
-
-static uint64_t end_group(struct image *image, struct open_header header)
-{
-    begin_message(image, MESSAGE_NIL, 0);
-    put_zeros(image, ROOM_BYTES);
-    return end_header(image, header);
-}
-
-static void put_link(struct image *image, const char *name, uint64_t address)
-{
-    begin_message(image, MESSAGE_LINK, 0);
-    PUT_THESE(image, "\x01\0");
-    put(image, strlen(name), 1);
-    put_bytes(image, name, strlen(name));
-    put(image, address, 8);
-}
+enum { MAX_TABLES = ENCODER_BYTES / MAX_ENCODED_DATASET_BYTES - 1, MAX_NAME_BYTES = 32 };
 
 static const char *name_of(const char *path)
 {
     return strrchr(path, '/') + 1;
 }
 
-/* Gives the group's address. */
-static uint64_t put_group(struct image *image, const struct table_group *group,
-                          struct table *const *tables)
+static struct link link_to(const char *name, uint64_t address)
 {
-    for (size_t i = 0; i < group->count; i++)
-        tables[i]->header = put_table(image, tables[i]);
-    uint64_t subgroup = group->subgroup ? end_group(image, begin_group(image, false)) : 0;
-    struct open_header header = begin_group(image, group->attribute_count);
-    if (group->subgroup)
-        put_link(image, group->subgroup, subgroup);
-    for (size_t i = 0; i < group->count; i++)
-        put_link(image, name_of(tables[i]->path), tables[i]->header);
-    return end_group(image, header);
+    return (struct link){{(const unsigned char *)name, strlen(name), false}, address};
 }
 
-/* Only HDF5 can put objects into space that has been freed. */
+static uint64_t encode_table(struct encoder *encoder, const struct table *table)
+{
+    struct dataset_header dataset = {.is_float = table->number == NUMBER_FLOAT,
+                                     .rank = table->shape.rank + 1,
+                                     .rows = table->rows,
+                                     .width = table->width,
+                                     .chunk_rows = table->tile_rows,
+                                     .chunk_count = band_count(table)};
+    memcpy(dataset.chunks, table->tiles, dataset.chunk_count * sizeof *table->tiles);
+    return dataset_header_encode(encoder, &dataset);
+}
+
+/* Gives the group's address. */
+static uint64_t encode_group(struct h5 *h5, const struct table_group *group,
+                             struct table *const *tables)
+{
+    struct link links[MAX_TABLES + 1];
+    size_t count = 0;
+    struct encoder encoder;
+    encoder_start(&encoder, h5->device.end);
+    for (size_t i = 0; i < group->count; i++)
+        tables[i]->header = encode_table(&encoder, tables[i]);
+    if (group->subgroup)
+        links[count++] = link_to(group->subgroup, group_header_encode(&encoder, links, 0, 0));
+    for (size_t i = 0; i < group->count; i++)
+        links[count++] = link_to(name_of(tables[i]->path), tables[i]->header);
+    unsigned attribute_limit = group->attribute_count ? FEW_ATTRIBUTES : 0;
+    uint64_t address = group_header_encode(&encoder, links, count, attribute_limit);
+    space_allocate(h5_space(h5), encoder.size);
+    encoder_store(&encoder, h5_space(h5));
+    return address;
+}
+
 static bool can_encode(struct h5 *h5, const struct table_group *group, struct table *const *tables)
 {
-    bool ok = !h5->freed_space && header_suits_file(h5) &&
+    bool ok = h5_owns_header(h5, NO_ADDRESS) &&
               (!group->subgroup || strlen(group->subgroup) <= MAX_NAME_BYTES);
     for (size_t i = 0; ok && i < group->count; i++)
-        ok = tables[i]->shape.rank <= 1 && band_count(tables[i]) <= NODE_TILES &&
+        ok = tables[i]->shape.rank <= 1 && band_count(tables[i]) <= NODE_CHUNKS &&
              strlen(name_of(tables[i]->path)) <= MAX_NAME_BYTES;
     return ok;
+}
+
+static bool encode_attributes(struct h5 *h5, const struct table_group *group, uint64_t address)
+{
+    struct header header;
+    return h5_decode_header(h5, address, &header) &&
+           attributes_update(h5_space(h5), &header, group->attributes, group->attribute_count);
 }
 
 static bool encode(struct h5 *h5, const struct table_group *group, struct table *const *tables,
                    hid_t links)
 {
     for (size_t i = 0; i < group->count; i++)
-        if (!tiles_take(h5, tables[i], 0))
+        if (!table_take_tiles(h5, tables[i], 0))
             return false;
-    struct image image;
-    image_start(&image, h5->device.end);
-    uint64_t address = put_group(&image, group, tables);
-    pager_write(h5->device.pager, space_take(h5, image.size), image.size, image.bytes);
-    bool complete = !group->attribute_count ||
-                    attributes_amend(h5, address, group->attributes, group->attribute_count);
+    uint64_t address = encode_group(h5, group, tables);
+    bool complete = !group->attribute_count || encode_attributes(h5, group, address);
     /* A header that does not count its links has one, which this is to be. */
     HID_AUTO hid_t made = h5_open_at(h5_file(h5), address);
     if (made < 0 || H5Odecr_refcount(made) < 0 ||
         H5Olink(made, h5_file(h5), group->path, links, H5P_DEFAULT) < 0)
         return fail_h5("cannot create the group %s", group->path);
     return complete ||
-           attributes_set_integers(h5, group->path, group->attributes, group->attribute_count);
+           small_group_set_integers(h5, group->path, group->attributes, group->attribute_count);
 }
 
 static bool create(struct h5 *h5, const struct table_group *group, hid_t links)
@@ -174,7 +101,7 @@ static bool create(struct h5 *h5, const struct table_group *group, hid_t links)
     for (size_t i = 0; ok && i < group->count; i++)
         ok = table_add(h5, made, &group->tables[i]);
     return ok &&
-           attributes_set_integers(h5, group->path, group->attributes, group->attribute_count);
+           small_group_set_integers(h5, group->path, group->attributes, group->attribute_count);
 }
 
 bool table_group_add(struct h5 *h5, const struct table_group *group)

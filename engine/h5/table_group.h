@@ -1,7 +1,8 @@
 /* Makes a group of new tables, as each chunk of a set is one. */
 #pragma once
 
-#include "h5/amend.h"
+#include "h5/table.h"
+#include "header/attribute.h"
 
 struct table_group {
     const char *path; /* groups on the way are made too */

@@ -1,10 +1,10 @@
 #include "base/pool.h"
 #include "base/util.h"
-#include "h5/amend.h"
 #include "h5/attribute.h"
-#include "h5/peek.h"
+#include "h5/group.h"
 #include "h5/shortcuts.h"
 #include "h5/table.h"
+#include "header/dataset.h"
 
 enum {
     MIN_TILE_BYTES = 512,
@@ -60,7 +60,7 @@ hid_t table_store(hid_t group, const char *name, enum number number, uint64_t ro
 }
 
 /* HDF5 takes the rest of the last tile for zeros, which reused space may not hold. */
-bool table_clear_padding(struct h5 *h5, const struct table *table)
+static bool clear_padding(struct h5 *h5, const struct table *table)
 {
     uint64_t count = band_count(table);
     uint64_t row_bytes = table->width * NUMBER_BYTES;
@@ -90,7 +90,19 @@ static bool allocate_tiles(struct h5 *h5, struct table *table, hid_t dataset, ui
         table->tiles[i] = device->probed_address;
     }
     table->first_tile = table->tiles[0];
-    return first == count || table_clear_padding(h5, table);
+    return first == count || clear_padding(h5, table);
+}
+
+bool table_take_tiles(struct h5 *h5, struct table *table, uint64_t first)
+{
+    if (first == band_count(table))
+        return true;
+    if (!pool_reserve(table, &table->tiles, band_count(table), sizeof *table->tiles))
+        return false;
+    for (uint64_t i = first; i < band_count(table); i++)
+        table->tiles[i] = space_allocate(h5_space(h5), tile_bytes(table));
+    table->first_tile = table->tiles[0];
+    return clear_padding(h5, table);
 }
 
 struct table *table_enter(struct h5 *h5, const struct table_plan *plan)
@@ -110,6 +122,7 @@ struct table *table_enter(struct h5 *h5, const struct table_plan *plan)
                             .stored_bytes = NUMBER_BYTES,
                             .tile_rows = fit_tile(plan->planned_rows, width),
                             .tile_width = width,
+                            .tiled = true,
                             .direct = shortcuts_allowed()};
     table->tiles =
         pool_raw(table, divide_up(table->rows, max_u64(table->tile_rows, 1)), sizeof *table->tiles);
@@ -142,48 +155,96 @@ bool table_replace(struct h5 *h5, struct table *table, enum number number, const
     struct table_plan plan = {path, number, *shape, rows, rows};
     HID_AUTO hid_t kept =
         table->exists ? attributes_keep(h5_file(h5), path, (const char *[]){NULL}) : 0;
-    return kept >= 0 &&
-           (!table->exists || H5Ldelete(h5_file(h5), path, H5P_DEFAULT) >= 0 ||
-            fail_h5("cannot replace %s", path)) &&
-           create_table(h5, h5_file(h5), path, &plan, kept);
+    if (kept < 0 || (table->exists && !link_delete(h5, h5_file(h5), path)))
+        return false;
+    return create_table(h5, h5_file(h5), path, &plan, kept);
 }
 
-static bool extend(struct h5 *h5, struct table *table, uint64_t rows)
+/* Whether the header is ours, agrees with the table, and has an index with room for `rows`. */
+static bool decode_to_extend(struct h5 *h5, struct table *table, uint64_t rows,
+                             struct header *header, struct dataset_header *dataset)
 {
-    if (!table->header)
-        table_peek(h5, table);
-    enum amended amended = table_amend(h5, table, rows);
-    if (amended != AMENDED_NOT)
-        return amended == AMENDED;
+    if (!table->header && !table_decode(h5, table))
+        return false;
+    bool has_room = rows <= UINT32_MAX && divide_up(rows, table->tile_rows) <= NODE_CHUNKS;
+    if (!has_room || !table->rows || !table->direct || !h5_decode_header(h5, table->header, header))
+        return false;
+    if (header->block_count != 1 || !dataset_header_decode(h5_space(h5), header, dataset))
+        return false;
+    return dataset->is_chunked && dataset->is_growable && dataset->rows == table->rows &&
+           dataset->chunk_rows == table->tile_rows &&
+           memcmp(dataset->chunks, table->tiles, dataset->chunk_count * sizeof *table->tiles) == 0;
+}
+
+static bool set_extent(const struct table *table, hid_t dataset, uint64_t rows)
+{
     hsize_t dims[BSB_MAX_RANK + 1] = {rows};
     for (unsigned i = 0; i < table->shape.rank; i++)
         dims[i + 1] = table->shape.dims[i];
+    if (dataset >= 0 && H5Dset_extent(dataset, dims) >= 0)
+        return true;
+    return fail_h5("cannot resize %s", table->path) || dataset_blame_filter(dataset);
+}
+
+static bool extend_through_hdf5(struct h5 *h5, struct table *table, uint64_t rows)
+{
     if (!table_find_tiles(h5, table))
         return false;
     HID_AUTO hid_t dataset = H5Dopen2(h5_file(h5), table->path, H5P_DEFAULT);
-    if (dataset < 0 || H5Dset_extent(dataset, dims) < 0)
-        return fail_h5("cannot extend %s", table->path);
+    if (!set_extent(table, dataset, rows))
+        return false;
     uint64_t old_tiles = band_count(table);
     table->rows = rows;
-    table->gzip_tiles = NULL;
     table->direct = table->direct && table->tile_width == table->width;
     return !table->direct || allocate_tiles(h5, table, dataset, old_tiles);
 }
 
-/* A table that cannot grow has to be replaced, and one with small tiles is cheap to replace. */
+static bool extend(struct h5 *h5, struct table *table, uint64_t rows)
+{
+    struct header header;
+    struct dataset_header dataset;
+    if (!decode_to_extend(h5, table, rows, &header, &dataset))
+        return extend_through_hdf5(h5, table, rows);
+    dataset.rows = table->rows = rows;
+    if (!table_take_tiles(h5, table, dataset.chunk_count))
+        return false;
+    dataset.chunk_count = band_count(table);
+    memcpy(dataset.chunks, table->tiles, dataset.chunk_count * sizeof *table->tiles);
+    dataset_header_update(h5_space(h5), &header, &dataset);
+    return true;
+}
+
+/* Replaces the table by one of `rows` that can grow, and copies as many rows as both have. A
+ * dataset outlives its link while it is open. A small one is not, and so its space is used again.
+ */
 static bool retile(struct h5 *h5, struct table *table, uint64_t rows)
 {
-    uint64_t kept = table->rows;
-    POOL_AUTO void *values = pool_raw(NULL, kept * table->width, NUMBER_BYTES);
-    return values && table_read(h5, table, table->number, 0, kept, values) &&
-           table_replace(h5, table, table->number, &table->shape, rows) &&
-           table_write(h5, table, table->number, 0, kept, values);
+    const struct table old = *table;
+    uint64_t kept = min_u64(old.rows, rows);
+    uint64_t step = min_u64(kept, table_step_rows(&old));
+    POOL_AUTO void *values = pool_raw(NULL, step * old.width, NUMBER_BYTES);
+    if (!values || !table_read(h5, table, old.number, 0, step, values))
+        return false;
+    HID_AUTO hid_t rest = kept > step ? H5Dopen2(h5_file(h5), old.path, H5P_DEFAULT) : 0;
+    if (rest < 0)
+        return fail_open(h5_file(h5), old.path);
+    if (!table_replace(h5, table, old.number, &old.shape, rows))
+        return false;
+    for (uint64_t first = 0; first < kept; first += step) {
+        uint64_t count = min_u64(step, kept - first);
+        if (first && !table_transfer(&old, rest, false, old.number, first, count, values))
+            return false;
+        if (!table_write(h5, table, old.number, first, count, values))
+            return false;
+    }
+    return true;
 }
 
 bool table_grow(struct h5 *h5, struct table *table, uint64_t rows)
 {
     if (rows <= table->rows)
         return true;
+    /* One with small tiles is cheap to replace. */
     bool outgrown = rows / table->tile_rows >= RETILE_AT &&
                     table->tile_rows < rows_in(SMALL_TILE_BYTES, table->width) &&
                     table->rows <= rows_in(COPY_BYTES, table->width);
@@ -205,7 +266,6 @@ bool table_gather(struct h5 *h5, struct table *table, enum number number, uint64
     for (uint64_t rows, address; count; first += rows, count -= rows) {
         rows = table_extent(table, number, first, count, &address);
         if (!rows) {
-            table->gzip_tiles = NULL;
             HID_AUTO hid_t dataset = H5Dopen2(h5_file(h5), table->path, H5P_DEFAULT);
             if (!table_transfer(table, dataset, true, number, first, count, (void *)bytes))
                 return false;
@@ -228,14 +288,32 @@ bool table_gather(struct h5 *h5, struct table *table, enum number number, uint64
 
 bool table_shift(struct h5 *h5, struct table *table, uint64_t first, uint64_t count, uint64_t to)
 {
-    uint64_t step = min_u64(count, rows_in(COPY_BYTES, table->width));
+    uint64_t step = min_u64(count, table_step_rows(table));
     POOL_AUTO void *values = pool_raw(NULL, step * table->width, NUMBER_BYTES);
     bool ok = values != NULL;
-    while (ok && count && to != first) {
-        uint64_t rows = min_u64(count, step);
-        count -= rows;
-        ok = table_read(h5, table, table->number, first + count, rows, values) &&
-             table_write(h5, table, table->number, to + count, rows, values);
+    for (uint64_t done = 0; ok && done < count && to != first; done += step) {
+        uint64_t rows = min_u64(step, count - done);
+        /* No row is overwritten before it has moved. */
+        uint64_t offset = to < first ? done : count - done - rows;
+        ok = table_read(h5, table, table->number, first + offset, rows, values) &&
+             table_write(h5, table, table->number, to + offset, rows, values);
     }
     return ok;
+}
+
+/* The table keeps its tiles and filters, so taking back its last row costs one band. */
+static bool shrink(struct h5 *h5, struct table *table, uint64_t rows)
+{
+    h5_note_freeing(h5);
+    HID_AUTO hid_t dataset = H5Dopen2(h5_file(h5), table->path, H5P_DEFAULT);
+    return set_extent(table, dataset, rows) && table_describe(h5, table, dataset);
+}
+
+bool table_remove_rows(struct h5 *h5, struct table *table, uint64_t first, uint64_t count)
+{
+    uint64_t rows = table->rows - count;
+    if (!table_shift(h5, table, first + count, rows - first, first))
+        return false;
+    return rows && table->growable && table->tiled ? shrink(h5, table, rows)
+                                                   : retile(h5, table, rows);
 }

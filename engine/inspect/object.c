@@ -29,7 +29,7 @@ static struct inspection *inspection_get(struct call *call)
     inspection = pool_new(call->scratch, struct inspection);
     if (!inspection || !(inspection->datasets = map_new(inspection, sizeof(void *))))
         return NULL;
-    return call->h5->writable
+    return h5_is_writable(call->h5)
                ? inspection
                : catalog_put(call->catalog, CATALOG_FACTS, key, sizeof key, inspection);
 }
@@ -82,7 +82,7 @@ static hid_t open_object(struct call *call, const char *path)
 {
     hid_t object = H5Oopen(h5_file(call->h5), path, H5P_DEFAULT);
     if (object < 0)
-        h5_error("cannot open %s", path);
+        h5_open_error(h5_file(call->h5), path);
     return object;
 }
 

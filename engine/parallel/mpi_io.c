@@ -1,6 +1,5 @@
 #include "parallel/mpi_io.h"
 
-#include "base/pool.h"
 #include "base/util.h"
 #include "disk/io.h"
 #include "lock/file_lock.h"
@@ -9,31 +8,20 @@
 #include <fcntl.h>
 #include <stdio.h>
 #include <stdlib.h>
+#include <string.h>
 #include <sys/stat.h>
 
-enum {
-    WRITE_STEP_BYTES = 64 << 20, /* other threads get to call MPI in between */
-    CHUNK_CACHE_BYTES = 64 << 20,
-};
-
-static const char *user_choice(void)
-{
-    const char *choice = getenv("BSB_MPI_IO");
-    return choice && *choice ? choice : NULL;
-}
-
-bool mpi_io_is_asked_for(void)
-{
-    return user_choice() && strcmp(user_choice(), "0") != 0;
-}
+/* Other threads get to call MPI in between. */
+enum { WRITE_STEP_BYTES = 64 << 20 };
 
 /* Not NFS: clients write back whole pages, and MPI-IO's fcntl locks would wait for our flock. */
 bool mpi_io_suits(const struct ranks *ranks, int fd)
 {
     if (!ranks)
         return false;
-    if (user_choice())
-        return mpi_io_is_asked_for();
+    const char *choice = getenv("BSB_MPI_IO");
+    if (choice && *choice)
+        return strcmp(choice, "0") != 0;
     enum file_system system = file_system_of(fd);
     return system == FS_LUSTRE || system == FS_GPFS || (system == FS_LOCAL && ranks->one_node);
 }
@@ -50,8 +38,6 @@ static struct fd_name name_of(int fd)
     snprintf(name.text, sizeof name.text, "/proc/self/fd/%d", fd);
     return name;
 }
-
-/* ---- Writing ---- */
 
 bool direct_open(struct direct_file *direct, const struct ranks *ranks, const char *path,
                  uint64_t inode)
@@ -106,60 +92,4 @@ bool direct_close(struct direct_file *direct, bool sync)
     io_cleanup(&direct->fd);
     direct->fd = -1;
     return ok;
-}
-
-/* ---- Reading ---- */
-
-static bool open_file(struct mpi_reader *reader)
-{
-    HID_AUTO hid_t access = H5Pcreate(H5P_FILE_ACCESS);
-    if (H5Pset_fapl_mpio(access, MPI_COMM_SELF, MPI_INFO_NULL) >= 0)
-        reader->file = H5Fopen(name_of(reader->fd).text, H5F_ACC_RDONLY, access);
-    return reader->file > 0 || fail_h5("cannot open it by MPI-IO (BSB_MPI_IO=0 does without)");
-}
-
-static bool open_dataset(struct mpi_reader *reader, const struct table *table)
-{
-    if (reader->dataset_path && strcmp(reader->dataset_path, table->path) == 0)
-        return true;
-    pool_free(reader->dataset_path);
-    reader->dataset_path = NULL;
-    h5_cleanup(&reader->dataset);
-    /* Without a cache, whole rows go straight to the caller. Other tiles have to be taken apart. */
-    bool straight = table->direct && table->tile_width == table->width;
-    HID_AUTO hid_t access = H5Pcreate(H5P_DATASET_ACCESS);
-    H5Pset_chunk_cache(access, CHUNK_CACHE_SLOTS, straight ? 0 : CHUNK_CACHE_BYTES, 1);
-    reader->dataset = H5Dopen2(reader->file, table->path, access);
-    if (reader->dataset < 0)
-        return fail_h5("cannot open %s", table->path);
-    reader->dataset_path = pool_text(NULL, table->path);
-    return reader->dataset_path != NULL;
-}
-
-static bool read_rows(struct row_reader *base, const struct table *table, enum number number,
-                      uint64_t first, uint64_t count, void *values)
-{
-    struct mpi_reader *reader = (struct mpi_reader *)base;
-    mpi_enter();
-    bool ok = (reader->file > 0 || open_file(reader)) && open_dataset(reader, table) &&
-              table_transfer(table, reader->dataset, false, number, first, count, values);
-    mpi_leave();
-    reader->bytes += count * table->width * NUMBER_BYTES;
-    return ok;
-}
-
-struct mpi_reader mpi_reader_of(int fd)
-{
-    return (struct mpi_reader){{read_rows}, .fd = fd};
-}
-
-void mpi_reader_close(struct mpi_reader *reader)
-{
-    h5_enter();
-    mpi_enter();
-    h5_cleanup(&reader->dataset);
-    h5_cleanup(&reader->file);
-    mpi_leave();
-    h5_leave();
-    pool_free(reader->dataset_path);
 }

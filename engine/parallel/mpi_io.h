@@ -5,13 +5,11 @@
  * in which one rank's failure strands the others. */
 #pragma once
 
-#include "h5/table.h"
+#include "base/error.h"
 #include "lock/ranks.h"
 
 /* Whether ranks may use MPI-IO on this file: all see one copy, with no locks but ours. */
 bool mpi_io_suits(const struct ranks *ranks, int fd);
-/* Reads use it only then, as each chunk is a transfer of its own, which pread does faster. */
-bool mpi_io_is_asked_for(void);
 
 /* Writes bytes at addresses that rank 0 has allocated. */
 struct direct_file {
@@ -24,16 +22,3 @@ bool direct_open(struct direct_file *direct, const struct ranks *ranks, const ch
                  uint64_t inode);
 bool direct_write(struct direct_file *direct, uint64_t address, const void *bytes, uint64_t size);
 bool direct_close(struct direct_file *direct, bool sync);
-
-/* Reads tables through HDF5's MPI-IO driver. The file is opened by the first read. */
-struct mpi_reader {
-    struct row_reader base;
-    int fd;
-    hid_t file, dataset;
-    char *dataset_path;
-    uint64_t bytes;
-};
-
-struct mpi_reader mpi_reader_of(int fd);
-/* Outside the HDF5 mutex. */
-void mpi_reader_close(struct mpi_reader *reader);

@@ -1,12 +1,7 @@
 /* Rank 0 takes the one shared lock, and keeps it until every rank has read and closed the file. A
- * lock for each rank would let a writer queue up between two of them, and all three would wait.
- *
- * Most of a small read is finding its rows, so rank 0 first tells the others what it knows. */
+ * lock for each rank would let a writer queue up between two of them, and all three would wait. */
 #include "base/pool.h"
-#include "parallel/mpi_io.h"
 #include "resource/common/members.h"
-#include "resource/connectivity/connectivity.h"
-#include "resource/placement/briefing.h"
 #include "scope/collective.h"
 #include "scope/handle.h"
 
@@ -14,42 +9,14 @@
 typedef bsb_status fetch_fn(bsb_engine *engine, bsb_handle *handle, const void *selection,
                             void **result);
 
-/* On rank 0: what other ranks are likely to need, if their selections are like its own. */
-typedef void brief_fn(struct call *call, const void *selection, struct text *briefing);
-
-/* On the others meanwhile: work that the fetch would repeat, and that needs no briefing. */
-typedef void start_fn(bsb_handle *handle, const void *selection);
-
-enum { PIECE_BYTES = 32 << 10 };
-
 struct reading {
     const char *call;
     const struct collection *collection;
     const char *name;
     const void *selection;
-    brief_fn *brief;
     fetch_fn *fetch;
-    start_fn *start;   /* or NULL */
-    bsb_chunks placed; /* the chunks whose cells matter to this rank */
     void *result;
-    uint64_t mpi_io_bytes;
 };
-
-static bsb_status fetch_through(bsb_handle *handle, struct reading *reading)
-{
-    bsb_engine *engine = handle->engine;
-    struct store *store = handle->store;
-    struct mpi_reader reader = mpi_reader_of(store->pager->fd);
-    /* Only the pager can see through a commit that was cut short. */
-    if (store->journal == JOURNAL_NONE && mpi_io_is_asked_for())
-        store->h5.row_reader = &reader.base;
-    bsb_status status = reading->fetch(engine, handle, reading->selection, &reading->result);
-    store->h5.row_reader = NULL;
-    mpi_reader_close(&reader);
-    reading->mpi_io_bytes = reader.bytes;
-    /* What MPI-IO has read did not pass the pager. */
-    return pager_is_current(store->pager) ? status : engine_report(engine, false);
-}
 
 /* Other nodes number their devices, and some file systems their files, in their own way. */
 static bool check_same_file(const struct ranks *ranks, const struct stamp *own,
@@ -84,49 +51,6 @@ static bool follow(struct store *store, const struct finding *first)
     return true;
 }
 
-/* Rank 0 makes a briefing, and any other takes it. */
-static void use_briefing(struct store *store, const struct reading *reading, struct text *briefing)
-{
-    h5_enter();
-    struct call call = call_on_store(store);
-    if (call.scratch && store->hold.borrowed)
-        briefing_take(&call, briefing, reading->placed);
-    else if (call.scratch && reading->selection)
-        reading->brief(&call, reading->selection, briefing);
-    pool_free(call.scratch);
-    h5_leave();
-}
-
-/* In pieces, so that a rank that is out of memory still takes part. */
-static bool share_briefing(struct ranks *ranks, struct text *briefing)
-{
-    char piece[PIECE_BYTES];
-    uint64_t size = briefing->failed ? 0 : briefing->length;
-    bool ok = ranks_share(ranks, &size, sizeof size);
-    for (size_t done = 0, part; ok && done < size; done += part) {
-        part = min_u64(size - done, sizeof piece);
-        ok = ranks_share(ranks, ranks->rank == 0 ? briefing->bytes + done : piece, part);
-        if (ranks->rank != 0)
-            text_append(briefing, piece, part);
-    }
-    return ok;
-}
-
-/* `handle` is NULL on a rank that has failed. */
-static bool brief(struct ranks *ranks, bsb_handle *handle, const struct reading *reading)
-{
-    struct text briefing = {0};
-    if (handle && ranks->rank == 0)
-        use_briefing(handle->store, reading, &briefing);
-    else if (handle && reading->start)
-        reading->start(handle, reading->selection);
-    bool ok = share_briefing(ranks, &briefing);
-    if (ok && handle && ranks->rank != 0)
-        use_briefing(handle->store, reading, &briefing);
-    pool_free(briefing.bytes);
-    return ok;
-}
-
 static bsb_status read_together(bsb_engine *engine, struct reading *reading)
 {
     struct ranks *ranks = engine->ranks;
@@ -143,8 +67,8 @@ static bsb_status read_together(bsb_engine *engine, struct reading *reading)
     if (ok && !leads)
         handle = handle_borrow(engine, NULL);
     ok = ok && handle && (leads || follow(handle->store, &first));
-    ok = brief(ranks, ok ? handle : NULL, reading) && ok;
-    bsb_status status = ok ? fetch_through(handle, reading) : engine_report(engine, false);
+    bsb_status status = ok ? reading->fetch(engine, handle, reading->selection, &reading->result)
+                           : engine_report(engine, false);
     if (handle && !leads)
         handle_close(handle, false);
     ok = ranks_agree(ranks, status == BSB_OK);
@@ -188,16 +112,8 @@ static bsb_status read_all(bsb_engine *engine, struct reading reading, void *slo
                                : NULL;
     span_text(&span, "hdf5.path", path ? path : reading.collection->path);
     span_text(&span, "hdf5.mode", "r");
-    span_integer(&span, "hdf5.mpi_io_bytes", (int64_t)reading.mpi_io_bytes);
     span_end(&span, status == BSB_OK);
     return status;
-}
-
-static void brief_positions(struct call *call, const void *selection, struct text *briefing)
-{
-    const bsb_cells *cells = selection;
-    briefing_add(call, cells->type, BRIEFING_POSITIONS | (cells->chunks.ids ? 0 : BRIEFING_WHOLE),
-                 briefing);
 }
 
 static bsb_status fetch_positions(bsb_engine *engine, bsb_handle *handle, const void *cells,
@@ -220,25 +136,8 @@ bsb_status bsb_placement_read_all(bsb_engine *engine, const bsb_cells *cells,
 {
     return read_all(engine,
                     (struct reading){"placement_read_all", &placement_sets,
-                                     cells ? cells->type : NULL, cells, brief_positions,
-                                     fetch_positions,
-                                     .placed = cells ? cells->chunks : (bsb_chunks){0}},
+                                     cells ? cells->type : NULL, cells, .fetch = fetch_positions},
                     positions);
-}
-
-/* A network-wide id depends on the cells of every chunk before its own. */
-static void brief_connections(struct call *call, const void *selection, struct text *briefing)
-{
-    const bsb_connections *connections = selection;
-    const struct connectivity *set =
-        connections->numbering == BSB_NETWORK_IDS ? connectivity_get(call, connections->tag) : NULL;
-    for (enum end end = END_PRE; set && end <= END_POST; end++)
-        briefing_add(call, set->types[end], BRIEFING_WHOLE, briefing);
-}
-
-static void start_connections(bsb_handle *handle, const void *connections)
-{
-    bsb_connectivity_count(handle->engine, handle, connections, &(uint64_t){0});
 }
 
 static bsb_status fetch_connections(bsb_engine *engine, bsb_handle *handle, const void *connections,
@@ -263,7 +162,6 @@ bsb_status bsb_connectivity_read_all(bsb_engine *engine, const bsb_connections *
     return read_all(engine,
                     (struct reading){"connectivity_read_all", &connectivity_sets,
                                      connections ? connections->tag : NULL, connections,
-                                     brief_connections, fetch_connections,
-                                     .start = start_connections},
+                                     .fetch = fetch_connections},
                     rows);
 }

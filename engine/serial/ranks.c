@@ -60,11 +60,6 @@ void rank_lock_release(struct rank_lock *lock, uint64_t ticket)
 {
 }
 
-bool mpi_io_is_asked_for(void)
-{
-    return false;
-}
-
 bool mpi_io_suits(const struct ranks *ranks, int fd)
 {
     return false;
@@ -85,13 +80,4 @@ bool direct_write(struct direct_file *direct, uint64_t address, const void *byte
 bool direct_close(struct direct_file *direct, bool sync)
 {
     return true;
-}
-
-struct mpi_reader mpi_reader_of(int fd)
-{
-    return (struct mpi_reader){.fd = fd};
-}
-
-void mpi_reader_close(struct mpi_reader *reader)
-{
 }

@@ -90,12 +90,3 @@ def test_commit_leaves_the_text_before_its_first_change(empty):
     empty.placement_clear(chunks=[7], **CELL)
     with h5py.File(empty.path) as file:
         assert file["placement/cell"].attrs["chunks"].rstrip() == '{ "0":1, "8": 100}'
-
-
-def test_chunk_ids_of_every_length_are_told_apart(empty):
-    ids = [int("281474976710655"[:digits]) for digits in range(1, 16)] + [10**7, 10**8 - 1, 10**8]
-    empty.placement_create(**CELL)
-    for _ in range(2):
-        for chunk in ids:
-            empty.placement_append(chunk=chunk, entities=3, **CELL)
-    assert counters(empty.path)[0] == dict.fromkeys(map(str, ids), 6)

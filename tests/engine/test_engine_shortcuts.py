@@ -167,23 +167,6 @@ def test_amended_headers_are_what_the_library_would_make(both, between):
     bsbfs("check", both[0].path, env=LIBRARY_ONLY)
 
 
-def test_rows_of_one_pair_stay_in_order_in_a_large_scope(empty):
-    """Past some size, a scope keeps the first rows of a pair elsewhere than the later ones."""
-    blocks = {0: [], 1: [], 2: []}
-    with empty.writing():
-        empty.placement_create(type="a")
-        empty.connectivity_create(tag="a", pre="a", post="a")
-        for chunk in blocks:
-            empty.placement_append(type="a", chunk=chunk, positions=ONE)
-        for call, (chunk, rows) in enumerate([(0, 70_000), (1, 50), (2, 9), (1, 5), (1, 300)]):
-            pre, post = ([[0, call + end, row] for row in range(rows)] for end in (0, 9))
-            empty.connect_chunks(
-                tag="a", pre_chunk=0, post_chunk=chunk, pre_locs=pre, post_locs=post
-            )
-            blocks[chunk].append(np.hstack([pre, post]) + [0, 0, 0, chunk, 0, 0])
-    assert_same(empty.connections(tag="a"), np.vstack([*blocks[0], *blocks[1], *blocks[2]]))
-
-
 @pytest.mark.parametrize("env", [{}, LIBRARY_ONLY])
 def test_changed_byte_in_a_chunks_header_is_damage_either_way(engines, filled, env):
     filled.placement_append(chunk=77, positions=ONE, **CELL)

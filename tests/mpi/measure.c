@@ -5,7 +5,7 @@
 #include "job.h"
 
 enum { CHUNKS = 64, PARTNERS = 2, ROUNDS = 15, WRITING_STEPS = 2 };
-enum way { TURNS, NO_MPI_IO, DIRECT, TURNS_AND_MEETING, WAYS };
+enum way { TURNS, NO_MPI_IO, DIRECT, WAYS };
 
 static const struct load {
     const char *name;
@@ -79,54 +79,26 @@ static void read_connections(bool at_once)
 static const struct {
     const char *name;
     void (*run)(bool at_once);
-    bool is_first; /* in a new engine, to which nothing about the file is known */
 } steps[] = {{"Write cells", .run = write_cells},
              {"Write connections", .run = write_connections},
              {"Read cells", .run = read_cells},
-             {"Read connections", .run = read_connections},
-             {"First read of cells", read_cells, true},
-             {"First read of connections", read_connections, true}};
-
-static void await(MPI_Request *request, unsigned pause_us)
-{
-    for (int done = false; MPI_Test(request, &done, MPI_STATUS_IGNORE) == MPI_SUCCESS && !done;)
-        usleep(pause_us);
-}
+             {"Read connections", .run = read_connections}};
 
 /* Unlike meet(), this reaches across nodes. Unlike MPI_Barrier, it leaves the cores to others. */
 static void barrier(void)
 {
     MPI_Request request;
     MPI_Ibarrier(MPI_COMM_WORLD, &request);
-    await(&request, 100);
-}
-
-/* The least that gives all ranks one verdict. */
-static void meeting(void)
-{
-    MPI_Request request;
-    int verdict = true;
-    MPI_Iallreduce(MPI_IN_PLACE, &verdict, 1, MPI_INT, MPI_MIN, MPI_COMM_WORLD, &request);
-    await(&request, 1);
-}
-
-static void open_anew(void)
-{
-    bsb_engine_close(engine);
-    OK(bsb_engine_open_mpi(path, 0, MPI_COMM_WORLD, &engine));
-    bsb_engine_set_timeout(engine, DEADLINE_S * 1000);
+    for (int done = false; MPI_Test(&request, &done, MPI_STATUS_IGNORE) == MPI_SUCCESS && !done;)
+        usleep(100);
 }
 
 static double time_step(size_t step, enum way way)
 {
     setenv("BSB_MPI_IO", way == DIRECT ? "1" : "0", true);
-    if (steps[step].is_first)
-        open_anew();
     barrier();
     double started = now();
-    steps[step].run(way == NO_MPI_IO || way == DIRECT);
-    if (way == TURNS_AND_MEETING)
-        meeting();
+    steps[step].run(way != TURNS);
     barrier();
     double ms = (now() - started) * 1e3;
     MPI_Allreduce(MPI_IN_PLACE, &ms, 1, MPI_DOUBLE, MPI_MAX, MPI_COMM_WORLD);
@@ -198,14 +170,15 @@ int main(int argc, char **argv)
     start_mpi(argc, argv, MPI_THREAD_SINGLE);
     size_t divisor = argc > 2 ? strtoul(argv[1], NULL, 10) : 1;
     REQUIRE(divisor > 0 && ranks <= CHUNKS);
-    open_anew();
+    OK(bsb_engine_open_mpi(path, 0, MPI_COMM_WORLD, &engine));
+    bsb_engine_set_timeout(engine, DEADLINE_S * 1000);
     /* This refuses a file that is there, so the rounds replace only our own. */
     OK(bsb_network_create(engine, NULL, 0));
     for (int chunk = rank; chunk < CHUNKS; chunk += ranks)
         own[own_count++] = (bsb_chunk)chunk;
     if (rank == 0)
-        puts("| Work | Ranks | Each by itself | At once, no MPI-IO | At once, MPI-IO "
-             "| By itself, then one meeting |\n|---|--:|--:|--:|--:|--:|");
+        puts("| Work | Ranks | Each by itself | At once, no MPI-IO | At once, MPI-IO |\n"
+             "|---|--:|--:|--:|--:|");
     for (size_t i = 0; i < COUNT(loads); i++)
         measure(&loads[i], divisor);
     OK(bsb_network_remove(engine, 0));

@@ -1,4 +1,4 @@
-"""Collective calls. agreeing.c, together.c and briefed.c have the scenarios."""
+"""Collective calls. agreeing.c, together.c and reading.c have the scenarios."""
 
 import itertools
 import json
@@ -58,19 +58,14 @@ def test_all_at_once_equals_taking_turns(ranks, way, bsb7, network):
 
 
 @pytest.mark.parametrize("ranks, way", JOBS)
-def test_what_rank_0_tells_the_readers_is_right_and_spares_them_the_headers(ranks, way, tmp_path):
-    scenarios = "reads_follow_every_change only_rank_0_reads_the_header_of_every_chunk"
-    passes(ranks, "briefed", scenarios, tmp_path / "network.hdf5", transport(way))
+def test_reads_follow_every_change(ranks, way, tmp_path):
+    scenario = "reads_follow_every_change"
+    passes(ranks, "reading", scenario, tmp_path / "network.hdf5", transport(way))
 
 
-@pytest.mark.parametrize("env", [NO_FILE_LOCK, {"BSB_HDF5_SHORTCUTS": "0"}, {"BSB_MPI_IO": "1"}])
-def test_it_is_right_without_locks_or_shortcuts_and_by_mpi_io(env, tmp_path):
-    passes(3, "briefed", "reads_follow_every_change", tmp_path / "network.hdf5", env)
-
-
-def test_collective_reads_do_not_pay_for_a_slow_open_each(tmp_path):
-    scenario = "every_rank_keeps_a_descriptor_that_is_slow_to_open"
-    passes(2, "briefed", scenario, tmp_path / "network.hdf5")
+@pytest.mark.parametrize("env", [NO_FILE_LOCK, {"BSB_HDF5_SHORTCUTS": "0"}])
+def test_they_do_so_without_locks_or_shortcuts(env, tmp_path):
+    passes(3, "reading", "reads_follow_every_change", tmp_path / "network.hdf5", env)
 
 
 def test_without_mpi_io_everything_is_gathered(bsb7, network):
@@ -110,5 +105,5 @@ def test_all_ranks_read_through_the_journal_of_a_killed_writer(network):
         except OSError:
             break
     before = network.read_bytes()
-    passes(2, "together", "reads_see_through_a_journal", network)
+    passes(2, "together", "reads_equal_reading_alone", network)
     assert network.read_bytes() == before

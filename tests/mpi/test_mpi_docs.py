@@ -89,7 +89,7 @@ def test_the_program_on_the_page_works(tmp_path):
 def test_the_benchmark_runs_and_replaces_no_file(network):
     path = network.with_name("measured.hdf5")
     output = mpirun(2, PROGRAMS / "measure", 1000, path, env=LIMIT).stdout.decode()
-    assert len(re.findall(r"\| 2 \| [\d.]+ ms \| [\d.]+ \| [\d.]+ \|", output)) == 12
+    assert len(re.findall(r"\| 2 \| [\d.]+ ms \| [\d.]+ \| [\d.]+ \|", output)) == 8
     assert not path.exists()
     assert "exists" in mpirun(1, PROGRAMS / "measure", network, env=LIMIT, status=1).stderr
 

@@ -151,14 +151,13 @@ static void writes_equal_taking_turns(void)
     bsb_engine_close(engine);
 }
 
-static void compare_positions(bsb_engine *engine, const bsb_cells *cells, bool by_mpi_io)
+static void compare_positions(bsb_engine *engine, const bsb_cells *cells)
 {
     bsb_floats *got;
     uint64_t count;
     uint64_t locks = bsb_engine_counter(engine, BSB_COUNT_READ_LOCKS);
     OK(bsb_placement_read_all(engine, cells, &got));
     REQUIRE(bsb_engine_counter(engine, BSB_COUNT_READ_LOCKS) == locks + (rank == 0));
-    REQUIRE(by_mpi_io ? mpi_io_bytes >= got->rows * sizeof(double[3]) : mpi_io_bytes == 0);
     OK(bsb_placement_count(engine, NULL, cells, &count));
     double *xyz = allocate(count, sizeof(double[3]));
     OK(bsb_placement_read_positions(engine, NULL, cells, 0, count, xyz));
@@ -168,8 +167,7 @@ static void compare_positions(bsb_engine *engine, const bsb_cells *cells, bool b
     bsb_free(got);
 }
 
-static void compare_connections(bsb_engine *engine, const bsb_connections *selection,
-                                bool by_mpi_io)
+static void compare_connections(bsb_engine *engine, const bsb_connections *selection)
 {
     bsb_connection_rows *got;
     uint64_t count;
@@ -180,38 +178,23 @@ static void compare_connections(bsb_engine *engine, const bsb_connections *selec
     OK(bsb_connectivity_read(engine, NULL, selection, 0, count, pre, pre + count));
     REQUIRE(got->pre.rows == count && memcmp(got->pre.values, pre, bytes) == 0);
     REQUIRE(got->post.rows == count && memcmp(got->post.values, pre + count, bytes) == 0);
-    REQUIRE(mpi_io_bytes == (by_mpi_io ? 2 * bytes : 0));
     board->turns += count > 0;
     free(pre);
     bsb_free(got);
 }
 
-static void compare_reads(bool by_mpi_io)
+static void reads_equal_reading_alone(void)
 {
     const bsb_chunk chunks[] = {SAMPLE_CHUNK, NEW_CHUNK, 999, 0, 100 + (bsb_chunk)rank};
     bsb_chunks own = {1 + (size_t)rank % 2, chunks + rank % 4};
     bsb_engine *engine = open_noted(path);
-    compare_positions(engine, &(bsb_cells){"pyramidal", .chunks = own}, by_mpi_io);
-    compare_positions(engine, &(bsb_cells){"pyramidal", own, {1, (const char *[]){"deep"}}},
-                      by_mpi_io);
-    compare_connections(engine, &(bsb_connections){"recurrent", .from = own}, by_mpi_io);
-    compare_connections(
-        engine, &(bsb_connections){"recurrent", BSB_INC, BSB_FILTERED_IDS, .to = own}, by_mpi_io);
+    compare_positions(engine, &(bsb_cells){"pyramidal", .chunks = own});
+    compare_positions(engine, &(bsb_cells){"pyramidal", own, {1, (const char *[]){"deep"}}});
+    compare_connections(engine, &(bsb_connections){"recurrent", .from = own});
+    compare_connections(engine,
+                        &(bsb_connections){"recurrent", BSB_INC, BSB_FILTERED_IDS, .to = own});
     REQUIRE(rank > 0 || board->turns >= 4);
     bsb_engine_close(engine);
-}
-
-static void reads_equal_reading_alone(void)
-{
-    compare_reads(getenv("BSB_MPI_IO") && expects_mpi_io());
-    setenv("BSB_MPI_IO", "1", true);
-    compare_reads(true);
-}
-
-static void reads_see_through_a_journal(void)
-{
-    setenv("BSB_MPI_IO", "1", true);
-    compare_reads(false);
 }
 
 static void one_bad_rank_fails_all(void)
@@ -340,13 +323,9 @@ static void ranks_write_only_past_the_old_end(void)
 int main(int argc, char **argv)
 {
     static const struct scenario scenarios[] = {
-        SCENARIO(writes_equal_taking_turns),
-        SCENARIO(reads_equal_reading_alone),
-        SCENARIO(reads_see_through_a_journal),
-        SCENARIO(one_bad_rank_fails_all),
-        SCENARIO(a_full_disk_fails_all),
-        SCENARIO(ranks_sync_before_the_commit),
-        SCENARIO(ranks_write_only_past_the_old_end),
+        SCENARIO(writes_equal_taking_turns),    SCENARIO(reads_equal_reading_alone),
+        SCENARIO(one_bad_rank_fails_all),       SCENARIO(a_full_disk_fails_all),
+        SCENARIO(ranks_sync_before_the_commit), SCENARIO(ranks_write_only_past_the_old_end),
     };
     return run_scenarios(argc, argv, scenarios, COUNT(scenarios));
 }

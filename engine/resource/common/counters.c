@@ -1,6 +1,5 @@
-/* A small commit writes the counters of all chunks, and often has to read them first. So the text
- * is scanned by a pattern where it is spelled as Python does it, and all that has not changed is
- * copied in runs. */
+/* A small commit writes the counters of all chunks. So all that has not changed is copied in runs.
+ */
 #include "resource/common/counters.h"
 
 #include "base/json.h"
@@ -10,7 +9,6 @@
 #include "h5/patch.h"
 #include "resource/common/chunk.h"
 
-#include <endian.h>
 #include <stdio.h>
 #include <stdlib.h>
 
@@ -35,7 +33,7 @@ struct counters {
     bool changed;
 };
 
-enum { KEY_SIZE = 24, MIN_SLOT_BITS = 4, MAX_PATTERN_DIGITS = 15, ROOM_TO_GROW = 1024 };
+enum { KEY_SIZE = 24, MIN_SLOT_BITS = 4, ROOM_TO_GROW = 1024 };
 
 /* ---- The table ---- */
 
@@ -105,87 +103,6 @@ struct counters *counters_new(void *owner, const char *path, enum counters_level
 
 /* ---- Reading the text ---- */
 
-struct scan {
-    const char *at, *end;
-};
-
-static inline bool skip_text(struct scan *scan, const char *text)
-{
-    size_t length = strlen(text);
-    if ((size_t)(scan->end - scan->at) < length || memcmp(scan->at, text, length) != 0)
-        return false;
-    scan->at += length;
-    return true;
-}
-
-/* The number that eight bytes spell, or -1. Pairs of digits are joined, then fours, then all. */
-static inline int64_t eight_digits(const char *at)
-{
-    const uint64_t each = 0x0101010101010101;
-    uint64_t word;
-    memcpy(&word, at, sizeof word);
-    word = le64toh(word) ^ '0' * each;
-    if ((word | (word + 6 * each)) & 0xf0 * each)
-        return -1;
-    word = (word * 10 + (word >> 8)) & 0x00ff00ff00ff00ff;
-    word = (word * 100 + (word >> 16)) & 0x0000ffff0000ffff;
-    return (int64_t)((word * 10000 + (word >> 32)) & UINT32_MAX);
-}
-
-static inline bool scan_number(struct scan *scan, int64_t *number, bool is_long)
-{
-    const char *start = scan->at;
-    int64_t first = is_long && scan->end - start >= 8 ? eight_digits(start) : -1;
-    const char *at = first < 0 ? start : start + 8;
-    uint64_t sum = first < 0 ? 0 : (uint64_t)first;
-    for (; *at >= '0' && *at <= '9'; at++)
-        sum = sum * 10 + (uint64_t)(*at - '0');
-    *number = (int64_t)sum;
-    scan->at = at;
-    return at > start && at - start <= MAX_PATTERN_DIGITS && (*start != '0' || at == start + 1);
-}
-
-static inline bool scan_connections(struct scan *scan, int64_t *counts)
-{
-    return skip_text(scan, "{\"inc\": ") && scan_number(scan, &counts[COUNT_INC], false) &&
-           skip_text(scan, ", \"out\": ") && scan_number(scan, &counts[COUNT_OUT], false) &&
-           skip_text(scan, "}");
-}
-
-static inline bool scan_counts(struct scan *scan, enum counters_level level, int64_t *counts)
-{
-    if (level == COUNTERS_PLACEMENT)
-        return scan_number(scan, &counts[COUNT_CELLS], false);
-    if (level == COUNTERS_CONNECTIVITY)
-        return scan_connections(scan, counts);
-    return skip_text(scan, "{\"placed\": ") && scan_number(scan, &counts[COUNT_CELLS], false) &&
-           skip_text(scan, ", \"connections\": ") && scan_connections(scan, counts) &&
-           skip_text(scan, "}");
-}
-
-static bool scan_pattern(struct counters *counters)
-{
-    const char *text = counters->stored.text;
-    struct scan scan = {text, text + counters->stored.used};
-    size_t room = 0;
-    if (!skip_text(&scan, "{"))
-        return false;
-    do {
-        struct tally tally = {.start = (uint32_t)(scan.at - text)};
-        int64_t chunk;
-        if (!skip_text(&scan, "\"") || !scan_number(&scan, &chunk, true) || chunk >> 48 ||
-            !skip_text(&scan, "\": ") || !scan_counts(&scan, counters->level, tally.counts))
-            return false;
-        tally.chunk = (bsb_chunk)chunk;
-        tally.end = (uint32_t)(scan.at - text);
-        if (counters->count == room &&
-            !pool_reserve(counters, &counters->tallies, room = 2 * room + 64, sizeof tally))
-            return false;
-        counters->tallies[counters->count++] = tally;
-    } while (skip_text(&scan, ", "));
-    return skip_text(&scan, "}") && scan.at == scan.end;
-}
-
 static struct json connections_of(const struct counters *counters, struct json value)
 {
     return counters->level == COUNTERS_NETWORK ? json_member(value, "connections") : value;
@@ -211,7 +128,6 @@ static bool parse_json(struct counters *counters)
 {
     POOL_AUTO char *what = pool_format(NULL, "attribute chunks of %s", counters->path);
     struct json json;
-    counters->count = 0;
     if (!what || !json_parse_object(counters->stored.text, what, BSB_ECORRUPT, &json))
         return false;
     for (struct json_item item = {0}; json_next(json, &item);) {
@@ -234,8 +150,7 @@ struct counters *counters_load(void *owner, struct h5 *h5, const char *path,
     struct counters *counters = scratch ? counters_new(scratch, path, level) : NULL;
     HID_AUTO hid_t group = counters ? group_open(h5_file(h5), path) : H5I_INVALID_HID;
     if (group < 0 || !patchable_text(counters, h5, group, "chunks", &counters->stored) ||
-        (counters->stored.text &&
-         !((scan_pattern(counters) || parse_json(counters)) && index_tallies(counters))))
+        (counters->stored.text && !(parse_json(counters) && index_tallies(counters))))
         return NULL;
     counters->changed = false;
     return pool_move(owner, counters);

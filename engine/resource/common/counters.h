@@ -3,7 +3,7 @@
 #pragma once
 
 #include "bsbstore.h"
-#include "h5/file.h"
+#include "h5/state.h"
 
 enum counters_level { COUNTERS_NETWORK, COUNTERS_PLACEMENT, COUNTERS_CONNECTIVITY };
 enum count { COUNT_CELLS, COUNT_INC, COUNT_OUT, COUNT_KINDS };

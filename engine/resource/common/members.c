@@ -45,11 +45,7 @@ const char *member_path(struct call *call, const struct collection *collection, 
 struct roster {
     bsb_names *names;    /* as they were last listed, or NULL */
     struct map *changed; /* the names that may have come or gone since */
-    unsigned questions;  /* that HDF5 had to answer */
 };
-
-/* After so many questions, a collection of up to so many links is listed to answer the next. */
-enum { QUESTIONS_BEFORE_LISTING = 16, FEW_LINKS = 2048 };
 
 static struct roster *roster_get(struct call *call, const struct collection *collection)
 {
@@ -80,12 +76,6 @@ bool member_exists(struct call *call, const struct collection *collection, const
     POOL_AUTO char *path = pool_format(NULL, "%s/%s", collection->path, name);
     if (path && catalog_object(call->catalog, path))
         return true;
-    H5G_info_t group;
-    if (roster && !roster->names && !call->changing &&
-        ++roster->questions == QUESTIONS_BEFORE_LISTING &&
-        H5Gget_info_by_name(h5_file(call->h5), collection->path, &group, H5P_DEFAULT) >= 0 &&
-        group.nlinks <= FEW_LINKS)
-        members_of(call, collection);
     return collection_has(h5_file(call->h5), collection, name);
 }
 
@@ -111,14 +101,7 @@ void *member_get(struct call *call, const struct collection *collection, const c
     void *item = path ? catalog_object(call->catalog, path) : NULL;
     if (item || !path || !member_check_exists(call, collection, name))
         return item;
-    return member_note(call, collection, name, size, load);
-}
-
-void *member_note(struct call *call, const struct collection *collection, const char *name,
-                  size_t size, member_load_fn *load)
-{
-    const char *path = member_path(call, collection, name);
-    void *item = path ? pool_array(call->scratch, 1, size) : NULL;
+    item = pool_array(call->scratch, 1, size);
     const char *kept = item ? pool_text(item, path) : NULL;
     if (!kept || !load(call, item, kept, kept + strlen(collection->path) + 1))
         return NULL;
@@ -172,7 +155,7 @@ bool member_etag(struct call *call, const char *path, uint64_t *etag)
     HID_AUTO hid_t member = H5Oopen(h5_file(call->h5), path, H5P_DEFAULT);
     *etag = 0;
     return member >= 0 ? attribute_integer(member, ETAG, (int64_t *)etag)
-                       : fail_h5("cannot open %s", path);
+                       : fail_open(h5_file(call->h5), path);
 }
 
 bool etag_renew(hid_t member)
@@ -185,7 +168,7 @@ bool etag_renew(hid_t member)
 bool member_renew_etag(struct call *call, const char *path)
 {
     HID_AUTO hid_t member = H5Oopen(h5_file(call->h5), path, H5P_DEFAULT);
-    return member >= 0 ? etag_renew(member) : fail_h5("cannot open %s", path);
+    return member >= 0 ? etag_renew(member) : fail_open(h5_file(call->h5), path);
 }
 
 static bool require_group(hid_t file, const struct collection *collection)

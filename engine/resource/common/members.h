@@ -14,9 +14,6 @@ const char *member_path(struct call *call, const struct collection *collection, 
 typedef bool member_load_fn(struct call *call, void *item, const char *path, const char *name);
 void *member_get(struct call *call, const struct collection *collection, const char *name,
                  size_t size, member_load_fn *load);
-/* The same for one that is known to exist. If the catalog has it already, that is the result. */
-void *member_note(struct call *call, const struct collection *collection, const char *name,
-                  size_t size, member_load_fn *load);
 
 bool member_exists(struct call *call, const struct collection *collection, const char *name);
 bool member_has(struct call *call, const struct collection *collection, const char *name,

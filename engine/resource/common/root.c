@@ -66,7 +66,6 @@ bool change_begin(struct call *call)
         return true;
     if (!network_get(call) || !catalog_mark(call->catalog, "/", flush))
         return false;
-    call->h5->unchanged = false;
     return call->changing = true;
 }
 

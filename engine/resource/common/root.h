@@ -9,8 +9,6 @@ struct network {
     bool chunk_size_loaded;
     struct counters *counters;
     uint64_t pending_rows; /* connections that wait in memory, in all sets */
-    bsb_location *slab;    /* see take_from_slab */
-    uint64_t slab_rows;
 };
 
 struct network *network_get(struct call *call);

@@ -2,7 +2,7 @@
 
 #include "base/util.h"
 #include "h5/attribute.h"
-#include "h5/peek.h"
+#include "h5/small_group.h"
 #include "resource/common/members.h"
 #include "resource/common/root.h"
 
@@ -71,54 +71,14 @@ static bool count_rows(struct call *call, struct local_chunk *local)
                 post->path, post->rows);
 }
 
-/* The attributes of a local chunk's group. HDF5 is asked only for what a peek does not find. */
-struct index {
-    struct h5 *h5;
-    const char *path;
-    const struct small_group *peeked;
-    hid_t group;
-};
-
-static bool open_index(struct index *index)
-{
-    return index->group > 0 || (index->group = group_open(h5_file(index->h5), index->path)) >= 0;
-}
-
-static void close_index(struct index *index)
-{
-    h5_cleanup(&index->group);
-}
-
-static bool read_list(struct index *index, int16_t **list, size_t *numbers)
-{
-    static const char name[] = "chunk_list";
-    const void *bytes =
-        index->peeked ? small_group_integers(index->peeked, name, sizeof **list, numbers) : NULL;
-    return bytes ? (*list = pool_copy(NULL, bytes, *numbers, sizeof **list)) != NULL
-                 : open_index(index) &&
-                       attribute_numbers(NULL, index->group, name, H5T_NATIVE_INT16, list, numbers);
-}
-
-static bool read_start(struct index *index, const char *name, int64_t *start)
-{
-    size_t count;
-    const void *bytes =
-        index->peeked ? small_group_integers(index->peeked, name, sizeof *start, &count) : NULL;
-    if (!bytes || count != 1)
-        return open_index(index) && attribute_integer(index->group, name, start);
-    memcpy(start, bytes, sizeof *start);
-    return true;
-}
-
 static bool index_blocks(struct call *call, struct local_chunk *local, struct map *blocks)
 {
-    __attribute__((cleanup(close_index))) struct index index = {call->h5, .path = local->path};
+    GROUP_READER_AUTO struct group_reader group = {call->h5, .path = local->path};
     POOL_AUTO int16_t *list = NULL;
     size_t numbers;
     if (!count_rows(call, local))
         return false;
-    index.peeked = group_peek(call->h5, local->path);
-    if (!read_list(&index, &list, &numbers))
+    if (!group_read_int16s(NULL, &group, "chunk_list", &list, &numbers))
         return false;
     if (numbers % 3 || (local->rows && !numbers))
         return fail(BSB_ECORRUPT, "attribute chunk_list of %s is not a list of chunks",
@@ -129,7 +89,7 @@ static bool index_blocks(struct call *call, struct local_chunk *local, struct ma
         char name[24];
         int64_t start = -1;
         snprintf(name, sizeof name, CHUNK_FORMAT, partner);
-        if (!read_start(&index, name, &start))
+        if (!group_read_integer(&group, name, &start))
             return false;
         if (map_find(blocks, &partner, sizeof partner))
             return fail(BSB_ECORRUPT, "%s lists the partner %s twice", local->path, name);
@@ -160,7 +120,7 @@ struct local_chunk *connectivity_local(struct call *call, struct connectivity *s
         pool_format(local, "%s/%s/" CHUNK_FORMAT, set->path, direction_names[direction], id);
     struct map *blocks = map_new(local, sizeof(struct stored_block));
     if (path && blocks) {
-        bool exists = group_peek(call->h5, path) || link_exists(h5_file(call->h5), path);
+        bool exists = small_group_exists(call->h5, path);
         *local = (struct local_chunk){id, direction, path, .is_new = !exists};
         local->tables[local_end(direction)] = pool_format(local, "%s/local_locs", path);
         local->tables[!local_end(direction)] = pool_format(local, "%s/global_locs", path);

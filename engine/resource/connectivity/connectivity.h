@@ -25,7 +25,6 @@ static inline enum end local_end(bsb_direction direction)
 struct pending {
     uint64_t rows;
     bsb_location *ends[2];
-    bool in_slab; /* otherwise it owns them */
 };
 
 struct stored_block {

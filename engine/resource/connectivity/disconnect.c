@@ -1,7 +1,6 @@
 /* Removing one connection, from both places where it is stored. */
 #include "base/util.h"
 #include "h5/attribute.h"
-#include "h5/table_remove.h"
 #include "resource/common/members.h"
 #include "resource/common/root.h"
 #include "resource/connectivity/connectivity.h"

@@ -5,6 +5,8 @@
  * 3. Storing them changes nothing that a caller can see, so a call that only does that, and is then
  *    refused, does not doom its scope. */
 #include "base/util.h"
+#include "h5/file.h"
+#include "h5/small_group.h"
 #include "h5/table_group.h"
 #include "resource/common/members.h"
 #include "resource/common/root.h"
@@ -12,7 +14,7 @@
 
 #include <stdio.h>
 
-enum { MAX_PENDING_ROWS = 1 << 21, SLAB_FROM_ROWS = 1 << 16 };
+enum { MAX_PENDING_ROWS = 1 << 21 };
 
 bool pending_check(struct call *call, struct connectivity *set, const bsb_chunk (*pairs)[2],
                    size_t count)
@@ -126,7 +128,7 @@ bool local_store_index(struct call *call, struct local_chunk *local, bool lost_o
     POOL_AUTO struct changes *changes = list_changes(local, lost_one);
     note_stored(local);
     return changes &&
-           attributes_set_integers(call->h5, local->path, changes->attributes, changes->count);
+           small_group_set_integers(call->h5, local->path, changes->attributes, changes->count);
 }
 
 static bool store_local(struct call *call, struct local_chunk *local, struct gathered *gathered)
@@ -143,7 +145,7 @@ static bool store_local(struct call *call, struct local_chunk *local, struct gat
         !store_end(call, local, END_PRE, blocks, changes->rows, gathered) ||
         !store_end(call, local, END_POST, blocks, changes->rows, gathered) ||
         (!local->is_new &&
-         !attributes_set_integers(call->h5, local->path, changes->attributes, changes->count)))
+         !small_group_set_integers(call->h5, local->path, changes->attributes, changes->count)))
         return false;
     note_stored(local);
     return true;
@@ -152,11 +154,8 @@ static bool store_local(struct call *call, struct local_chunk *local, struct gat
 void pending_drop(struct call *call, struct connectivity *set)
 {
     struct network *network = set->pending_rows ? network_get(call) : NULL;
-    if (network && !(network->pending_rows -= set->pending_rows)) {
-        pool_free(network->slab);
-        network->slab = NULL;
-        network->slab_rows = 0;
-    }
+    if (network)
+        network->pending_rows -= set->pending_rows;
     set->pending_rows = 0;
     set->waiting = NULL;
     map_clear(set->pending);
@@ -185,43 +184,20 @@ static bool make_room(struct call *call, struct network *network, uint64_t rows)
         return true;
     device_widen_cache(h5_file(call->h5));
     const bsb_names *tags = members_of(call, &connectivity_sets);
-    /* It is about to be filled again, so hide it from pending_drop. */
-    bsb_location *slab = network->slab;
-    network->slab = NULL;
     bool ok = tags != NULL;
     for (size_t i = 0; ok && network->pending_rows && i < tags->count; i++) {
         const char *path = member_path(call, &connectivity_sets, tags->names[i]);
         struct connectivity *set = path ? catalog_object(call->catalog, path) : NULL;
         ok = path && (!set || pending_store(call, set));
     }
-    network->slab = slab;
     return ok && h5_reopen(call->h5);
-}
-
-/* Once many rows are pending, the first of each pair of chunks go to one large block. Its
- * huge pages are quicker to get, to fill and to write out. */
-static bool take_from_slab(struct network *network, struct pending *pending, uint64_t rows)
-{
-    if (pending->rows || (!network->slab && network->pending_rows < SLAB_FROM_ROWS) ||
-        network->slab_rows + rows > MAX_PENDING_ROWS ||
-        (!network->slab &&
-         !(network->slab = pool_huge(network, MAX_PENDING_ROWS, sizeof(bsb_location[2])))))
-        return false;
-    pending->ends[END_PRE] = network->slab + 2 * network->slab_rows;
-    pending->ends[END_POST] = pending->ends[END_PRE] + rows;
-    network->slab_rows += rows;
-    return pending->in_slab = true;
 }
 
 static bool grow(struct pending *pending, uint64_t rows)
 {
-    for (enum end end = END_PRE; end <= END_POST; end++) {
-        bsb_location **at = &pending->ends[end];
-        if ((pending->in_slab && !(*at = pool_copy(pending, *at, pending->rows, sizeof **at))) ||
-            !pool_reserve(pending, at, pending->rows + rows, sizeof **at))
+    for (enum end end = END_PRE; end <= END_POST; end++)
+        if (!pool_reserve(pending, &pending->ends[end], pending->rows + rows, sizeof(bsb_location)))
             return false;
-    }
-    pending->in_slab = false;
     return true;
 }
 
@@ -263,7 +239,7 @@ bool pending_add(struct call *call, struct connectivity *set, const bsb_chunk pa
     if (!network || (ends && !make_room(call, network, rows)))
         return false;
     struct pending *pending = map_require(set->pending, pair, sizeof(bsb_chunk[2]));
-    if (!pending || (ends && !take_from_slab(network, pending, rows) && !grow(pending, rows)))
+    if (!pending || (ends && !grow(pending, rows)))
         return false;
     for (enum end end = END_PRE; ends && end <= END_POST; end++)
         ends[end] = pending->ends[end] + pending->rows;

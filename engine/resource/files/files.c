@@ -53,14 +53,12 @@ static bool load(struct call *call, void *item, const char *path, const char *na
     *file = (struct stored_file){.id = name, .path = path};
     HID_AUTO hid_t dataset = H5Dopen2(h5_file(call->h5), path, H5P_DEFAULT);
     if (dataset < 0)
-        return fail_h5("cannot open %s", path);
+        return fail_open(h5_file(call->h5), path);
     bool ok = blob_describe(file, call->h5, dataset, &file->blob) &&
               load_meta(call, file, dataset) &&
               attribute_text(file, dataset, "encoding", &file->info.encoding) &&
               attribute_integer(dataset, "mtime", &file->info.mtime) &&
-              attribute_integer(dataset, "mode", &mode) &&
-              attribute_integer(dataset, "rewrites", &file->info.rewrites) &&
-              find_size(call, file, dataset);
+              attribute_integer(dataset, "mode", &mode) && find_size(call, file, dataset);
     file->info.mode = mode < 0 ? -1 : (int32_t)(mode & 07777);
     return ok;
 }
@@ -168,7 +166,7 @@ bsb_status bsb_file_locate(bsb_engine *engine, bsb_handle *handle, const char *i
     const struct stored_file *file = call_read(&call) ? file_get(&call, id) : NULL;
     bool ok = file && given(fd, "the descriptor pointer") && given(offset, "the offset pointer");
     if (ok) {
-        bool in_place = !call.owns_handle && !call.h5->writable && !file->blob.bytes &&
+        bool in_place = !call.owns_handle && !h5_is_writable(call.h5) && !file->blob.bytes &&
                         call.store->journal == JOURNAL_NONE && !call.store->pager->watched;
         *fd = in_place ? call.store->pager->fd : -1;
         *offset = in_place ? file->blob.address : 0;

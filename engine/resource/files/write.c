@@ -4,8 +4,8 @@
 #include "base/util.h"
 #include "disk/io.h"
 #include "h5/attribute.h"
+#include "h5/free_space.h"
 #include "h5/patch.h"
-#include "h5/spare.h"
 #include "resource/common/members.h"
 #include "resource/common/root.h"
 #include "resource/files/files.h"
@@ -23,6 +23,7 @@ enum { STEP_BYTES = 1 << 20, UUID_SIZE = 37 };
 enum { FEW_FILES = 1024, STORES_PER_COUNT = 128 };
 
 static const char spill_file[] = "a temporary file beside the network";
+/* What is overwritten passes on all others. Releases up to 0.3 wrote `rewrites`. */
 static const char *const own_attributes[] = {"meta", "mtime",    "encoding", "mode",
                                              "size", "rewrites", ETAG,       NULL};
 
@@ -74,8 +75,8 @@ static bool update_attributes(struct call *call, const char *id, const bsb_file_
                                                        (const char *[]){"meta", "encoding", NULL});
     HID_AUTO hid_t dataset = H5Dopen2(h5_file(call->h5), path, H5P_DEFAULT);
     if (dataset < 0)
-        return fail_h5("cannot open %s", path);
-    call->h5->keeps_spare = true;
+        return fail_open(h5_file(call->h5), path);
+    free_space_recycle(call->h5);
     return old && store_attributes(dataset, info) && heap_strings_free(call->h5, old);
 }
 
@@ -85,7 +86,7 @@ static bool remove_file(struct call *call, const char *id)
     const char *path = member_path(call, &stored_files, id);
     const struct heap_strings *strings =
         path ? heap_strings_find(call->scratch, call->h5, path, NULL) : NULL;
-    call->h5->keeps_spare = true;
+    free_space_recycle(call->h5);
     return strings && change_begin(call) && blob_erase(call->h5, path) &&
            member_remove(call, &stored_files, id) && heap_strings_free(call->h5, strings);
 }
@@ -199,8 +200,9 @@ static bool has_hash(const char *meta)
 /* A group of the oldest kind has all its names in one heap, which every lookup reads and every
  * commit writes. It cannot say that a name is UTF-8, so HDF5 answers such a link by giving the
  * group the index of HDF5 1.8. `path` must be free. */
-static bool index_many_files(hid_t file, const char *path)
+static bool index_many_files(struct h5 *h5, const char *path)
 {
+    hid_t file = h5_file(h5);
     H5G_info_t group;
     if (hash_bytes(0, path, strlen(path)) % STORES_PER_COUNT ||
         H5Gget_info_by_name(file, stored_files.path, &group, H5P_DEFAULT) < 0 ||
@@ -208,10 +210,10 @@ static bool index_many_files(hid_t file, const char *path)
         strchr(path + strlen(stored_files.path) + 1, '/'))
         return true;
     HID_AUTO hid_t creation = H5Pcreate(H5P_LINK_CREATE);
-    return (H5Pset_char_encoding(creation, H5T_CSET_UTF8) >= 0 &&
-            H5Lcreate_soft("/", file, path, creation, H5P_DEFAULT) >= 0 &&
-            H5Ldelete(file, path, H5P_DEFAULT) >= 0) ||
-           fail_h5("cannot index %s", stored_files.path);
+    if (H5Pset_char_encoding(creation, H5T_CSET_UTF8) < 0 ||
+        H5Lcreate_soft("/", file, path, creation, H5P_DEFAULT) < 0)
+        return fail_h5("cannot index %s", stored_files.path);
+    return link_delete(h5, file, path);
 }
 
 static bool write_file(struct call *call, const char *id, const bsb_content *content,
@@ -227,14 +229,14 @@ static bool write_file(struct call *call, const char *id, const bsb_content *con
     /* The removal takes the empty groups of an id with slashes along. */
     if (kept < 0 ||
         (replaced && !(remove_file(call, id) && member_prepare(call, &stored_files, id))) ||
-        !index_many_files(h5_file(call->h5), path) || !spare_offer(call->h5, blob.size))
+        !index_many_files(call->h5, path) || !free_space_offer(call->h5, blob.size))
         return false;
     HID_AUTO hid_t dataset = blob_create(call->h5, path, blob.size, &blob);
     if (dataset < 0 || !write_content(call, &blob, content))
         return false;
     call->store->pager->leaves_room |= blob.size > old.size;
     if (old.size && blob.size > old.size)
-        spare_note_growth(call->h5, old.address, blob.address, blob.size);
+        free_space_note_growth(call->h5, old.address, blob.address, blob.size);
     if (hashed) {
         const char *hash = file_hash(call, &blob, content->size);
         info->meta =
@@ -245,9 +247,7 @@ static bool write_file(struct call *call, const char *id, const bsb_content *con
     info->size = content->size;
     return info->meta && store_attributes(dataset, info) &&
            (content->size != 1 || attribute_set_integer(dataset, "size", 1)) &&
-           attributes_restore(kept, dataset) &&
-           (!info->rewrites || attribute_set_integer(dataset, "rewrites", info->rewrites)) &&
-           file_note(call, path, info, &blob);
+           attributes_restore(kept, dataset) && file_note(call, path, info, &blob);
 }
 
 static bool check_content(const bsb_content *content)
@@ -287,9 +287,7 @@ static bool store(struct call *call, const char *id, const bsb_content *given_co
     if (replaces && !old && error_current()->status != BSB_ECORRUPT)
         return false;
     bsb_content content = *given_content;
-    bsb_file_info info = {.mtime = clock_ns(CLOCK_REALTIME) / NS_PER_S,
-                          .rewrites =
-                              (int64_t)((uint64_t)(old ? old->info.rewrites : 0) + replaces)};
+    bsb_file_info info = {.mtime = clock_ns(CLOCK_REALTIME) / NS_PER_S};
     if (!merge(call, old, attributes, &info))
         return false;
     bool hashed = has_hash(info.meta) || (old && has_hash(old->info.meta));

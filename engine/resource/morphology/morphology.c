@@ -69,7 +69,7 @@ static bool load_parts(struct call *call, bsb_morphology *morphology, const char
         return false;
     HID_AUTO hid_t data = H5Dopen2(h5_file(call->h5), data_path, H5P_DEFAULT);
     if (data < 0)
-        return fail_h5("cannot open %s", data_path);
+        return fail_open(h5_file(call->h5), data_path);
     bool ok = labelsets_load(morphology, data, "labels", &morphology->labelsets) &&
               attribute_names(morphology, data, "properties", &morphology->properties) &&
               (morphology->points =

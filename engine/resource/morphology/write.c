@@ -81,13 +81,12 @@ struct part {
 };
 
 /* Makes one of the two datasets, with the foreign attributes of the one that it `replaces`. */
-static hid_t store_part(hid_t group, bool replaces, struct part part)
+static hid_t store_part(struct h5 *h5, hid_t group, bool replaces, struct part part)
 {
     static const char *const own_attributes[] = {"labels", "properties", NULL};
     HID_AUTO hid_t kept = replaces ? attributes_keep(group, part.name, own_attributes) : 0;
-    if (kept < 0 || (replaces && link_exists(group, part.name) &&
-                     !(H5Ldelete(group, part.name, H5P_DEFAULT) >= 0 ||
-                       fail_h5("cannot replace %s/%s", h5_path(group), part.name))))
+    if (kept < 0 ||
+        (replaces && link_exists(group, part.name) && !link_delete(h5, group, part.name)))
         return H5I_INVALID_HID;
     hid_t dataset = table_store(group, part.name, part.number, part.rows, part.width, part.values);
     if (dataset < 0 || attributes_restore(kept, dataset))
@@ -111,14 +110,14 @@ static bool store(struct call *call, const char *path, const bsb_morphology *mor
     if (!ok)
         return false;
     HID_AUTO hid_t data =
-        store_part(group, replaces,
+        store_part(call->h5, group, replaces,
                    (struct part){"data", NUMBER_FLOAT, morphology->point_count,
                                  morphology_width(morphology), morphology->points});
     if (data < 0 || !attribute_set_text(data, "labels", labels) ||
         !attribute_set_names(data, "properties", &morphology->properties))
         return false;
     HID_AUTO hid_t graph = store_part(
-        group, replaces,
+        call->h5, group, replaces,
         (struct part){"graph", NUMBER_INTEGER, morphology->branch_count, 2, morphology->branches});
     call->rows_added = morphology->point_count;
     return graph >= 0;

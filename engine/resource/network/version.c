@@ -105,7 +105,7 @@ static bool add_attributes(struct call *call, const char *path, bool is_member, 
 {
     HID_AUTO hid_t object = H5Oopen(h5_file(call->h5), path, H5P_DEFAULT);
     if (object < 0)
-        return fail_h5("cannot open %s", path);
+        return fail_open(h5_file(call->h5), path);
     int64_t etag = 0;
     int64_t revision = -1;
     const char *counters = NULL;
@@ -136,7 +136,7 @@ bool version_of(struct call *call, const char *given_path, uint64_t *version)
     const char *name = NULL;
     char *path = pool_text(call->scratch, given_path);
     const struct kind *kind = path ? find_member(call, path, &name) : NULL;
-    if (!path || (call->h5->writable && (!kind || call->changing)))
+    if (!path || (h5_is_writable(call->h5) && (!kind || call->changing)))
         return path && take_version(call, path, kind, name, version);
     /* Every file that shows a part of a set asks for the version of all of it. */
     uint64_t *known = catalog_find(call->catalog, CATALOG_FACTS, path, strlen(path));

@@ -127,57 +127,16 @@ static void fill_missing(const struct column *column, void *values, uint64_t num
                min_u64(done, numbers - done) * NUMBER_BYTES);
 }
 
-static bool read_rows(struct call *call, struct table *table, const struct column *column,
-                      uint64_t first, uint64_t count, void *values)
-{
-    uint64_t width = shape_width(&column->shape);
-    uint64_t stored = first < table->rows ? min_u64(count, table->rows - first) : 0;
-    fill_missing(column, (char *)values + stored * width * NUMBER_BYTES, (count - stored) * width);
-    return table_read(call->h5, table, column->number, first, stored, values);
-}
-
 bool column_read(struct call *call, const struct placed_chunk *chunk, const struct column *column,
                  uint64_t first, uint64_t count, void *values)
 {
     struct table *table = column_table(call, chunk, column);
-    return table && read_rows(call, table, column, first, count, values);
-}
-
-bool column_summarize(struct call *call, const struct placed_chunk *chunk,
-                      const struct column *column, struct column_summary *summary)
-{
-    size_t tables = map_count(call->h5->tables);
-    struct table *table = column_table(call, chunk, column);
     if (!table)
         return false;
-    uint64_t address = 0;
-    bool is_one_piece = !table->rows || (table_extent(table, column->number, 0, table->rows,
-                                                      &address) == table->rows &&
-                                         address == table->first_tile);
-    *summary = (struct column_summary){true, is_one_piece, table->rows,
-                                       table->rows ? table->first_tile : 0};
-    /* Another thread may be reading a table that was known before. */
-    if (is_one_piece && !call->h5->writable && map_count(call->h5->tables) > tables)
-        map_remove(call->h5->tables, table);
-    return true;
-}
-
-bool column_read_piece(struct call *call, const struct placed_chunk *chunk,
-                       const struct column *column, const struct column_summary *summary,
-                       uint64_t first, uint64_t count, void *values)
-{
     uint64_t width = shape_width(&column->shape);
-    struct table table = {.path = chunk->path,
-                          .exists = true,
-                          .number = column->number,
-                          .rows = summary->rows,
-                          .width = width,
-                          .shape = column->shape,
-                          .tile_rows = summary->rows,
-                          .tile_width = width,
-                          .direct = true,
-                          .tiles = &(uint64_t){summary->first_tile}};
-    return read_rows(call, &table, column, first, count, values);
+    uint64_t stored = first < table->rows ? min_u64(count, table->rows - first) : 0;
+    fill_missing(column, (char *)values + stored * width * NUMBER_BYTES, (count - stored) * width);
+    return table_read(call->h5, table, column->number, first, stored, values);
 }
 
 /* Gives a table without rows one for each cell. */

@@ -34,21 +34,6 @@ struct table *column_table(struct call *call, const struct placed_chunk *chunk,
 bool column_read(struct call *call, const struct placed_chunk *chunk, const struct column *column,
                  uint64_t first, uint64_t count, void *values);
 
-/* What a reader needs of a chunk's table, in a small part of the table's room. */
-struct column_summary {
-    bool is_known;
-    bool is_one_piece; /* all rows lie at `first_tile`, as they are in memory, or there are none */
-    uint64_t rows, first_tile;
-};
-
-/* For a file that is open for reading, this keeps no table that is in one piece. */
-bool column_summarize(struct call *call, const struct placed_chunk *chunk,
-                      const struct column *column, struct column_summary *summary);
-/* column_read for one that is in one piece. */
-bool column_read_piece(struct call *call, const struct placed_chunk *chunk,
-                       const struct column *column, const struct column_summary *summary,
-                       uint64_t first, uint64_t count, void *values);
-
 /* Pads the table to the chunk's cells, and sets rows. With `values == NULL` an empty table stays
  * empty, and other rows keep what they have. */
 bool column_write(struct call *call, const struct placed_chunk *chunk, const struct column *column,

@@ -4,7 +4,7 @@
 #include "base/util.h"
 #include "h5/attribute.h"
 #include "h5/patch.h"
-#include "h5/peek.h"
+#include "h5/small_group.h"
 #include "resource/common/members.h"
 #include "resource/common/root.h"
 
@@ -13,30 +13,20 @@
 /* Only a counter stands behind entities, so nothing else bounds a damaged one. */
 #define MAX_ENTITIES ((int64_t)1 << 31)
 
-static bool start(struct call *call, void *item, const char *path, const char *name)
+static bool load(struct call *call, void *item, const char *path, const char *name)
 {
     struct placement *set = item;
     *set = (struct placement){.type = name,
                               .path = path,
                               .chunks = map_new(set, sizeof(struct placed_chunk)),
                               .shapes = map_new(set, sizeof(bsb_shape))};
-    return set->chunks && set->shapes;
-}
-
-static bool load(struct call *call, void *item, const char *path, const char *name)
-{
     HID_AUTO hid_t group = group_open(h5_file(call->h5), path);
-    return group >= 0 && start(call, item, path, name);
+    return group >= 0 && set->chunks && set->shapes;
 }
 
 struct placement *placement_get(struct call *call, const char *type)
 {
     return member_get(call, &placement_sets, type, sizeof(struct placement), load);
-}
-
-struct placement *placement_note(struct call *call, const char *type)
-{
-    return member_note(call, &placement_sets, type, sizeof(struct placement), start);
 }
 
 struct placed_chunk *placement_note_chunk(struct placement *set, bsb_chunk id)
@@ -188,13 +178,8 @@ struct label_table *placement_labels(struct call *call, struct placement *set)
 static bsb_names *load_names(struct call *call, void *owner, const char *path, const char *name)
 {
     bsb_names *names = pool_new(call->scratch, bsb_names);
-    const struct small_group *peeked = group_peek(call->h5, path);
-    if (peeked && !small_group_has_attribute(peeked, name))
-        return pool_move(owner, names);
-    HID_AUTO hid_t group = group_open(h5_file(call->h5), path);
-    return names && group >= 0 && attribute_names(names, group, name, names)
-               ? pool_move(owner, names)
-               : NULL;
+    GROUP_READER_AUTO struct group_reader group = {call->h5, .path = path};
+    return names && group_read_names(names, &group, name, names) ? pool_move(owner, names) : NULL;
 }
 
 bsb_names *placement_keys(struct call *call, struct placement *set)

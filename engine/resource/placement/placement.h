@@ -31,8 +31,6 @@ struct placement {
 };
 
 struct placement *placement_get(struct call *call, const char *type);
-/* The same for a set whose group exists, without a look at the file. */
-struct placement *placement_note(struct call *call, const char *type);
 
 /* call_write, and then the set. */
 static inline struct placement *placement_to_write(struct call *call, const char *type,

@@ -166,26 +166,16 @@ static bool renumber(struct call *call, const struct reading *reading, const str
     return true;
 }
 
-static bool read_span(struct call *call, const struct reading *reading, const struct piece *piece,
-                      void *values)
-{
-    const struct column_summary *summary = piece->summaries && reading->kind != BSB_ADDITIONAL
-                                               ? &piece->summaries[reading->kind]
-                                               : NULL;
-    return summary && summary->is_one_piece && !call->h5->row_reader
-               ? column_read_piece(call, piece->chunk, &reading->column, summary, piece->start,
-                                   piece->span, values)
-               : column_read(call, piece->chunk, &reading->column, piece->start, piece->span,
-                             values);
-}
-
 static bool read_piece(struct call *call, const struct piece *piece, void *data)
 {
     const struct reading *reading = data;
     size_t row_bytes = shape_width(&reading->column.shape) * NUMBER_BYTES;
     char *values = reading->values + piece->done * row_bytes;
     POOL_AUTO char *slab = piece->picks ? pool_raw(NULL, piece->span, row_bytes) : NULL;
-    if ((piece->picks && !slab) || !read_span(call, reading, piece, slab ? slab : values))
+    if (piece->picks && !slab)
+        return false;
+    if (!column_read(call, piece->chunk, &reading->column, piece->start, piece->span,
+                     slab ? slab : values))
         return false;
     for (uint64_t i = 0; slab && i < piece->count; i++)
         memcpy(values + i * row_bytes, slab + piece->picks[i] * row_bytes, row_bytes);

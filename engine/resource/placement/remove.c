@@ -4,7 +4,6 @@
 #include "base/util.h"
 #include "h5/attribute.h"
 #include "h5/group.h"
-#include "h5/table_remove.h"
 #include "resource/common/members.h"
 #include "resource/common/root.h"
 #include "resource/placement/column.h"

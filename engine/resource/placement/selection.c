@@ -128,12 +128,6 @@ static const struct run *run_at(const struct selection *selection, uint64_t row)
                 ->runs[find_floor(selection->runs, selection->run_count, sizeof(struct run), row)];
 }
 
-static const struct column_summary *summaries_of(const struct call *call,
-                                                 const struct selection *selection, size_t index)
-{
-    return selection->summaries && !call->h5->writable ? selection->summaries[index] : NULL;
-}
-
 bool selection_walk(struct call *call, const struct selection *selection, uint64_t first,
                     uint64_t count, piece_fn *on_piece, void *data)
 {
@@ -154,7 +148,6 @@ bool selection_walk(struct call *call, const struct selection *selection, uint64
             piece = (struct piece){run->chunk, run->start, run->span,
                                    rows,       done,       .picks = picks + skipped};
         }
-        piece.summaries = summaries_of(call, selection, run->chunk_index);
         if (!on_piece(call, &piece, data))
             return false;
         done += rows;
@@ -219,21 +212,6 @@ bool selection_morphologies(struct call *call, struct selection *selection)
     return numbers != NULL;
 }
 
-/* Finding a chunk costs more than looking at all that it has, so this does that once. What fails
- * here is left for the call that needs it. */
-static bool survey(struct call *call, struct selection *selection)
-{
-    selection->summaries =
-        pool_array(selection, selection->chunk_count, sizeof *selection->summaries);
-    for (size_t i = 0; selection->summaries && i < selection->chunk_count; i++) {
-        struct column_summary *summaries = selection->summaries[i];
-        for (bsb_column kind = 0; kind < BSB_ADDITIONAL; kind++)
-            column_summarize(call, selection->chunks[i], &columns[kind], &summaries[kind]);
-        chunk_loaders(call, selection->chunks[i]);
-    }
-    return selection->summaries != NULL;
-}
-
 bool selection_describe(struct call *call, const struct selection *selection, bsb_column kind,
                         const char *key, bsb_column_info *info)
 {
@@ -244,19 +222,14 @@ bool selection_describe(struct call *call, const struct selection *selection, bs
         return false;
     info->shape = column.shape;
     info->width = shape_width(&column.shape);
-    if (kind != BSB_ADDITIONAL && !selection->summaries && !call->h5->writable &&
-        !survey(call, (struct selection *)selection))
-        return false;
     for (size_t i = 0; i < selection->chunk_count; i++) {
         const struct placed_chunk *chunk = selection->chunks[i];
-        const struct column_summary *known = summaries_of(call, selection, i);
-        struct column_summary summary = {0};
-        if (known && kind != BSB_ADDITIONAL)
-            summary = known[kind];
-        if (!summary.is_known && !column_summarize(call, chunk, &column, &summary))
+        const struct table *table = column_table(call, chunk, &column);
+        if (!table)
             return false;
-        uint64_t facts[] = {chunk->id, chunk->cells, summary.rows, summary.first_tile};
-        info->stored_rows += summary.rows;
+        uint64_t first_tile = table->rows ? table->first_tile : 0;
+        uint64_t facts[] = {chunk->id, chunk->cells, table->rows, first_tile};
+        info->stored_rows += table->rows;
         info->fingerprint = hash_bytes(info->fingerprint, facts, sizeof facts);
     }
     return true;

@@ -26,8 +26,6 @@ struct selection {
     /* After selection_morphologies: */
     bsb_names morphologies;
     struct map *morphology_numbers;
-    /* By chunk and column, once a reader has had selection_describe look at them all. */
-    struct column_summary (*summaries)[BSB_ADDITIONAL];
 };
 
 struct selection *selection_get(struct call *call, const bsb_cells *cells);
@@ -38,7 +36,6 @@ struct piece {
     struct placed_chunk *chunk;
     uint64_t start, span, count, done;
     const uint32_t *picks;
-    const struct column_summary *summaries; /* the chunk's, or NULL */
 };
 typedef bool piece_fn(struct call *call, const struct piece *piece, void *data);
 

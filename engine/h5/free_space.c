@@ -8,13 +8,12 @@
  * 3. Spares are made only at the commit, so each one that a scope finds is the last commit's.
  * 4. A spare is named ADDRESS-SIZE. The name serves to choose one. The pager hears only of a range
  *    on which the name and HDF5 agree. */
-#include "h5/spare.h"
+#include "h5/free_space.h"
 
 #include "base/pool.h"
 #include "base/util.h"
 #include "disk/journal.h"
 #include "h5/group.h"
-#include "h5/header.h"
 
 #include <inttypes.h>
 #include <stdio.h>
@@ -32,16 +31,21 @@ enum {
     NAME_BYTES = 48,
 };
 
-bool spare_has_path(const char *path)
+bool free_space_has_path(const char *path)
 {
     size_t length = strlen(SPARE_GROUP);
     return strncmp(path, SPARE_GROUP, length) == 0 && (!path[length] || path[length] == '/');
 }
 
+void free_space_recycle(struct h5 *h5)
+{
+    h5_move_to(h5, FILE_RECYCLING);
+}
+
 /* A file can be made to remember its free space, or to hand it out in pages. BSB does neither. */
 static bool forgets_free_space(struct h5 *h5)
 {
-    if (header_suits_file(h5))
+    if (h5_suits_shortcuts(h5))
         return true;
     HID_AUTO hid_t list = H5Fget_create_plist(h5_file(h5));
     H5F_fspace_strategy_t strategy;
@@ -104,7 +108,7 @@ static bool read_spares(void *owner, struct h5 *h5, struct ranges *spares)
     return ok;
 }
 
-/* Fills `h5->spares`, unless an earlier call or commit has. */
+/* Fills `h5->spares`, unless an earlier call has. */
 static bool list_spares(void *owner, struct h5 *h5)
 {
     if (!h5->spares && !(h5->spares = pool_new(h5->device.pager, struct ranges)))
@@ -127,7 +131,7 @@ static bool is_sole_owner(struct h5 *h5, const char *path, struct range range)
            H5Dget_storage_size(dataset) == range.size;
 }
 
-bool spare_erase(struct h5 *h5)
+bool free_space_erase(struct h5 *h5)
 {
     POOL_AUTO struct ranges *spares = pool_new(NULL, struct ranges);
     if (!spares)
@@ -154,6 +158,7 @@ static bool release(struct h5 *h5, struct range *spare)
     H5G_info_t group;
     name_spare(range, path);
     spare->size = 0;
+    free_space_recycle(h5);
     return (!is_sole_owner(h5, path, range) || pager_note_vacant(h5->device.pager, range)) &&
            link_remove(h5, path) &&
            (H5Gget_info_by_name(h5_file(h5), SPARE_GROUP, &group, H5P_DEFAULT) < 0 ||
@@ -187,9 +192,10 @@ static bool release_neighbours(void *owner, struct h5 *h5)
     return ok;
 }
 
-bool spare_offer(struct h5 *h5, uint64_t size)
+bool free_space_offer(struct h5 *h5, uint64_t size)
 {
-    h5->keeps_spare = true;
+    if (h5->state == FILE_FREEING)
+        free_space_recycle(h5);
     if (!link_exists(h5_file(h5), SPARE_GROUP))
         return true;
     POOL_AUTO void *pool = pool_raw(NULL, 0, 1);
@@ -207,7 +213,7 @@ bool spare_offer(struct h5 *h5, uint64_t size)
 }
 
 /* One that had to move gets half its size again, so that it moves ever more seldom. */
-void spare_note_growth(struct h5 *h5, uint64_t old_address, uint64_t address, uint64_t size)
+void free_space_note_growth(struct h5 *h5, uint64_t old_address, uint64_t address, uint64_t size)
 {
     if (address + size + OVERHEAD_BYTES < h5->device.end)
         return;
@@ -294,9 +300,9 @@ static bool fill_sections(void *owner, struct h5 *h5)
     return true;
 }
 
-bool spare_keep(struct h5 *h5)
+bool free_space_keep(struct h5 *h5)
 {
-    if (!h5->keeps_spare || !forgets_free_space(h5))
+    if (h5->state != FILE_RECYCLING || !forgets_free_space(h5))
         return true;
     POOL_AUTO void *pool = pool_raw(NULL, 0, 1);
     if (!pool || !release_neighbours(pool, h5) || !fill_sections(pool, h5))

@@ -1,10 +1,8 @@
-/* Collective reads, for which rank 0 tells the others what it knows. Every rank keeps the same
- * model of the network, so no catalog is the judge of another. */
+/* Collective reads. Every rank keeps the same model of the network, so no catalog is the judge of
+ * another. */
 #include "job.h"
 
 #include <math.h>
-#include <stdarg.h>
-#include <sys/syscall.h>
 
 /* Each even chunk keeps its first cell, which connects to that of the next even chunk. The chunk
  * for entities lies between two of them. */
@@ -13,27 +11,6 @@ enum { CHUNKS = 300, MAX_CELLS = 400, ENTITY_CHUNK = 7, ROUNDS = 60 };
 static bsb_engine *engine;
 static size_t counts[CHUNKS];
 static double positions[CHUNKS][MAX_CELLS][3];
-static unsigned long reads, slow_opens;
-static bool opens_are_slow;
-
-ssize_t pread64(int fd, void *bytes, size_t size, off_t offset)
-{
-    reads++;
-    return syscall(SYS_pread64, fd, bytes, size, offset);
-}
-
-int open64(const char *name, int flags, ...)
-{
-    va_list arguments;
-    va_start(arguments, flags);
-    mode_t mode = flags & O_CREAT ? va_arg(arguments, mode_t) : 0;
-    va_end(arguments);
-    if (opens_are_slow && strcmp(name, path) == 0) {
-        slow_opens++;
-        usleep(1000);
-    }
-    return openat(AT_FDCWD, name, flags, mode);
-}
 
 static size_t below(size_t limit)
 {
@@ -104,7 +81,6 @@ static void check_connection(bsb_chunk from)
     bsb_free(got);
 }
 
-/* The writer's catalog may hold what it was told. */
 static void change_a_chunk(void)
 {
     bool writes = below((size_t)ranks) == (size_t)rank;
@@ -148,41 +124,10 @@ static void reads_follow_every_change(void)
     bsb_engine_close(engine);
 }
 
-static void only_rank_0_reads_the_header_of_every_chunk(void)
-{
-    build();
-    bsb_engine_close(engine);
-    engine = open_on(MPI_COMM_WORLD, path);
-    reads = 0;
-    /* The superblock, and the chunk's group, table, index and rows. */
-    check_cells(2 * (bsb_chunk)rank, 1);
-    REQUIRE(rank == 0 || reads <= 6);
-    reads = 0;
-    check_connection(2 * (bsb_chunk)rank);
-    REQUIRE(rank ? reads < CHUNKS / 4 : reads >= CHUNKS);
-    reads = 0;
-    check_cells(0, CHUNKS);
-    REQUIRE(rank == 0 || reads < CHUNKS / 2 + 10);
-    bsb_engine_close(engine);
-}
-
-static void every_rank_keeps_a_descriptor_that_is_slow_to_open(void)
-{
-    build();
-    opens_are_slow = true;
-    for (int round = 0; round < ROUNDS; round++)
-        check_cells(0, 4);
-    opens_are_slow = false;
-    REQUIRE(slow_opens > 0 && slow_opens < ROUNDS / 2);
-    bsb_engine_close(engine);
-}
-
 int main(int argc, char **argv)
 {
     static const struct scenario scenarios[] = {
         SCENARIO(reads_follow_every_change),
-        SCENARIO(only_rank_0_reads_the_header_of_every_chunk),
-        SCENARIO(every_rank_keeps_a_descriptor_that_is_slow_to_open),
     };
     return run_scenarios(argc, argv, scenarios, COUNT(scenarios));
 }

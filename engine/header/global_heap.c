@@ -1,5 +1,5 @@
 /* The layout is that of a global heap collection, in HDF5's file format specification. */
-#include "h5/heap.h"
+#include "header/global_heap.h"
 
 #include "base/error.h"
 #include "base/util.h"
@@ -53,4 +53,36 @@ bool heap_check(const struct pager *pager, uint64_t address, size_t size, const 
         at += length;
     }
     return ok || fail(BSB_ECORRUPT, "the heap of text at byte %ju is damaged", (uintmax_t)address);
+}
+
+/* A collection and each object in it begin with 16 bytes that end in a size. */
+struct heap_header {
+    union {
+        char signature[4];
+        uint16_t index;
+    };
+    uint32_t unused;
+    uint64_t size;
+};
+
+bool heap_locate(const struct pager *pager, struct heap_reference reference, uint64_t *place)
+{
+    struct heap_header header;
+    uint64_t at = pager->superblock.offset + reference.collection;
+    if (!pager_read(pager, at, sizeof header, &header))
+        return false;
+    uint64_t size = memcmp(header.signature, "GCOL", 4) == 0 ? le64toh(header.size) : 0;
+    uint64_t end = at < pager->size && size <= pager->size - at ? at + size : 0;
+    for (at += sizeof header; at + sizeof header <= end; at += (size + 7) / 8 * 8) {
+        if (!pager_read(pager, at, sizeof header, &header))
+            return false;
+        *place = at += sizeof header;
+        size = le64toh(header.size);
+        if (header.index == 0 || size > end - at)
+            break;
+        if (le16toh(header.index) == reference.index && size == reference.length)
+            return true;
+    }
+    return fail(BSB_ECORRUPT, "the string heap at byte %ju is damaged",
+                (uintmax_t)reference.collection);
 }
