@@ -42,7 +42,7 @@ bool fresh_open(struct fresh *fresh, const char *target)
 
 bool fresh_open_empty(struct fresh *fresh, const char *target)
 {
-    FD_AUTO int replaced = open(target, O_RDONLY | O_CLOEXEC | O_NONBLOCK);
+    FD_AUTO int replaced = io_open_to_read(target);
     if (replaced < 0)
         return open_with(fresh, target, DEFFILEMODE);
     if (!fresh_open(fresh, target))

@@ -8,6 +8,8 @@
 #include <fcntl.h>
 #include <libgen.h>
 #include <linux/limits.h>
+#include <linux/posix_acl.h>
+#include <linux/posix_acl_xattr.h>
 #include <openness.h>
 #include <stdlib.h>
 #include <string.h>
@@ -15,7 +17,15 @@
 #include <sys/sysmacros.h>
 #include <unistd.h>
 
-enum { ERASE_BYTES = 1 << 20 };
+enum { ERASE_BYTES = 1 << 20, DIRECT_BYTES = 4096 };
+
+int io_open_to_read(const char *path)
+{
+    int fd = open(path, O_RDONLY | O_CLOEXEC | O_NONBLOCK);
+    if (fd < 0 && errno == EWOULDBLOCK)
+        fd = (int)TEMP_FAILURE_RETRY(open(path, O_RDONLY | O_CLOEXEC));
+    return fd;
+}
 
 bool io_read(int fd, uint64_t offset, size_t size, void *bytes, const char *what)
 {
@@ -31,6 +41,26 @@ bool io_read(int fd, uint64_t offset, size_t size, void *bytes, const char *what
         done += (size_t)got;
     }
     return true;
+}
+
+bool io_read_uncached(int fd, uint64_t offset, size_t size, void *bytes, const char *what)
+{
+    _Alignas(DIRECT_BYTES) unsigned char page[DIRECT_BYTES];
+    size_t within = offset % DIRECT_BYTES;
+    off_t start = (off_t)(offset - within);
+    int flags = fcntl(fd, F_GETFL);
+    ssize_t got = -1;
+    if (fcntl(fd, F_SETFL, flags | O_DIRECT) == 0) {
+        got = pread(fd, page, sizeof page, start);
+        fcntl(fd, F_SETFL, flags);
+    }
+    if (got >= (ssize_t)(within + size)) {
+        memcpy(bytes, page + within, size);
+        return true;
+    }
+    /* Where there is no direct reading, all we can do is ask the cache to forget. */
+    posix_fadvise(fd, 0, 0, POSIX_FADV_DONTNEED);
+    return io_read(fd, offset, size, bytes, what);
 }
 
 bool io_write(int fd, uint64_t offset, size_t size, const void *bytes, const char *what)
@@ -118,9 +148,9 @@ bool io_flush(int *fd, const char *what)
     int copy = fcntl(*fd, F_DUPFD_CLOEXEC, 0);
     if (copy < 0)
         return fail_errno(errno, "cannot write %s", what);
-    bool ok = io_close(fd, what);
+    int old = *fd;
     *fd = copy;
-    return ok;
+    return io_close(&old, what);
 }
 
 /* NFS may remember a name that has gone to another file, so ask its server about the descriptor.
@@ -143,12 +173,25 @@ char *io_path_beside(void *owner, const char *path, const char *ending)
     return name;
 }
 
+/* Lets all whom an access control list allows to read also enter. */
+static void allow_entering(char *list, size_t size)
+{
+    const size_t step = sizeof(struct posix_acl_xattr_entry);
+    size_t at =
+        sizeof(struct posix_acl_xattr_header) + offsetof(struct posix_acl_xattr_entry, e_perm);
+    for (; at < size; at += step)
+        if (list[at] & ACL_READ)
+            list[at] |= ACL_EXECUTE;
+}
+
 /* Says whether the group bits of `to` can now be for those whom they are for in `from`. */
-static bool copy_access_list(int from, int to, bool may_copy)
+static bool copy_access_list(int from, int to, bool may_copy, bool is_directory)
 {
     bool has_list = fgetxattr(from, ACCESS_LIST, NULL, 0) > 0;
     POOL_AUTO char *list = has_list && may_copy ? pool_raw(NULL, XATTR_SIZE_MAX, 1) : NULL;
     ssize_t size = list ? fgetxattr(from, ACCESS_LIST, list, XATTR_SIZE_MAX) : 0;
+    if (size > 0 && is_directory)
+        allow_entering(list, (size_t)size);
     if (size > 0 && fsetxattr(to, ACCESS_LIST, list, (size_t)size, 0) == 0)
         return true;
     /* A new file takes the default list of its directory. */
@@ -165,11 +208,15 @@ void io_copy_permissions(int from, int to, bool is_directory)
     bool is_owned = fstat(to, &now) == 0 && now.st_uid == info.st_uid && now.st_gid == info.st_gid;
     bool keeps_group = is_owned || fchown(to, info.st_uid, info.st_gid) == 0 ||
                        fchown(to, (uid_t)-1, info.st_gid) == 0;
-    bool keeps_list = is_directory || copy_access_list(from, to, keeps_group);
+    bool keeps_list = copy_access_list(from, to, keeps_group, is_directory);
     mode_t mode = info.st_mode & ACCESSPERMS;
     if (!keeps_group || !keeps_list)
         mode = openness_for_another_group(mode);
-    fchmod(to, is_directory ? mode | (mode & 0444) >> 2 | S_IRWXU : mode);
+    if (is_directory)
+        mode |= (mode & 0444) >> 2 | S_IRWXU;
+    bool is_right = is_directory && is_owned && (now.st_mode & ACCESSPERMS) == mode;
+    if (!is_right)
+        fchmod(to, mode);
 }
 
 void io_cleanup(const int *fd)

@@ -6,8 +6,14 @@
 #include <stdint.h>
 #include <sys/uio.h>
 
+/* Returns -1 with errno. It waits for a kernel lease, but not for a named pipe. */
+int io_open_to_read(const char *path);
+
 /* Bytes past the end of the file read as zero. */
 bool io_read(int fd, uint64_t offset, size_t size, void *bytes, const char *what);
+/* The same from the file's server, past this node's cache. The bytes lie within one page, and no
+ * other thread may use the open file meanwhile. */
+bool io_read_uncached(int fd, uint64_t offset, size_t size, void *bytes, const char *what);
 bool io_write(int fd, uint64_t offset, size_t size, const void *bytes, const char *what);
 /* The same for parts that follow each other in the file. It uses up `parts`. */
 bool io_write_parts(int fd, uint64_t offset, struct iovec *parts, int count, const char *what);
@@ -29,8 +35,8 @@ bool io_flush(int *fd, const char *what);
 
 /* The real path with an ending, so that every symbolic link to a file leads to the same name. */
 char *io_path_beside(void *owner, const char *path, const char *ending);
-/* Gives `to` the owner and permissions of the file `from`, as far as we may, and never more. A
- * directory does not get the access control list, which would not let anybody enter it. */
+/* Gives `to` the owner and permissions of the file `from`, as far as we may, and never more.
+ * Whoever may read the file may enter a directory. */
 void io_copy_permissions(int from, int to, bool is_directory);
 
 /* Whether the open file is still the one at `path`. It records no error. */

@@ -81,7 +81,7 @@ bool journal_discard(const char *path)
     POOL_AUTO char *name = journal_path(NULL, path);
     if (!name)
         return false;
-    FD_AUTO int fd = open(name, O_RDONLY | O_CLOEXEC | O_NONBLOCK);
+    FD_AUTO int fd = io_open_to_read(name);
     if (fd < 0 && errno == ENOENT)
         return true;
     /* The header is written last, so one that was cut short begins with zeros. */
@@ -124,7 +124,7 @@ bool journal_attach(struct pager *pager, enum journal_state *state)
     const char *name = journal_path(pager, pager->path);
     if (!name)
         return false;
-    pager->side_fd = open(name, O_RDONLY | O_CLOEXEC | O_NONBLOCK);
+    pager->side_fd = io_open_to_read(name);
     if (pager->side_fd < 0 && errno == ENOENT)
         return fail(BSB_ECORRUPT, "a commit was cut short, and its journal %s is missing", name);
     if (pager->side_fd < 0)
@@ -166,25 +166,17 @@ static uint64_t *sorted_indices(struct pager *pager)
     return indices;
 }
 
-/* Keeps the token in a superblock that is about to be written, and raises its commit counter. */
-static bool mark_superblock(const struct pager *pager, unsigned char *superblock)
+/* Gives a superblock that is about to be written a new commit mark, and keeps the token in it. */
+static bool mark_superblock(unsigned char *superblock, const unsigned char *token)
 {
-    unsigned char now[SUPERBLOCK_BYTES];
-    if (!io_read(pager->fd, pager->superblock.offset, sizeof now, now, network))
+    if (!superblock_set_commit_mark(superblock))
         return false;
-    size_t counter = superblock_counter_offset(superblock + SIGNATURE_BYTES);
-    if (pager->counted && counter) {
-        uint32_t commits;
-        memcpy(&commits, now + counter, sizeof commits);
-        commits = htole32(le32toh(commits) + 1);
-        memcpy(superblock + counter, &commits, sizeof commits);
-    }
-    memcpy(superblock + SIGNATURE_BYTES, now + SIGNATURE_BYTES, TOKEN_BYTES);
+    memcpy(superblock + SIGNATURE_BYTES, token, TOKEN_BYTES);
     return true;
 }
 
 /* Copies the overlay to the file, around the token, and then over it. */
-static bool write_overlay(struct pager *pager, bool sync)
+static bool write_overlay(struct pager *pager, const unsigned char *token, bool sync)
 {
     size_t count = map_count(pager->pages);
     const uint64_t *indices = sorted_indices(pager);
@@ -204,7 +196,7 @@ static bool write_overlay(struct pager *pager, bool sync)
         if (!pager_read(pager, start, length, batch))
             return false;
         if (start <= at && at < start + length &&
-            !mark_superblock(pager, batch + (pager->superblock.offset - start)))
+            !mark_superblock(batch + (pager->superblock.offset - start), token))
             return false;
         if (!io_write(pager->fd, start, length, batch, network))
             return false;
@@ -222,9 +214,30 @@ static void finish_journal(struct pager *pager, const char *name)
         pager_resize(pager, pager->size);
 }
 
+/* A page that was a hole may still be one, because the disk had no room for its new bytes. Then it
+ * has none for the old zeros either. */
+static bool skip_holes(struct pager *pager)
+{
+    static const unsigned char zeros[PAGE_BYTES];
+    unsigned char bytes[PAGE_BYTES];
+    for (struct page *page = map_next(pager->pages, NULL), *next; page; page = next) {
+        next = map_next(pager->pages, page);
+        if (!pager_read(pager, page->index * PAGE_BYTES, PAGE_BYTES, bytes))
+            return false;
+        if (memcmp(bytes, zeros, PAGE_BYTES) != 0)
+            continue;
+        if (!io_read(pager->fd, page->index * PAGE_BYTES, PAGE_BYTES, bytes, network))
+            return false;
+        if (memcmp(bytes, zeros, PAGE_BYTES) == 0)
+            map_remove(pager->pages, page);
+    }
+    return true;
+}
+
 bool journal_roll_back(struct pager *pager, bool sync)
 {
-    if (!write_overlay(pager, sync) || !pager_may_write(pager))
+    const unsigned char *token = pager->superblock.bytes + SIGNATURE_BYTES;
+    if (!skip_holes(pager) || !write_overlay(pager, token, sync) || !pager_may_write(pager))
         return false;
     finish_journal(pager, journal_path(pager, pager->path));
     map_clear(pager->pages);
@@ -266,7 +279,7 @@ static bool write_records(struct pager *pager, int fd, struct header *header)
         struct record *record = &batch[batched];
         unsigned char spilled[PAGE_BYTES];
         struct page *page = map_find(pager->pages, &indices[i], sizeof *indices);
-        if (!pager_read_old(pager, page, record->bytes) ||
+        if (!io_read(pager->fd, indices[i] * PAGE_BYTES, PAGE_BYTES, record->bytes, network) ||
             (!page->bytes && !pager_read(pager, indices[i] * PAGE_BYTES, PAGE_BYTES, spilled)))
             return false;
         if (indices[i] != token_offset(pager) / PAGE_BYTES &&
@@ -309,9 +322,6 @@ static bool write_journal(struct pager *pager, const char *name, struct header *
         return fail_errno(errno, "cannot make a journal token");
     memcpy(header->token, token_mark, sizeof token_mark);
 
-    /* What lies past the old end can go to the disk while we wait for the journal. */
-    if (sync)
-        sync_file_range(pager->fd, (off_t)pager->old_end, 0, SYNC_FILE_RANGE_WRITE);
     FD_AUTO int fd = create_journal(pager, name);
     if (fd < 0)
         return false;
@@ -347,10 +357,8 @@ static bool undo(struct pager *pager, const struct header *header, bool sync)
     enum journal_state state;
     struct pager *old = pager_load(pager->fd, pager->path, false);
     if (old && pager_set_guard(old, pager->guard, pager->guard_user) &&
-        journal_attach(old, &state) && state != JOURNAL_NONE) {
-        old->counted = pager->counted;
+        journal_attach(old, &state) && state != JOURNAL_NONE)
         journal_roll_back(old, sync);
-    }
     pager_close(old);
     *error_current() = cause;
     return false;
@@ -365,7 +373,8 @@ static bool extend(struct pager *pager)
 
 static bool is_still_ours(const struct pager *pager)
 {
-    return pager_may_write(pager) && superblock_verify(pager->fd, &pager->superblock, false);
+    return pager_may_write(pager) &&
+           superblock_verify(pager->fd, &pager->superblock, pager->distrusts_cache);
 }
 
 static bool erase_all(const struct pager *pager, const struct ranges *ranges)
@@ -429,7 +438,7 @@ bool journal_commit(struct pager *pager, bool sync)
         journal_abort(pager);
         return false;
     }
-    if (!write_token(pager, &header, sync) || !write_overlay(pager, sync))
+    if (!write_token(pager, &header, sync) || !write_overlay(pager, header.token, sync))
         return undo(pager, &header, sync);
     if (!pager_may_write(pager))
         return fail_in_doubt(*error_current());

@@ -5,14 +5,16 @@
  * 3. After a failed write every page is held in memory, so that HDF5 still reads what it wrote and
  *    can close the file. Such a pager is never committed.
  * 4. A writer looks at the file's length before it adds to it. Writing past a cut that somebody
- *    else has made would hide the cut, and leave zeros.
- * 5. A commit changes the superblock first, and for good. So bytes that a watched pager has read
+ *    else has made would hide the cut, and leave zeros. Each look is a round trip, so one serves
+ *    a whole call if the file has a commit mark: an HDF5 program that cuts it also erases that.
+ * 5. A commit changes the superblock first, and for good. So bytes that a pager has read
  *    are the old ones if the superblock is still the same after the read. */
 #include "disk/pager.h"
 
 #include "base/pool.h"
 #include "base/util.h"
 #include "disk/io.h"
+#include "disk/remote.h"
 
 #include <errno.h>
 #include <fcntl.h>
@@ -21,8 +23,6 @@
 #include <unistd.h>
 
 enum { PAGES_IN_MEMORY = 8192 };
-/* A small commit keeps the old bytes that it has read, for its journal. */
-enum { PAGES_WITH_OLD_BYTES = 256 };
 
 static const char network[] = "the network file";
 static const char side[] = "the journal";
@@ -41,7 +41,7 @@ struct pager *pager_open(int fd, const char *path, uint64_t size)
     return NULL;
 }
 
-struct pager *pager_load(int fd, const char *path, bool watched)
+struct pager *pager_load(int fd, const char *path, bool watches)
 {
     struct superblock superblock;
     struct pager *pager =
@@ -49,7 +49,7 @@ struct pager *pager_load(int fd, const char *path, bool watched)
     if (pager) {
         pager->superblock = superblock;
         superblock_unmark_loaded(&pager->superblock, fd, path);
-        pager->watched = watched;
+        pager->watches = watches;
     }
     return pager;
 }
@@ -63,13 +63,35 @@ void pager_close(struct pager *pager)
     pool_free(pager);
 }
 
+void pager_disown(struct pager *pager)
+{
+    if (pager->guard)
+        io_cleanup(&pager->fd);
+    pager->fd = pager->side_fd = -1;
+    pager->remote = NULL;
+    pager->failure.status = BSB_EABORTED;
+}
+
+bool pager_distrust_cache(struct pager *pager)
+{
+    pager->distrusts_cache = true;
+    if (!pager->watches)
+        return true;
+    pager->remote = remote_new(pager, pager->fd, &pager->superblock);
+    return pager->remote != NULL;
+}
+
+void pager_drop_cache(const struct pager *pager)
+{
+    if (pager->remote)
+        posix_fadvise(pager->fd, 0, 0, POSIX_FADV_DONTNEED);
+}
+
 bool pager_set_guard(struct pager *pager, pager_guard *guard, const void *user)
 {
     int own = fcntl(pager->fd, F_DUPFD_CLOEXEC, 0);
     if (own < 0)
         return fail_errno(errno, "cannot open for writing");
-    /* Each read after a write would update the inode. This fails for all but the file's owner. */
-    fcntl(own, F_SETFL, fcntl(own, F_GETFL) | O_NOATIME);
     pager->fd = own;
     pager->guard = guard;
     pager->guard_user = user;
@@ -97,6 +119,19 @@ bool pager_check_length(struct pager *pager)
                                       length < pager->length ? "shorter" : "longer");
 }
 
+void pager_suspect_length(struct pager *pager)
+{
+    pager->checked = false;
+}
+
+static bool check_before_adding(struct pager *pager)
+{
+    if (pager->checked && pager->superblock.stamp.commit_mark)
+        return true;
+    pager->checked = pager_check_length(pager);
+    return pager->checked;
+}
+
 bool pager_resize(struct pager *pager, uint64_t length)
 {
     if (!io_resize(pager->fd, length, network))
@@ -112,7 +147,10 @@ bool pager_flush(struct pager *pager)
 
 bool pager_is_current(const struct pager *pager)
 {
-    return !pager->watched || superblock_verify(pager->fd, &pager->superblock, true);
+    if (!pager->watches)
+        return true;
+    return pager->remote ? remote_is_current(pager->remote)
+                         : superblock_watch(pager->fd, &pager->superblock, false);
 }
 
 bool pager_is_sound(const struct pager *pager)
@@ -132,10 +170,16 @@ static size_t rest_of_page(uint64_t offset, size_t size)
     return min_u64(size, PAGE_BYTES - offset % PAGE_BYTES);
 }
 
+static bool read_file(const struct pager *pager, uint64_t offset, size_t size, void *bytes)
+{
+    return pager->remote ? remote_read(pager->remote, offset, size, bytes)
+                         : io_read(pager->fd, offset, size, bytes, network);
+}
+
 static bool read_through(const struct pager *pager, uint64_t offset, size_t size, void *bytes)
 {
     if (map_count(pager->pages) == 0)
-        return io_read(pager->fd, offset, size, bytes, network);
+        return read_file(pager, offset, size, bytes);
     for (char *out = bytes; size;) {
         const struct page *page = page_at(pager, offset);
         size_t length = rest_of_page(offset, size);
@@ -145,7 +189,7 @@ static bool read_through(const struct pager *pager, uint64_t offset, size_t size
         if (page && page->bytes)
             memcpy(out, page->bytes + within, length);
         else if (page ? !io_read(pager->side_fd, page->side_offset + within, length, out, side)
-                      : !io_read(pager->fd, offset, length, out, network))
+                      : !read_file(pager, offset, length, out))
             return false;
         out += length;
         offset += length;
@@ -159,15 +203,7 @@ bool pager_read(const struct pager *pager, uint64_t offset, size_t size, void *b
     bool ok = read_through(pager, offset, size, bytes);
     if (ok)
         superblock_unmark(&pager->superblock, offset, size, bytes);
-    return pager_is_current(pager) && ok;
-}
-
-bool pager_read_old(const struct pager *pager, const struct page *page, void *bytes)
-{
-    if (!page->old)
-        return io_read(pager->fd, page->index * PAGE_BYTES, PAGE_BYTES, bytes, network);
-    memcpy(bytes, page->old, PAGE_BYTES);
-    return true;
+    return pager->remote ? ok : pager_is_current(pager) && ok;
 }
 
 static struct page *add_page(struct pager *pager, uint64_t index)
@@ -216,8 +252,6 @@ static bool hold(struct pager *pager, uint64_t offset, size_t length, const void
     POOL_AUTO unsigned char *whole = pool_raw(NULL, 1, PAGE_BYTES);
     if (!whole || (length < PAGE_BYTES && !pager_read(pager, offset - within, PAGE_BYTES, whole)))
         return false;
-    bool keeps_old = !page && length < PAGE_BYTES && map_count(pager->pages) < PAGES_WITH_OLD_BYTES;
-    const unsigned char *old = keeps_old ? pool_copy(pager, whole, 1, PAGE_BYTES) : NULL;
     if (!page && length < PAGE_BYTES && is_erased(pager, offset))
         memset(whole, 0, PAGE_BYTES);
     memcpy(whole + within, bytes, length);
@@ -226,7 +260,6 @@ static bool hold(struct pager *pager, uint64_t offset, size_t length, const void
         page = add_page(pager, offset / PAGE_BYTES);
         if (!page)
             return false;
-        page->old = old;
         page->bytes = pool_move(page, whole);
         whole = NULL;
         return true;
@@ -280,8 +313,8 @@ static bool write_directly(struct pager *pager, uint64_t offset, size_t size, co
 {
     bool vacant = offset < pager->old_end;
     /* The pages are vacant only in the file as it was found. */
-    if (!pager_check_length(pager) ||
-        (vacant && !superblock_verify(pager->fd, &pager->superblock, false)))
+    if (!check_before_adding(pager) ||
+        (vacant && !superblock_verify(pager->fd, &pager->superblock, pager->distrusts_cache)))
         return false;
     pager->wrote_vacant |= vacant;
     pager->length = max_u64(pager->length, offset + size);
@@ -366,7 +399,7 @@ bool pager_write_gathered(struct pager *pager, struct gathered *gathered)
             parts[count++] = (struct iovec){(void *)next->bytes, next->size};
             end += next->size;
         }
-        bool ok = pager_check_length(pager);
+        bool ok = check_before_adding(pager);
         pager->size = max_u64(pager->size, end);
         pager->length = ok ? max_u64(pager->length, end) : pager->length;
         if (!ok || !io_write_parts(pager->fd, start, parts, count, network))

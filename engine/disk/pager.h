@@ -12,7 +12,6 @@ struct page {
     uint64_t index;
     unsigned char *bytes; /* or NULL, and the page is in the side file */
     uint64_t side_offset;
-    const unsigned char *old; /* what the file has, if that is at hand */
 };
 
 struct range {
@@ -40,13 +39,16 @@ struct pager {
     struct error failure; /* of the first write, or read by HDF5, that failed */
 
     struct superblock superblock; /* as it was found */
-    bool watched;                 /* no lock keeps writers out, so each read looks for a commit */
+    bool watches; /* each read looks for a commit, as no lock is sure to keep all writers out */
+    bool watched; /* not even a lock on the file's own disk keeps them out */
+    bool distrusts_cache;
+    struct remote *remote; /* through which one reads that also watches, or NULL */
 
     pager_guard *guard;
     const void *guard_user;
     uint64_t length; /* of the file itself, as this writer has left it */
+    bool checked;    /* the length, since pager_suspect_length */
     bool shared;     /* other ranks write past the old end too */
-    bool counted;    /* a commit raises the counter for those who watch */
 
     /* Whole pages whose bytes the last commit does not need, and those that this one will not. */
     struct ranges vacant, freed;
@@ -60,8 +62,15 @@ struct pager {
 /* `path` must outlive the pager. */
 struct pager *pager_open(int fd, const char *path, uint64_t size);
 /* The same for an HDF5 file that exists. */
-struct pager *pager_load(int fd, const char *path, bool watched);
+struct pager *pager_load(int fd, const char *path, bool watches);
 void pager_close(struct pager *pager);
+/* In a forked child: it will never touch the file again. */
+void pager_disown(struct pager *pager);
+
+/* For a file system that is not coherent: each look at the superblock then goes to the server. */
+bool pager_distrust_cache(struct pager *pager);
+/* Has that node forget what it has cached, which may be of an earlier commit. */
+void pager_drop_cache(const struct pager *pager);
 
 /* Makes it a writer's, for a file that others may have open. */
 bool pager_set_guard(struct pager *pager, pager_guard *guard, const void *user);
@@ -69,17 +78,17 @@ bool pager_set_guard(struct pager *pager, pager_guard *guard, const void *user);
 bool pager_may_write(const struct pager *pager);
 /* Fails with BSB_EBUSY if the file is not as long as this writer has left it. */
 bool pager_check_length(struct pager *pager);
+/* Has the next write past the old end check it. */
+void pager_suspect_length(struct pager *pager);
 bool pager_resize(struct pager *pager, uint64_t length);
 /* Hands what was written to the file's server, and learns whether it was refused. */
 bool pager_flush(struct pager *pager);
 
-/* Fails with BSB_EBUSY if the pager is watched, and a commit has begun since it was loaded. */
+/* Fails with BSB_EBUSY if the pager watches, and a commit has begun since it was loaded. */
 bool pager_is_current(const struct pager *pager);
 
 /* Thread-safe as long as nothing writes. */
 bool pager_read(const struct pager *pager, uint64_t offset, size_t size, void *bytes);
-/* What the file itself has under a held page. */
-bool pager_read_old(const struct pager *pager, const struct page *page, void *bytes);
 
 /* Never reports a failure, which HDF5 would not survive. Ask pager_is_sound. */
 void pager_write(struct pager *pager, uint64_t offset, size_t size, const void *bytes);

@@ -29,20 +29,13 @@ bool stamp_take(int fd, struct stamp *stamp)
     /* A file that is removed and made again often gets its old inode back, but not its birth. */
     uint64_t identity[] = {info.stx_dev_major, info.stx_dev_minor, info.stx_ino,
                            info.stx_mask & STATX_BTIME ? (uint64_t)nanoseconds(info.stx_btime) : 0};
-    *stamp = (struct stamp){hash_bytes(0, identity, sizeof identity), info.stx_size,
-                            nanoseconds(info.stx_mtime), nanoseconds(info.stx_ctime), 0};
+    *stamp = (struct stamp){hash_bytes(0, identity, sizeof identity),
+                            info.stx_size,
+                            nanoseconds(info.stx_mtime),
+                            nanoseconds(info.stx_ctime),
+                            0,
+                            0};
     return true;
-}
-
-/* The fine clock, so that no two programs give the same time. A coarser file system rounds it. */
-bool stamp_seal(int fd)
-{
-    struct timespec times[2] = {{.tv_nsec = UTIME_OMIT}};
-    struct stat info;
-    clock_gettime(CLOCK_REALTIME, &times[1]);
-    return futimens(fd, times) == 0 && fstat(fd, &info) == 0 &&
-           memcmp(&info.st_mtim, &times[1], sizeof *times) == 0 &&
-           memcmp(&info.st_ctim, &times[1], sizeof *times) != 0;
 }
 
 uint64_t stamp_arrive(struct stamp_history *history, const struct stamp *stamp)
@@ -50,7 +43,9 @@ uint64_t stamp_arrive(struct stamp_history *history, const struct stamp *stamp)
     if (memcmp(&history->last, stamp, sizeof *stamp) != 0) {
         history->last = *stamp;
         history->first_seen_ns = clock_ns(CLOCK_MONOTONIC);
-        history->settled = history->sealed = false;
+        history->is_own = false;
+        history->settled = stamp->commit_mark != 0;
+        return ++history->generation;
     }
     history->generation += !history->settled;
     return history->generation;
@@ -70,14 +65,14 @@ void stamp_forget(struct stamp_history *history)
     history->last = (struct stamp){0};
 }
 
-uint64_t stamp_note_seal(struct stamp_history *history, const struct stamp *stamp)
+uint64_t stamp_note_own(struct stamp_history *history, const struct stamp *stamp)
 {
     history->last = *stamp;
-    history->settled = history->sealed = true;
+    history->settled = history->is_own = true;
     return ++history->generation;
 }
 
-bool stamp_is_sealed(const struct stamp_history *history, const struct stamp *stamp)
+bool stamp_is_own(const struct stamp_history *history, const struct stamp *stamp)
 {
-    return history->sealed && memcmp(&history->last, stamp, sizeof *stamp) == 0;
+    return history->is_own && memcmp(&history->last, stamp, sizeof *stamp) == 0;
 }

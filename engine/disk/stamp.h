@@ -1,4 +1,8 @@
-/* Tells from a file's metadata whether it may have changed between two holds of its lock. */
+/* Tells whether a file may have changed between two holds of its lock.
+ *
+ * Every commit of this library gives the superblock another commit mark, and HDF5 erases the mark
+ * when any other program opens the file for writing. So a stamp with a mark differs after any
+ * write. One without is trusted only once the file system's clock has moved on. */
 #pragma once
 
 #include "bsbstore.h"
@@ -6,20 +10,17 @@
 struct stamp {
     uint64_t identity, size;
     int64_t mtime_ns, ctime_ns;
-    uint64_t superblock; /* its hash, where the caller has read it */
+    /* Where the caller has read the superblock: its hash, and its commit mark or 0. */
+    uint64_t superblock, commit_mark;
 };
 
 bool stamp_take(int fd, struct stamp *stamp);
-
-/* Gives the file a time of modification that differs from its time of change. A write makes the two
- * equal, so it shows however soon it comes. Only the file's owner may. It records no error. */
-bool stamp_seal(int fd);
 
 struct stamp_history {
     struct stamp last;
     int64_t first_seen_ns;
     bool settled; /* any later write must give another stamp */
-    bool sealed;  /* by a commit of our own, which makes that certain */
+    bool is_own;  /* it is that of a commit by this engine */
     uint64_t generation;
 };
 
@@ -29,6 +30,6 @@ uint64_t stamp_arrive(struct stamp_history *history, const struct stamp *stamp);
 void stamp_leave(struct stamp_history *history, uint64_t generation, bool is_settled);
 /* For a write of our own. */
 void stamp_forget(struct stamp_history *history);
-/* For one that has been sealed since, with the lock still held. Gives the new generation. */
-uint64_t stamp_note_seal(struct stamp_history *history, const struct stamp *stamp);
-bool stamp_is_sealed(const struct stamp_history *history, const struct stamp *stamp);
+/* For one that has left a commit mark, with the lock still held. Gives the new generation. */
+uint64_t stamp_note_own(struct stamp_history *history, const struct stamp *stamp);
+bool stamp_is_own(const struct stamp_history *history, const struct stamp *stamp);

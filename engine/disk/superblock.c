@@ -4,13 +4,48 @@
 #include "base/hash.h"
 #include "disk/io.h"
 
+#include <errno.h>
 #include <string.h>
+#include <unistd.h>
 
 /* Added to the version, which is 3 at most. */
 enum { RETIRED = 0x80, MAX_VERSION = 3 };
 
 static const char signature[SIGNATURE_BYTES] = "\x89HDF\r\n\x1a\n";
 static const char network[] = "the network file";
+
+/* Versions 0 and 1 end in the root group's symbol table entry. HDF5 does not read the four bytes
+ * that align its scratch pad, and writes zeros there. Later versions have no such gap, and a
+ * checksum. For those this is 0. */
+static size_t commit_mark_offset(const unsigned char *bytes)
+{
+    enum { VERSION = 8, SIZE_OF_OFFSETS = 13, SIZE_OF_LENGTHS = 14 };
+    if (bytes[VERSION] > 1 || bytes[SIZE_OF_OFFSETS] != 8 || bytes[SIZE_OF_LENGTHS] != 8)
+        return 0;
+    return bytes[VERSION] == 0 ? 76 : 80;
+}
+
+static uint32_t commit_mark_of(const unsigned char *bytes)
+{
+    uint32_t mark = 0;
+    size_t at = commit_mark_offset(bytes);
+    if (at)
+        memcpy(&mark, bytes + at, sizeof mark);
+    return mark;
+}
+
+/* Not a counter, which would start again from the zero that HDF5 writes, and repeat itself. */
+bool superblock_set_commit_mark(unsigned char *bytes)
+{
+    size_t at = commit_mark_offset(bytes);
+    if (!at)
+        return true;
+    do {
+        if (getentropy(bytes + at, sizeof(uint32_t)) != 0)
+            return fail_errno(errno, "cannot make a commit mark");
+    } while (!commit_mark_of(bytes));
+    return true;
+}
 
 bool superblock_load(int fd, struct superblock *superblock)
 {
@@ -20,6 +55,7 @@ bool superblock_load(int fd, struct superblock *superblock)
             return false;
         superblock->offset = at;
         superblock->stamp.superblock = hash_bytes(0, superblock->bytes, SUPERBLOCK_BYTES);
+        superblock->stamp.commit_mark = commit_mark_of(superblock->bytes);
         if (memcmp(superblock->bytes, signature, sizeof signature) == 0)
             return true;
         if (at >= superblock->stamp.size)
@@ -28,29 +64,31 @@ bool superblock_load(int fd, struct superblock *superblock)
     }
 }
 
-/* Versions 0 and 1 end in the root group's symbol table entry. HDF5 skips the four bytes that align
- * its scratch pad. Later versions have no such gap, and a checksum. */
-size_t superblock_counter_offset(const unsigned char *fields)
+static bool fail_changed(void)
 {
-    enum { VERSION = 0, SIZE_OF_OFFSETS = 5, SIZE_OF_LENGTHS = 6 };
-    if (fields[VERSION] > 1 || fields[SIZE_OF_OFFSETS] != 8 || fields[SIZE_OF_LENGTHS] != 8)
-        return 0;
-    return fields[VERSION] == 0 ? 76 : 80;
+    return fail(BSB_EBUSY, "busy: another program changed the file while it was open; try again");
 }
 
-bool superblock_verify(int fd, const struct superblock *superblock, bool by_times)
+bool superblock_verify(int fd, const struct superblock *superblock, bool uncached)
 {
     unsigned char bytes[SUPERBLOCK_BYTES];
-    const struct stamp *then = &superblock->stamp;
-    struct stamp now = *then;
-    if (!io_read(fd, superblock->offset, sizeof bytes, bytes, network))
+    bool ok = uncached ? io_read_uncached(fd, superblock->offset, sizeof bytes, bytes, network)
+                       : io_read(fd, superblock->offset, sizeof bytes, bytes, network);
+    if (!ok)
         return false;
     superblock_unmark(superblock, superblock->offset, sizeof bytes, bytes);
-    if (by_times && !superblock_counter_offset(bytes + SIGNATURE_BYTES) && !stamp_take(fd, &now))
+    return memcmp(bytes, superblock->bytes, sizeof bytes) == 0 || fail_changed();
+}
+
+bool superblock_watch(int fd, const struct superblock *superblock, bool uncached)
+{
+    const struct stamp *then = &superblock->stamp;
+    struct stamp now = *then;
+    if (!superblock_verify(fd, superblock, uncached))
         return false;
-    return (memcmp(bytes, superblock->bytes, sizeof bytes) == 0 && now.size == then->size &&
-            now.mtime_ns == then->mtime_ns) ||
-           fail(BSB_EBUSY, "busy: another program changed the file while it was open; try again");
+    if (!commit_mark_offset(superblock->bytes) && !stamp_take(fd, &now))
+        return false;
+    return (now.size == then->size && now.mtime_ns == then->mtime_ns) || fail_changed();
 }
 
 bool superblock_retire(int fd, uint64_t offset)

@@ -14,13 +14,15 @@ struct superblock {
 /* Fails with BSB_EEMPTY, or with BSB_ENOTHDF5 if there is no superblock. */
 bool superblock_load(int fd, struct superblock *superblock);
 
-/* Fails with BSB_EBUSY if the file has other bytes there now. With `by_times`, a superblock that
- * has no commit counter is also judged by the file's size and times. */
-bool superblock_verify(int fd, const struct superblock *superblock, bool by_times);
+/* Fails with BSB_EBUSY if the file has other bytes there now. With `uncached` it reads as
+ * io_read_uncached does. */
+bool superblock_verify(int fd, const struct superblock *superblock, bool uncached);
+/* The same for a reader, who also goes by size and time where there is no room for a commit mark.
+ */
+bool superblock_watch(int fd, const struct superblock *superblock, bool uncached);
 
-/* Where the 32-bit commit counter is, from the signature on, or 0 if there is no room for it.
- * `fields` are the 16 bytes after the signature. */
-size_t superblock_counter_offset(const unsigned char *fields);
+/* Gives the bytes of a superblock a commit mark that is random and not 0, if they have room. */
+bool superblock_set_commit_mark(unsigned char *bytes);
 
 /* Marks the version of a superblock, so that HDF5 refuses the file. See lock/retire.h. */
 bool superblock_retire(int fd, uint64_t offset);

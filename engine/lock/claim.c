@@ -4,7 +4,8 @@
  *    two who try, one succeeds, whatever their nodes have cached.
  * 3. A thread of the owner renames the entry every second. A waiter takes the claim over by
  *    renaming it too, which fails if the owner has shown life since the waiter looked.
- * 4. A waiter does so if the owner's process is gone from this machine, or has been silent.
+ * 4. A waiter does so if the owner's process is gone from this machine, or has been silent. An
+ *    owner that had the lock of the file's own disk is gone once the waiter has that lock.
  * 5. Silence is no proof of death, so it leaves the duty to fence the old owner off. The entry
  *    carries that duty until it is done, also when the new owner fails or dies. */
 #include "lock/claim.h"
@@ -13,6 +14,7 @@
 #include "base/pool.h"
 #include "base/thread.h"
 #include "base/util.h"
+#include "disk/file_system.h"
 #include "disk/io.h"
 
 #include <dirent.h>
@@ -37,6 +39,9 @@ enum {
     /* So old that no two clocks of a cluster differ by as much. */
     EXPIRY_S = 600,
 };
+
+/* In place of the machine, for an owner that holds the lock of the file's own disk. */
+enum { DISK_LOCK = 1 };
 
 struct owner {
     uint64_t pid; /* 0 in a claim that was given up with its duty undone */
@@ -66,6 +71,7 @@ struct watch {
     struct owner owner;
     int64_t looked_ns, silent_ns;
     bool expired;
+    bool is_empty; /* the directory is there, without an owner */
 };
 
 /* ---- Owners ---- */
@@ -82,13 +88,13 @@ static uint64_t identify_machine(const char *host)
     return hash_bytes(hash_bytes(pids.st_ino, boot, (size_t)length), host, strlen(host));
 }
 
-static bool identify(struct owner *self)
+static bool identify(struct owner *self, bool has_disk_lock)
 {
     *self = (struct owner){.pid = (uint64_t)getpid()};
     gethostname(self->host, sizeof self->host - 1);
     for (char *slash; (slash = strchr(self->host, '/'));)
         *slash = '_';
-    self->machine = identify_machine(self->host);
+    self->machine = has_disk_lock ? DISK_LOCK : identify_machine(self->host);
     return getentropy(&self->serial, sizeof self->serial) == 0 ||
            fail_errno(errno, "cannot name a claim");
 }
@@ -117,17 +123,18 @@ static bool parse_name(const char *text, struct owner *owner)
 
 static bool is_gone(const struct owner *owner, const struct owner *self)
 {
-    return !owner->pid || (self->machine && owner->machine == self->machine &&
-                           kill((pid_t)owner->pid, 0) != 0 && errno == ESRCH);
+    if (!owner->pid)
+        return true;
+    if (!self->machine || owner->machine != self->machine)
+        return false;
+    return self->machine == DISK_LOCK || (kill((pid_t)owner->pid, 0) != 0 && errno == ESRCH);
 }
 
 /* ---- Watching ---- */
 
-#define ENDING "-claim"
-
 static char *claim_path(void *owner, const char *path)
 {
-    return io_path_beside(owner, path, ENDING);
+    return io_path_beside(owner, path, "-claim");
 }
 
 static int open_directory(const char *path)
@@ -145,9 +152,22 @@ static bool fail_in_the_way(const char *path)
     return fail(BSB_EEXIST, "%s is in the way of the writer's claim; move it", path);
 }
 
-static bool read_entry(const char *path, struct name *name, bool *expired)
+/* sshfs would show the directory from its cache for 20 s, but forgets that at any change. This one
+ * changes nothing, and tells whether the server still has it. It is refused to all but the owner,
+ * so another user may see an old name for that long. */
+static bool refresh(int directory)
+{
+    struct stat info;
+    if (file_system_is_coherent(file_system_of(directory)))
+        return true;
+    bool ok = fstat(directory, &info) == 0 && fchmod(directory, info.st_mode & ALLPERMS) == 0;
+    return ok || !has_vanished(errno);
+}
+
+static bool read_entry(const char *path, struct name *name, struct watch *watch)
 {
     *name = (struct name){0};
+    watch->is_empty = false;
     int fd = open_directory(path);
     DIR *listing = fd < 0 ? NULL : fdopendir(fd);
     if (!listing) {
@@ -157,11 +177,16 @@ static bool read_entry(const char *path, struct name *name, bool *expired)
                (cause == ENOTDIR || cause == ELOOP ? fail_in_the_way(path)
                                                    : fail_errno(cause, "cannot read %s", path));
     }
+    if (!refresh(fd)) {
+        closedir(listing);
+        return true;
+    }
     for (const struct dirent *entry; !*name->text && (entry = readdir(listing));)
         if (strcmp(entry->d_name, ".") != 0 && strcmp(entry->d_name, "..") != 0)
             snprintf(name->text, sizeof name->text, "%s", entry->d_name);
     struct stat info;
-    *expired = fstat(fd, &info) == 0 && time(NULL) - info.st_mtime > EXPIRY_S;
+    watch->is_empty = !*name->text;
+    watch->expired = fstat(fd, &info) == 0 && time(NULL) - info.st_mtime > EXPIRY_S;
     closedir(listing);
     return true;
 }
@@ -169,7 +194,7 @@ static bool read_entry(const char *path, struct name *name, bool *expired)
 static bool look(const char *path, struct watch *watch)
 {
     struct name name;
-    if (!read_entry(path, &name, &watch->expired))
+    if (!read_entry(path, &name, watch))
         return false;
     int64_t now = clock_ns(CLOCK_MONOTONIC);
     int64_t passed =
@@ -192,21 +217,12 @@ static void pause_after(int64_t waited_ns)
     poll(NULL, 0, (int)min_u64(1 + (uint64_t)waited_ns / NS_PER_MS / 8, LONGEST_PAUSE_MS));
 }
 
-/* Every writer asks. So it spares the call for each folder that the real path would take. */
-bool claim_exists(const char *path)
-{
-    bool is_link = readlink(path, &(char){0}, 1) >= 0;
-    POOL_AUTO char *name = is_link ? claim_path(NULL, path) : pool_format(NULL, "%s" ENDING, path);
-    struct stat info;
-    return name && lstat(name, &info) == 0 && S_ISDIR(info.st_mode);
-}
-
 bool claim_is_alive(const char *path)
 {
     POOL_AUTO char *name = claim_path(NULL, path);
     struct owner self;
     struct watch watch = {0};
-    if (!name || !identify(&self) || !look(name, &watch) || !*watch.name.text)
+    if (!name || !identify(&self, false) || !look(name, &watch) || !*watch.name.text)
         return false;
     while (!seems_dead(&watch, &self)) {
         pause_after(watch.silent_ns);
@@ -221,7 +237,9 @@ bool claim_is_alive(const char *path)
 /* Returns an errno. NFS may send a rename twice, and then report that the second failed. */
 static int rename_entry(struct claim *claim, const struct name *from)
 {
-    claim->owner.fence = claim->needs_fence || claim->shared;
+    /* On the file's own disk, the next writer waits for the others: see file_lock_fence. */
+    bool leaves_others = claim->shared && claim->owner.machine != DISK_LOCK;
+    claim->owner.fence = claim->needs_fence || leaves_others;
     struct name to = next_name(&claim->owner);
     int failure = renameat(claim->directory, from->text, claim->directory, to.text) ? errno : 0;
     if (failure && faccessat(claim->directory, to.text, F_OK, 0) != 0)
@@ -250,7 +268,7 @@ static bool create(struct claim *claim, int network, bool *taken)
     claim->name = next_name(&claim->owner);
     POOL_AUTO char *temporary =
         pool_format(NULL, "%s-%08x", claim->path, (unsigned)claim->owner.serial);
-    if (!temporary || mkdir(temporary, 0700) != 0)
+    if (!temporary || mkdir(temporary, 0755) != 0)
         return temporary && fail_errno(errno, "cannot create %s", claim->path);
     int directory = claim->directory = open_directory(temporary);
     int entry = openat(directory, claim->name.text, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0444);
@@ -263,22 +281,31 @@ static bool create(struct claim *claim, int network, bool *taken)
     unlinkat(directory, claim->name.text, 0);
     io_cleanup(&directory);
     rmdir(temporary);
-    /* EPERM: another user is just giving it up, in a directory with the sticky bit. */
-    return failure == ENOTEMPTY || failure == EEXIST || failure == EPERM || has_vanished(failure) ||
+    /* EPERM is sshfs's word for any refusal, and that of a directory with the sticky bit. */
+    bool is_taken = failure == ENOTEMPTY || failure == EEXIST || failure == EPERM;
+    return is_taken || has_vanished(failure) ||
            fail_errno(failure, "cannot create %s", claim->path);
+}
+
+/* Acts on what the waiter has just seen. */
+static bool try_to_take(struct claim *claim, int network, const struct watch *watch, bool *taken)
+{
+    if (*watch->name.text)
+        return !seems_dead(watch, &claim->owner) || take_over(claim, watch, taken);
+    /* BeeGFS renames no directory over another. This fails if the claim has an owner by now. */
+    if (watch->is_empty)
+        rmdir(claim->path);
+    return create(claim, network, taken);
 }
 
 static bool acquire(struct claim *claim, int network, struct wait *wait)
 {
     struct watch watch = {0};
     for (bool taken = false;; pause_after(wait_elapsed_ns(wait))) {
-        if (!look(claim->path, &watch))
+        if (!look(claim->path, &watch) || !try_to_take(claim, network, &watch, &taken))
             return false;
-        bool ok = *watch.name.text
-                      ? !seems_dead(&watch, &claim->owner) || take_over(claim, &watch, &taken)
-                      : create(claim, network, &taken);
-        if (!ok || taken)
-            return ok;
+        if (taken)
+            return true;
         char holder[sizeof watch.owner.host + 32];
         snprintf(holder, sizeof holder, "process %" PRIu64 " on %s", watch.owner.pid,
                  watch.owner.host);
@@ -307,14 +334,14 @@ static void *keep_renewing(void *argument)
     return NULL;
 }
 
-struct claim *claim_take(const char *path, int fd, struct wait *wait)
+struct claim *claim_take(const char *path, int fd, bool has_disk_lock, struct wait *wait)
 {
     struct claim *claim = pool_new(NULL, struct claim);
     if (!claim)
         return NULL;
     *claim = (struct claim){.mutex = PTHREAD_MUTEX_INITIALIZER, .stop = eventfd(0, EFD_CLOEXEC)};
     if ((claim->stop >= 0 || fail_errno(errno, "cannot make a claim")) &&
-        (claim->path = claim_path(claim, path)) && identify(&claim->owner) &&
+        (claim->path = claim_path(claim, path)) && identify(&claim->owner, has_disk_lock) &&
         acquire(claim, fd, wait)) {
         if (thread_start(&claim->renewer, keep_renewing, claim))
             return claim;
@@ -325,15 +352,9 @@ struct claim *claim_take(const char *path, int fd, struct wait *wait)
     return NULL;
 }
 
-/* A forked child has neither the claim nor the thread. */
-static bool is_in_child(const struct claim *claim)
-{
-    return claim->owner.pid != (uint64_t)getpid();
-}
-
 void claim_release(struct claim *claim)
 {
-    if (!claim || is_in_child(claim))
+    if (!claim)
         return;
     eventfd_write(claim->stop, 1);
     pthread_join(claim->renewer, NULL);
@@ -346,8 +367,6 @@ bool claim_renew(struct claim *claim)
 {
     if (!claim)
         return true;
-    if (is_in_child(claim))
-        return fail(BSB_EINVAL, "a write scope does not survive fork");
     pthread_mutex_lock(&claim->mutex);
     int failure = rename_entry(claim, &claim->name);
     pthread_mutex_unlock(&claim->mutex);

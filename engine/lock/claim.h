@@ -1,4 +1,4 @@
-/* The directory NETWORK-claim, which keeps writers apart where no lock may reach all nodes. */
+/* The directory NETWORK-claim, which keeps writers apart however far their locks reach. */
 #pragma once
 
 #include "lock/wait.h"
@@ -8,13 +8,12 @@ enum { SILENCE_MS = 5000 };
 
 struct claim;
 
-/* Whether the network at `path` has a claim, of a live writer or a dead one. */
-bool claim_exists(const char *path);
-/* Watches that claim until its owner shows life, or counts as dead. Changes nothing. */
+/* Watches the claim on the network at `path` until its owner shows life, or counts as dead. */
 bool claim_is_alive(const char *path);
 
-/* Waits for the claim on the network at `path`, which is open as `fd`. */
-struct claim *claim_take(const char *path, int fd, struct wait *wait);
+/* Waits for the claim on the network at `path`, which is open as `fd`. `has_disk_lock` says that
+ * the file is on a disk of this machine, and that the caller holds its exclusive lock. */
+struct claim *claim_take(const char *path, int fd, bool has_disk_lock, struct wait *wait);
 
 /* All that follow do nothing with NULL. */
 void claim_release(struct claim *claim);

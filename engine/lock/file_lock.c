@@ -2,8 +2,10 @@
  * 2. The record lock reaches where flock does not: the other nodes of GPFS, and the NFS clients of
  *    a local disk, whose flock arrives as a record lock on the whole file. It is taken nowhere
  *    else, since a file system that makes one kind out of the other could block us by our own lock.
- * 3. Mount options decide how far a lock reaches, and it succeeds all the same. So only a local
- *    disk is trusted, and anywhere else a writer takes the claim as well. */
+ * 3. Mount options decide how far a lock reaches, and it succeeds all the same. Even a local disk
+ *    may be shared by a server that takes no locks. So every writer takes the claim as well.
+ * 4. A writer trusts a cache only if the file was opened under its claim, or the file system is
+ *    coherent. */
 #include "lock/file_lock.h"
 
 #include "base/error.h"
@@ -12,12 +14,10 @@
 
 #include <errno.h>
 #include <fcntl.h>
-#include <linux/magic.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/file.h>
 #include <sys/stat.h>
-#include <sys/vfs.h>
 #include <unistd.h>
 
 /* A waiting writer holds a shared fcntl lock on this byte, far past the end of any file. */
@@ -26,8 +26,6 @@
 #define FENCE (ANNOUNCEMENT + 2)
 /* The record lock is on this byte, where MPI-IO's own locks do not meet it. */
 #define RECORD (ANNOUNCEMENT + 4)
-
-enum { ZFS_MAGIC = 0x2fc12fc1, LUSTRE_MAGIC = 0x0bd00bd0, GPFS_MAGIC = 0x47504653 };
 
 enum policy { LOCK_NEVER, LOCK_IF_SUPPORTED, LOCK_ALWAYS };
 
@@ -39,20 +37,6 @@ static enum policy locking_policy(void)
     if (value && (strcmp(value, "TRUE") == 0 || strcmp(value, "1") == 0))
         return LOCK_ALWAYS;
     return LOCK_IF_SUPPORTED;
-}
-
-enum file_system file_system_of(int fd)
-{
-    static const unsigned local[] = {EXT4_SUPER_MAGIC, XFS_SUPER_MAGIC,       BTRFS_SUPER_MAGIC,
-                                     F2FS_SUPER_MAGIC, OVERLAYFS_SUPER_MAGIC, TMPFS_MAGIC,
-                                     ZFS_MAGIC};
-    struct statfs info;
-    if (fstatfs(fd, &info) != 0)
-        return FS_OTHER;
-    for (size_t i = 0; i < COUNT_OF(local); i++)
-        if ((unsigned)info.f_type == local[i])
-            return FS_LOCAL;
-    return info.f_type == GPFS_MAGIC ? FS_GPFS : info.f_type == LUSTRE_MAGIC ? FS_LUSTRE : FS_OTHER;
 }
 
 static bool mark(int fd, off_t byte, short type)
@@ -69,7 +53,7 @@ static bool is_marked(int fd, off_t byte)
 
 bool file_lock_is_wanted(const struct file_lock *lock)
 {
-    return is_marked(lock->fd, ANNOUNCEMENT);
+    return is_marked(lock->locked_fd, ANNOUNCEMENT);
 }
 
 void file_lock_fence(int fd, bool up)
@@ -104,11 +88,10 @@ static bool try_locks(struct file_lock *lock, struct request *request)
 static bool lock_descriptor(struct file_lock *lock, bool exclusive, struct wait *wait)
 {
     enum policy policy = locking_policy();
-    enum file_system system = file_system_of(lock->fd);
-    /* A writer on a local disk makes no claim, so it has to be seen by one that does without flock.
-     */
-    bool records = policy == LOCK_NEVER ? system == FS_LOCAL && exclusive
-                                        : system == FS_LOCAL || system == FS_GPFS;
+    bool is_local = lock->system == FS_LOCAL;
+    bool records = policy != LOCK_NEVER && (is_local || lock->system == FS_GPFS);
+    /* Also without flock, it waits for the readers on this machine. */
+    records |= is_local && exclusive;
     struct request request = {exclusive, policy, policy != LOCK_NEVER, records};
     bool announced = false;
     bool ok = try_locks(lock, &request);
@@ -121,41 +104,105 @@ static bool lock_descriptor(struct file_lock *lock, bool exclusive, struct wait 
         mark(lock->fd, ANNOUNCEMENT, F_UNLCK);
     while (ok && exclusive && is_marked(lock->fd, FENCE))
         ok = wait_pause(wait, "a rank that outlived its rank 0");
-    lock->global = system == FS_LOCAL && lock->flocked && lock->record_locked;
+    lock->global = is_local && lock->flocked && lock->record_locked;
     return ok;
 }
 
-static bool claim_if_needed(struct file_lock *lock, struct wait *wait)
+/* A kernel lease, as a file server holds for its clients, is given up once somebody has asked. */
+static int open_network(const char *path, bool writes, struct wait *wait)
 {
-    if (lock->global && !claim_exists(lock->path))
-        return true;
+    for (;;) {
+        /* O_NONBLOCK also keeps a named pipe from hanging us. */
+        int fd = open(path, (writes ? O_RDWR : O_RDONLY) | O_CLOEXEC | O_NONBLOCK);
+        if (fd >= 0)
+            return fd;
+        if (errno != EWOULDBLOCK) {
+            error_set_errno(errno, writes ? "cannot open for writing" : "cannot open");
+            return -1;
+        }
+        if (!wait_pause(wait, "a file server's client"))
+            return -1;
+    }
+}
+
+static bool check_regular(int fd)
+{
+    struct statx info;
+    if (statx(fd, "", AT_EMPTY_PATH | AT_STATX_DONT_SYNC, STATX_TYPE, &info) != 0)
+        return fail_errno(errno, "cannot stat");
+    return S_ISREG(info.stx_mode) || fail(BSB_ENOTHDF5, "not a regular file");
+}
+
+/* A full disk must not prevent the rollback or the removal that makes room. */
+static bool take_claim(struct file_lock *lock, struct wait *wait)
+{
     unsigned pauses = wait->pauses;
-    lock->claim = claim_take(lock->path, lock->fd, wait);
+    lock->claim = claim_take(lock->path, lock->fd, lock->global, wait);
     lock->retried |= wait->pauses != pauses;
-    return lock->claim != NULL;
+    return lock->claim || (lock->global && error_current()->status == BSB_ENOSPC);
+}
+
+static bool open_again(struct file_lock *lock, struct wait *wait)
+{
+    int fd = open_network(lock->path, true, wait);
+    if (fd < 0)
+        return false;
+    /* SMB's locks keep out every other descriptor. They also reach the server, and the cache. */
+    if (pread(fd, &(char){0}, 1, 0) < 0 && errno == EACCES)
+        close(fd);
+    else
+        lock->fd = fd;
+    return true;
+}
+
+enum outcome { TAKEN, FAILED, REPLACED };
+
+static enum outcome lock_open_file(struct file_lock *lock, bool exclusive, struct wait *wait)
+{
+    if (!check_regular(lock->fd) || !lock_descriptor(lock, exclusive, wait)) {
+        struct stat info;
+        return fstat(lock->fd, &info) != 0 && errno == ESTALE ? REPLACED : FAILED;
+    }
+    /* The lock of a file that has gone says nothing about the claim of its successor. */
+    if (!io_has_name(lock->fd, lock->path))
+        return REPLACED;
+    if (!exclusive)
+        return TAKEN;
+    if (!take_claim(lock, wait))
+        return FAILED;
+    if (!file_system_is_coherent(lock->system) && !open_again(lock, wait))
+        return FAILED;
+    return io_has_name(lock->locked_fd, lock->path) ? TAKEN : REPLACED;
+}
+
+static bool adopt(struct file_lock *lock, const char *path, int fd)
+{
+    if (fd < 0)
+        return false;
+    lock->fd = lock->locked_fd = fd;
+    lock->path = path;
+    lock->system = file_system_of(fd);
+    return true;
 }
 
 bool file_lock_take(struct file_lock *lock, const char *path, bool exclusive, struct wait *wait)
 {
-    *lock = (struct file_lock){.path = path};
-    for (;;) {
-        lock->descriptor = keeper_open(path, exclusive);
-        lock->fd = lock->descriptor.fd;
-        if (lock->fd < 0)
-            return fail_errno(errno, exclusive ? "cannot open for writing" : "cannot open");
-        struct stat info;
-        bool ok = (fstat(lock->fd, &info) == 0 || fail_errno(errno, "cannot stat")) &&
-                  (S_ISREG(info.st_mode) || fail(BSB_ENOTHDF5, "not a regular file")) &&
-                  lock_descriptor(lock, exclusive, wait) &&
-                  (!exclusive || claim_if_needed(lock, wait));
-        /* The file may have been replaced while we waited. */
-        if (ok && io_has_name(lock->fd, lock->path))
+    *lock = (struct file_lock){.fd = -1};
+    while (adopt(lock, path, open_network(path, exclusive, wait))) {
+        enum outcome outcome = lock_open_file(lock, exclusive, wait);
+        if (outcome == TAKEN)
             return true;
-        bool replaced = ok || (fstat(lock->fd, &info) != 0 && errno == ESTALE);
         file_lock_release(lock);
-        if (!replaced || !wait_pause(wait, "a program that keeps replacing it"))
-            return false;
+        if (outcome == FAILED || !wait_pause(wait, "a program that keeps replacing it"))
+            break;
     }
+    return false;
+}
+
+bool file_lock_borrow(struct file_lock *lock, const char *path)
+{
+    *lock = (struct file_lock){.fd = -1};
+    return adopt(lock, path, io_open_to_read(path)) || fail_errno(errno, "cannot open");
 }
 
 bool file_lock_verify(const struct file_lock *lock)
@@ -167,20 +214,30 @@ bool file_lock_verify(const struct file_lock *lock)
 
 bool file_lock_share(const struct file_lock *lock)
 {
-    return ((!lock->record_locked || mark(lock->fd, RECORD, F_RDLCK)) &&
-            (!lock->flocked || flock(lock->fd, LOCK_SH | LOCK_NB) == 0)) ||
+    return ((!lock->record_locked || mark(lock->locked_fd, RECORD, F_RDLCK)) &&
+            (!lock->flocked || flock(lock->locked_fd, LOCK_SH | LOCK_NB) == 0)) ||
            fail(BSB_EBUSY, "busy: locked by another program");
+}
+
+void file_lock_disown(struct file_lock *lock)
+{
+    /* Forgotten first, or a child that is forked meanwhile could close a number that is reused. */
+    struct file_lock open = *lock;
+    *lock = (struct file_lock){.fd = -1, .retried = open.retried};
+    if (!open.path)
+        return;
+    if (open.fd != open.locked_fd)
+        close(open.fd);
+    close(open.locked_fd);
 }
 
 void file_lock_release(struct file_lock *lock)
 {
     claim_release(lock->claim);
-    /* Closing alone would leave the locks with a child that was forked meanwhile. */
-    bool unlocked = !lock->record_locked || mark(lock->fd, RECORD, F_UNLCK);
-    unlocked = (!lock->flocked || flock(lock->fd, LOCK_UN) == 0) && unlocked;
-    if (unlocked && lock->path && lock->fd >= 0)
-        keeper_give_back(lock->descriptor, lock->path);
-    else
-        io_cleanup(&lock->fd);
-    *lock = (struct file_lock){.fd = -1, .path = lock->path, .retried = lock->retried};
+    /* Closing alone would leave the locks with a program that is just being started. */
+    if (lock->record_locked)
+        mark(lock->locked_fd, RECORD, F_UNLCK);
+    if (lock->flocked)
+        flock(lock->locked_fd, LOCK_UN);
+    file_lock_disown(lock);
 }

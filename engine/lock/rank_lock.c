@@ -58,24 +58,30 @@ static bool connect_all(struct ranks *ranks, struct rank_lock *lock)
     return connected;
 }
 
-bool rank_lock_open(struct ranks *ranks)
+bool rank_lock_open(struct ranks *ranks, struct rank_lock **result)
 {
+    *result = NULL;
+    if (!ranks || ranks->size == 1)
+        return true;
     struct rank_lock *lock = pool_new(ranks, struct rank_lock);
     if (!ranks_agree(ranks, lock) || !lock)
         return false;
     *lock = (struct rank_lock){
         .rank = ranks->rank, .size = ranks->size, .mutex = PTHREAD_MUTEX_INITIALIZER};
     if ((ranks->one_node && open_window(ranks, lock)) || connect_all(ranks, lock))
-        ranks->lock = lock;
+        *result = lock;
     else
-        rank_lock_close(lock);
+        rank_lock_close(ranks, lock);
     return true;
 }
 
-void rank_lock_close(struct rank_lock *lock)
+void rank_lock_close(struct ranks *ranks, struct rank_lock *lock)
 {
     if (!lock)
         return;
+    /* Rank 0 must serve the lock until all have come. And MPI_Win_free would spin. */
+    if (mpi_is_running())
+        ranks_agree(ranks, true);
     lock_client_close(lock->client);
     lock_server_stop(lock->server);
     if (lock->slots && mpi_is_running()) {

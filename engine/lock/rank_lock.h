@@ -5,10 +5,12 @@
 #include "lock/ranks.h"
 #include "lock/wait.h"
 
-/* Collective. Sets `ranks->lock`, or leaves it NULL on all ranks if one cannot reach rank 0. */
-bool rank_lock_open(struct ranks *ranks);
+struct rank_lock;
+
+/* Collective. The lock is NULL on all ranks if there is only one, or if one cannot reach rank 0. */
+bool rank_lock_open(struct ranks *ranks, struct rank_lock **result);
 /* Collective while MPI is running, once no rank holds the lock. */
-void rank_lock_close(struct rank_lock *lock);
+void rank_lock_close(struct ranks *ranks, struct rank_lock *lock);
 
 /* The caller holds the engine's thread gate in the same mode. Both do nothing with NULL. */
 bool rank_lock_take(struct rank_lock *lock, bool exclusive, struct wait *wait, uint64_t *ticket);

@@ -2,7 +2,6 @@
 
 #include "base/pool.h"
 #include "base/util.h"
-#include "lock/rank_lock.h"
 #include "lock/wait.h"
 
 #include <string.h>
@@ -175,7 +174,7 @@ struct ranks *ranks_open(MPI_Comm comm)
         local.world_rank = -1;
 
     struct ranks *ranks = pool_copy(NULL, &local, 1, sizeof local);
-    if (ranks_agree(&local, ranks) && ranks && (ranks->size == 1 || rank_lock_open(ranks)))
+    if (ranks_agree(&local, ranks) && ranks)
         return ranks;
     mpi_enter();
     MPI_Comm_free(&local.comm);
@@ -188,12 +187,7 @@ void ranks_close(struct ranks *ranks)
 {
     if (!ranks)
         return;
-    bool running = mpi_is_running();
-    /* Rank 0 must serve the lock until all have come. And MPI_Win_free would spin. */
-    if (running)
-        ranks_agree(ranks, true);
-    rank_lock_close(ranks->lock);
-    if (running) {
+    if (mpi_is_running()) {
         mpi_enter();
         MPI_Comm_free(&ranks->comm);
         mpi_leave();

@@ -11,8 +11,7 @@ struct ranks {
     MPI_Comm comm;
     int rank, size;
     bool one_node;
-    int world_rank;         /* -1 in a job of one rank */
-    struct rank_lock *lock; /* NULL for one rank, and if a rank cannot reach rank 0 */
+    int world_rank; /* -1 in a job of one rank */
 };
 
 /* Both are collective. */

@@ -9,22 +9,13 @@ enum {
                   BSB_AS_STORED | BSB_FILL_IN,
 };
 
-struct call call_on_store(struct store *store)
-{
-    return (struct call){.engine = store->hold.engine,
-                         .store = store,
-                         .h5 = &store->h5,
-                         .catalog = store->catalog,
-                         .scratch = pool_raw(NULL, 0, 1)};
-}
-
 static bool resolve(struct call *call)
 {
     bsb_engine *engine = call->engine;
     if (call->handle && call->handle->engine != engine)
         return fail(BSB_EINVAL, "the handle belongs to another engine");
     bsb_handle *found = handle_resolve(engine, call->handle);
-    bool nested = found && handle_is_entered(found);
+    bool nested = found && !handle_is_inherited(found) && handle_is_entered(found);
     if (nested && call->writes)
         return fail(BSB_EINVAL, "cannot write from inside a callback");
 
@@ -56,8 +47,10 @@ static bool begin(struct call *call)
     call->frame =
         (struct frame){.kind = FRAME_CALL, .engine = call->engine, .handle = call->handle};
     frame_push(&call->frame);
-    if (call->writes)
+    if (call->writes) {
         call->handle->written = true;
+        pager_suspect_length(call->store->pager);
+    }
     h5_enter();
     call->catalog->calls++;
     return store_check_doom(call->store);
@@ -68,21 +61,17 @@ bool call_read(struct call *call)
     return begin(call);
 }
 
-static bool check_among(unsigned flags, unsigned known)
-{
-    return !(flags & ~known) || fail(BSB_EINVAL, "unknown flags 0x%x", flags & ~known);
-}
-
 bool flags_check(unsigned flags)
 {
-    return check_among(flags, WRITE_FLAGS | BSB_READ_ONLY | BSB_NO_SYNC);
+    unsigned unknown = flags & ~(unsigned)WRITE_FLAGS;
+    return !unknown || fail(BSB_EINVAL, "unknown flags 0x%x", unknown);
 }
 
 bool call_write(struct call *call, unsigned flags)
 {
     call->writes = true;
     call->flags = flags;
-    return check_among(flags, WRITE_FLAGS) && begin(call);
+    return flags_check(flags) && begin(call);
 }
 
 void call_subject(struct call *call, const char *path)

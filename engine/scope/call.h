@@ -7,30 +7,8 @@
 #pragma once
 
 #include "base/pool.h"
+#include "scope/call_state.h"
 #include "scope/handle.h"
-
-struct call {
-    bsb_engine *engine;
-    bsb_handle *handle;
-    const char *name;
-    void *slot; /* where the caller wants a pointer to the result */
-    bool needs_slot;
-    unsigned flags;
-
-    /* For the job. */
-    struct store *store;
-    struct h5 *h5;
-    struct catalog *catalog;
-    void *scratch; /* owns memory until the call ends */
-    void *result;
-    bool changing; /* from here on a failure dooms the scope */
-    bool changes_cells;
-    uint64_t rows_added;
-
-    bool writes, owns_handle, entered, traced_path;
-    struct frame frame;
-    struct span span;
-};
 
 #define CALL(the_engine, the_handle)                                                               \
     ((struct call){.engine = (the_engine), .handle = (the_handle), .name = __func__})
@@ -45,12 +23,8 @@ bool call_read(struct call *call);
 bool call_write(struct call *call, unsigned flags);
 bsb_status call_end(struct call *call, bool ok);
 
-/* For a public function with flags that makes no call_write. It refuses what the header does not
- * define. Programs may pass the engine's flags to these, to no effect. */
+/* For a public function with flags that makes no call_write. */
 bool flags_check(unsigned flags);
-
-/* For work on a store outside any public call. The caller frees `scratch`. */
-struct call call_on_store(struct store *store);
 
 /* The zeroed result, which goes to the caller if the call succeeds. It can own more memory. */
 #define call_result(call, type) ((type *)((call)->result = pool_new((call)->scratch, type)))

@@ -4,7 +4,6 @@
 #include "scope/engine.h"
 
 #include "base/pool.h"
-#include "lock/keeper.h"
 
 #include <errno.h>
 #include <stdarg.h>
@@ -37,21 +36,30 @@ char *absolute_path(void *owner, const char *path)
 
 bool engine_set_path(bsb_engine *engine, const char *absolute)
 {
-    pthread_mutex_lock(&engine->mutex);
+    fork_defer();
     const char *copy = pool_text(engine, absolute);
     if (copy)
         engine->path = copy;
-    pthread_mutex_unlock(&engine->mutex);
+    fork_allow();
     return copy != NULL;
+}
+
+/* The child is no rank, and has none of the threads that were inside the gate. */
+static void restart_in_child(void *object)
+{
+    bsb_engine *engine = object;
+    gate_init(&engine->gate);
+    engine->ranks = NULL;
+    engine->rank_lock = NULL;
 }
 
 static bool set_up(bsb_engine *engine, unsigned flags, struct ranks *ranks)
 {
     *engine = (bsb_engine){.read_only = flags & BSB_READ_ONLY,
                            .sync = !(flags & BSB_NO_SYNC),
-                           .timeout_ms = DEFAULT_TIMEOUT_MS,
-                           .mutex = PTHREAD_MUTEX_INITIALIZER};
+                           .timeout_ms = DEFAULT_TIMEOUT_MS};
     gate_init(&engine->gate);
+    fork_hook_add(&engine->fork_hook, restart_in_child, engine);
     return (ranks ? tracer_open(&engine->tracer, ranks->rank, ranks->size, ranks->world_rank)
                   : tracer_open(&engine->tracer, 0, 1, -1)) &&
            (!(flags & ~(unsigned)(BSB_READ_ONLY | BSB_NO_SYNC)) ||
@@ -65,7 +73,9 @@ static bsb_status open_engine(const char *path, unsigned flags, struct ranks *ra
     bsb_engine *engine = pool_new(NULL, bsb_engine);
     bool ready = engine && set_up(engine, flags, ranks) && given(result, "the engine pointer") &&
                  (absolute || !is_main_rank(ranks));
-    if (ranks_agree(ranks, ready) && ready && (path = ranks_share_text(ranks, engine, absolute))) {
+    ready = ranks_agree(ranks, ready) && ready;
+    path = ready ? ranks_share_text(ranks, engine, absolute) : NULL;
+    if (path && rank_lock_open(ranks, &engine->rank_lock)) {
         engine->path = path;
         engine->ranks = ranks;
         *result = engine;
@@ -101,11 +111,12 @@ void bsb_engine_close(bsb_engine *engine)
 {
     if (!engine)
         return;
-    keeper_stop();
+    fork_hook_remove(&engine->fork_hook);
+    rank_lock_close(engine->ranks, engine->rank_lock);
     ranks_close(engine->ranks);
     tracer_close(&engine->tracer);
     gate_destroy(&engine->gate);
-    pool_free(engine->spare);
+    pool_free(engine->catalog);
     pool_free(engine);
 }
 
@@ -116,7 +127,7 @@ const char *bsb_engine_path(const bsb_engine *engine)
 
 bool bsb_engine_has_rank_lock(const bsb_engine *engine)
 {
-    return engine->ranks && engine->ranks->lock;
+    return engine->rank_lock != NULL;
 }
 
 void bsb_engine_set_timeout(bsb_engine *engine, unsigned timeout_ms)

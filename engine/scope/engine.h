@@ -2,7 +2,8 @@
 
 #include "disk/stamp.h"
 #include "lock/gate.h"
-#include "lock/ranks.h"
+#include "lock/rank_lock.h"
+#include "scope/fork.h"
 #include "trace/span.h"
 
 #include <stdatomic.h>
@@ -19,12 +20,14 @@ struct bsb_engine {
     void *cancel_user;
     struct tracer tracer;
     struct ranks *ranks; /* NULL without a communicator */
+    struct rank_lock *rank_lock;
     struct gate gate;
+    struct fork_hook fork_hook;
     atomic_uint_least64_t counters[COUNTER_COUNT];
 
-    pthread_mutex_t mutex; /* for what follows, and for the engine's own memory */
+    /* What follows, and the engine's own memory, changes only between fork_defer and fork_allow. */
     struct stamp_history history;
-    struct catalog *spare; /* of the latest scope, for the next one of the same generation */
+    struct catalog *catalog; /* of the latest scope, for the next one of the same generation */
 };
 
 struct wait engine_wait(const bsb_engine *engine);

@@ -6,30 +6,6 @@
 
 #include "base/pool.h"
 
-static _Thread_local struct frame *innermost;
-
-void frame_push(struct frame *frame)
-{
-    frame->outer = innermost;
-    innermost = frame;
-}
-
-void frame_remove(const struct frame *frame)
-{
-    struct frame **link = &innermost;
-    while (*link != frame)
-        link = &(*link)->outer;
-    *link = frame->outer;
-}
-
-struct frame *frame_find(const bsb_engine *engine)
-{
-    struct frame *frame = innermost;
-    while (frame && frame->engine != engine)
-        frame = frame->outer;
-    return frame;
-}
-
 bsb_handle *handle_resolve(const bsb_engine *engine, bsb_handle *explicit_handle)
 {
     if (!explicit_handle) {
@@ -37,15 +13,26 @@ bsb_handle *handle_resolve(const bsb_engine *engine, bsb_handle *explicit_handle
         return frame ? frame->handle : NULL;
     }
     /* While a read handle is promoted, the write handle stands in for it. */
-    for (const struct frame *frame = innermost; frame; frame = frame->outer)
+    for (const struct frame *frame = frame_innermost(); frame; frame = frame->outer)
         if (frame->handle && frame->handle->promoted_from == explicit_handle)
             return frame->handle;
     return explicit_handle;
 }
 
+bool handle_is_inherited(const bsb_handle *handle)
+{
+    return handle->fork_generation != fork_generation();
+}
+
+static bool refuse_inherited(void)
+{
+    return fail(BSB_EINVAL, "the scope belongs to the process that this one was forked from; "
+                            "begin a scope in this one, or fork outside any scope");
+}
+
 bool handle_is_entered(const bsb_handle *handle)
 {
-    for (const struct frame *frame = innermost; frame; frame = frame->outer)
+    for (const struct frame *frame = frame_innermost(); frame; frame = frame->outer)
         if (frame->kind == FRAME_CALL && frame->handle == handle)
             return true;
     return false;
@@ -58,6 +45,8 @@ bool engine_check_no_scope(const bsb_engine *engine, const char *action)
 
 static bool enter_gate(bsb_handle *handle, bool exclusive)
 {
+    if (handle_is_inherited(handle))
+        return refuse_inherited();
     /* A write handle's gate is held only for calls, and those end. A promoted scope may not. */
     struct wait wait = engine_wait(handle->engine);
     if (!gate_enter(&handle->calls, exclusive, handle->writes ? NULL : &wait))
@@ -112,8 +101,11 @@ bsb_handle *handle_open(bsb_engine *engine, bool writes, bsb_handle *reader, uns
 {
     bsb_handle *handle = pool_new(NULL, bsb_handle);
     if (handle && (!reader || suspend(reader, flags))) {
-        *handle = (bsb_handle){
-            .engine = engine, .writes = writes, .promoted_from = reader, .references = 1};
+        *handle = (bsb_handle){.engine = engine,
+                               .writes = writes,
+                               .promoted_from = reader,
+                               .fork_generation = fork_generation(),
+                               .references = 1};
         gate_init(&handle->calls);
         handle->store = store_open(engine, writes ? STORE_WRITE : STORE_READ, parent);
         if (handle->store)
@@ -133,13 +125,17 @@ bsb_handle *handle_borrow(bsb_engine *engine, const struct span *parent)
         pool_free(handle);
         return NULL;
     }
-    *handle = (bsb_handle){.engine = engine, .store = store, .references = 1};
+    *handle = (bsb_handle){
+        .engine = engine, .store = store, .fork_generation = fork_generation(), .references = 1};
     gate_init(&handle->calls);
     return handle;
 }
 
 bool handle_close(bsb_handle *handle, bool commit)
 {
+    /* Its gate may be held by a thread that only the parent has, so its memory stays. */
+    if (handle_is_inherited(handle))
+        return !commit || !handle->writes || refuse_inherited();
     gate_enter(&handle->calls, true, NULL);
     bool ok = !handle->store || store_close(handle->store, commit);
     handle->store = NULL;

@@ -1,6 +1,7 @@
-/* Handles, and the per-thread stack of frames that makes one of them ambient. */
+/* Handles, and how a call finds its own. */
 #pragma once
 
+#include "scope/frame.h"
 #include "scope/store.h"
 
 struct bsb_handle {
@@ -11,33 +12,16 @@ struct bsb_handle {
     struct store *store; /* NULL between a promotion and the next read */
     bsb_handle *promoted_from;
     bool written, closed;
+    unsigned fork_generation;
     atomic_uint references;
     struct span span; /* of the scope; off in the handle of a single call */
 };
 
-enum frame_kind {
-    FRAME_SCOPE,  /* owns its handle */
-    FRAME_NESTED, /* a scope that shares an outer handle */
-    FRAME_CONTEXT,
-    FRAME_CALL, /* is inside its handle's gate */
-};
-
-struct frame {
-    struct frame *outer;
-    enum frame_kind kind;
-    bsb_engine *engine;
-    bsb_handle *handle; /* NULL in a context that captured none */
-    const bsb_context *context;
-    bool writes; /* whether a nested scope asked to write */
-};
-
-void frame_push(struct frame *frame);
-void frame_remove(const struct frame *frame);
-/* The calling thread's innermost frame of this engine, or NULL. */
-struct frame *frame_find(const bsb_engine *engine);
-
 /* The first two steps of the handle discipline. NULL if neither gives a handle. */
 bsb_handle *handle_resolve(const bsb_engine *engine, bsb_handle *explicit_handle);
+/* Whether it was opened by a process from which this one is forked. Such a one can only be closed.
+ */
+bool handle_is_inherited(const bsb_handle *handle);
 /* Whether this thread is inside a call on the handle, and so is running a callback. */
 bool handle_is_entered(const bsb_handle *handle);
 bool engine_check_no_scope(const bsb_engine *engine, const char *action);

@@ -1,25 +1,17 @@
 #include "scope/hold.h"
 
 #include "base/util.h"
-#include "lock/rank_lock.h"
-
-#include <errno.h>
-
-static struct rank_lock *rank_lock_of(const bsb_engine *engine)
-{
-    return engine->ranks ? engine->ranks->lock : NULL;
-}
 
 static bool take_all(struct hold *hold, struct wait *wait)
 {
     bsb_engine *engine = hold->engine;
     if (!gate_enter(&engine->gate, hold->exclusive, wait))
         return false;
-    if (rank_lock_take(rank_lock_of(engine), hold->exclusive, wait, &hold->ticket)) {
+    if (rank_lock_take(engine->rank_lock, hold->exclusive, wait, &hold->ticket)) {
         hold->path = engine->path;
         if (file_lock_take(&hold->file, hold->path, hold->exclusive, wait))
             return true;
-        rank_lock_release(rank_lock_of(engine), hold->ticket);
+        rank_lock_release(engine->rank_lock, hold->ticket);
     }
     gate_leave(&engine->gate);
     return false;
@@ -49,10 +41,7 @@ bool hold_take(struct hold *hold, bsb_engine *engine, bool exclusive, const stru
 bool hold_borrow(struct hold *hold, bsb_engine *engine)
 {
     *hold = (struct hold){.engine = engine, .path = engine->path, .borrowed = true};
-    struct descriptor descriptor = keeper_open(hold->path, false);
-    hold->file =
-        (struct file_lock){.descriptor = descriptor, .fd = descriptor.fd, .path = hold->path};
-    return hold->file.fd >= 0 || fail_errno(errno, "cannot open");
+    return file_lock_borrow(&hold->file, hold->path);
 }
 
 void hold_release(struct hold *hold)
@@ -60,7 +49,7 @@ void hold_release(struct hold *hold)
     file_lock_release(&hold->file);
     if (hold->borrowed)
         return;
-    rank_lock_release(rank_lock_of(hold->engine), hold->ticket);
+    rank_lock_release(hold->engine->rank_lock, hold->ticket);
     gate_leave(&hold->engine->gate);
     span_end(&hold->span, true);
 }

@@ -23,6 +23,8 @@ static bsb_handle *open_traced(bsb_engine *engine, bool writes, bsb_handle *read
 
 static bool close_scope(bsb_handle *handle, bool commit)
 {
+    if (handle_is_inherited(handle))
+        return handle_close(handle, commit);
     gate_enter(&handle->calls, true, NULL);
     bool unused = commit && handle->writes && !handle->written;
     gate_leave(&handle->calls);
@@ -39,6 +41,8 @@ static bool begin(bsb_engine *engine, bool writes, unsigned flags, bsb_handle **
     if (!given(engine, "the engine") || !flags_check(flags))
         return false;
     bsb_handle *outer = handle_resolve(engine, NULL);
+    if (outer && handle_is_inherited(outer))
+        outer = NULL;
     if (writes && outer && handle_is_entered(outer))
         return fail(BSB_EINVAL, "cannot write from inside a callback");
     struct frame *frame = pool_new(NULL, struct frame);

@@ -2,9 +2,19 @@
 
 #include "base/pool.h"
 #include "base/util.h"
-#include "scope/call.h"
 #include "scope/recognize.h"
 #include "scope/recovery.h"
+
+#include <errno.h>
+
+struct call call_on_store(struct store *store)
+{
+    return (struct call){.engine = store->hold.engine,
+                         .store = store,
+                         .h5 = &store->h5,
+                         .catalog = store->catalog,
+                         .scratch = pool_raw(NULL, 0, 1)};
+}
 
 static bool guard(const void *lock)
 {
@@ -14,67 +24,71 @@ static bool guard(const void *lock)
 static bool open_pager(struct store *store)
 {
     const struct hold *hold = &store->hold;
-    bool watched = hold->exclusive ? claim_needs_fence(hold->file.claim) : !hold->file.global;
-    struct pager *pager = store->pager = pager_load(hold->file.fd, hold->path, watched);
+    bool watches = !hold->exclusive || claim_needs_fence(hold->file.claim);
+    struct pager *pager = store->pager = pager_load(hold->file.fd, hold->path, watches);
     if (!pager || !journal_attach(pager, &store->journal))
         return false;
     if (pager->length < SUPERBLOCK_BYTES)
         return fail(BSB_ETRUNCATED, "truncated: only %ju bytes are left", (uintmax_t)pager->length);
-    pager->counted = hold->file.claim != NULL;
+    pager->watched = !hold->file.global;
+    if (!file_system_is_coherent(hold->file.system) && !pager_distrust_cache(pager))
+        return false;
     return !hold->exclusive || pager_set_guard(pager, guard, &hold->file);
 }
 
-/* Takes the engine's spare catalog, if that is of the same generation. A writer would store what
- * is wrong in it, so it does not go by the clock, but needs the seal of the last commit. */
+/* Takes the catalog of the engine's latest scope, if the file is as that has left it. A writer
+ * would store what is wrong in it, so it never goes by the clock, but needs its own commit mark. */
 static void take_catalog(struct store *store, const struct stamp *stamp)
 {
     bsb_engine *engine = store->hold.engine;
-    pthread_mutex_lock(&engine->mutex);
-    struct catalog *spare = engine->spare;
-    bool inherits = spare && store->hands_over && stamp_is_sealed(&engine->history, stamp) &&
-                    spare->generation == engine->history.generation;
+    fork_defer();
+    struct catalog *latest = engine->catalog;
+    bool inherits = latest && store->hands_over && stamp_is_own(&engine->history, stamp) &&
+                    latest->generation == engine->history.generation;
     if (store->hold.exclusive)
         stamp_forget(&engine->history);
     store->state = (bsb_state){stamp_arrive(&engine->history, stamp), stamp->identity, stamp->size,
                                stamp->mtime_ns};
     store->is_settled = engine->history.settled;
-    engine->spare = NULL;
-    pthread_mutex_unlock(&engine->mutex);
+    engine->catalog = NULL;
+    fork_allow();
     if (inherits)
-        catalog_hand_over(spare, store->state.generation);
-    if (spare && spare->generation == store->state.generation)
-        store->catalog = spare;
-    else
-        pool_free(spare);
+        catalog_hand_over(latest, store->state.generation);
+    if (latest && latest->generation == store->state.generation) {
+        store->catalog = latest;
+    } else {
+        pool_free(latest);
+        pager_drop_cache(store->pager);
+    }
 }
 
 static void return_catalog(struct store *store, bool committed)
 {
     bsb_engine *engine = store->hold.engine;
     struct superblock now;
-    bool sealed = committed && store->hands_over && stamp_seal(store->pager->fd) &&
-                  superblock_load(store->pager->fd, &now);
-    bool keeps = sealed || (!store->hold.exclusive && store->catalog &&
+    bool marked = committed && store->hands_over && superblock_load(store->pager->fd, &now) &&
+                  now.stamp.commit_mark;
+    bool keeps = marked || (!store->hold.exclusive && store->catalog &&
                             store->pager->failure.status == BSB_OK);
-    pthread_mutex_lock(&engine->mutex);
-    if (sealed)
-        catalog_hand_over(store->catalog, stamp_note_seal(&engine->history, &now.stamp));
+    fork_defer();
+    if (marked)
+        catalog_hand_over(store->catalog, stamp_note_own(&engine->history, &now.stamp));
     else if (store->hold.exclusive)
         stamp_forget(&engine->history);
     else if (keeps)
         stamp_leave(&engine->history, store->state.generation, store->is_settled);
-    struct catalog *unused = keeps ? engine->spare : store->catalog;
+    struct catalog *unused = keeps ? engine->catalog : store->catalog;
     if (keeps)
-        engine->spare = store->catalog;
-    pthread_mutex_unlock(&engine->mutex);
+        engine->catalog = store->catalog;
+    fork_allow();
     pool_free(unused);
 }
 
 void store_forget(bsb_engine *engine)
 {
-    pthread_mutex_lock(&engine->mutex);
+    fork_defer();
     stamp_forget(&engine->history);
-    pthread_mutex_unlock(&engine->mutex);
+    fork_allow();
 }
 
 static bool open_afresh(struct store *store)
@@ -124,13 +138,68 @@ static void start_span(struct store *store, const struct span *parent)
                                                 .integer = hold->file.retried});
 }
 
+/* HDF5 closes the parent's file as the child exits, and what it writes then must go nowhere. */
+static void disown_in_child(void *object)
+{
+    struct store *store = object;
+    file_lock_disown(&store->hold.file);
+    if (store->pager)
+        pager_disown(store->pager);
+}
+
+static void free_store(struct store *store)
+{
+    fork_hook_remove(&store->fork_hook);
+    pool_free(store);
+}
+
 static void release(struct store *store, bool ok, bool committed)
 {
     return_catalog(store, committed);
-    pager_close(store->pager);
+    struct pager *pager = store->pager;
+    fork_defer();
+    store->pager = NULL;
+    fork_allow();
+    pager_close(pager);
     span_end(&store->span, ok);
     hold_release(&store->hold);
-    pool_free(store);
+    free_store(store);
+}
+
+static struct store *lock_store(bsb_engine *engine, enum store_mode mode, const struct span *parent)
+{
+    struct store *store = pool_new(NULL, struct store);
+    if (!store)
+        return NULL;
+    fork_hook_add(&store->fork_hook, disown_in_child, store);
+    bool held = mode == STORE_BORROW ? hold_borrow(&store->hold, engine)
+                                     : hold_take(&store->hold, engine, mode != STORE_READ, parent);
+    if (!held) {
+        free_store(store);
+        return NULL;
+    }
+    engine->counters[BSB_COUNT_FILE_OPENS]++;
+    store->hands_over = mode == STORE_WRITE;
+    start_span(store, parent);
+    return store;
+}
+
+static bool prepare_writer(struct store *store, enum store_mode mode)
+{
+    if (!recovery_roll_back(&store->hold, store->pager, store->journal, mode == STORE_RECOVER))
+        return false;
+    if (mode == STORE_WRITE && !store->hold.file.claim)
+        return fail_errno(ENOSPC, "cannot create the writer's claim");
+    store->touches = map_new(store, sizeof(struct touch));
+    return store->touches != NULL;
+}
+
+static bool open_content(struct store *store, enum store_mode mode)
+{
+    if (store->hold.exclusive && !prepare_writer(store, mode))
+        return false;
+    take_catalog(store, &store->pager->superblock.stamp);
+    return open_hdf5(store);
 }
 
 /* Whether a commit that no lock kept out is why the file could not be opened. */
@@ -143,39 +212,55 @@ static bool changed_while_opening(const struct store *store)
     return false;
 }
 
+/* A cache may give the length from before the commit that we see. So a file is too short only if
+ * it is the same at the next open. */
+static bool may_be_longer(const struct store *store, struct stamp *before)
+{
+    if (!store->pager || file_system_is_coherent(store->hold.file.system) ||
+        error_current()->status != BSB_ETRUNCATED)
+        return false;
+    const struct stamp *now = &store->pager->superblock.stamp;
+    bool differs = now->size != before->size || now->superblock != before->superblock;
+    *before = *now;
+    return differs;
+}
+
+/* For the first store on the copy that has fenced a writer off. Opening it has done the erasing. */
+static void finish_fence(struct store *store, enum journal_state undone)
+{
+    if (store->journal == JOURNAL_NONE)
+        store->journal = undone;
+    if (file_lock_verify(&store->hold.file))
+        journal_discard(store->hold.path);
+}
+
 struct store *store_open(bsb_engine *engine, enum store_mode mode, const struct span *parent)
 {
     struct wait wait = engine_wait(engine);
+    struct stamp too_short = {0};
+    bool fenced = false;
     enum journal_state undone = JOURNAL_NONE;
-    for (;;) {
-        struct store *store = pool_new(NULL, struct store);
-        if (!store ||
-            !(mode == STORE_BORROW ? hold_borrow(&store->hold, engine)
-                                   : hold_take(&store->hold, engine, mode != STORE_READ, parent))) {
-            pool_free(store);
-            return NULL;
+    for (struct store *store; (store = lock_store(engine, mode, parent));) {
+        bool ok = open_pager(store);
+        bool fences = ok && claim_needs_fence(store->hold.file.claim);
+        ok = ok &&
+             (fences ? recovery_replace(&store->hold, store->pager) : open_content(store, mode));
+        if (ok && !fences) {
+            if (fenced)
+                finish_fence(store, undone);
+            return store;
         }
-        engine->counters[BSB_COUNT_FILE_OPENS]++;
-        store->hands_over =
-            mode == STORE_WRITE && store->hold.file.global && !store->hold.file.claim;
-        start_span(store, parent);
-        bool ok = open_pager(store) && (!store->hold.exclusive ||
-                                        (store->touches = map_new(store, sizeof(struct touch))));
-        bool replaced = false;
-        if (ok && claim_needs_fence(store->hold.file.claim)) {
-            replaced = recovery_replace(store);
-            undone = replaced ? store->journal : undone;
-        } else if (ok && (!store->hold.exclusive || recovery_roll_back(store, mode))) {
-            take_catalog(store, &store->pager->superblock.stamp);
-            store->journal = store->journal == JOURNAL_NONE ? undone : store->journal;
-            if (open_hdf5(store))
-                return store;
+        if (ok) {
+            fenced = true;
+            undone = store->journal;
         }
-        bool again = replaced || changed_while_opening(store);
-        release(store, replaced, false);
-        if (!again || (!replaced && !wait_pause(&wait, "a program that keeps changing it")))
-            return NULL;
+        bool at_once = ok || may_be_longer(store, &too_short);
+        bool later = !at_once && changed_while_opening(store);
+        release(store, ok, false);
+        if (!at_once && !(later && wait_pause(&wait, "a program that keeps changing it")))
+            break;
     }
+    return NULL;
 }
 
 struct store *store_open_committed(const struct store *writer)
@@ -220,6 +305,7 @@ bool store_check_doom(const struct store *store)
 static bool commit_changes(struct store *store)
 {
     bsb_engine *engine = store->hold.engine;
+    pager_suspect_length(store->pager);
     h5_enter();
     struct call call = call_on_store(store);
     bool ok = call.scratch && catalog_flush(store->catalog, &call);

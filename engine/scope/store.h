@@ -3,6 +3,7 @@
 
 #include "disk/journal.h"
 #include "h5/file.h"
+#include "scope/call_state.h"
 #include "scope/catalog.h"
 #include "scope/hold.h"
 #include "scope/touch.h"
@@ -20,6 +21,7 @@ struct store {
     bool hands_over; /* a writer whose catalog may come from the scope before, and go to the next */
     struct error doom;
     struct span span;
+    struct fork_hook fork_hook;
 };
 
 enum store_mode {
@@ -38,6 +40,9 @@ bool store_close(struct store *store, bool commit);
  * HDF5 mutex. NULL may be closed. */
 struct store *store_open_committed(const struct store *writer);
 void store_close_committed(struct store *store);
+
+/* For work on a store outside any public call. The caller frees `scratch`. */
+struct call call_on_store(struct store *store);
 
 /* Has the next store learn everything from the file. */
 void store_forget(bsb_engine *engine);

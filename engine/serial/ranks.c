@@ -51,6 +51,16 @@ bool ranks_receive(struct ranks *ranks, int from, void *bytes, size_t size)
     return refuse();
 }
 
+bool rank_lock_open(struct ranks *ranks, struct rank_lock **result)
+{
+    *result = NULL;
+    return true;
+}
+
+void rank_lock_close(struct ranks *ranks, struct rank_lock *lock)
+{
+}
+
 bool rank_lock_take(struct rank_lock *lock, bool exclusive, struct wait *wait, uint64_t *ticket)
 {
     return true;

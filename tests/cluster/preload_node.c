@@ -3,9 +3,10 @@
  *   NODE_FOLDER  the folder
  *   NODE_NAME    the host name, if it is not to be the real one
  *   NODE_FS      a row of `systems`
- *   NODE_PAUSE   as in "sync 2": before that call, make the file NODE_GATE and wait until it is
- * gone NODE_QUOTA   n: from the n-th on, closing a descriptor that was written to fails NODE_NAMES
- * if set, stat finds the file that was last opened for writing, as from a name cache
+ *   NODE_PAUSE   as in "sync 2": before that call, make NODE_GATE, and wait until it is gone
+ *   NODE_QUOTA   n: from the n-th on, closing a descriptor that was written to fails
+ *   NODE_FULL    if set, there is no room for a directory
+ *   NODE_NAMES   if set, stat finds the file that was last opened for writing, as a cache would
  *
  * A lock that stays on its node is a record lock on bytes that only this node uses. */
 #include <dlfcn.h>
@@ -34,9 +35,8 @@ static const struct system {
     long magic;
     enum reach flock, records;
 } systems[] = {
-    {"nfs", 0x6969, ALL_NODES, ALL_NODES},
-    {"gpfs", 0x47504653, ONE_NODE, ALL_NODES},
-    {"localflock", 0x0bd00bd0, ONE_NODE, ONE_NODE},
+    {"nfs", 0x6969, ALL_NODES, ALL_NODES},          {"gpfs", 0x47504653, ONE_NODE, ALL_NODES},
+    {"localflock", 0x0bd00bd0, ONE_NODE, ONE_NODE}, {"beegfs", 0x19830326, ONE_NODE, ONE_NODE},
     {"noflock", 0x0bd00bd0, NOWHERE, NOWHERE},
 };
 
@@ -182,6 +182,24 @@ int renameat(int from_folder, const char *from, int to_folder, const char *to)
 {
     pause_before("rename", is_open_inside(from_folder));
     return NEXT(renameat)(from_folder, from, to_folder, to);
+}
+
+int mkdir(const char *path, mode_t mode)
+{
+    if (!getenv("NODE_FULL") || !is_inside(path))
+        return NEXT(mkdir)(path, mode);
+    errno = ENOSPC;
+    return -1;
+}
+
+/* BeeGFS renames no directory over another, not even an empty one. */
+int rename(const char *from, const char *to)
+{
+    const char *system = getenv("NODE_FS");
+    struct stat info;
+    bool refuses =
+        system && strcmp(system, "beegfs") == 0 && lstat(from, &info) == 0 && S_ISDIR(info.st_mode);
+    return renameat2(AT_FDCWD, from, AT_FDCWD, to, refuses ? RENAME_NOREPLACE : 0);
 }
 
 int close(int fd)

@@ -37,7 +37,7 @@ def test_a_commit_that_keeps_the_size_and_the_times_still_stops_a_reader(cluster
     assert cluster.path.stat().st_size == before.st_size
 
 
-def test_a_file_without_room_for_the_counter_is_watched_by_its_times(cluster):
+def test_a_file_without_room_for_the_mark_is_watched_by_its_times(cluster):
     with h5py.File(cluster.path, "w", libver="v108") as file:
         for group in ("placement", "connectivity", "morphologies", "files"):
             file.create_group(group)
@@ -148,8 +148,8 @@ def test_a_mount_follows_the_commits_of_another_node(cluster, mount):
     wait_until(shows_the_latest)
 
 
-def test_bsb_opens_a_file_with_a_commit_counter(judge, network):
+def test_bsb_opens_a_file_with_a_commit_mark(judge, network):
     before = judge(networks.load, network)["placement"]
-    bsbfs("put", network, "files/new", "-", input=NEW, env={"HDF5_USE_FILE_LOCKING": "FALSE"})
-    assert network.read_bytes()[76:80] == b"\1\0\0\0"
+    bsbfs("put", network, "files/new", "-", input=NEW)
+    assert network.read_bytes()[76:80] != bytes(4)
     np.testing.assert_equal(judge(networks.load, network)["placement"], before)

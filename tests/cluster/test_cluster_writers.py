@@ -1,7 +1,10 @@
 """Writers on different nodes take turns, and a dead one blocks nobody."""
 
+import fcntl
 import os
 import shutil
+import signal
+import struct
 import tempfile
 from pathlib import Path
 
@@ -19,6 +22,8 @@ PAIRS = [
     ("gpfs", "gpfs"),
     ("localflock", "localflock"),
     ("noflock", "noflock"),
+    ("local", "beegfs"),
+    ("beegfs", "local"),
     ("local", "unlocked"),
     ("unlocked", "local"),
 ]
@@ -68,7 +73,7 @@ def test_a_local_writer_sees_a_claim_through_a_symbolic_link(cluster, link_to):
     link.unlink()
 
 
-@pytest.mark.parametrize("fs", ["gpfs", "localflock", "noflock"])
+@pytest.mark.parametrize("fs", ["gpfs", "localflock", "noflock", "beegfs"])
 def test_many_nodes_write_at_once_and_lose_nothing(cluster, fs):
     nodes = [cluster.node(f"node{number // 2}", fs) for number in range(4)]
     names = [[f"{number}-{turn}" for turn in range(20)] for number in range(4)]
@@ -97,13 +102,43 @@ def test_the_next_job_outwaits_a_dead_one_within_the_default_timeout(cluster):
 
 
 @pytest.mark.parametrize("pause", STEPS)
-@pytest.mark.parametrize("fs", ["gpfs", "noflock"])
+@pytest.mark.parametrize("fs", ["gpfs", "noflock", "local"])
 def test_a_writer_that_died_on_this_node_costs_no_wait_and_no_copy(cluster, fs, pause):
     inode = cluster.path.stat().st_ino
     kill(cluster.storing("job", fs, pause))
     cluster.node("job", fs, timeout_ms=0).file_store(name="next", content=OLD)
     assert cluster.files() == {"first": OLD, "next": OLD} | ({"job": NEW} if "4" in pause else {})
     assert cluster.path.stat().st_ino == inode
+
+
+def test_a_writer_that_died_on_this_disk_costs_nothing_after_a_restart_either(cluster):
+    """Nor in another container: its process number means nothing there, but its lock is free."""
+    inode = cluster.path.stat().st_ino
+    kill(cluster.storing("before", "local", HALF_COMMITTED))
+    cluster.node("after", "local", timeout_ms=0).file_store(name="next", content=OLD)
+    assert cluster.files() == {"first": OLD, "next": OLD}
+    assert cluster.path.stat().st_ino == inode
+
+
+def test_a_writer_that_died_as_it_gave_up_its_claim_blocks_nobody_on_beegfs(cluster):
+    cluster.claim.mkdir()
+    cluster.node("next", "beegfs", timeout_ms=0).file_store(name="next", content=OLD)
+    assert cluster.files() == {"first": OLD, "next": OLD}
+
+
+@pytest.mark.parametrize(
+    "lease, call", [(fcntl.F_RDLCK, "scope_write"), (fcntl.F_WRLCK, "scope_read")]
+)
+def test_a_kernel_lease_is_waited_for(cluster, lease, call):
+    """A file server holds one for a client that has cached the file."""
+    with open(cluster.path) as held:
+        fcntl.fcntl(held, fcntl.F_SETSIG, signal.SIGWINCH)  # which is ignored
+        fcntl.fcntl(held, fcntl.F_SETLEASE, lease)
+        with refused("EBUSY", "still locked"):
+            getattr(cluster.node("hasty", "local", timeout_ms=20), call)()
+        cluster.local.send(call)
+    cluster.local.receive()
+    cluster.local.scope_end()
 
 
 @pytest.mark.parametrize("fs", ["localflock", "local"])
@@ -119,12 +154,14 @@ def test_repair_undoes_the_commit_of_a_dead_node_and_says_so(cluster, fs):
 
 
 def test_repair_waits_to_see_whether_a_commit_without_a_claim_goes_on(cluster):
-    """As the first release commits, which makes no claims."""
+    """Earlier releases make none on a local disk."""
     job = cluster.storing("job", "local", HALF_COMMITTED)
+    shutil.rmtree(cluster.claim)
     login = cluster.node("login", "noflock", pause="read 40")
     login.send("network_recover")
     wait_until(login.gate.exists)
-    resume(job)
+    with refused("EBUSY", "may or may not"):
+        resume(job)
     resume(login)
     assert cluster.files() == {"first": OLD, "job": NEW}
 
@@ -204,9 +241,11 @@ def test_a_file_in_the_claims_place_is_kept(cluster, stranger):
     assert (cluster.folder / stranger).read_text() == "mine"
 
 
-def test_a_forked_child_leaves_the_claim_and_the_file_to_its_parent(cluster):
-    run(BUILD / "tests/cluster/forker", cluster.path, env=cluster.env("job", "noflock"))
-    assert cluster.local.placement_count(type="cell") == 3000
+@pytest.mark.parametrize("fs", ["noflock", "local", "beegfs"])
+def test_a_forked_child_is_refused_its_parents_scope_and_opens_its_own(cluster, fs):
+    env = cluster.env("job", fs) | {"LSAN_OPTIONS": "detect_leaks=0"}  # the child keeps what it got
+    run(BUILD / "tests/cluster/forker", cluster.path, env=env)
+    assert cluster.local.placement_count(type="cell") == 4000
     assert cluster.files() == {"first": OLD}
 
 
@@ -234,6 +273,23 @@ def as_nobody(cluster, *arguments, **options):
 def test_another_user_takes_over_a_dead_claim(open_cluster):
     open_cluster.folder.chmod(0o777)
     kill(open_cluster.storing("job", "noflock", HALF_COMMITTED))
+    open_cluster.age_claim()
+    as_nobody(open_cluster, "put", open_cluster.path, "files/next", "-", input=OLD)
+    assert open_cluster.files() == {"first": OLD, "next": OLD}
+
+
+def test_a_user_on_the_access_control_list_takes_over_a_dead_claim(open_cluster):
+    open_cluster.folder.chmod(0o777)
+    owner, user, group, mask, others = (
+        (1, 6, -1),
+        (2, 6, 65534),
+        (4, 0, -1),
+        (16, 6, -1),
+        (32, 0, -1),
+    )
+    entries = b"".join(struct.pack("<HHi", *entry) for entry in (owner, user, group, mask, others))
+    os.setxattr(open_cluster.path, "system.posix_acl_access", struct.pack("<I", 2) + entries)
+    kill(open_cluster.storing("job", "local", HALF_COMMITTED))
     open_cluster.age_claim()
     as_nobody(open_cluster, "put", open_cluster.path, "files/next", "-", input=OLD)
     assert open_cluster.files() == {"first": OLD, "next": OLD}
@@ -323,3 +379,14 @@ def test_a_failed_close_fails_create_copy_and_compact(cluster):
     env = cluster.env("job", "nfs", quota=1)
     assert "quota" in bsbfs("compact", cluster.path, "-o", "nosync", env=env, status=1).stderr
     assert cluster.files() == {"first": OLD}
+
+
+def test_a_disk_too_full_for_a_claim_is_still_rolled_back_and_cleared(cluster):
+    kill(cluster.storing("job", "local", HALF_COMMITTED))
+    shutil.rmtree(cluster.claim)
+    full = cluster.node("job", "local", full=1)
+    with refused("ENOSPC", "claim"):
+        full.scope_write()
+    assert cluster.files() == {"first": OLD}
+    full.network_remove()
+    assert not list(cluster.folder.iterdir())

@@ -1,10 +1,8 @@
 """An engine keeps what it knows across its own commits, and never across another's write."""
 
-import json
 import os
 
 import h5py
-import pytest
 from compare import assert_same
 from driver import AS_STORED, OVERWRITE
 from test_engine_format import CELL, LINKS, LOC, ONE, POINT
@@ -47,20 +45,15 @@ def test_two_writers_in_turn_lose_nothing(engines, filled):
     bsbfs("check", filled.path)
 
 
-@pytest.mark.parametrize("writes_next", [False, True])
-def test_write_in_place_within_a_tick_of_the_commit_is_seen(empty, writes_next):
-    """It leaves the size and the superblock as they were, and mostly the kernel's clock too."""
-    empty.morphology_save(name="other", **POINT)
-    empty.morphology_save(name="dot", **POINT)
-    empty.morphology_set_meta(name="dot", meta=json.dumps({"turn": "<000>"}))
-    with open(empty.path, "r+b", buffering=0) as file:
-        for turn in range(1, 41):
-            empty.morphology_set_meta(name="other", meta="{}")
-            at = os.pread(file.fileno(), 1 << 20, 0).rindex(b"<%03d>" % (turn - 1))
-            os.pwrite(file.fileno(), b"<%03d>" % turn, at)
-            if writes_next:
-                empty.morphology_set_meta(name="other", meta="{}")
-            assert json.loads(empty.morphology_meta(name="dot"))["turn"] == f"<{turn:03}>"
+def test_another_hdf5_program_erases_the_commit_mark_as_it_opens_the_file_to_write(filled):
+    """That is how its write shows, however soon it comes."""
+    marks = set()
+    for _ in range(5):
+        filled.placement_append(positions=ONE, **CELL)
+        marks.add(filled.path.read_bytes()[76:80])
+        with h5py.File(filled.path, "a"):
+            assert filled.path.read_bytes()[76:80] == bytes(4)
+    assert len(marks - {bytes(4)}) == 5
 
 
 def test_write_of_h5py_is_seen_though_the_time_is_put_back(filled):

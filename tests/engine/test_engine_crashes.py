@@ -1,6 +1,8 @@
 """Whatever happens to a commit or to a recovery, the next open finds the old or the new network."""
 
+import io
 import json
+import os
 import random
 import shutil
 import struct
@@ -99,11 +101,12 @@ class Scene:
         self.restore(self.start)
 
     def files(self):
-        return {path: path.read_bytes() for path in self.folder.iterdir()}
+        """Without the claim that a killed writer leaves."""
+        return {path: path.read_bytes() for path in self.folder.iterdir() if path.is_file()}
 
     def restore(self, files):
-        for path in self.folder.iterdir():
-            path.unlink()
+        shutil.rmtree(self.folder)
+        self.folder.mkdir()
         for path, content in files.items():
             path.write_bytes(content)
 
@@ -316,6 +319,17 @@ def test_next_writer_erases_what_a_killed_one_has_removed(scene):
     assert SECRET[:16] not in scene.path.read_bytes() and not scene.journal.exists()
 
 
+@pytest.mark.parametrize("scene", [remove_secret], indirect=True)
+def test_the_copy_that_fences_a_writer_off_has_nothing_that_it_removed(scene, engines):
+    step = [kind for kind, *_ in scene.steps].index("punch") + 1
+    assert scene.run(remove_secret, kind="kill", step=step) == "killed"
+    os.utime(f"{scene.path}-claim", (0, 0))
+    with open(scene.path) as old:
+        engines(scene.path, env={"HDF5_USE_FILE_LOCKING": "FALSE"}).placement_create(type="other")
+        assert os.fstat(old.fileno()).st_nlink == 0
+    assert SECRET[:16] not in scene.path.read_bytes() and not scene.journal.exists()
+
+
 @pytest.mark.parametrize("scene", [remove_secret, remove_last_secret], indirect=True)
 def test_a_finished_removal_is_erased_for_good(scene):
     after = after_power_cut(scene, scene.start, scene.steps, lambda: False)
@@ -424,12 +438,42 @@ def test_foreign_journal_waits_for_recover_where_locks_do_not_reach(engines, tmp
     assert engine.file_list() == ["last"]
 
 
-def test_really_full_disk_dooms_the_scope_and_changes_nothing(engines, tmp_path):
-    script = f'mount -t tmpfs -o size=400k tmpfs "{tmp_path}" && exec "$@"'
+def on_small_disk(engines, folder, kib):
+    """An engine that has a tmpfs of its own there, and the path by which we see that."""
+    script = f'mount -t tmpfs -o size={kib}k tmpfs "{folder}" && exec "$@"'
     wrapper = ["unshare", "--map-root-user", "--mount", "sh", "-c", script, "sh"]
     if subprocess.run([*wrapper, "true"], capture_output=True).returncode:
         pytest.skip("this user cannot mount a tmpfs")
-    engine = engines(tmp_path / "n.hdf5", wrapper=wrapper)
+    engine = engines(folder / "n.hdf5", wrapper=wrapper)
+    return engine, Path(f"/proc/{engine.process.pid}/root{folder}")
+
+
+def test_a_commit_that_fills_the_disk_inside_a_hole_is_rolled_back(engines, tmp_path):
+    """The rows that a tile has room for are a hole until they are written."""
+    engine, disk = on_small_disk(engines, tmp_path, 2048)
+    refusals = 0
+    for free_kib in range(40, 260, 20):
+        (disk / "fill").unlink(missing_ok=True)
+        engine.network_create(flags=OVERWRITE)
+        engine.placement_create(type="cell")
+        for cells in (4000, 1):
+            engine.placement_append(type="cell", positions=[1, 2, 3] * cells)
+        engine.file_store(name="behind", size=300_000)
+        room = os.statvfs(disk)
+        (disk / "fill").write_bytes(bytes(room.f_bavail * room.f_frsize - free_kib * 1024))
+        rows = 7901
+        try:
+            engine.placement_append(type="cell", positions=[1, 2, 3] * 3900)
+        except Refused as refusal:
+            assert refusal.status == "ENOSPC"
+            rows, refusals = 4001, refusals + 1
+        with h5py.File(io.BytesIO((disk / "n.hdf5").read_bytes())) as file:
+            assert len(file["placement/cell/0/position"]) == rows
+    assert refusals > 3
+
+
+def test_really_full_disk_dooms_the_scope_and_changes_nothing(engines, tmp_path):
+    engine, _ = on_small_disk(engines, tmp_path, 400)
     write_old(engine)
     old = engine.dump()
     engine.scope_write()

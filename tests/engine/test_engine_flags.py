@@ -15,7 +15,7 @@ from driver import FORCE, NO_SYNC, OVERWRITE, PROMOTE, Refused
         ("file_remove", {"name": "blob.bin"}),
     ],
 )
-@pytest.mark.parametrize("flag", [1 << 2, 1 << 13, 1 << 30])
+@pytest.mark.parametrize("flag", [NO_SYNC, 1 << 2, 1 << 13, 1 << 30])
 def test_an_unknown_flag_changes_nothing(filled, sample, call, arguments, flag):
     with pytest.raises(Refused, match=f"EINVAL.*unknown flags {flag:#x}$"):
         getattr(filled, call)(flags=flag | OVERWRITE, **arguments)
@@ -28,7 +28,7 @@ def test_a_scope_inside_another_checks_its_flags_too(empty):
     with empty.writing():
         with pytest.raises(Refused, match="unknown flags"):
             empty.scope_write(flags=1 << 13)
-        empty.scope_write(flags=PROMOTE | FORCE | NO_SYNC)
+        empty.scope_write(flags=PROMOTE | FORCE)
         empty.placement_create(type="new")
         empty.scope_end()
     assert empty.placement_list() == ["new"]
