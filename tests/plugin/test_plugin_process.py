@@ -13,7 +13,7 @@ import pytest
 from hosting import scaffold
 
 from support.judge import mostly_bsb
-from support.process import BUILD, VENVS, mpirun, run
+from support.process import BUILD, SANITIZED, VENVS, mpirun, run
 
 HERE = Path(__file__).parent
 SERIAL = "import sys; sys.modules['mpi4py'] = None\n"
@@ -43,6 +43,74 @@ def test_h5py_works_beside_the_package(script, network, modules):
             print(file["placement/unplaced/0/position"][0, 0], cells.positions()[0, 0])
         """)
     assert printed == ["7.0", "7.0"]
+
+
+@pytest.mark.skipif(bool(SANITIZED), reason="the sanitizer's malloc cannot be shielded")
+def test_the_package_works_after_another_hdf5_was_made_global(script, network):
+    """`import nest` sets these flags."""
+    printed = script("""
+        import os
+        sys.setdlopenflags(os.RTLD_NOW | os.RTLD_GLOBAL)
+        import h5py, bsbstore
+        bsbstore.Network("network.hdf5").cells("unplaced").append(0, [[7, 2, 3]])
+        with h5py.File("network.hdf5") as file:
+            print(file["placement/unplaced/0/position"][0, 0])
+        """)
+    assert printed == ["7.0"]
+
+
+def test_a_process_forks_while_its_threads_read(script, network):
+    script("""
+        import os, signal, threading, time, bsbstore
+        net, stop = bsbstore.Network("network.hdf5"), threading.Event()
+
+        def read():
+            while not stop.is_set():
+                net.cells("pyramidal").count()
+                bsbstore.Network("network.hdf5").cell_types()
+
+        (thread := threading.Thread(target=read, daemon=True)).start()
+        for _ in range(20):
+            time.sleep(0.005)
+            if not (child := os.fork()):
+                signal.alarm(20)
+                net.cells("unplaced").append(0, [[1, 2, 3]])
+                os._exit(0)
+            assert os.waitpid(child, 0)[1] == 0
+        stop.set(), thread.join()
+        assert net.cells("unplaced").count() == 20
+        """)
+
+
+def test_a_forked_child_does_not_keep_the_lock_of_its_killed_parent(script, network):
+    printed = script("""
+        import os, signal, bsbstore
+        net, (ended, end) = bsbstore.Network("network.hdf5", timeout=5), os.pipe()
+        if not (parent := os.fork()):
+            with net.write_scope():
+                if not os.fork():
+                    os.close(end)
+                    os.read(ended, 1)
+                    os._exit(0)
+                os.kill(os.getpid(), signal.SIGKILL)
+        os.waitpid(parent, 0)
+        net.cells("unplaced").append(0, [[1, 2, 3]])
+        print(net.cells("unplaced").count())
+        """)
+    assert printed == ["1"]
+
+
+@mostly_bsb
+def test_a_network_that_the_plugin_made_is_opened_by_it_again(script):
+    printed = script("""
+        import os, bsb
+        storage = {"engine": "bsbstore", "root": "made.hdf5"}
+        bsb.Scaffold(bsb.Configuration.default(storage=storage))
+        for choice in "", "hdf5", "":
+            os.environ["BSBSTORE_OPEN_WITH"] = choice
+            print(bsb.from_storage("made.hdf5").storage.format)
+        """)
+    assert printed == ["bsbstore", "hdf5", "bsbstore"]
 
 
 def test_the_binding_imports_neither_bsb_nor_h5py(script):

@@ -2,7 +2,9 @@
 
 import ctypes
 import os
+import re
 import warnings
+from contextlib import suppress
 from importlib import import_module
 from pathlib import Path
 from typing import Any, TypeAlias
@@ -12,9 +14,37 @@ CData: TypeAlias = Any
 PATH = str(Path(__file__).with_name("libbsbstore.so.0"))
 
 ffi: Any = import_module("bsbstore._header").ffi
+
+
+def _address(library: ctypes.CDLL, name: str) -> int | None:
+    return ctypes.cast(getattr(library, name), ctypes.c_void_p).value
+
+
+def _shield_from_other_hdf5() -> int:
+    """The flag that makes our library call its own HDF5, if another one is global by now.
+
+    NEST makes every later extension global, and so h5py's HDF5. The flag is used only then, since
+    it also hides a preloaded malloc from our library, and the environment from MPI.
+    """
+    process = ctypes.CDLL(None)
+    if not hasattr(process, "H5open"):
+        return 0
+    # Not malloc itself, for which the interpreter may have a stub.
+    allocator = "malloc_usable_size"
+    if _address(process, allocator) != _address(ctypes.CDLL("libc.so.6"), allocator):
+        raise ImportError(
+            "another HDF5 and another malloc are loaded; import bsbstore before nest and h5py"
+        )
+    for name in set(re.findall(rb"\0(libmpi\w*\.so[.\d]*)\0", Path(PATH).read_bytes())):
+        with suppress(OSError):
+            ctypes.CDLL(name.decode())
+    return os.RTLD_DEEPBIND
+
+
 # Local, so that h5py keeps to its own HDF5 if it is loaded later. Never unloaded, as results and
 # engines are still being released while the interpreter shuts down.
-lib: Any = ffi.dlopen(PATH, ffi.RTLD_NOW | ffi.RTLD_LOCAL | ffi.RTLD_NODELETE)
+_FLAGS = ffi.RTLD_NOW | ffi.RTLD_LOCAL | ffi.RTLD_NODELETE
+lib: Any = ffi.dlopen(PATH, _FLAGS | _shield_from_other_hdf5())
 
 HAS_MPI = hasattr(ctypes.CDLL(PATH), "MPI_Init")
 NO_MPI = (

@@ -12,19 +12,19 @@ STOCK = "hdf5"
 DEFAULT_TIMEOUT_S = 3600
 
 
-def _choice(variable: str, default: str, other: str) -> str:
-    value = os.environ.get(variable) or default
-    if value not in (default, other):
-        raise InvalidError(f"{variable} must be {default} or {other}, not {value!r}")
+def _choice(variable: str, one: str, other: str) -> str | None:
+    value = os.environ.get(variable) or None
+    if value not in (None, one, other):
+        raise InvalidError(f"{variable} must be {one} or {other}, not {value!r}")
     return value
 
 
-def opens_with() -> str:
+def opens_with() -> str | None:
     return _choice("BSBSTORE_OPEN_WITH", STOCK, NAME)
 
 
 def sync() -> bool:
-    return _choice("BSBSTORE_SYNC", "1", "0") == "1"
+    return _choice("BSBSTORE_SYNC", "1", "0") != "0"
 
 
 def timeout() -> float:
