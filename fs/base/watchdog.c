@@ -2,7 +2,9 @@
 
 #include "base/failure.h"
 
+#include <execinfo.h>
 #include <fcntl.h>
+#include <link.h>
 #include <pthread.h>
 #include <signal.h>
 #include <stdatomic.h>
@@ -19,12 +21,12 @@ enum { IS_ON = true };
 #endif
 
 enum { LOOK_US = 50000, USUAL_SECONDS = 5, HURRIED_SECONDS = 2, STACK_BYTES = 64 << 10 };
+enum { MAX_SEGMENTS = 8, MAX_FRAMES = 64 };
 #define FILE_BYTES_PER_SECOND 100e6
 #define STEP_BYTES 200e6
 
 static const char *network;
 static char *shown_network;
-static sigset_t first_mask;
 static _Atomic(watchdog_ending *) ending;
 static _Atomic unsigned seconds = USUAL_SECONDS;
 static atomic_bool is_hurried;
@@ -41,13 +43,6 @@ const char *watchdog_report(const char *cause)
     return line;
 }
 
-void watchdog_exec(const char *program, char *const *arguments, char *const *environment)
-{
-    pthread_sigmask(SIG_SETMASK, &first_mask, NULL);
-    execve(program, arguments, environment);
-    _exit(EXIT_FAILURE);
-}
-
 static void end(const char *cause)
 {
     static atomic_flag has_begun = ATOMIC_FLAG_INIT;
@@ -60,9 +55,42 @@ static void end(const char *cause)
     _exit(EXIT_FAILURE);
 }
 
-static void on_crash(int number)
+/* Where the code of HDF5 lies. */
+static struct {
+    uintptr_t start, size;
+} hdf5_code[MAX_SEGMENTS];
+static size_t hdf5_segments;
+
+static int note_hdf5(struct dl_phdr_info *object, size_t size, void *user)
 {
-    end("crashed");
+    const char *name = strrchr(object->dlpi_name, '/');
+    for (size_t i = 0; name && strstr(name, "hdf5") && i < object->dlpi_phnum; i++) {
+        const ElfW(Phdr) *segment = &object->dlpi_phdr[i];
+        if (segment->p_type == PT_LOAD && segment->p_flags & PF_X && hdf5_segments < MAX_SEGMENTS) {
+            hdf5_code[hdf5_segments].start = object->dlpi_addr + segment->p_vaddr;
+            hdf5_code[hdf5_segments++].size = segment->p_memsz;
+        }
+    }
+    return 0;
+}
+
+static bool is_inside_hdf5(void)
+{
+    void *frames[MAX_FRAMES];
+    for (int i = backtrace(frames, MAX_FRAMES); i-- > 0;)
+        for (size_t k = 0; k < hdf5_segments; k++)
+            if ((uintptr_t)frames[i] - hdf5_code[k].start < hdf5_code[k].size)
+                return true;
+    return false;
+}
+
+static void on_crash(int number, siginfo_t *info, void *context)
+{
+    bool was_sent = info->si_code <= 0 && info->si_pid != getpid();
+    if (!was_sent && is_inside_hdf5())
+        end("crashed");
+    signal(number, SIG_DFL);
+    raise(number);
 }
 
 /* Nothing here allocates, as a loop may be inside malloc. */
@@ -121,12 +149,16 @@ void watchdog_start(const char *path)
     if (!network) {
         network = g_canonicalize_filename(path, NULL);
         shown_network = one_line(path);
-        pthread_sigmask(SIG_SETMASK, NULL, &first_mask);
+        dl_iterate_phdr(note_hdf5, NULL);
+        /* The first call loads the unwinder, which a signal handler must not do. */
+        backtrace(&(void *){NULL}, 1);
     }
     watchdog_add_thread();
     for (size_t i = 0; i < G_N_ELEMENTS(crashes); i++)
-        sigaction(crashes[i], &(struct sigaction){.sa_handler = on_crash, .sa_flags = SA_ONSTACK},
-                  NULL);
+        sigaction(
+            crashes[i],
+            &(struct sigaction){.sa_sigaction = on_crash, .sa_flags = SA_ONSTACK | SA_SIGINFO},
+            NULL);
     /* Its thread must not take a signal that is meant for the program. */
     sigset_t all;
     sigset_t before;

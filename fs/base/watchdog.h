@@ -1,7 +1,8 @@
 /* On a damaged file the HDF5 library can crash, loop for ever, or fill the memory. Nothing in the
  * process can be trusted after that, so all that is left to do is to end it well.
  *
- * 1. A crash is any fatal signal that the process brings on itself.
+ * 1. A crash of HDF5 is a fatal signal that a thread brings on itself while it is inside that
+ *    library. Any other takes its usual course, and says nothing of the file.
  * 2. A loop is one step of HDF5 that takes too much processor time. Waiting for the disk or for a
  *    lock does not count.
  * 3. So is one step that takes too much memory. Both limits grow with the file.
@@ -27,5 +28,3 @@ void watchdog_add_thread(void);
 
 /* For an ending: prints that line, and returns it without "bsbfs: ". */
 const char *watchdog_report(const char *cause);
-/* For an ending: replaces the process, which lets go of all its files and locks. */
-_Noreturn void watchdog_exec(const char *program, char *const *arguments, char *const *environment);

@@ -5,6 +5,7 @@
 #include "edit/objects.h"
 #include "edit/stored.h"
 #include "format/number.h"
+#include "view/directory.h"
 
 #include <linux/magic.h>
 #include <stdio.h>

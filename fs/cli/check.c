@@ -5,8 +5,8 @@
 #include "cli/progress.h"
 #include "cli/restart.h"
 #include "cli/signals.h"
-#include "format/json.h"
-#include "format/text.h"
+#include "format/printers/json.h"
+#include "format/printers/text.h"
 
 #include <stdio.h>
 #include <stdlib.h>
@@ -154,13 +154,11 @@ static int finish(const struct command *command, bsb_engine *engine, bool ok, in
     return status;
 }
 
-int command_check(const struct command *command)
+static int check(const struct command *command, struct restarts *restarts)
 {
     g_autoptr(cJSON) sizes = cJSON_CreateObject();
     struct display display = {progress_new(command->repair ? "repairing" : "checking"),
-                              command->json, .restarts = restarts_begin(command), sizes};
-    if (!display.restarts)
-        return command_fail(command, NULL);
+                              command->json, .restarts = restarts, sizes};
     bsb_check_options options = {sizeof options,
                                  command->repair,
                                  {on_finding, on_progress, &display},
@@ -181,6 +179,11 @@ int command_check(const struct command *command)
         puts("}");
     }
     return finish(command, engine, ok, ok && report->faults ? EXIT_FAILURE : EXIT_SUCCESS);
+}
+
+int command_check(const struct command *command)
+{
+    return restarts_supervise(command, check);
 }
 
 static intmax_t size_of(const char *path)

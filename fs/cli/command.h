@@ -7,7 +7,6 @@ enum { EXIT_USAGE = 2 };
 
 struct command {
     const char *network; /* as the user wrote it */
-    char **arguments;    /* all, as main got them */
     char **operands;     /* those after it, then NULL */
     bool append, update, replace, renumber, force, dry_run;
     bool repair, compress, json, foreground;

@@ -3,7 +3,8 @@
 #include "base/watchdog.h"
 #include "cli/command.h"
 #include "cli/progress.h"
-#include "format/text.h"
+#include "format/printers/json.h"
+#include "format/printers/text.h"
 
 #include <stdio.h>
 #include <unistd.h>

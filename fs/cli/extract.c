@@ -7,7 +7,7 @@
 #include "cli/progress.h"
 #include "cli/signals.h"
 #include "format/number.h"
-#include "format/text.h"
+#include "format/printers/text.h"
 #include "whole/ids.h"
 
 #include <fcntl.h>

@@ -32,6 +32,18 @@ int command_misused(const char *format, ...)
     return EXIT_USAGE;
 }
 
+/* For mount(8) and systemd, or about times of access, which the tree does not keep. */
+static bool means_nothing_here(const char *setting)
+{
+    static const char *const settings[] = {
+        "defaults", "auto",     "nofail",   "_netdev",     "user",     "users",    "owner",
+        "group",    "diratime", "relatime", "strictatime", "lazytime", "iversion", NULL};
+    return !*setting || g_strv_contains(settings, setting) ||
+           (g_str_has_prefix(setting, "no") && g_strv_contains(settings, setting + strlen("no"))) ||
+           !g_ascii_strncasecmp(setting, "x-", strlen("x-")) ||
+           g_str_has_prefix(setting, "comment=");
+}
+
 static bool take_setting(struct command *command, const char *setting)
 {
     const char *equals = strchr(setting, '=');
@@ -51,7 +63,7 @@ static bool take_setting(struct command *command, const char *setting)
         if (!g_ascii_string_to_unsigned(equals + 1, 10, 0, UINT_MAX, &number, NULL))
             return fail(EINVAL, "timeout_ms takes a number of milliseconds");
         command->timeout_ms = (unsigned)number;
-    } else if (*setting) {
+    } else if (!means_nothing_here(setting)) {
         g_ptr_array_add(command->fuse_options, g_strdup(setting));
     }
     return true;
@@ -174,8 +186,7 @@ static int run(struct command *command, int argc, char **argv)
 
 int main(int argc, char **argv)
 {
-    struct command command = {.arguments = argv,
-                              .timeout_ms = DEFAULT_TIMEOUT_MS,
+    struct command command = {.timeout_ms = DEFAULT_TIMEOUT_MS,
                               .staging = g_canonicalize_filename(g_get_tmp_dir(), NULL),
                               .fuse_options = g_ptr_array_new_with_free_func(g_free)};
     GPtrArray **lists[] = {&command.skipped, &command.boxes, &command.types, &command.drops,

@@ -1,7 +1,7 @@
 #include "cli/outcome.h"
 
 #include "edit/objects.h"
-#include "format/text.h"
+#include "format/printers/text.h"
 
 #include <stdio.h>
 #include <unistd.h>

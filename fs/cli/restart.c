@@ -2,51 +2,74 @@
 
 #include "base/hash.h"
 #include "base/watchdog.h"
+#include "cli/signals.h"
 
+#include <signal.h>
 #include <sys/mman.h>
+#include <sys/prctl.h>
+#include <sys/wait.h>
 #include <unistd.h>
-
-#define VARIABLE "BSBFS_RESTARTS_FD"
 
 /* A check takes many short steps, and may meet the same loop in each. */
 enum { STEP_SECONDS = 1 };
 
 static struct restarts *shared;
-static char **arguments, **environment;
 /* The hash of a path and of how often it was entered before, or 0 before the first. */
 static _Atomic uint64_t step;
 static GHashTable *entered;
 
-static void start_again(const char *cause)
+static void note_setback(const char *cause)
 {
     struct setback *setback = &shared->setbacks[shared->count++];
     setback->step = step;
     g_strlcat(setback->cause, "that the HDF5 library ", sizeof setback->cause);
     g_strlcat(setback->cause, cause, sizeof setback->cause);
     g_strlcat(setback->cause, " on it or on a part of it", sizeof setback->cause);
-    watchdog_exec("/proc/self/exe", arguments, environment);
+    _exit(EXIT_FAILURE);
 }
 
-struct restarts *restarts_begin(const struct command *command)
+/* A parent that is killed takes its child along. That is safe, as it only reads. */
+static void begin_child(const struct command *command, pid_t parent)
 {
-    const char *inherited = g_getenv(VARIABLE);
-    int fd = inherited ? (int)g_ascii_strtoll(inherited, NULL, 10) : memfd_create("restarts", 0);
-    shared = inherited || ftruncate(fd, sizeof *shared) == 0
-                 ? mmap(NULL, sizeof *shared, PROT_READ | PROT_WRITE, MAP_SHARED, fd, 0)
-                 : MAP_FAILED;
-    if (shared == MAP_FAILED) {
-        (void)fail_errno("cannot get shared memory");
-        return NULL;
-    }
-    g_autofree char *number = g_strdup_printf("%d", fd);
-    arguments = command->arguments;
-    environment = g_environ_setenv(g_get_environ(), VARIABLE, number, true);
+    prctl(PR_SET_PDEATHSIG, SIGKILL);
+    if (getppid() != parent)
+        _exit(EXIT_FAILURE);
+    watchdog_start(command->network);
+    if (shared->count < MAX_RESTARTS)
+        watchdog_set_ending(note_setback);
+}
+
+int restarts_supervise(const struct command *command, supervised_fn *run)
+{
+    shared = mmap(NULL, sizeof *shared, PROT_READ | PROT_WRITE, MAP_SHARED | MAP_ANONYMOUS, -1, 0);
+    if (shared == MAP_FAILED && !fail_errno("cannot get shared memory"))
+        return command_fail(command, NULL);
     entered = g_hash_table_new(NULL, NULL);
     watchdog_set_seconds(STEP_SECONDS);
     /* A repair that is cut short is rolled back, and must not be tried around the damage. */
-    if (!command->repair && shared->count < MAX_RESTARTS)
-        watchdog_set_ending(start_again);
-    return shared;
+    if (command->repair)
+        return run(command, shared);
+    signal(SIGCHLD, SIG_DFL);
+    pid_t parent = getpid();
+    int status;
+    unsigned setbacks;
+    do {
+        setbacks = shared->count;
+        pid_t child = fork();
+        if (child == 0) {
+            begin_child(command, parent);
+            return run(command, shared);
+        }
+        if (child < 0 || !signals_await(child, &status)) {
+            (void)fail_errno("cannot start a process");
+            return command_fail(command, NULL);
+        }
+    } while (shared->count > setbacks);
+    if (WIFSIGNALED(status)) {
+        signal(WTERMSIG(status), SIG_DFL);
+        raise(WTERMSIG(status));
+    }
+    return WIFEXITED(status) ? WEXITSTATUS(status) : EXIT_FAILURE;
 }
 
 const char *restarts_enter(const char *path, void *user)

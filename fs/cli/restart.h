@@ -1,6 +1,5 @@
-/* How `bsbfs check` outlives the HDF5 library. When the watchdog barks, the program starts itself
- * again in the same process, and leaves out the step at which that happened. What one run must tell
- * the next lies in a nameless file that both map. */
+/* How `bsbfs check` outlives the HDF5 library. It runs in a child. When the watchdog ends that,
+ * another is started, which leaves out the step at which it happened. */
 #pragma once
 
 #include "cli/command.h"
@@ -17,8 +16,10 @@ struct restarts {
     } setbacks[MAX_RESTARTS];
 };
 
-/* Sets the watchdog's ending, and gives what earlier runs have left. NULL on failure. */
-struct restarts *restarts_begin(const struct command *command);
+typedef int supervised_fn(const struct command *command, struct restarts *restarts);
+
+/* Gives the exit status of the last run, or ends by its signal. All runs share `restarts`. */
+int restarts_supervise(const struct command *command, supervised_fn *run);
 
 /* As bsb_check_options' `enter`. */
 const char *restarts_enter(const char *path, void *user);

@@ -1,7 +1,8 @@
 /* cells.csv: what is checked of each row as it arrives. cells_plan.c and cells_store.c do the rest.
  */
 #include "edit/cells_plan.h"
-#include "format/json.h"
+#include "edit/config.h"
+#include "format/json_value.h"
 
 #include <math.h>
 
@@ -24,7 +25,7 @@ static bool find_chunk_size(struct import *import, struct scope *scope)
         cJSON_GetObjectItemCaseSensitive(config, "network"), "chunk_size");
     for (int k = 0; config && k < 3; k++) {
         const cJSON *side = cJSON_IsArray(size) ? cJSON_GetArrayItem(size, k) : size;
-        import->chunk_size[k] = size ? cJSON_GetNumberValue(side) : DEFAULT_CHUNK_SIZE;
+        import->chunk_size[k] = size ? json_number(side) : DEFAULT_CHUNK_SIZE;
         if (!(import->chunk_size[k] > 0))
             return fail(EINVAL, "network.chunk_size in the configuration is not a size");
     }

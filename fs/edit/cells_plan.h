@@ -2,7 +2,7 @@
 #pragma once
 
 #include "edit/importer.h"
-#include "format/text.h"
+#include "format/printers/text.h"
 
 /* The cells of one chunk that are written, each with its row or without. */
 struct group {

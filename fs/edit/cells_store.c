@@ -1,6 +1,6 @@
 /* Stores the rows of a cells.csv, a chunk at a time. */
 #include "edit/cells_plan.h"
-#include "format/csv.h"
+#include "format/printers/csv.h"
 
 #include <inttypes.h>
 #include <math.h>

@@ -1,6 +1,8 @@
 /* config.json. */
+#include "edit/config.h"
+
 #include "edit/importer.h"
-#include "format/json.h"
+#include "format/readers/json.h"
 #include "view/content.h"
 
 static const char *without_mark(const GString *text)
@@ -85,6 +87,6 @@ bool config_peek(struct scope *scope, cJSON **config)
 {
     g_autofree char *text = NULL;
     bool ok = config_read(scope, &text);
-    *config = ok && text ? json_peek(text) : NULL;
+    *config = ok && text ? json_read(text) : NULL;
     return ok;
 }

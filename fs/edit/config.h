@@ -1,10 +1,10 @@
 /* The active configuration. Both functions give NULL if there is none. */
 #pragma once
 
-#include "format/json.h"
+#include "format/json_value.h"
 #include "view/view.h"
 
 /* Its text, for g_free. */
 bool config_read(struct scope *scope, char **text);
-/* As json_peek gives it. */
+/* As json_read gives it. */
 bool config_peek(struct scope *scope, cJSON **config);

@@ -3,6 +3,7 @@
 #include "edit/copy_in.h"
 
 #include "edit/importer.h"
+#include "format/readers/json.h"
 
 #include <fcntl.h>
 #include <sys/stat.h>
@@ -39,7 +40,7 @@ static char *read_text(const char *path)
 cJSON *copy_in_read_json(const char *path)
 {
     g_autofree char *text = read_text(path);
-    g_autoptr(cJSON) json = text ? json_peek(text) : NULL;
+    g_autoptr(cJSON) json = text ? json_read(text) : NULL;
     return text && (cJSON_IsObject(json) || fail(EINVAL, "%s is not a JSON object", path))
                ? g_steal_pointer(&json)
                : NULL;
@@ -104,11 +105,11 @@ static bool check_cell_count(struct scope *scope, const cJSON *info, const char 
     const cJSON *then = cJSON_GetObjectItemCaseSensitive(info, key);
     uint64_t now;
     return ASK(scope, bsb_placement_count, &(bsb_cells){.type = type_at(info, end)}, &now) &&
-           (!cJSON_IsNumber(then) || then->valuedouble == (double)now ||
+           (!cJSON_IsRaw(then) || json_number(then) == (double)now ||
             fail(EINVAL,
                  "the set was made for %.0f cells of '%s', and this network has %ju; if its ids "
                  "still mean the same cells, remove %s from info.json",
-                 then->valuedouble, type_at(info, end), (uintmax_t)now, key));
+                 json_number(then), type_at(info, end), (uintmax_t)now, key));
 }
 
 static bool require_set(struct import *import, struct scope *scope, void *info)

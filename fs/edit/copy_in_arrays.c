@@ -3,7 +3,7 @@
  * not tell, the two must agree. */
 #include "edit/copy_in.h"
 #include "edit/importer.h"
-#include "format/npy.h"
+#include "format/readers/npy.h"
 
 #include <math.h>
 #include <stdio.h>

@@ -2,7 +2,8 @@
  * Its cells.csv then edits it in place, and gives it the morphologies and the labels. */
 #include "edit/copy_in.h"
 #include "edit/importer.h"
-#include "format/npy.h"
+#include "format/json_value.h"
+#include "format/readers/npy.h"
 
 #include <inttypes.h>
 #include <math.h>
@@ -160,7 +161,7 @@ static bool read_info(struct placed *placed, const char *directory)
     placed->info = copy_in_read_json(path);
     const cJSON *size = cJSON_GetObjectItemCaseSensitive(placed->info, "chunk_size");
     for (int k = 0; cJSON_IsArray(size) && k < 3; k++)
-        placed->chunk_size[k] = cJSON_GetNumberValue(cJSON_GetArrayItem(size, k));
+        placed->chunk_size[k] = json_number(cJSON_GetArrayItem(size, k));
     /* A key that is shown under an alias would come back with that for its name. */
     for (const cJSON *key = listed_keys(placed); key; key = key->next)
         if (cJSON_IsString(key) &&
@@ -265,7 +266,7 @@ static bool store_chunk(const struct placed *placed, struct import *import, stru
     g_autoptr(GPtrArray) memory = g_ptr_array_new_with_free_func(g_free);
     g_autofree bsb_additional *additional = g_new(bsb_additional, placed->arrays->len);
     bool has_entities =
-        cJSON_GetNumberValue(cJSON_GetObjectItemCaseSensitive(placed->info, "entities")) != 0;
+        json_number(cJSON_GetObjectItemCaseSensitive(placed->info, "entities")) != 0;
     bsb_batch batch = {chunk->id, .additional = additional};
     memcpy(batch.chunk_size, import->chunk_size, sizeof batch.chunk_size);
     for (unsigned i = 0; i < placed->arrays->len; i++) {

@@ -22,13 +22,18 @@ static void span_clear(struct span *span)
 
 #define SPAN(name) __attribute__((cleanup(span_clear))) struct span name = {0}
 
+static void span_narrow(struct span *span, const char *prefix)
+{
+    for (size_t i = 0; span->all && i < span->all->count; i++)
+        if (g_str_has_prefix(span->all->names[i], prefix) && !span->count++)
+            span->ids = &span->all->names[i];
+}
+
 static bool span_list(struct scope *scope, const char *prefix, struct span *span)
 {
     if (!ASK(scope, bsb_file_list, &span->all))
         return false;
-    for (size_t i = 0; i < span->all->count; i++)
-        if (g_str_has_prefix(span->all->names[i], prefix) && !span->count++)
-            span->ids = &span->all->names[i];
+    span_narrow(span, prefix);
     return true;
 }
 
@@ -38,9 +43,12 @@ static bool check_room(struct scope *scope, const char *id)
     g_autofree char *file = g_strndup(id, strlen(id) - strlen(FOLDER_MARK));
     bool is_file;
     SPAN(taken);
-    if (!check_length(id) || !ASK(scope, bsb_file_has, file, &is_file) ||
-        !span_list(scope, id, &taken))
+    if (!check_length(id) || !ASK(scope, bsb_file_has, file, &is_file))
         return false;
+    /* The group's names will do, where a list of the ids would open each file. */
+    if (!ASK(scope, bsb_object_list, "/files", &taken.all) && !failed_with(ENOENT))
+        return false;
+    span_narrow(&taken, id);
     if (is_file)
         return fail(ENOTDIR, "a file has the name of the folder");
     return !taken.count ||

@@ -1,7 +1,7 @@
+#include "edit/import.h"
+
 #include "edit/importer.h"
 #include "edit/objects.h"
-
-#include <math.h>
 
 static const struct importer *importer_of(const struct node *node)
 {
@@ -94,13 +94,6 @@ bool import_is_mid_line(const struct import *import)
     return lines_are_open(import->lines) || is_in_quotes(import);
 }
 
-const char *import_text(const struct import *import, const double *row, size_t column)
-{
-    return isnan(row[column])
-               ? NULL
-               : sheet_column(import->sheet, column)->texts->pdata[(size_t)row[column]];
-}
-
 /* ---- Its life ---- */
 
 static bool begin_write(struct import *import, struct scope *scope)
@@ -152,15 +145,6 @@ void import_free(struct import *import)
 }
 
 /* ---- Storing ---- */
-
-bool import_back_up(struct import *import)
-{
-    if (!import->options.may_go_on || import->backup_fd >= 0)
-        return true;
-    g_autoptr(Content) content = content_get(import->view, import->node);
-    return content && (import->backup_fd = io_stage(import->view->staging)) >= 0 &&
-           content_stream(content, io_sink, &import->backup_fd);
-}
 
 static bool restore(const struct import *import, struct scope *scope)
 {

@@ -1,12 +1,13 @@
 /* What import.c shares with the importer of each kind of file. */
 #pragma once
 
-#include "edit/config.h"
-#include "edit/import.h"
+#include "edit/import_options.h"
+#include "edit/inherited.h"
 #include "edit/source_ids.h"
 #include "edit/spool.h"
-#include "format/columns.h"
-#include "format/swc.h"
+#include "format/readers/sheet.h"
+#include "format/readers/swc.h"
+#include "view/content.h"
 
 /* Where an appended row went: a cell, or the two ends of a connection. */
 struct receipt {

@@ -1,5 +1,7 @@
 /* A morphology's meta.json and meta.stored. */
 #include "edit/importer.h"
+#include "format/printers/json.h"
+#include "format/readers/json.h"
 
 /* Strict JSON has no NaN and does not mark arrays. So where the text has a value as meta.json shows
  * it, the stored one stays. */

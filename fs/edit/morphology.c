@@ -1,5 +1,6 @@
 /* NAME.swc and points.csv. */
 #include "edit/importer.h"
+#include "format/printers/swc.h"
 
 #include <math.h>
 

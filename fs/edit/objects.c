@@ -1,9 +1,9 @@
 #include "edit/objects.h"
 
+#include "edit/config.h"
 #include "edit/folders.h"
-#include "edit/importer.h"
 #include "edit/stored.h"
-#include "format/json.h"
+#include "format/json_value.h"
 
 static bool is_configured(const cJSON *config, const char *type)
 {

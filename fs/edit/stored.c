@@ -2,7 +2,8 @@
 #include "edit/stored.h"
 
 #include "edit/folders.h"
-#include "format/json.h"
+#include "format/printers/json.h"
+#include "format/readers/json.h"
 
 enum { PIECE_BYTES = 1 << 16 };
 
@@ -25,7 +26,7 @@ static bool find_stored(struct scope *scope, const struct node *node,
 
 static bool has_own_meta(const struct inherited_metadata *file)
 {
-    g_autoptr(cJSON) meta = json_peek(file->meta);
+    g_autoptr(cJSON) meta = json_read(file->meta);
     for (const cJSON *item = meta ? meta->child : NULL; item; item = item->next)
         if (!same(item->string, "mtime") && !same(item->string, "content_sha256"))
             return true;

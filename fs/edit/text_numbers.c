@@ -1,5 +1,5 @@
 #include "edit/importer.h"
-#include "format/csv.h"
+#include "format/printers/csv.h"
 
 void text_numbers_init(struct text_numbers *numbers)
 {

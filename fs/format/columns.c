@@ -1,7 +1,5 @@
 #include "format/columns.h"
 
-#include "format/csv.h"
-
 const struct layout cell_columns = {
     (const struct column_spec[]){
         {"id", .type = FIELD_INTEGER},
@@ -60,13 +58,26 @@ char *columns_heading(const struct layout *layout, const char *key)
     return g_strconcat(needs_prefix(layout, key) ? layout->key_prefix : "", key, NULL);
 }
 
-void columns_put_header(GString *out, const struct layout *layout, bsb_names keys)
+bool heading_names(const char *heading, const char *column)
 {
-    for (const struct column_spec *column = layout->columns; column->name; column++)
-        csv_put_text(out, column->name, ',');
-    for (size_t i = 0; i < keys.count; i++) {
-        g_autofree char *heading = columns_heading(layout, keys.names[i]);
-        csv_put_text(out, heading, ',');
-    }
-    out->str[out->len - 1] = '\n';
+    for (; *heading && *column; heading++, column++)
+        if (*column == '_' ? !strchr("_ -.", *heading) : g_ascii_tolower(*heading) != *column)
+            return false;
+    return *heading == *column;
+}
+
+bool csv_is_unnamed(const char *heading)
+{
+    return !*heading || same(heading, "#") || g_str_has_prefix(heading, "Unnamed: ") ||
+           same(heading, "...1");
+}
+
+bool csv_needs_guard(char first)
+{
+    return first && strchr("=+-@'\t\r", first);
+}
+
+const char *csv_unguard(const char *field)
+{
+    return field + (field[0] == '\'' && csv_needs_guard(field[1]));
 }

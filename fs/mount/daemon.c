@@ -113,7 +113,9 @@ static void end_for_damage(const char *cause)
     char *line = (char *)watchdog_report(cause);
     char *directory = umount2(served->directory, MNT_DETACH) == 0 ? "" : (char *)served->directory;
     char *loss = served->writable ? "what open files had not yet stored is lost" : "";
-    watchdog_exec("/bin/sh", (char *[]){"sh", "-c", script, directory, line, loss, NULL}, environ);
+    /* This lets go of all files and locks. */
+    execve("/bin/sh", (char *[]){"sh", "-c", script, directory, line, loss, NULL}, environ);
+    _exit(EXIT_FAILURE);
 }
 
 /* Requests come with large buffers, whose pages would otherwise be new each time. */

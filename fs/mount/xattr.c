@@ -1,6 +1,6 @@
 /* A stored file's metadata and encoding, as extended attributes. */
 #include "edit/stored.h"
-#include "format/json.h"
+#include "format/printers/json.h"
 #include "mount/file.h"
 #include "mount/staging.h"
 

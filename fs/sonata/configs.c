@@ -1,5 +1,6 @@
 /* circuit_config.json names all of the network. simulation_config.json names what BSB gives NEST.
  */
+#include "format/printers/json.h"
 #include "sonata/circuit.h"
 #include "sonata/simulation.h"
 #include "sonata/tree.h"

@@ -1,7 +1,7 @@
 /* node_sets.json: TYPE, TYPE/LABEL, and LABEL for the cells of all types that have it. Labelled
  * cells are listed by id, which every reader understands. That takes one pass over the labels. */
-#include "format/csv.h"
-#include "format/json.h"
+#include "format/printers/csv.h"
+#include "format/printers/json.h"
 #include "sonata/circuit.h"
 #include "sonata/tree.h"
 

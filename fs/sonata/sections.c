@@ -10,8 +10,8 @@
  * 5. Coordinates are single precision. */
 #include "sonata/sections.h"
 
-#include "format/csv.h"
-#include "format/swc.h"
+#include "format/morphology.h"
+#include "format/printers/csv.h"
 #include "sonata/tree.h"
 
 #include <math.h>

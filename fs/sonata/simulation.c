@@ -1,6 +1,7 @@
 #include "sonata/simulation.h"
 
 #include "format/number.h"
+#include "format/readers/json.h"
 #include "sonata/memo.h"
 
 #include <math.h>
@@ -44,7 +45,7 @@ static bool parse(struct scope *scope, const void *question, struct memo *memo)
             memo->value = cJSON_CreateString(failure_current()->message);
         return failed_on_damage() || failed_with(ENOENT);
     }
-    g_autoptr(cJSON) config = text ? json_exact(text) : NULL;
+    g_autoptr(cJSON) config = text ? json_read(text) : NULL;
     if (!config)
         return (memo->value = cJSON_CreateString(text ? "it is not JSON" : "it is too large"));
     const cJSON *simulation = members(config, "simulations");

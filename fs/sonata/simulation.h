@@ -5,7 +5,7 @@
  * missing, and run another network than BSB's. */
 #pragma once
 
-#include "format/json.h"
+#include "format/json_value.h"
 #include "view/view.h"
 
 enum model_state {

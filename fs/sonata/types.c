@@ -1,6 +1,7 @@
 /* The files that give a simulator its models: the type tables, and the parameters that they name. A
  * table has one row, and no column for what is not known. */
-#include "format/csv.h"
+#include "format/printers/csv.h"
+#include "format/printers/json.h"
 #include "sonata/circuit.h"
 #include "sonata/simulation.h"
 #include "sonata/tree.h"

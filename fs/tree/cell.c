@@ -2,10 +2,10 @@
 #include "tree/cell.h"
 
 #include "format/columns.h"
-#include "format/json.h"
-#include "format/plot.h"
-#include "format/swc.h"
-#include "format/text.h"
+#include "format/pictures/plot.h"
+#include "format/printers/json.h"
+#include "format/printers/swc.h"
+#include "format/printers/text.h"
 #include "tree/cells.h"
 #include "tree/morphologies.h"
 

@@ -1,5 +1,5 @@
 /* inputs.csv, outputs.csv and partners.csv of one cell. */
-#include "format/csv.h"
+#include "format/printers/csv.h"
 #include "tree/cell.h"
 
 #include <math.h>

@@ -5,7 +5,7 @@
 #include "base/hash.h"
 #include "base/interrupt.h"
 #include "format/columns.h"
-#include "format/csv.h"
+#include "format/printers/csv.h"
 #include "sonata/memo.h"
 #include "tree/key_values.h"
 

@@ -1,7 +1,7 @@
 /* The figures of the summary, from one pass over the network. */
 #pragma once
 
-#include "format/plot.h"
+#include "format/pictures/plot.h"
 #include "view/generator.h"
 
 /* In the order of the CSV files' columns. */

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "format/json.h"
+#include "format/printers/json.h"
 
 #include <math.h>
 

@@ -1,6 +1,6 @@
 /* The three sorts of chunks.csv, and the folders in chunks/, out/ and inc/. Those hold their set's
  * rows again, so they are found by name and never listed. */
-#include "format/csv.h"
+#include "format/printers/csv.h"
 #include "view/generator.h"
 
 /* The first four fields of a row. */

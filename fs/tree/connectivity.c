@@ -1,9 +1,10 @@
 /* connectivity/. The rows of connections.csv are loaded as all the pre ends, then all the post
  * ends. */
 #include "format/columns.h"
-#include "format/json.h"
-#include "format/npy.h"
 #include "format/number.h"
+#include "format/printers/csv.h"
+#include "format/printers/json.h"
+#include "format/printers/npy.h"
 #include "view/generator.h"
 
 enum { ROWS_AT_ONCE = 64 };

@@ -1,5 +1,5 @@
 /* A placement set's plot.svg. It takes two passes over the positions, and keeps none of them. */
-#include "format/plot.h"
+#include "format/pictures/plot.h"
 #include "view/generator.h"
 
 typedef void position_fn(struct density *density, const double xyz[3]);

@@ -1,5 +1,5 @@
 /* .bsbfs/hdf5: the file as it is. */
-#include "format/npy.h"
+#include "format/printers/npy.h"
 #include "view/generator.h"
 
 /* The rows that list_hdf5 chooses from, in the table's order. */

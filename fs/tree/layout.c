@@ -1,5 +1,5 @@
 /* .bsbfs/layout.csv: a row for every dataset. */
-#include "format/csv.h"
+#include "format/printers/csv.h"
 #include "view/generator.h"
 
 #include <inttypes.h>

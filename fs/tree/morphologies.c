@@ -2,11 +2,12 @@
 #include "tree/morphologies.h"
 
 #include "format/columns.h"
-#include "format/csv.h"
-#include "format/json.h"
-#include "format/npy.h"
-#include "format/plot.h"
-#include "format/swc.h"
+#include "format/pictures/plot.h"
+#include "format/printers/csv.h"
+#include "format/printers/json.h"
+#include "format/printers/npy.h"
+#include "format/printers/swc.h"
+#include "format/readers/json.h"
 #include "tree/key_values.h"
 
 bool list_morphologies(struct scope *scope, const struct node *directory, const struct row *row,

@@ -1,5 +1,5 @@
 /* The files about the whole network, and about the daemon. */
-#include "format/json.h"
+#include "format/printers/json.h"
 #include "tree/chunk_size.h"
 #include "view/generator.h"
 

@@ -1,7 +1,7 @@
 /* cells.parquet and connections.parquet. To the view, each page is one row of an extent. */
-#include "format/parquet.h"
+#include "format/printers/parquet.h"
 #include "format/columns.h"
-#include "format/csv.h"
+#include "format/printers/csv.h"
 #include "tree/cells.h"
 
 #include <inttypes.h>

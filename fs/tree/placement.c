@@ -1,6 +1,6 @@
 /* placement/, except cells.csv and the plot. */
-#include "format/json.h"
-#include "format/npy.h"
+#include "format/printers/json.h"
+#include "format/printers/npy.h"
 #include "tree/chunk_size.h"
 #include "view/generator.h"
 

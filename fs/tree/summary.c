@@ -1,9 +1,9 @@
 /* summary/: the census as CSV, as JSON, as text and as a picture. */
 #include "tree/summary.h"
 
-#include "format/csv.h"
-#include "format/json.h"
-#include "format/text.h"
+#include "format/printers/csv.h"
+#include "format/printers/json.h"
+#include "format/printers/text.h"
 #include "tree/census.h"
 #include "view/content.h"
 

@@ -1,5 +1,5 @@
 /* pre_xyz.npy and post_xyz.npy: where the ends of a set's connections lie. */
-#include "format/npy.h"
+#include "format/printers/npy.h"
 #include "view/generator.h"
 
 #include <math.h>

@@ -1,5 +1,6 @@
 /* 1. A content's source never changes once it is sized, so readers share it without a lock.
  * 2. Rows are loaded only at a generation at which the digest was seen to hold. */
+#include "view/content.h"
 #include "base/hash.h"
 #include "base/interrupt.h"
 #include "view/extent.h"

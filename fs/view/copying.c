@@ -1,5 +1,6 @@
 /* A whole file into a regular one. Where it has many columns of the same rows, each batch of rows
  * is loaded once, and its columns are written to their places. */
+#include "view/content.h"
 #include "view/extent.h"
 
 /* A batch is still in the processor's cache when it is written. A thread takes several in a row, as

@@ -5,7 +5,7 @@
 
 #include <inttypes.h>
 
-enum { ENTRY_BYTES = 200 };
+enum { ENTRY_BYTES = 200, MAX_LINKS = 40 };
 
 /* Immutable once it is built, and counted. */
 struct listing {
@@ -276,4 +276,40 @@ char *directory_path_of(struct view *view, const char *start, const char *const 
         g_string_append_printf(path, "/%s", name);
     }
     return g_string_free(path, false);
+}
+
+/* ---- By path ---- */
+
+/* `trail` holds the nodes from the root to where the walk stands. */
+static bool walk(struct view *view, GPtrArray *trail, const char *path, bool follow,
+                 unsigned *links)
+{
+    g_auto(GStrv) names = g_strsplit(path, "/", 0);
+    for (char **name = names; *name; name++) {
+        if (same(*name, "..") && trail->len > 1)
+            g_ptr_array_set_size(trail, (int)trail->len - 1);
+        if (!**name || same(*name, ".") || same(*name, ".."))
+            continue;
+        g_autoptr(Node) node = directory_lookup(view, trail->pdata[trail->len - 1], *name);
+        if (!node)
+            return false;
+        if (!node->row->target || !(follow || name[1])) {
+            g_ptr_array_add(trail, g_steal_pointer(&node));
+            continue;
+        }
+        if (++*links > MAX_LINKS)
+            return fail(ELOOP, "too many levels of links");
+        g_autofree char *target = node_target(view, node);
+        if (!target || !walk(view, trail, target, true, links))
+            return false;
+    }
+    return true;
+}
+
+struct node *node_resolve(struct view *view, const char *path, bool follow)
+{
+    g_autoptr(GPtrArray) trail = g_ptr_array_new_with_free_func((GDestroyNotify)node_unref);
+    unsigned links = 0;
+    g_ptr_array_add(trail, node_root());
+    return walk(view, trail, path, follow, &links) ? node_ref(trail->pdata[trail->len - 1]) : NULL;
 }

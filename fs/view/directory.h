@@ -7,14 +7,8 @@
 /* Fails with ENOENT if there is none. */
 struct node *directory_lookup(struct view *view, const struct node *directory, const char *name);
 
-struct entry {
-    const struct row *row;
-    char *name;
-    char *stored;
-    bool is_alias;
-};
-
-struct node *node_of_entry(const struct node *directory, const struct entry *entry);
+/* Follows links, but the last one only if asked to. Fails with ENOENT if there is none. */
+struct node *node_resolve(struct view *view, const char *path, bool follow);
 
 /* Over the names as they were when it was opened. */
 struct cursor;

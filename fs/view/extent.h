@@ -1,7 +1,7 @@
 /* What the parts of the view share about the pieces of a content. */
 #pragma once
 
-#include "view/content.h"
+#include "view/generator.h"
 
 /* Rows that are loaded and printed together. */
 struct segment {
@@ -18,20 +18,13 @@ struct extent {
     struct segment *segments; /* of rows that are printed */
 };
 
+#define extents_of(content) ((struct extent *)(content)->source.extents->data)
+#define extents_end(content) (extents_of(content) + (content)->source.extents->len)
+
 /* NOLINTBEGIN(bugprone-macro-parentheses): a declaration cannot take them */
 #define extents_each(extent, content)                                                              \
     for (struct extent *extent = extents_of(content); (extent) != extents_end(content); (extent)++)
 /* NOLINTEND(bugprone-macro-parentheses) */
-
-static inline struct extent *extents_of(const struct content *content)
-{
-    return (struct extent *)content->source.extents->data;
-}
-
-static inline struct extent *extents_end(const struct content *content)
-{
-    return extents_of(content) + content->source.extents->len;
-}
 
 /* Rows count from the extent's first. */
 bool extent_load(struct content *content, const struct extent *extent, uint64_t first, size_t count,

@@ -1,6 +1,6 @@
 #include "view/folder.h"
 
-#include "format/json.h"
+#include "format/readers/json.h"
 
 bool folder_find(struct scope *scope, const char *id, bool *found, int *mode)
 {
@@ -11,7 +11,7 @@ bool folder_find(struct scope *scope, const char *id, bool *found, int *mode)
     /* What a damaged folder holds shows beside it, under longer names. */
     if (!ASK(scope, bsb_file_describe, id, &info))
         return failed_with(ENOENT) || failed_on_damage();
-    g_autoptr(cJSON) meta = json_peek(info->meta);
+    g_autoptr(cJSON) meta = json_read(info->meta);
     *found = !info->size && cJSON_IsTrue(cJSON_GetObjectItemCaseSensitive(meta, FOLDER_KEY));
     if (mode)
         *mode = info->mode;

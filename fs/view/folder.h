@@ -11,14 +11,7 @@
 
 #include "view/node.h"
 
-#define FOLDER_MARK "|"
 #define FOLDER_KEY "is_folder"
-
-/* What the ids in a folder, or in files/ itself, begin with. */
-static inline const char *folder_prefix(const struct node *directory)
-{
-    return directory->object ? directory->object : "";
-}
 
 /* Whether the id is a folder's. `mode` may be NULL, and gets -1 if the folder has none. */
 bool folder_find(struct scope *scope, const char *id, bool *found, int *mode);

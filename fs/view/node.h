@@ -83,8 +83,15 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(Node, node_unref)
 
 char *node_child_path(const struct node *directory, const char *name);
 
-/* Follows links, but the last one only if asked to. Fails with ENOENT if there is none. */
-struct node *node_resolve(struct view *view, const char *path, bool follow);
+/* A name in a directory. */
+struct entry {
+    const struct row *row;
+    char *name;
+    char *stored;
+    bool is_alias;
+};
+
+struct node *node_of_entry(const struct node *directory, const struct entry *entry);
 
 /* The node that making `name` would give, or NULL with EPERM. It need not exist. */
 struct node *node_to_be(const struct node *directory, const char *name, bool is_directory);
@@ -112,6 +119,15 @@ static inline enum role node_role(const struct node *node)
 static inline bool node_is_generated(const struct node *node)
 {
     return node_role(node) != ROLE_STORED_FILE;
+}
+
+/* See folder.h. */
+#define FOLDER_MARK "|"
+
+/* What the ids in a folder, or in files/ itself, begin with. */
+static inline const char *folder_prefix(const struct node *directory)
+{
+    return directory->object ? directory->object : "";
 }
 
 /* The type bits of st_mode. */

@@ -1,5 +1,6 @@
 /* Any range of a content's bytes, or all of them in order. */
 #include "base/hash.h"
+#include "view/content.h"
 #include "view/extent.h"
 
 #include <inttypes.h>

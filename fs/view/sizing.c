@@ -1,5 +1,6 @@
 /* The one pass that finds the size of a text, and the checkpoints from which any part is read. */
 #include "base/interrupt.h"
+#include "view/content.h"
 #include "view/extent.h"
 
 enum { SEGMENTS_PER_THREAD = 3, SEGMENTS_PER_SCOPE = 8, MAX_THREADS = 4 };

@@ -1,5 +1,7 @@
 #include "whole/diff.h"
 
+#include "format/printers/json.h"
+
 static const char *const side_names[] = {"a", "b"};
 
 cJSON *difference_new(const struct diff *diff, const char *what)

@@ -2,7 +2,7 @@
  * difference. */
 #pragma once
 
-#include "format/json.h"
+#include "format/json_value.h"
 #include "view/view.h"
 
 enum side { SIDE_A, SIDE_B, SIDES };

@@ -6,6 +6,7 @@
  * further: that waits for the next window. */
 #include "base/hash.h"
 #include "format/columns.h"
+#include "format/printers/json.h"
 #include "view/node.h"
 #include "whole/diff.h"
 

@@ -1,6 +1,8 @@
 /* Stored files, and the configuration and other JSON by key. */
 #include "base/hash.h"
 #include "edit/config.h"
+#include "format/printers/json.h"
+#include "format/readers/json.h"
 #include "whole/diff.h"
 
 enum { STEP_BYTES = 1 << 20 };
@@ -50,8 +52,8 @@ static void diff_values(struct diff *diff, GString *key, const cJSON *a, const c
 bool diff_json(struct diff *diff, const char *prefix, const char *a, const char *b,
                const char *const *ignored)
 {
-    g_autoptr(cJSON) first = json_exact(a);
-    g_autoptr(cJSON) second = json_exact(b);
+    g_autoptr(cJSON) first = json_read(a);
+    g_autoptr(cJSON) second = json_read(b);
     g_autoptr(GString) key = g_string_new(prefix);
     if (!first || !second)
         return fail(EIO, "%s of %s is not JSON", diff->path, first ? "B" : "A");

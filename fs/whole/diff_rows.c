@@ -1,6 +1,7 @@
 /* Cells and the points of morphologies: tables that are compared row by row, as far as both go. */
-#include "format/csv.h"
-#include "format/swc.h"
+#include "format/morphology.h"
+#include "format/printers/csv.h"
+#include "format/printers/json.h"
 #include "whole/diff.h"
 
 #include <math.h>

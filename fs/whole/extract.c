@@ -6,7 +6,8 @@
 #include "edit/source_ids.h"
 #include "view/node.h"
 
-#include "format/json.h"
+#include "format/printers/json.h"
+#include "format/readers/json.h"
 
 enum { STEP_ROWS = 1 << 14 };
 
@@ -191,8 +192,8 @@ static bool copy_config(struct job *job, const char *id, const bsb_file_info *in
     g_autofree char *text = allocate(info->size + 1, 1);
     if (!text || !ASK(job->source, bsb_file_read, id, 0, info->size, text))
         return false;
-    g_autoptr(cJSON) config = json_exact(text);
-    g_autoptr(cJSON) meta = json_exact(info->meta);
+    g_autoptr(cJSON) config = json_read(text);
+    g_autoptr(cJSON) meta = json_read(info->meta);
     if (!cJSON_IsObject(config) || !cJSON_IsObject(meta))
         return fail(EINVAL, "the configuration of the source is not a JSON object");
     name_target(config, job->path);

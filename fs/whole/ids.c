@@ -3,6 +3,7 @@
 #include "base/io.h"
 #include "format/columns.h"
 #include "format/number.h"
+#include "format/readers/sheet.h"
 #include "tree/cells.h"
 
 #include <inttypes.h>

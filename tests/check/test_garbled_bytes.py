@@ -77,6 +77,24 @@ def test_other_commands_point_to_check_and_change_nothing(network, command):
     bsbfs("check", network)
 
 
+@pytest.mark.parametrize("command", ["check", "info"])
+def test_a_crash_of_our_own_is_not_called_damage(network, command):
+    env = {"LD_PRELOAD": str(BUILD / "tests/check/preload_own_crash.so")}
+    assert bsbfs(command, network, env=env, status=-signal.SIGSEGV).stderr == ""
+
+
+@pytest.mark.parametrize("is_busy", [False, True])
+def test_a_daemon_that_is_aborted_does_not_blame_the_file(mount, network, is_busy):
+    mounted = mount(network, env={**failing("loop"), "HDF5_SAYS_SO": "1"})
+    path = f".{VICTIM}/info.json" if is_busy else "chunks.csv"
+    with subprocess.Popen(["cat", mounted / path], stdout=subprocess.PIPE, stderr=subprocess.PIPE):
+        wait_until(lambda: not is_busy or "looping" in mounted.complaints.read_text())
+        mounted.process.send_signal(signal.SIGABRT)
+        assert mounted.process.wait(30) == -signal.SIGABRT
+    mounted.kill()
+    assert "damaged" not in mounted.complaints.read_text()
+
+
 def assert_left_nothing(mounted):
     assert mounted.process.wait(60) == 1
     mounted.ended = True

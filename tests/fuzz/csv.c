@@ -1,8 +1,9 @@
 /* A sheet must read the same whether it arrives whole or a byte at a time, and any text must come
  * back from a field and from a list of labels. */
-#include "format/csv.h"
+#include "format/printers/csv.h"
 #include "base/hash.h"
 #include "format/columns.h"
+#include "format/readers/sheet.h"
 
 static bool take(struct sheet *sheet, double *values, void *hash)
 {

@@ -1,5 +1,6 @@
 /* What the engine accepts as JSON must still be JSON once it is made strict. */
-#include "format/json.h"
+#include "format/printers/json.h"
+#include "format/readers/json.h"
 
 int LLVMFuzzerTestOneInput(const char *bytes, size_t size)
 {
@@ -9,8 +10,8 @@ int LLVMFuzzerTestOneInput(const char *bytes, size_t size)
     if (bsb_json_check(bytes, size) != BSB_OK)
         return 0;
     g_assert(strlen(text) == size && bsb_json_check(strict->str, strict->len) == BSB_OK);
-    /* cJSON knows no NaN. It also refuses numbers of over 63 bytes. */
-    g_autoptr(cJSON) value = json_peek(text);
-    g_assert(value || size > 63);
+    g_autoptr(cJSON) value = json_read(text);
+    g_autoptr(cJSON) shown = json_read(strict->str);
+    g_assert(value && json_shows_as(value, shown));
     return 0;
 }

@@ -1,7 +1,8 @@
 /* Whatever imports must export as text that imports to the same morphology. */
-#include "format/swc.h"
+#include "format/printers/swc.h"
 #include "base/hash.h"
-#include "format/plot.h"
+#include "format/pictures/plot.h"
+#include "format/readers/swc.h"
 
 #include <math.h>
 

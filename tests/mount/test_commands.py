@@ -265,3 +265,15 @@ def test_demo_shows_a_network_and_cleans_up(tmp_path):
     assert b"id,chunk,x,y,z" in done.stdout
     assert str(tmp_path) not in Path("/proc/self/mounts").read_text()
     assert not list(tmp_path.iterdir())
+
+
+def test_a_mount_takes_the_usual_options_of_fstab(mount, network):
+    usual = "defaults,noauto,nofail,_netdev,user,nouser,relatime,noatime,nodiratime,lazytime,nodev"
+    mounted = mount(network, usual, "x-systemd.automount", "comment=lab")
+    assert (mounted / "info.json").exists()
+
+
+def test_the_daemon_ends_when_it_is_unmounted(mount, network):
+    mounted = mount(network)
+    run("fusermount3", "-u", mounted.path)
+    assert mounted.process.wait(10) == 0

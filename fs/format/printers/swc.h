@@ -1,0 +1,5 @@
+#pragma once
+
+#include "format/morphology.h"
+
+void swc_print(GString *out, const bsb_morphology *morphology);
