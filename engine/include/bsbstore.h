@@ -775,7 +775,7 @@ typedef struct bsb_file_info {
     const char *encoding; /* a Python codec, or NULL for bytes */
     const char *source;   /* the path or URL that it came from, or NULL */
     const char *meta;     /* a JSON object, as stored */
-    int64_t rewrites;     /* how often this library has overwritten it */
+    int64_t rewrites;     /* always 0: it keeps the struct's layout */
 } bsb_file_info;
 
 /* The ids of the stored files, sorted. */

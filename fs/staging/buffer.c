@@ -1,12 +1,24 @@
 #include "staging/buffer.h"
 
+#include <sys/resource.h>
+
 enum { PIECE_BYTES = 1 << 20 };
+
+/* The lowest free number is always the next, so this keeps the upper half for commits. */
+static bool leaves_descriptors(int fd)
+{
+    struct rlimit files;
+    return getrlimit(RLIMIT_NOFILE, &files) != 0 || (rlim_t)fd < files.rlim_cur / 2 ||
+           fail(EMFILE, "too many files are being written at once");
+}
 
 struct buffer *buffer_new(struct view *view, struct content *base)
 {
     int fd = io_stage(view->staging);
-    if (fd < 0)
+    if (fd < 0 || !leaves_descriptors(fd)) {
+        fd_cleanup(&fd);
         return NULL;
+    }
     struct buffer *buffer = g_new(struct buffer, 1);
     uint64_t size = base ? base->size : 0;
     *buffer = (struct buffer){fd, size, size, base ? content_ref(base) : NULL, base != NULL};

@@ -156,7 +156,7 @@ def test_files_of_other_make(sample, tmp_path, kind):
             file.create_group(name)
         file["morphology_meta"] = "{}"
         file.create_dataset("deflated", data=np.arange(9000), maxshape=(None,), compression="gzip")
-    if b"bad version number" in bsbfs("check", path, status=None).stdout:
+    if b"later HDF5" in bsbfs("check", path, status=None).stdout:
         pytest.skip("h5py's HDF5 has a later format than ours")
     before = contents(path)
     bsbfs("compact", path)

@@ -3,6 +3,7 @@
 import errno
 import os
 import random
+import resource
 import shutil
 import threading
 from concurrent.futures import ThreadPoolExecutor
@@ -172,3 +173,19 @@ def test_read_that_fails_is_never_taken_for_an_absence(network, tmp_path, path, 
     steps = random.Random(1).sample(range(1, reads + 1), min(reads, 40))
     found = {outcome(FAULT_STEP=str(step)) for step in share(steps)}
     assert sound and None in found and found <= {None, sound}
+
+
+def test_a_daemon_keeps_the_descriptors_that_its_commits_need(mount, network):
+    mounted = mount(network, "rw")
+    resource.prlimit(mounted.process.pid, resource.RLIMIT_NOFILE, (96, 96))
+    opened = []
+    with pytest.raises(OSError, match="Too many open files"):
+        for number in range(96):
+            opened.append(os.open(mounted / f"files/open-{number}", os.O_WRONLY | os.O_CREAT))
+    assert len(opened) > 30
+    for fd in opened:
+        os.write(fd, b"kept")
+        os.fsync(fd)
+    for number, fd in enumerate(opened):
+        os.close(fd)
+        assert bsbfs("cat", network, f"files/open-{number}").stdout == b"kept"

@@ -27,7 +27,7 @@ def test_make_names_a_library_that_is_too_old(tmp_path):
     assert missing(tmp_path, f"CPPFLAGS=-I{tmp_path}") == ["xxHash 0.8"]
 
 
-def test_library_needs_only_hdf5_mpi_xxhash_and_zlib():
+def test_library_needs_only_hdf5_mpi_and_xxhash():
     dynamic = run("readelf", "--dynamic", BUILD / "libbsbstore.so").stdout.decode()
     needed = set(re.findall(r"NEEDED.*\[lib([a-z]+5?)", dynamic))
-    assert needed - {"c", "m", "dl", "rt", "pthread"} == {"hdf5", "mpi", "xxhash", "z"}
+    assert needed - {"c", "m", "dl", "rt", "pthread"} == {"hdf5", "mpi", "xxhash"}
