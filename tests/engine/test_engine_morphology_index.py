@@ -1,4 +1,4 @@
-"""A morphology is added to the text of the index, which stays the JSON that BSB expects."""
+"""The index of the morphologies stays the JSON that BSB expects."""
 
 import json
 

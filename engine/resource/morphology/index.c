@@ -7,9 +7,6 @@
 
 #include <math.h>
 
-/* Searching the text for more names than this takes longer than splitting it. */
-enum { MAX_SEARCHES = 16 };
-
 static const char *const corner_names[] = {"ldc", "mdc"};
 
 static const char *load_text(struct call *call, void *owner)
@@ -17,7 +14,7 @@ static const char *load_text(struct call *call, void *owner)
     struct blob blob;
     HID_AUTO hid_t dataset = H5Dopen2(h5_file(call->h5), MORPHOLOGY_INDEX, H5P_DEFAULT);
     if (dataset < 0)
-        h5_error("cannot open " MORPHOLOGY_INDEX);
+        h5_open_error(h5_file(call->h5), MORPHOLOGY_INDEX);
     if (dataset < 0 || !blob_describe(owner, call->h5, dataset, &blob))
         return NULL;
     char *text = pool_array(owner, blob.size + 1, 1);
@@ -29,11 +26,20 @@ static bool load(struct call *call, struct morphology_index *index)
     index->entries = map_new(index, sizeof(struct json));
     index->stored = link_exists(h5_file(call->h5), MORPHOLOGY_INDEX);
     const char *text = index->stored ? load_text(call, index) : "{}";
-    return index->entries && text &&
-           json_parse_object(text, MORPHOLOGY_INDEX, BSB_ECORRUPT, &index->unsplit);
+    struct json json;
+    if (!index->entries || !text || !json_parse_object(text, MORPHOLOGY_INDEX, BSB_ECORRUPT, &json))
+        return false;
+    for (struct json_item item = {0}; json_next(json, &item);) {
+        POOL_AUTO char *name = json_string(NULL, item.key);
+        struct json *entry = name ? map_require_text(index->entries, name) : NULL;
+        if (!entry)
+            return false;
+        *entry = item.value;
+    }
+    return true;
 }
 
-static struct morphology_index *get_unsplit(struct call *call)
+struct morphology_index *morphology_index_get(struct call *call)
 {
     struct morphology_index *index = catalog_object(call->catalog, MORPHOLOGY_INDEX);
     if (index)
@@ -43,38 +49,6 @@ static struct morphology_index *get_unsplit(struct call *call)
                ? catalog_put(call->catalog, CATALOG_OBJECTS, MORPHOLOGY_INDEX,
                              strlen(MORPHOLOGY_INDEX), index)
                : NULL;
-}
-
-static bool enter(struct map *entries, const char *name, struct json value)
-{
-    struct json *entry = name ? map_require_text(entries, name) : NULL;
-    if (entry)
-        *entry = value;
-    return entry != NULL;
-}
-
-static bool split(struct call *call, struct morphology_index *index)
-{
-    struct map *entries = map_new(call->scratch, sizeof(struct json));
-    bool ok = entries != NULL;
-    for (struct json_item item = {0}; ok && json_next(index->unsplit, &item);) {
-        POOL_AUTO char *name = json_string(NULL, item.key);
-        ok = enter(entries, name, item.value);
-    }
-    /* The old map still owns the text of these. */
-    map_each (const struct json, added, index->entries)
-        ok = ok && enter(entries, map_key(index->entries, added), *added);
-    if (ok) {
-        index->entries = pool_move(index, entries);
-        index->unsplit = (struct json){0};
-    }
-    return ok;
-}
-
-struct morphology_index *morphology_index_get(struct call *call)
-{
-    struct morphology_index *index = get_unsplit(call);
-    return index && (!index->unsplit.start || split(call, index)) ? index : NULL;
 }
 
 bool morphology_index_set(struct morphology_index *index, const char *name, const char *meta)
@@ -93,10 +67,7 @@ static bool flush(struct call *call, void *item)
 {
     const struct morphology_index *index = item;
     struct text text = {.owner = call->scratch};
-    if (json_next(index->unsplit, &(struct json_item){0}))
-        text_append(&text, index->unsplit.start, (size_t)json_length(index->unsplit) - 1);
-    else
-        text_append(&text, "{", 1);
+    text_append(&text, "{", 1);
     map_each (const struct json, entry, index->entries) {
         text_append(&text, ", ", text.length > 1 ? 2 : 0);
         json_append_string(&text, map_key(index->entries, entry));
@@ -123,27 +94,6 @@ struct morphology_index *morphology_index_change(struct call *call)
         return NULL;
     index->stored = true;
     return catalog_mark(call->catalog, MORPHOLOGY_INDEX, flush) ? index : NULL;
-}
-
-/* Without an escape, a name has only one spelling. */
-static bool surely_lacks(struct call *call, struct json text, const char *name)
-{
-    const char *quoted = call_format(call, "\"%s\"", name);
-    size_t length = (size_t)json_length(text);
-    return quoted && !memchr(text.start, '\\', length) &&
-           !memmem(text.start, length, quoted, strlen(quoted));
-}
-
-struct morphology_index *morphology_index_change_one(struct call *call, const char *name)
-{
-    struct morphology_index *index = get_unsplit(call);
-    if (index &&
-        !(index->stored && index->unsplit.start && map_count(index->entries) < MAX_SEARCHES &&
-          surely_lacks(call, index->unsplit, name)))
-        return morphology_index_change(call);
-    return index && change_begin(call) && catalog_mark(call->catalog, MORPHOLOGY_INDEX, flush)
-               ? index
-               : NULL;
 }
 
 char *meta_with_name(void *owner, struct json meta, const char *name)

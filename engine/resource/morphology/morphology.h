@@ -10,15 +10,11 @@
 struct morphology_index {
     bool stored;         /* the file has one */
     struct map *entries; /* struct json, by name */
-    /* While names are only added, the stored ones stay text, and come before `entries`. */
-    struct json unsplit;
 };
 
 struct morphology_index *morphology_index_get(struct call *call);
 /* change_begin for the index. If the file has none, the morphologies that are there are entered. */
 struct morphology_index *morphology_index_change(struct call *call);
-/* The same for a caller that sets only this entry. */
-struct morphology_index *morphology_index_change_one(struct call *call, const char *name);
 /* A NULL `meta` removes the entry. */
 bool morphology_index_set(struct morphology_index *index, const char *name, const char *meta);
 

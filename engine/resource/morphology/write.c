@@ -134,7 +134,7 @@ static bool save(struct call *call, const char *name, const bsb_morphology *morp
     if (path && call->flags & BSB_META_LATER && !member_exists(call, &morphologies, name))
         return member_prepare(call, &morphologies, name) && store(call, path, morphology);
     const char *entry = morphology_describe(call->scratch, meta, name, morphology);
-    struct morphology_index *index = path && entry ? morphology_index_change_one(call, name) : NULL;
+    struct morphology_index *index = path && entry ? morphology_index_change(call) : NULL;
     return index && member_prepare(call, &morphologies, name) && store(call, path, morphology) &&
            morphology_index_set(index, name, entry);
 }
