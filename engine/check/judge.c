@@ -43,7 +43,7 @@ static bool note_if_active(struct trial *trial, struct call *call, const char *i
     const struct stored_file *file = file_get(call, id);
     bsb_status status = file ? BSB_OK : error_current()->status;
     trial->configures |= file && file->info.active;
-    return file || status == BSB_ENOENT || status == BSB_ECORRUPT;
+    return file || status == BSB_ENOENT || h5_error_is_unreadable();
 }
 
 static bool survey_file(struct trial *trial, const struct touch *touch, const char *id)

@@ -27,6 +27,13 @@ void h5_open_error(hid_t parent, const char *path);
 #define fail_open(parent, path) (h5_open_error(parent, path), error_false())
 bool h5_error_is_later_format(void);
 
+/* Whether the current error is of one object that cannot be read, which leaves the others of use.
+ */
+static inline bool h5_error_is_unreadable(void)
+{
+    return error_current()->status == BSB_ECORRUPT || h5_error_is_later_format();
+}
+
 /* For the driver: the current error is why the HDF5 call in progress is about to fail. */
 void h5_blame_current_error(void);
 

@@ -87,6 +87,9 @@ def test_a_dataset_of_a_later_hdf5_is_named_as_that(filled):
         for flags in ([], ["--repair"]):
             new = findings(filled.path, *flags) - before
             assert {one[:2] for one in new} == {("note", "version")}
+    assert filled.object_version(path="/placement/pyramidal")
+    filled.placement_append(chunk=77, positions=ONE, **CELL)
+    assert filled.column("positions", chunks=[77], **CELL).tolist() == ONE
 
 
 def test_a_wrong_version_in_a_header_without_a_checksum_is_damage(engines, network):

@@ -95,7 +95,7 @@ bool files_find_active(struct call *call, bsb_names *ids)
     *ids = (bsb_names){0};
     for (size_t i = 0; all && i < all->count; i++) {
         const struct stored_file *file = file_get(call, all->names[i]);
-        if (!file && error_current()->status != BSB_ECORRUPT)
+        if (!file && !h5_error_is_unreadable())
             return false;
         if (file && file->info.active && !names_add(call->scratch, ids, file->id))
             return false;

@@ -127,7 +127,7 @@ static bool take_version(struct call *call, const char *path, const struct kind 
     *version = call->store->state.identity;
     return (add_attributes(call, path, kind, version) &&
             (!kind || kind->add_content(call, name, version))) ||
-           error_current()->status == BSB_ECORRUPT || error_current()->status == BSB_ELIMIT ||
+           h5_error_is_unreadable() || error_current()->status == BSB_ELIMIT ||
            error_current()->status == BSB_ETRUNCATED;
 }
 

@@ -125,7 +125,7 @@ static herr_t try_chunk(hid_t group, const char *name, const H5L_info_t *info, v
     if (!chunk_parse(name, strlen(name), &id) || touch_has_chunk(search->except, id))
         return 0;
     if (!placement_chunk(search->call, search->set, id, &chunk))
-        return search->failed = error_current()->status != BSB_ECORRUPT;
+        return search->failed = !h5_error_is_unreadable();
     search->found = chunk && chunk->cells ? chunk : NULL;
     return search->found != NULL;
 }
