@@ -14,6 +14,7 @@ from support.process import SANITIZED, bsbfs
 
 POSITIONS = "/placement/pyramidal/0/position"
 MANY = {"type": "many"}
+LEAKY = {"LSAN_OPTIONS": "detect_leaks=0"}  # HDF5 leaks when it cannot decode a header
 
 
 def peak_bytes(engine):
@@ -66,11 +67,12 @@ def hdf5_major(engine):
 
 
 def findings(path, *flags):
-    report = json.loads(bsbfs("check", "--json", path, *flags, status=None).stdout)
+    report = json.loads(bsbfs("check", "--json", path, *flags, status=None, env=LEAKY).stdout)
     return {(one["severity"], one["kind"], one["path"]) for one in report["findings"]}
 
 
-def test_a_dataset_of_a_later_hdf5_is_named_as_that(filled):
+def test_a_dataset_of_a_later_hdf5_is_named_as_that(engines, network):
+    filled = engines(network, env=LEAKY)
     if hdf5_major(filled) >= h5py.version.hdf5_version_tuple[0]:
         pytest.skip("h5py's HDF5 has no later format than ours")
     before = findings(filled.path)
@@ -83,7 +85,7 @@ def test_a_dataset_of_a_later_hdf5_is_named_as_that(filled):
             filled.column("positions", **CELL)
         with refused("EVERSION", cause):
             filled.placement_append(positions=ONE, **CELL)
-        assert cause in bsbfs("compact", filled.path, status=1).stderr
+        assert cause in bsbfs("compact", filled.path, status=1, env=LEAKY).stderr
         for flags in ([], ["--repair"]):
             new = findings(filled.path, *flags) - before
             assert {one[:2] for one in new} == {("note", "version")}
@@ -100,6 +102,5 @@ def test_a_wrong_version_in_a_header_without_a_checksum_is_damage(engines, netwo
     content = network.read_bytes()
     assert content.count(layout) == 1
     network.write_bytes(content.replace(layout, b"\x45" + layout[1:]))
-    leaky = {"LSAN_OPTIONS": "detect_leaks=0"}  # HDF5 leaks when it cannot load a header
     with refused("ECORRUPT", "version number"):
-        engines(network, env=leaky).column("positions", **CELL)
+        engines(network, env=LEAKY).column("positions", **CELL)
