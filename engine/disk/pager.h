@@ -40,7 +40,6 @@ struct pager {
 
     struct superblock superblock; /* as it was found */
     bool watches; /* each read looks for a commit, as no lock is sure to keep all writers out */
-    bool watched; /* not even a lock on the file's own disk keeps them out */
     bool distrusts_cache;
     struct remote *remote; /* through which one reads that also watches, or NULL */
 

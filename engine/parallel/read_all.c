@@ -30,25 +30,12 @@ static bool check_same_file(const struct ranks *ranks, const struct stamp *own,
            fail(BSB_EIO, "rank %d sees another file at this path than rank 0", ranks->rank);
 }
 
-/* How rank 0 has found the file. An open file has a size. */
-struct finding {
-    struct stamp stamp;
-    uint64_t is_watched, is_settled;
-};
-
-static bool follow(struct store *store, const struct finding *first)
+static bool follow(struct store *store, const struct stamp *first)
 {
-    const struct ranks *ranks = store->hold.engine->ranks;
-    const struct stamp *own = &store->pager->superblock.stamp;
-    if (!check_same_file(ranks, own, &first->stamp)) {
-        store_forget(store->hold.engine);
-        return false;
-    }
-    /* On its own node, rank 0's lock does for every rank what it does for rank 0. */
-    if (ranks->one_node)
-        store->pager->watched = first->is_watched;
-    store->is_settled |= first->is_settled && memcmp(own, &first->stamp, sizeof *own) == 0;
-    return true;
+    if (check_same_file(store->hold.engine->ranks, &store->pager->superblock.stamp, first))
+        return true;
+    store_forget(store->hold.engine);
+    return false;
 }
 
 static bsb_status read_together(bsb_engine *engine, struct reading *reading)
@@ -56,13 +43,10 @@ static bsb_status read_together(bsb_engine *engine, struct reading *reading)
     struct ranks *ranks = engine->ranks;
     bool leads = ranks->rank == 0;
     bsb_handle *handle = leads ? handle_open(engine, false, NULL, 0, NULL) : NULL;
-    struct finding first = {0};
-    if (handle)
-        first = (struct finding){handle->store->pager->superblock.stamp,
-                                 handle->store->pager->watched, handle->store->is_settled};
-    /* If rank 0 has nothing to tell, its error comes with the agreement. */
+    struct stamp first = handle ? handle->store->pager->superblock.stamp : (struct stamp){0};
+    /* An open file has a size. If rank 0 has none to tell, its error comes with the agreement. */
     bool ok = ranks_share(ranks, &first, sizeof first);
-    if (ok && !first.stamp.size)
+    if (ok && !first.size)
         return engine_report(engine, ranks_agree(ranks, !leads));
     if (ok && !leads)
         handle = handle_borrow(engine, NULL);

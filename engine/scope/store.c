@@ -30,7 +30,6 @@ static bool open_pager(struct store *store)
         return false;
     if (pager->length < SUPERBLOCK_BYTES)
         return fail(BSB_ETRUNCATED, "truncated: only %ju bytes are left", (uintmax_t)pager->length);
-    pager->watched = !hold->file.global;
     if (!file_system_is_coherent(hold->file.system) && !pager_distrust_cache(pager))
         return false;
     return !hold->exclusive || pager_set_guard(pager, guard, &hold->file);

@@ -167,7 +167,7 @@ bsb_status bsb_file_locate(bsb_engine *engine, bsb_handle *handle, const char *i
     bool ok = file && given(fd, "the descriptor pointer") && given(offset, "the offset pointer");
     if (ok) {
         bool in_place = !call.owns_handle && !h5_is_writable(call.h5) && !file->blob.bytes &&
-                        call.store->journal == JOURNAL_NONE && !call.store->pager->watched;
+                        call.store->journal == JOURNAL_NONE && call.store->hold.file.global;
         *fd = in_place ? call.store->pager->fd : -1;
         *offset = in_place ? file->blob.address : 0;
     }
