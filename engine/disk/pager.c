@@ -150,7 +150,7 @@ bool pager_is_current(const struct pager *pager)
     if (!pager->watches)
         return true;
     return pager->remote ? remote_is_current(pager->remote)
-                         : superblock_watch(pager->fd, &pager->superblock, false);
+                         : superblock_watch(pager->fd, &pager->superblock, pager->distrusts_cache);
 }
 
 bool pager_is_sound(const struct pager *pager)
