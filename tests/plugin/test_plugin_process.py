@@ -100,6 +100,37 @@ def test_a_forked_child_does_not_keep_the_lock_of_its_killed_parent(script, netw
     assert printed == ["1"]
 
 
+@pytest.mark.parametrize("call", ["cells.count()", "len(cells.positions())"])
+def test_a_read_that_another_node_overtakes_starts_again(script, plugged, network, tmp_path, call):
+    preload = f"{plugged.get('LD_PRELOAD', '')} {BUILD}/tests/cluster/preload_node.so"
+    node = {"NODE_FOLDER": str(tmp_path), "NODE_FS": "noflock", "LD_PRELOAD": preload}
+    # The 60th read is among those of the chunks, long after the file was opened.
+    node |= {"NODE_PAUSE": "read 60", "NODE_GATE": str(tmp_path / "gate")}
+    script("""
+        import bsbstore
+        net = bsbstore.Network("network.hdf5")
+        with net.write_scope():
+            for chunk in range(100):
+                net.cells("unplaced").append(chunk, [[1, 2, 3]])
+        """)
+    code = f"""
+        import os, subprocess, threading, time, bsbstore
+        cells = bsbstore.Network("network.hdf5").cells("unplaced")
+
+        def overtake():
+            while not os.path.exists("gate"):
+                time.sleep(0.001)
+            put = "{BUILD}/bsbfs", "put", "--append", "network.hdf5", "placement/unplaced/cells.csv"
+            env = {{**os.environ, "LD_PRELOAD": ""}}
+            subprocess.run([*put, "-"], input=b"x,y,z\\n1,2,3\\n", env=env, capture_output=True)
+            os.unlink("gate")
+
+        threading.Thread(target=overtake, daemon=True).start()
+        print({call})
+        """
+    assert script(code, **node) == ["101"]
+
+
 @mostly_bsb
 def test_a_network_that_the_plugin_made_is_opened_by_it_again(script):
     printed = script("""

@@ -21,7 +21,7 @@ from ._convert import (
     view,
 )
 from ._library import CData, ffi, lib, text_of
-from .engine import Engine
+from .engine import Engine, patient
 from .errors import InvalidError
 from .placement import Cells
 
@@ -189,6 +189,7 @@ class Connections:
         blocks = (result.blocks[i] for i in range(result.count))
         return [Block(b.pre, b.post, slice(b.first, b.first + b.rows)) for b in blocks]
 
+    @patient
     def read(self) -> tuple[Integers, Integers]:
         """The presynaptic and the postsynaptic locations."""
         with self._engine.snapshot():

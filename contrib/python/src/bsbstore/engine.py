@@ -8,21 +8,25 @@
 
 import os
 import threading
+import time
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import AbstractContextManager, ExitStack, contextmanager, nullcontext
 from contextvars import ContextVar
+from functools import wraps
 from types import MappingProxyType
-from typing import TYPE_CHECKING, Any, NamedTuple, TypeVar
+from typing import TYPE_CHECKING, Any, NamedTuple, ParamSpec, TypeVar
 
 from . import _events, _mpi, _tracing
 from ._convert import PathLike, c_path
 from ._library import CData, ffi, lib
-from .errors import InvalidError, check
+from .errors import BusyError, InvalidError, check
 
 if TYPE_CHECKING:
     from mpi4py.MPI import Comm
 
 Self = TypeVar("Self", bound="Engine")
+T = TypeVar("T")
+P = ParamSpec("P")
 
 MAX_TIMEOUT_MS = 2**32 - 1
 
@@ -42,6 +46,31 @@ class Counters(NamedTuple):
 
 class _Innermost(threading.local):
     scope: CData = None
+
+
+class _Overtaken(BusyError):
+    """A commit that no lock kept out has cut a call short, which has changed nothing."""
+
+    timeout: float
+
+
+def patient(call: Callable[P, T]) -> Callable[P, T]:
+    """Starts a call again, until the timeout, if a commit on another node has overtaken it.
+
+    Not inside a scope, whose earlier calls have seen the file as it was.
+    """
+
+    @wraps(call)
+    def repeat(*arguments: P.args, **named: P.kwargs) -> T:
+        started = time.monotonic()
+        while True:
+            try:
+                return call(*arguments, **named)
+            except _Overtaken as error:
+                if _scopes.get() or time.monotonic() - started >= error.timeout:
+                    raise
+
+    return repeat
 
 
 def _capture(engine: CData) -> CData:
@@ -81,6 +110,7 @@ class Engine:
         lib.bsb_engine_set_warning_handler(engine, _events.on_warning, ffi.NULL)
         lib.bsb_engine_set_cancel_handler(engine, _events.on_wait, result[0])
         self._engine: CData = engine
+        self._timeout = timeout
         self._no_scope = _capture(engine)
         self._innermost = _Innermost()
         self._users: list[None] = []  # one per call or scope; a list, as append is atomic
@@ -118,7 +148,7 @@ class Engine:
         return self._scope(True, lib.BSB_PROMOTE_FROM_READ if promote_from_read else 0)
 
     def snapshot(self) -> AbstractContextManager[None]:
-        """A read scope, unless there is a scope already."""
+        """A read scope, unless there is a scope already. Make the method that uses it `patient`."""
         return nullcontext() if self in _scopes.get() else self.read_scope()
 
     def _pointer(self) -> CData:
@@ -165,11 +195,18 @@ class Engine:
         self._innermost.scope = outer
         _events.settle((lib.bsb_scope_end if commit else lib.bsb_scope_abort)(engine))
 
+    @patient
     def _run(self, function: Callable[..., int], *arguments: object) -> None:
         """Calls `function(engine, *arguments)` in the scope of the current context."""
         engine, context = self._attach()
         try:
             _events.settle(function(engine, *arguments))
+        except BusyError as error:
+            if not str(error).endswith("try again"):
+                raise
+            overtaken = _Overtaken(*error.args)
+            overtaken.timeout = self._timeout
+            raise overtaken from None
         finally:
             self._detach(context)
 

@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 
 from ._convert import Arena, c_flags, c_text, names_of
 from ._library import ffi, lib, optional_text_of, text_of
-from .engine import Engine
+from .engine import Engine, patient
 
 
 class FileInfo(NamedTuple):
@@ -31,6 +31,7 @@ class Files:
         meta = json.loads(text_of(info.meta))
         return FileInfo(info.size, info.mtime, optional_text_of(info.encoding), meta)
 
+    @patient
     def read(self, id: str) -> bytearray:
         with self._engine.snapshot():
             content = bytearray(self.describe(id).size)

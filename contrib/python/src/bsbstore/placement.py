@@ -25,7 +25,7 @@ from ._convert import (
     size_of_chunks,
 )
 from ._library import ffi, lib
-from .engine import Engine
+from .engine import Engine, patient
 from .errors import InvalidError, LimitError
 
 Column: TypeAlias = Literal["position", "rotation", "morphology", "labels"]
@@ -171,6 +171,7 @@ class Cells:
         """Keys of `labelsets()`."""
         return self._read(lib.bsb_placement_read_labels, "int64_t")
 
+    @patient
     def additional(self, key: str) -> Floats:
         with self._engine.snapshot():
             _, shape = self._describe(lib.BSB_ADDITIONAL, c_text(key))
@@ -213,6 +214,7 @@ class Cells:
         )
         return info.stored_rows, tuple(info.shape.dims[0 : info.shape.rank])
 
+    @patient
     def _read(
         self, function: Callable[..., int], ctype: str, shape: tuple[int, ...] = (), *key: bytes
     ) -> NDArray[Any]:

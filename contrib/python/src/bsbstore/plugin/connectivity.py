@@ -13,6 +13,7 @@ from numpy.typing import ArrayLike
 from .. import Connections, ExistsError, NotFoundError
 from .._convert import Integers, integers, shaped
 from ..connectivity import Direction, Numbering
+from ..engine import patient
 from ._translate import chunk_of, id_of, ids_of, raising
 from .engine import Engine
 from .placement import PlacementSet
@@ -162,6 +163,7 @@ class ConnectivitySet(interfaces.ConnectivitySet):
     def load_block_connections(self, direction: Direction, local_: Any, global_: Any) -> Ends:
         return _by_direction(direction, *self.selection(direction, [local_], [global_]).read())
 
+    @patient
     def _load_local(
         self, direction: Direction, local_: Any, global_: Any
     ) -> tuple[Ends, dict[int, slice]]:

@@ -8,6 +8,7 @@ from bsb import Configuration, MissingActiveConfigError
 from bsb.storage import interfaces
 
 from .. import ExistsError, FileInfo, NotFoundError
+from ..engine import patient
 from . import settings
 from ._translate import raising
 from .engine import KEEPS_PROVENANCE, Engine, on_main
@@ -33,6 +34,7 @@ def _comparable(meta: Mapping[str, Any]) -> dict[str, Any]:
 class FileStore(interfaces.FileStore):
     _engine: Engine
 
+    @patient
     def all(self) -> dict[str, dict[str, Any]]:
         network = self._engine.network
         with network.snapshot():
@@ -54,6 +56,7 @@ class FileStore(interfaces.FileStore):
     def get_meta(self, id: str) -> dict[str, Any]:
         return self._describe(id).meta
 
+    @patient
     def load(self, id: str) -> tuple[str | bytes, dict[str, Any]]:
         """The content and the metadata, as the stock engine gives them and BSB expects them."""
         with self._engine.network.snapshot():
@@ -84,6 +87,7 @@ class FileStore(interfaces.FileStore):
         with raising(FileNotFoundError, NotFoundError):
             self._engine.writable.files.remove(id)
 
+    @patient
     def _active(self) -> tuple[str, dict[str, Any], dict[str, Any]]:
         with self._engine.network.snapshot(), raising(MissingActiveConfigError, NotFoundError):
             id = self._engine.network.files.config_id()

@@ -12,6 +12,7 @@ from bsb.storage import interfaces
 
 from .. import ExistsError, InUseError, InvalidError, NotFoundError
 from .. import Morphology as Tables
+from ..engine import patient
 from ._translate import raising
 from .engine import Engine
 
@@ -74,6 +75,7 @@ class MorphologyRepository(interfaces.MorphologyRepository):
         meta = self.get_meta(name) if meta is None else meta
         return interfaces.StoredMorphology(name, partial(self.load, name, meta), meta)
 
+    @patient
     def load(self, name: str, preloaded_meta: Meta | None = None) -> Morphology:
         network = self._engine.network
         with network.snapshot(), raising(MissingMorphologyError, NotFoundError):
@@ -103,6 +105,7 @@ class MorphologyRepository(interfaces.MorphologyRepository):
         with raising(MissingMorphologyError, NotFoundError):
             return self._engine.network.morphologies.meta(name)
 
+    @patient
     def get_all_meta(self) -> dict[str, Meta]:
         with self._engine.network.snapshot():
             return {name: self.get_meta(name) for name in self.list()}

@@ -20,6 +20,7 @@ from numpy.typing import ArrayLike, NDArray
 
 from .. import Cells, ExistsError, InvalidError, Network, NotFoundError, RangeError
 from .._convert import Floats, Integers
+from ..engine import patient
 from ._translate import chunk_of, id_of, ids_of, raising, size_of
 from .engine import Engine
 
@@ -98,6 +99,7 @@ class PlacementSet(interfaces.PlacementSet):
         """The chunks of the filter, or else all."""
         return self._chunks or self.selection().chunks()
 
+    @patient
     def _sized_chunks(self, ids: Callable[[], list[int]]) -> list[Chunk]:
         with self._engine.network.snapshot():
             size, found = self._engine.network.chunk_size(), ids()
@@ -118,6 +120,7 @@ class PlacementSet(interfaces.PlacementSet):
     def __len__(self) -> int:
         return self.selection().count()
 
+    @patient
     def __iter__(self) -> Iterator[tuple[Floats, Morphology]]:
         with self._engine.network.snapshot():
             return zip(self.load_positions(), self.load_morphologies(), strict=True)
@@ -130,6 +133,7 @@ class PlacementSet(interfaces.PlacementSet):
         rows = self.selection().find_rows(ids)
         return rows[rows >= 0]
 
+    @patient
     def load_positions(self) -> Floats:
         cells = self.selection()
         with self._engine.network.snapshot():
@@ -137,6 +141,7 @@ class PlacementSet(interfaces.PlacementSet):
             are_entities = np.isnan(positions[:1]).all() and not cells.has_column("position")
         return np.empty((0, 3)) if are_entities else positions
 
+    @patient
     def load_rotations(self) -> RotationSet:
         cells = self.selection()
         with self._engine.network.snapshot():
@@ -147,6 +152,7 @@ class PlacementSet(interfaces.PlacementSet):
     def count_morphologies(self) -> int:
         return len(self.selection().morphology_names())
 
+    @patient
     def load_morphologies(self, allow_empty: bool = False) -> MorphologySet:
         cells = self.selection()
         with self._engine.network.snapshot():
@@ -163,6 +169,7 @@ class PlacementSet(interfaces.PlacementSet):
             )
         return MorphologySet(loaders, indices, labels=self._morphology_labels)
 
+    @patient
     def load_additional(self, key: str | None = None) -> Floats | dict[str, Floats]:
         cells = self.selection()
         with self._engine.network.snapshot():
@@ -225,12 +232,14 @@ class PlacementSet(interfaces.PlacementSet):
 
     # As with the stock engine, these three respect the chunk filter but not the label filter.
 
+    @patient
     def get_unique_labels(self) -> NDArray[np.object_]:
         cells = self._engine.network.cells(self.tag, self._chunks)
         with self._engine.network.snapshot():
             labelsets, keys = cells.labelsets(), np.unique(cells.labels())
         return np.array([set(labelsets[key]) for key in keys.tolist()], dtype=object)
 
+    @patient
     def get_label_mask(self, labels: list[str] | None = None) -> NDArray[np.bool_]:
         network = self._engine.network
         with network.snapshot():
