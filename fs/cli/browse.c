@@ -1,5 +1,6 @@
 /* ls, cat and get: the tree without a mount. */
 #include "cli/command.h"
+#include "cli/progress.h"
 #include "view/content.h"
 #include "view/directory.h"
 #include "view/folder.h"
@@ -38,9 +39,8 @@ static struct content *content_of(struct view *view, const struct node *node)
         failure_set(EISDIR, "is a directory");
         return NULL;
     }
-    /* What is rendered can start again if a job changes the network meanwhile. */
     g_autoptr(Content) content = content_get(view, node);
-    return content && content->source.render ? content_get_sized(view, node)
+    return content && content->source.render ? progress_render(view, node)
                                              : g_steal_pointer(&content);
 }
 

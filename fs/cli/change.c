@@ -167,7 +167,7 @@ typedef bool change_fn(const struct command *command, struct view *view, struct 
 
 static int change_and_tell(const struct command *command, change_fn *change)
 {
-    g_autoptr(View) view = command_view(command, true, false);
+    g_autoptr(View) view = command_view_to_change(command);
     if (!view)
         return command_fail(command, NULL);
     struct outcome outcome;
@@ -199,7 +199,7 @@ static bool rename_object(struct view *view, const char *from, const char *to)
 
 int command_mv(const struct command *command)
 {
-    g_autoptr(View) view = command_view(command, true, false);
+    g_autoptr(View) view = command_view_to_change(command);
     char **operands = command->operands;
     return finish(command, view, view && rename_object(view, operands[0], operands[1]),
                   operands[0]);
@@ -220,7 +220,7 @@ int command_rm(const struct command *command)
 
 int command_add_set(const struct command *command)
 {
-    g_autoptr(View) view = command_view(command, true, false);
+    g_autoptr(View) view = command_view_to_change(command);
     char **operands = command->operands;
     return finish(command, view,
                   view && object_add_set(view, operands[0], operands[1], operands[2]), NULL);

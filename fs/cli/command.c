@@ -21,6 +21,14 @@ struct view *command_view(const struct command *command, bool writes, bool pinne
     return engine ? view_new(engine, command->staging, pinned) : NULL;
 }
 
+struct view *command_view_to_change(const struct command *command)
+{
+    struct view *view = command_view(command, true, false);
+    if (view)
+        view->reads_in_turn = true;
+    return view;
+}
+
 int command_input(const char *file)
 {
     int fd = same(file, "-") ? dup(STDIN_FILENO) : io_open(file);

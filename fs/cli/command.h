@@ -24,6 +24,8 @@ bsb_engine *command_open(const struct command *command, bool writes);
 
 /* The same as a view, of a file that has been recognised. */
 struct view *command_view(const struct command *command, bool writes, bool pinned);
+/* For a command that changes the network, and so must not fail because another one does. */
+struct view *command_view_to_change(const struct command *command);
 
 /* A descriptor for a file, where - is standard input. Returns -1 on failure. */
 int command_input(const char *file);

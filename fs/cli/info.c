@@ -18,11 +18,8 @@ int command_info(const struct command *command)
     g_autoptr(View) view = command_view(command, false, false);
     if (!view)
         return command_fail(command, NULL);
-    struct progress progress = progress_new("counting");
-    view->observer = (bsb_observer){.progress = progress_draw, .user = &progress};
     g_autoptr(Node) node = summary_node(view, command->json);
-    g_autoptr(Content) content = node ? content_get_sized(view, node) : NULL;
-    progress_erase(&progress);
+    g_autoptr(Content) content = node ? progress_render(view, node) : NULL;
     /* The view logs each set that it had to pass over. */
     bool ok = content && content_stream(content, io_sink, &(int){STDOUT_FILENO}) &&
               (!view->log.length || fail(EIO, "some figures are missing, as the network is "

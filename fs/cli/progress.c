@@ -39,3 +39,13 @@ bool progress_draw(const char *step, uint64_t done, uint64_t total, void *user)
     progress->drawn_us = g_get_monotonic_time();
     return true;
 }
+
+struct content *progress_render(struct view *view, const struct node *node)
+{
+    struct progress progress = progress_new("counting");
+    view->observer = (bsb_observer){.progress = progress_draw, .user = &progress};
+    struct content *content = content_get_sized(view, node);
+    view->observer = (bsb_observer){0};
+    progress_erase(&progress);
+    return content;
+}

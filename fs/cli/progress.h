@@ -1,7 +1,7 @@
 /* One line of progress on standard error, if that is a terminal. */
 #pragma once
 
-#include "base/memory.h"
+#include "view/content.h"
 
 struct progress {
     const char *verb;
@@ -15,3 +15,6 @@ struct progress progress_new(const char *verb);
 bool progress_draw(const char *step, uint64_t done, uint64_t total, void *user);
 /* Before anything else is printed. */
 void progress_erase(struct progress *progress);
+
+/* As content_get_sized, with its progress shown. */
+struct content *progress_render(struct view *view, const struct node *node);

@@ -79,6 +79,13 @@ static bool cell_load(struct scope *scope, const struct node *node, struct cell 
     return true;
 }
 
+struct compartments *cell_compartments(struct scope *scope, const struct node *node)
+{
+    CELL(cell);
+    return cell_load(scope, node, &cell) ? compartments_new(scope, &cell.selection, cell.row, 1)
+                                         : NULL;
+}
+
 /* ---- info.json ---- */
 
 static uint64_t count_synapses(const bsb_synapse_sets *sets)

@@ -1,7 +1,7 @@
 /* What the files of cells/TYPE/ID share. */
 #pragma once
 
-#include "view/generator.h"
+#include "census/compartments.h"
 
 static inline int64_t cell_id(const struct node *node)
 {
@@ -24,3 +24,6 @@ static inline void synapses_clear(struct synapses *synapses)
 /* ENOENT if the cell is no longer there. */
 bool synapses_load(struct scope *scope, const struct node *node, bsb_direction direction,
                    struct synapses *synapses);
+
+/* Of this cell alone, which so has the id 0. */
+struct compartments *cell_compartments(struct scope *scope, const struct node *node);

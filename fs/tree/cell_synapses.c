@@ -37,10 +37,10 @@ static void put_partner(GString *out, const GString *start, int64_t id)
         csv_put_integer(out, id, ',');
 }
 
-/* `start` has the first fields of every row. */
-typedef void rows_fn(GString *out, const GString *start, const bsb_synapses *set, int64_t *ids);
-
-static void put_synapses(GString *out, const GString *start, const bsb_synapses *set, int64_t *ids)
+/* `start` has the first fields of every row, and `own` is the cell's end of each synapse. */
+static void put_synapses(GString *out, const GString *start, const bsb_synapses *set,
+                         const int64_t *ids, const bsb_location *own,
+                         const struct compartments *compartments)
 {
     for (size_t i = 0; i < set->count; i++) {
         put_partner(out, start, ids[i]);
@@ -53,7 +53,8 @@ static void put_synapses(GString *out, const GString *start, const bsb_synapses 
                 g_string_append_c(out, ',');
             else
                 csv_put_decimal(out, set->xyz[3 * i + k], ',');
-        out->str[out->len - 1] = '\n';
+        bsb_location point = {0, own[i].branch, own[i].point};
+        csv_put_text(out, compartments_label(compartments, point), '\n');
     }
 }
 
@@ -75,8 +76,10 @@ static void put_partners(GString *out, const GString *start, const bsb_synapses 
     }
 }
 
+/* With the cell's compartments a row is a synapse, and without them a partner. */
 static bool put_sets(struct scope *scope, const struct node *node, GString *out,
-                     bsb_direction direction, const char *before, rows_fn *put_rows)
+                     bsb_direction direction, const char *before,
+                     const struct compartments *compartments)
 {
     SYNAPSES(synapses);
     if (!synapses_load(scope, node, direction, &synapses))
@@ -89,28 +92,37 @@ static bool put_sets(struct scope *scope, const struct node *node, GString *out,
         g_autoptr(GString) start = g_string_new(before);
         csv_put_text(start, set->tag, ',');
         csv_put_text(start, set->partner_type, ',');
-        put_rows(out, start, set, ids);
+        if (compartments)
+            put_synapses(out, start, set, ids, direction == BSB_INC ? set->post : set->pre,
+                         compartments);
+        else
+            put_partners(out, start, set, ids);
     }
     return true;
 }
 
-#define PLACES "pre_branch,pre_point,post_branch,post_point,x,y,z\n"
+static bool generate_synapses(struct scope *scope, const struct node *node, GString *out,
+                              bsb_direction direction)
+{
+    g_autoptr(Compartments) compartments = cell_compartments(scope, node);
+    g_string_append(out, direction == BSB_INC ? "set,pre_type,pre," : "set,post_type,post,");
+    g_string_append(out, "pre_branch,pre_point,post_branch,post_point,x,y,z,labels\n");
+    return compartments && put_sets(scope, node, out, direction, "", compartments);
+}
 
 bool generate_inputs(struct scope *scope, const struct node *node, struct source *source)
 {
-    GString *out = g_string_append(source_add_bytes(source), "set,pre_type,pre," PLACES);
-    return put_sets(scope, node, out, BSB_INC, "", put_synapses);
+    return generate_synapses(scope, node, source_add_bytes(source), BSB_INC);
 }
 
 bool generate_outputs(struct scope *scope, const struct node *node, struct source *source)
 {
-    GString *out = g_string_append(source_add_bytes(source), "set,post_type,post," PLACES);
-    return put_sets(scope, node, out, BSB_OUT, "", put_synapses);
+    return generate_synapses(scope, node, source_add_bytes(source), BSB_OUT);
 }
 
 bool generate_partners(struct scope *scope, const struct node *node, struct source *source)
 {
     GString *out = g_string_append(source_add_bytes(source), "direction,set,type,id,synapses\n");
-    return put_sets(scope, node, out, BSB_INC, "in,", put_partners) &&
-           put_sets(scope, node, out, BSB_OUT, "out,", put_partners);
+    return put_sets(scope, node, out, BSB_INC, "in,", NULL) &&
+           put_sets(scope, node, out, BSB_OUT, "out,", NULL);
 }

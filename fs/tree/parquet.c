@@ -1,8 +1,10 @@
-/* cells.parquet and connections.parquet. To the view, each page is one row of an extent. */
+/* The Parquet files. To the view, each page is one row of an extent. */
 #include "format/printers/parquet.h"
+#include "census/degrees.h"
 #include "format/columns.h"
 #include "format/printers/csv.h"
 #include "tree/cells.h"
+#include "view/content.h"
 
 #include <inttypes.h>
 
@@ -24,6 +26,7 @@ struct table {
     bsb_placement_layout *layout;
     bsb_labelsets *labelsets;
     GPtrArray *keys;
+    struct degrees *degrees; /* of pairs */
 };
 
 static void table_free(void *state)
@@ -36,6 +39,7 @@ static void table_free(void *state)
     bsb_free(table->layout);
     bsb_free(table->labelsets);
     g_ptr_array_unref(table->keys);
+    g_clear_pointer(&table->degrees, degrees_unref);
     g_free(table);
 }
 
@@ -153,6 +157,37 @@ bool generate_connections_parquet(struct scope *scope, const struct node *node,
     return ASK(scope, bsb_connectivity_count, &(bsb_connections){.tag = node->object},
                &table->rows) &&
            source_follow(scope, source, "/connectivity", node->object) && lay_out(source);
+}
+
+/* ---- Pairs ---- */
+
+static bool load_pairs(struct scope *scope, const struct node *node, const struct table *table,
+                       size_t column, uint64_t first, size_t count, int64_t *values)
+{
+    return pairs_read(scope, table->degrees, column, first, count, values);
+}
+
+static bool render_pairs(struct scope *scope, struct content *content, GString *out)
+{
+    static const struct column_spec columns[PAIR_COLUMNS + 1] = {
+        {"pre", .type = FIELD_INTEGER},
+        {"post", .type = FIELD_INTEGER},
+        {"synapses", .type = FIELD_INTEGER},
+    };
+    struct degrees *degrees = degrees_get(scope, content, content->node->object, false);
+    if (!degrees)
+        return false;
+    struct table *table = table_new(&content->source, load_pairs);
+    table->degrees = degrees;
+    table->rows = degrees_pairs(degrees);
+    table_name_columns(table, &(struct layout){.columns = columns});
+    content->source.state_bytes = degrees_bytes(degrees);
+    return lay_out(&content->source);
+}
+
+bool generate_pairs_parquet(struct scope *scope, const struct node *node, struct source *source)
+{
+    return (source->render = render_pairs);
 }
 
 /* ---- Cells ---- */

@@ -18,15 +18,17 @@ list_fn list_tags;
 generate_fn generate_connectivity_info, generate_connections, generate_pre_locs, generate_post_locs;
 target_fn target_pre, target_post;
 /* parquet.c and xyz.c */
-generate_fn generate_cells_parquet, generate_connections_parquet, generate_pre_xyz,
-    generate_post_xyz;
+generate_fn generate_cells_parquet, generate_connections_parquet, generate_pairs_parquet,
+    generate_pre_xyz, generate_post_xyz;
 /* cell.c and cell_synapses.c */
 find_fn find_cell;
 list_fn list_cell_morphology;
 generate_fn generate_cells_readme, generate_cell_info, generate_cell_swc, generate_cell_plot,
     generate_inputs, generate_outputs, generate_partners;
-/* summary.c */
-generate_fn generate_summary_text, generate_type_table, generate_set_table, generate_network_plot;
+/* summary.c, sets.c and report.c */
+generate_fn generate_summary_text, generate_type_table, generate_label_table, generate_set_table,
+    generate_network_plot, generate_convergence, generate_divergence, generate_distances,
+    generate_compartments, generate_set_plot, generate_report;
 /* morphologies.c */
 list_fn list_morphologies, list_stored_meta;
 find_fn find_morphology;
@@ -142,10 +144,28 @@ static const struct row cells[] = {
     {0},
 };
 
+static const struct row set_summary[] = {
+    {"compartments.csv", .generate = generate_compartments},
+    {"convergence.csv", .generate = generate_convergence},
+    {"distance.csv", .generate = generate_distances},
+    {"divergence.csv", .generate = generate_divergence},
+    {"pairs.parquet", .generate = generate_pairs_parquet},
+    {"plot.svg", .generate = generate_set_plot},
+    {0},
+};
+
+static const struct row set_summaries[] = {
+    {.suffix = "", .list = list_tags, .binds = BINDS_OBJECT, .children = set_summary},
+    {0},
+};
+
 static const struct row summary[] = {
     {"cell_types.csv", .generate = generate_type_table},
     {"connectivity.csv", .generate = generate_set_table},
+    {"labels.csv", .generate = generate_label_table},
     {"plot.svg", .generate = generate_network_plot},
+    {"report.html", .generate = generate_report},
+    {"sets", .children = set_summaries},
     {"summary.txt", .generate = generate_summary_text},
     {0},
 };

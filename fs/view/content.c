@@ -127,8 +127,7 @@ void content_lay_out(struct content *content)
     }
 }
 
-/* Sizes what is not printed, and says whether anything is. */
-static bool check_extents(struct content *content, bool *prints)
+bool content_check_extents(struct content *content, bool *prints)
 {
     uint64_t room = MAX_FILE_BYTES;
     extents_each (extent, content) {
@@ -155,7 +154,7 @@ static struct content *build(struct view *view, struct scope *scope, const struc
     *source = (struct source){g_array_sized_new(false, false, sizeof(struct extent), 2),
                               .mtime_ns = scope->state.mtime_ns, .mode = -1};
     bool prints = false;
-    if (!node->row->generate(scope, node, source) || !check_extents(content, &prints))
+    if (!node->row->generate(scope, node, source) || !content_check_extents(content, &prints))
         return NULL;
     /* What is rendered is never compared with its rows again, so any change must make it anew. */
     if (source->render)
@@ -272,6 +271,21 @@ bool content_yield(struct content *content, struct scope *scope)
 {
     scope_end(scope);
     return content_enter(content, scope);
+}
+
+bool content_share_out(struct content *content, struct scope *scope, unsigned threads,
+                       work_fn *work, void *user)
+{
+    /* Behind a writer that waits for an outer scope, the others would wait for ever. */
+    bool is_alone = !scope->outermost && !content->view->pinned;
+    scope_end(scope);
+    bool ok = threads_run(is_alone ? 1 : threads, work, user);
+    struct failure failure = *failure_current();
+    /* The caller can go on after damage, and so needs its scope. */
+    if ((ok || failure.is_damage) && !content_enter(content, scope))
+        return false;
+    *failure_current() = failure;
+    return ok;
 }
 
 void content_progress(const struct content *content, const char *step, uint64_t done,

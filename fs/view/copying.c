@@ -5,7 +5,7 @@
 
 /* A batch is still in the processor's cache when it is written. A thread takes several in a row, as
  * neighbours often need the same things. */
-enum { BATCH_ROWS = 1 << 14, TASK_ROWS = 16 * BATCH_ROWS, MAX_THREADS = 4 };
+enum { BATCH_ROWS = 1 << 14, TASK_ROWS = 16 * BATCH_ROWS };
 
 /* Extents that are loaded together, and how far the threads have come with them. */
 struct group {
@@ -17,8 +17,6 @@ struct copying {
     struct content *content;
     int fd;
     GPtrArray *groups;
-    atomic_bool failed;
-    struct failure failure;
 };
 
 static void group_free(void *item)
@@ -70,7 +68,8 @@ static bool copy_batch(const struct copying *copying, const struct group *group,
     return ok;
 }
 
-static bool copy_group(const struct copying *copying, struct group *group)
+static bool copy_group(const struct copying *copying, struct group *group,
+                       const _Atomic bool *failed)
 {
     uint64_t total = member(group, 0)->rows.count;
     size_t step = MIN(total, BATCH_ROWS);
@@ -85,21 +84,20 @@ static bool copy_group(const struct copying *copying, struct group *group)
         g_ptr_array_add(buffers, columns[rows->column]);
     }
     for (uint64_t first;
-         !copying->failed && (first = atomic_fetch_add(&group->next_row, TASK_ROWS)) < total;)
+         !*failed && (first = atomic_fetch_add(&group->next_row, TASK_ROWS)) < total;)
         for (uint64_t end = MIN(first + TASK_ROWS, total); first < end; first += step)
             if (!copy_batch(copying, group, first, MIN(step, end - first), columns))
                 return false;
     return true;
 }
 
-static void *work(void *user)
+static bool work(void *user, unsigned thread, const _Atomic bool *failed)
 {
-    struct copying *copying = user;
+    const struct copying *copying = user;
     for (unsigned i = 0; i < copying->groups->len; i++)
-        if (!copy_group(copying, copying->groups->pdata[i]) &&
-            !atomic_exchange(&copying->failed, true))
-            copying->failure = *failure_current();
-    return NULL;
+        if (!copy_group(copying, copying->groups->pdata[i], failed))
+            return false;
+    return true;
 }
 
 bool content_copy(struct content *content, int fd)
@@ -118,15 +116,5 @@ bool content_copy(struct content *content, int fd)
         else if (!io_write(fd, extent->start, extent->size, extent->bytes->str))
             return false;
     struct copying copying = {content, fd, .groups = groups};
-    GThread *helpers[MAX_THREADS] = {0};
-    for (uint64_t i = 1; i < MIN(MIN(rows / TASK_ROWS + 1, g_get_num_processors()), MAX_THREADS);
-         i++)
-        helpers[i] = g_thread_try_new("copying", work, &copying, NULL);
-    work(&copying);
-    for (size_t i = 0; i < MAX_THREADS; i++)
-        if (helpers[i])
-            g_thread_join(helpers[i]);
-    if (copying.failed)
-        *failure_current() = copying.failure;
-    return !copying.failed;
+    return threads_run(threads_for(rows / TASK_ROWS + 1), work, &copying);
 }

@@ -41,4 +41,6 @@ bool segment_measure(struct content *content, struct extent *extent, uint64_t in
 void content_keep(struct content *content);
 /* Gives each extent its start, once all have a size. */
 void content_lay_out(struct content *content);
+/* Sizes what is not printed, and says whether anything is. */
+bool content_check_extents(struct content *content, bool *prints);
 bool content_find_size(struct content *content, bool alone);

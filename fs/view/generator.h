@@ -5,6 +5,7 @@
 #pragma once
 
 #include "view/node.h"
+#include "view/threads.h"
 
 /* Loads rows [first, first + count) into `rows`. `data` is the extent's. */
 typedef bool load_fn(struct scope *scope, const struct node *node, const void *data, uint64_t first,
@@ -41,8 +42,9 @@ typedef bool render_fn(struct scope *scope, struct content *content, GString *ou
 
 struct source {
     GArray *extents;
-    /* In place of extents: makes a small file that takes long to make, when it is first needed. It
-     * calls content_yield between its steps. Any change of the network makes it anew. */
+    /* In place of extents: makes a file that takes long to describe, when it is first needed. It
+     * calls content_yield between its steps, and then gives the text or adds extents to the
+     * content's source. Any change of the network makes it anew. */
     render_fn *render;
     void *state;
     GDestroyNotify free_state;
@@ -67,6 +69,9 @@ bool content_yield(struct content *content, struct scope *scope);
 /* Before it: says how far the work has come, to a command that shows that. */
 void content_progress(const struct content *content, const char *step, uint64_t done,
                       uint64_t total);
+/* For a render_fn: leaves the scope while the threads work, as each enters its own. */
+bool content_share_out(struct content *content, struct scope *scope, unsigned threads,
+                       work_fn *work, void *user);
 const struct node *content_node(const struct content *content);
 
 /* For a list_fn, which can return what the second does: true. The row's suffix is added. */

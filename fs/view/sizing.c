@@ -3,7 +3,7 @@
 #include "view/content.h"
 #include "view/extent.h"
 
-enum { SEGMENTS_PER_THREAD = 3, SEGMENTS_PER_SCOPE = 8, MAX_THREADS = 4 };
+enum { SEGMENTS_PER_THREAD = 3, SEGMENTS_PER_SCOPE = 8 };
 /* 400 GB of loaded rows or more. A file that declares more is damaged, and would take days. */
 enum { MAX_SEGMENTS = 3 << 20 };
 
@@ -11,8 +11,6 @@ struct pass {
     struct content *content;
     struct extent *extent;
     _Atomic uint64_t next;
-    atomic_flag failed;
-    struct failure failure;
 };
 
 static bool measure_some(struct pass *pass, void *rows, GString *scratch)
@@ -26,20 +24,15 @@ static bool measure_some(struct pass *pass, void *rows, GString *scratch)
     return ok;
 }
 
-static void *work(void *user)
+static bool work(void *user, unsigned thread, const _Atomic bool *failed)
 {
     struct pass *pass = user;
-    uint64_t count = segment_count(pass->extent);
     g_autofree void *rows = segment_allocate(pass->extent);
     g_autoptr(GString) scratch = g_string_new(NULL);
     bool ok = rows;
-    while (ok && pass->next < count)
+    while (ok && !*failed && pass->next < segment_count(pass->extent))
         ok = measure_some(pass, rows, scratch);
-    if (!ok && !atomic_flag_test_and_set(&pass->failed)) {
-        pass->next = count;
-        pass->failure = *failure_current();
-    }
-    return NULL;
+    return ok;
 }
 
 static bool measure_extent(struct content *content, struct extent *extent, bool alone)
@@ -49,19 +42,9 @@ static bool measure_extent(struct content *content, struct extent *extent, bool 
         return fail(EIO, "too many rows to show as text");
     if (!extent->segments && !(extent->segments = allocate(count, sizeof(struct segment))))
         return false;
-    struct pass pass = {content, extent, .failed = ATOMIC_FLAG_INIT};
-    GThread *helpers[MAX_THREADS] = {0};
-    uint64_t threads = MIN(MIN(count / SEGMENTS_PER_THREAD, g_get_num_processors()), MAX_THREADS);
-    for (uint64_t i = 1; !alone && i < threads; i++)
-        helpers[i] = g_thread_try_new("sizing", work, &pass, NULL);
-    work(&pass);
-    for (size_t i = 0; i < MAX_THREADS; i++)
-        if (helpers[i])
-            g_thread_join(helpers[i]);
-    if (atomic_flag_test_and_set(&pass.failed)) {
-        *failure_current() = pass.failure;
+    struct pass pass = {content, .extent = extent};
+    if (!threads_run(alone ? 1 : threads_for(count / SEGMENTS_PER_THREAD), work, &pass))
         return false;
-    }
     for (uint64_t i = 1; i < count; i++)
         extent->segments[i].end += extent->segments[i - 1].end;
     extent->size = extent->segments[count - 1].end;
@@ -84,8 +67,8 @@ static bool render(struct content *content)
     if (!content_enter(content, &scope) || !content->source.render(&scope, content, out))
         return false;
     g_string_append_len(source_add_bytes(&content->source), out->str, (gssize)out->len);
-    extents_of(content)->size = out->len;
-    content_lay_out(content);
+    if (!content_check_extents(content, &(bool){0}))
+        return false;
     content_keep(content);
     return true;
 }
@@ -97,7 +80,9 @@ bool content_find_size(struct content *content, bool alone)
     if (!lock_interruptibly(&content->sizing, true))
         return false;
     if (!content->sized)
-        content->sized = content->source.render ? render(content) : measure(content, alone);
+        content->sized =
+            (content->source.extents->len || !content->source.render || render(content)) &&
+            measure(content, alone);
     pthread_rwlock_unlock(&content->sizing);
     return content->sized;
 }

@@ -115,7 +115,7 @@ bool scope_read(struct scope *scope, struct view *view)
 {
     watchdog_add_thread();
     if (!outermost)
-        return enter(scope, view, BSB_READ);
+        return enter(scope, view, view->reads_in_turn ? BSB_WRITE : BSB_READ);
     *scope = *outermost;
     scope->outermost = false;
     return true;

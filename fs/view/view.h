@@ -32,6 +32,7 @@ struct view {
     struct cache *memos;      /* see sonata/memo.h */
     bsb_observer observer;    /* its `progress` hears of long passes */
     struct write_policy policy;
+    bool reads_in_turn; /* as a writer, whom no commit can overtake */
     _Atomic uint64_t requests, bytes_read;
     _Atomic uint64_t overwrites_seen;
     pthread_mutex_t mutex; /* for what follows */

@@ -137,7 +137,7 @@ def test_what_a_killed_command_leaves_is_private(network, tmp_path, verb):
         fault["FAULT_FOLDER"] = f"{network}-journal"
     words = {"compact": [], "extract": [tmp_path / "part"], "put": ["files/new", __file__]}[verb]
     bsbfs(verb, network, *words, env=fault | {"BSB_TRACE": str(tmp_path / "trace")}, status=-9)
-    left = set(tmp_path.iterdir()) - {network}
+    left = {path for path in tmp_path.iterdir() if path.is_file()} - {network}
     assert len(left) > 1
     for path in left:
         assert mode_of(path) == 0o600 or (

@@ -34,7 +34,7 @@ double figure_y(const struct figure *figure, size_t side, double up)
     return figure->bottom - (up - figure->low[side_axes[side][1]]) * figure->scale;
 }
 
-static double tick_step(double scale)
+double tick_step(double scale)
 {
     double least = TICK_PIXELS / scale;
     double power = pow(10, floor(log10(least)));

@@ -21,14 +21,13 @@ struct figure {
 /* The axes that each side shows, across and up. */
 extern const size_t side_axes[SIDES][2];
 
-/* Whether a point is finite, and near enough for its distances to be so too. */
-bool is_drawable(const double xyz[3]);
-void bounds_add(struct bounds *bounds, const double xyz[3]);
-
 /* `panel` is the length in pixels of the longest axis. */
 void figure_begin(struct figure *figure, GString *out, const struct bounds *bounds, double panel,
                   const char *title);
 void figure_end(const struct figure *figure);
+
+/* A round distance between the ticks of an axis that has so many pixels for each unit. */
+double tick_step(double scale);
 
 double figure_x(const struct figure *figure, size_t side, double across);
 double figure_y(const struct figure *figure, size_t side, double up);

@@ -1,4 +1,4 @@
-#include "tree/partitions.h"
+#include "census/partitions.h"
 
 #include "format/json_value.h"
 
