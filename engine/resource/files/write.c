@@ -23,7 +23,7 @@ enum { STEP_BYTES = 1 << 20, UUID_SIZE = 37 };
 enum { FEW_FILES = 1024, STORES_PER_COUNT = 128 };
 
 static const char spill_file[] = "a temporary file beside the network";
-/* What is overwritten passes on all others. Releases up to 0.3 wrote `rewrites`. */
+/* What is overwritten passes on all others. Releases up to 0.2 wrote `rewrites`. */
 static const char *const own_attributes[] = {"meta", "mtime",    "encoding", "mode",
                                              "size", "rewrites", ETAG,       NULL};
 
