@@ -52,7 +52,7 @@ static void print_line(const char *text)
     puts(line);
 }
 
-static void print_sample(const cJSON *difference, const char *name)
+static void print_sample(const struct display *display, const cJSON *difference, const char *name)
 {
     const cJSON *sample = field(difference, name);
     if (!sample)
@@ -61,6 +61,9 @@ static void print_sample(const cJSON *difference, const char *name)
     g_string_printf(out, "  %s:", name);
     if (field(sample, "id")) {
         g_string_append_printf(out, " %s %s", word(difference, "unit"), word(sample, "id"));
+        if (field(sample, "id_in_b"))
+            g_string_append_printf(out, " (%s in %s)", word(sample, "id_in_b"),
+                                   display->names[SIDE_B]);
         if (field(sample, "column"))
             g_string_append_printf(out, cJSON_IsString(field(sample, "column")) ? ", %s" : ", [%s]",
                                    word(sample, "column"));
@@ -88,12 +91,14 @@ static void print_text(const struct display *display, const cJSON *difference)
     if (side)
         g_string_append_printf(out, "%s only in %s", field(difference, "count") ? "" : ":",
                                display->names[same(side, "b")]);
+    if (field(difference, "matched_by"))
+        g_string_append_printf(out, ", by %s", word(difference, "matched_by"));
     if (field(difference, "offset"))
         g_string_append_printf(out, ": differs from offset %s", word(difference, "offset"));
     put_values(out, difference);
     print_line(out->str);
-    print_sample(difference, "first");
-    print_sample(difference, "largest");
+    print_sample(display, difference, "first");
+    print_sample(display, difference, "largest");
 }
 
 static void print_json(const char *before, const cJSON *value)

@@ -98,8 +98,9 @@ static bool diff_kind(struct diff *diff, const struct kind *kind)
 
 bool diff_networks(struct diff *diff)
 {
-    for (size_t i = 0; i < G_N_ELEMENTS(kinds); i++)
-        if (!diff_kind(diff, &kinds[i]))
-            return false;
-    return diff_files(diff);
+    bool ok = diff_match(diff);
+    for (size_t i = 0; ok && i < G_N_ELEMENTS(kinds); i++)
+        ok = diff_kind(diff, &kinds[i]);
+    g_clear_pointer(&diff->matches, g_hash_table_unref);
+    return ok && diff_files(diff);
 }

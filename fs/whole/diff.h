@@ -17,6 +17,7 @@ struct diff {
     bsb_observer observer; /* its `progress` */
     const char *path;      /* in the tree, of what is being compared */
     uint64_t differences;
+    GHashTable *matches; /* by the cell types that both have */
 };
 
 bool diff_networks(struct diff *diff);
@@ -53,6 +54,31 @@ void diff_progress(const struct diff *diff, uint64_t done, uint64_t total);
 /* Steps through two sorted lists as one. `has` says which of them have the name. */
 const char *names_merge(bsb_names *const lists[SIDES], size_t next[SIDES], bool has[SIDES]);
 
+/* Which cells of a type are the same in both networks. */
+struct match {
+    uint64_t counts[SIDES];
+    /* By a side's id, the id on the other. Both are NULL if cells keep their ids. */
+    int64_t *partners[SIDES];
+    bool follows;      /* source_id, which is then no key to compare */
+    bool is_confirmed; /* by the cells themselves */
+    bool has_positions;
+};
+
+enum { NO_PARTNER = -1 };
+
+static inline int64_t match_partner(const struct match *match, enum side side, int64_t id)
+{
+    if ((uint64_t)id >= match->counts[side])
+        return NO_PARTNER;
+    if (match->partners[side])
+        return match->partners[side][id];
+    return (uint64_t)id < match->counts[!side] ? id : NO_PARTNER;
+}
+
+/* diff_match.c. The first makes `diff->matches`, also when it fails. The second gives NULL unless
+ * both networks have the type. */
+bool diff_match(struct diff *diff);
+const struct match *diff_find_match(const struct diff *diff, const char *type);
 /* diff_rows.c */
 bool diff_cells(struct diff *diff, const char *type);
 bool diff_morphology(struct diff *diff, const char *name);

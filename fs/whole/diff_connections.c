@@ -3,12 +3,17 @@
  * Both are stored by presynaptic chunk, and chunks are ranges of ids. So a window moves over the
  * presynaptic ids, by at least one chunk of each side. Within it, equal rows cancel in a hash
  * table. What is left has no match, unless it lies past the window's end, in a chunk that reaches
- * further: that waits for the next window. */
+ * further: that waits for the next window.
+ *
+ * Where cells have other ids in B, its rows get those of A, and its chunks take their turns by the
+ * lowest of these. A row of a cell that only one side has is unmatched at once. */
 #include "base/hash.h"
 #include "format/columns.h"
 #include "format/printers/json.h"
 #include "view/node.h"
 #include "whole/diff.h"
+
+#include <stdlib.h>
 
 enum { STEP_ROWS = 1 << 12 };
 
@@ -16,50 +21,128 @@ struct link {
     bsb_location pre, post;
 };
 
+/* The rows of one presynaptic chunk. In the ids of A, none of its cells comes before `first_id`. */
+struct span {
+    int64_t first_id, cells;
+    uint64_t first_row, rows;
+};
+
 struct stream {
     struct scope *scope;
+    enum side side;
     bsb_connections selection;
-    bsb_blocks *blocks;
-    bsb_placement_layout *layout; /* NULL if the type has no set */
-    size_t next_block, next_chunk;
+    const struct match *pre, *post; /* NULL where cells keep their ids */
+    struct span *spans;             /* by first_id */
+    size_t span_count, next_span;
     uint64_t rows, rows_read;
     struct link *links;
     size_t count, room;
     uint64_t unmatched;
-    struct link least; /* of those */
+    struct link least; /* of those, in the side's own ids */
 };
 
 static void streams_clear(struct stream (*streams)[SIDES])
 {
     EACH_SIDE (side) {
-        bsb_free((*streams)[side].blocks);
-        bsb_free((*streams)[side].layout);
+        g_free((*streams)[side].spans);
         g_free((*streams)[side].links);
     }
 }
 
-/* The ids [*first, *end) of the next block's presynaptic chunk. False after the last block. */
-static bool next_range(struct stream *stream, int64_t *first, int64_t *end)
+static int64_t link_field(const struct link *link, size_t column)
 {
-    if (stream->next_block == stream->blocks->count)
+    const bsb_location *end = column < 3 ? &link->pre : &link->post;
+    return column % 3 == 0 ? end->cell : column % 3 == 1 ? end->branch : end->point;
+}
+
+static bool precedes(const struct link *a, const struct link *b)
+{
+    for (size_t k = 0; k < CONNECTION_COLUMNS; k++)
+        if (link_field(a, k) != link_field(b, k))
+            return link_field(a, k) < link_field(b, k);
+    return false;
+}
+
+static void count_unmatched(struct stream *stream, const struct link *link)
+{
+    if (!stream->unmatched++ || precedes(link, &stream->least))
+        stream->least = *link;
+}
+
+/* Turns an id of `from` into one of `to`. False if the cell has no partner. */
+static bool translate_id(const struct match *match, enum side from, enum side to, int64_t *id)
+{
+    if (!match)
+        return true;
+    int64_t partner = match_partner(match, from, *id);
+    *id = from == to ? *id : partner;
+    return partner != NO_PARTNER;
+}
+
+static bool translate(const struct stream *stream, enum side from, enum side to, struct link *link)
+{
+    return translate_id(stream->pre, from, to, &link->pre.cell) &&
+           translate_id(stream->post, from, to, &link->post.cell);
+}
+
+/* `chunk` is NULL if the type lacks it. */
+static struct span span_of(const struct stream *stream, const bsb_chunk_cells *chunk)
+{
+    if (!chunk)
+        return (struct span){0};
+    struct span span = {(int64_t)chunk->first_id, .cells = (int64_t)chunk->cells};
+    if (!stream->pre)
+        return span;
+    span.cells = 0;
+    for (uint64_t i = 0; i < chunk->cells; i++) {
+        int64_t id = (int64_t)(chunk->first_id + i);
+        if (translate_id(stream->pre, stream->side, SIDE_A, &id))
+            span.first_id = span.cells++ ? MIN(span.first_id, id) : id;
+    }
+    return span;
+}
+
+static int compare_spans(const void *a, const void *b)
+{
+    int64_t first = ((const struct span *)a)->first_id;
+    int64_t second = ((const struct span *)b)->first_id;
+    return (first > second) - (first < second);
+}
+
+static bool list_spans(struct stream *stream, const char *pre_type)
+{
+    AUTO_RESULT bsb_blocks *blocks = NULL;
+    AUTO_RESULT bsb_placement_layout *layout = NULL;
+    if (!ASK(stream->scope, bsb_connectivity_blocks, &stream->selection, &blocks))
         return false;
-    bsb_chunk pre = stream->blocks->blocks[stream->next_block].pre;
-    size_t count = stream->layout ? stream->layout->count : 0;
-    while (stream->next_chunk + 1 < count && stream->layout->chunks[stream->next_chunk].chunk < pre)
-        stream->next_chunk++;
-    const bsb_chunk_cells *chunk = count ? &stream->layout->chunks[stream->next_chunk] : NULL;
-    *first = chunk ? (int64_t)chunk->first_id : 0;
-    *end = *first + (chunk && chunk->cells ? (int64_t)chunk->cells : 1);
+    if (!ASK(stream->scope, bsb_placement_locate, &(bsb_cells){.type = pre_type}, &layout) &&
+        !failed_with(ENOENT))
+        return false;
+    if (!(stream->spans = allocate(blocks->count, sizeof *stream->spans)))
+        return false;
+    for (size_t i = 0; i < blocks->count; i++) {
+        const bsb_block *block = &blocks->blocks[i];
+        if (!i || block->pre != block[-1].pre) {
+            struct span *span = &stream->spans[stream->span_count++];
+            *span = span_of(stream, layout ? layout_find_chunk(layout, block->pre) : NULL);
+            span->first_row = block->first;
+        }
+        stream->spans[stream->span_count - 1].rows += block->rows;
+        stream->rows += block->rows;
+    }
+    qsort(stream->spans, stream->span_count, sizeof *stream->spans, compare_spans);
     return true;
 }
 
-/* Adds the rows of the chunks that begin before `end`. */
-static bool load(struct stream *stream, int64_t end, bsb_location *room)
+/* NULL after the last. */
+static const struct span *next_span(const struct stream *stream)
 {
-    uint64_t until = stream->rows_read;
-    for (int64_t first; next_range(stream, &first, &(int64_t){0}) && first < end;)
-        until += stream->blocks->blocks[stream->next_block++].rows;
-    size_t needed = stream->count + (until - stream->rows_read);
+    return stream->next_span < stream->span_count ? &stream->spans[stream->next_span] : NULL;
+}
+
+static bool load_span(struct stream *stream, const struct span *span, bsb_location *room)
+{
+    size_t needed = stream->count + span->rows;
     if (needed > stream->room) {
         struct link *links = g_try_realloc_n(stream->links, needed, sizeof *links);
         if (!links)
@@ -67,14 +150,31 @@ static bool load(struct stream *stream, int64_t end, bsb_location *room)
         stream->links = links;
         stream->room = needed;
     }
-    for (size_t step; (step = MIN(until - stream->rows_read, STEP_ROWS));
-         stream->rows_read += step) {
-        if (!ASK(stream->scope, bsb_connectivity_read, &stream->selection, stream->rows_read, step,
-                 room, room + step))
+    for (uint64_t done = 0; done < span->rows; done += STEP_ROWS) {
+        size_t step = MIN(span->rows - done, STEP_ROWS);
+        if (!ASK(stream->scope, bsb_connectivity_read, &stream->selection, span->first_row + done,
+                 step, room, room + step))
             return false;
-        for (size_t i = 0; i < step; i++)
-            stream->links[stream->count++] = (struct link){room[i], room[step + i]};
+        for (size_t i = 0; i < step; i++) {
+            struct link *link = &stream->links[stream->count];
+            *link = (struct link){room[i], room[step + i]};
+            if (translate(stream, stream->side, SIDE_A, link))
+                stream->count++;
+            else
+                count_unmatched(stream, &(struct link){room[i], room[step + i]});
+        }
     }
+    stream->rows_read += span->rows;
+    return true;
+}
+
+/* Adds the rows of the chunks that begin before `end`. */
+static bool load(struct stream *stream, int64_t end, bsb_location *room)
+{
+    for (const struct span *span; (span = next_span(stream)) && span->first_id < end;
+         stream->next_span++)
+        if (!load_span(stream, span, room))
+            return false;
     return true;
 }
 
@@ -136,29 +236,17 @@ static bool cancel(struct stream *a, struct stream *b)
     return true;
 }
 
-static int64_t link_field(const struct link *link, size_t column)
-{
-    const bsb_location *end = column < 3 ? &link->pre : &link->post;
-    return column % 3 == 0 ? end->cell : column % 3 == 1 ? end->branch : end->point;
-}
-
-static bool precedes(const struct link *a, const struct link *b)
-{
-    for (size_t k = 0; k < CONNECTION_COLUMNS; k++)
-        if (link_field(a, k) != link_field(b, k))
-            return link_field(a, k) < link_field(b, k);
-    return false;
-}
-
 static void retire(struct stream *stream, int64_t end)
 {
     size_t kept = 0;
     for (size_t i = 0; i < stream->count; i++) {
-        const struct link *link = &stream->links[i];
-        if (link->pre.cell >= end && end < INT64_MAX)
-            stream->links[kept++] = *link;
-        else if (!stream->unmatched++ || precedes(link, &stream->least))
-            stream->least = *link;
+        struct link link = stream->links[i];
+        if (link.pre.cell >= end && end < INT64_MAX) {
+            stream->links[kept++] = link;
+        } else {
+            translate(stream, SIDE_A, stream->side, &link);
+            count_unmatched(stream, &link);
+        }
     }
     stream->count = kept;
 }
@@ -180,9 +268,10 @@ static bool sweep(struct diff *diff, struct stream streams[SIDES])
     for (int64_t end = 0; end < INT64_MAX;) {
         bool more = false;
         EACH_SIDE (side) {
-            int64_t reach = 0;
-            more |= next_range(&streams[side], &(int64_t){0}, &reach);
-            end = MAX(end, reach);
+            const struct span *span = next_span(&streams[side]);
+            more |= span != NULL;
+            if (span)
+                end = MAX(end, span->first_id + MAX(span->cells, 1));
         }
         end = more ? end : INT64_MAX;
         if (!load(&streams[SIDE_A], end, room) || !load(&streams[SIDE_B], end, room) ||
@@ -196,6 +285,13 @@ static bool sweep(struct diff *diff, struct stream streams[SIDES])
     return true;
 }
 
+/* The match of one end of the set, if that gives cells other ids. */
+static const struct match *renumbering(const struct diff *diff, const char *in_a, const char *in_b)
+{
+    const struct match *match = same(in_a, in_b) ? diff_find_match(diff, in_a) : NULL;
+    return match && match->partners[SIDE_A] ? match : NULL;
+}
+
 bool diff_connections(struct diff *diff, const char *tag)
 {
     __attribute__((cleanup(streams_clear))) struct stream streams[SIDES] = {0};
@@ -203,13 +299,11 @@ bool diff_connections(struct diff *diff, const char *tag)
     if (!ASK_BOTH(diff, bsb_connectivity_describe, infos, tag))
         return false;
     EACH_SIDE (side) {
-        struct stream *stream = &streams[side];
-        *stream = (struct stream){&diff->scopes[side], .selection = {.tag = tag}};
-        if (!ASK(stream->scope, bsb_connectivity_count, &stream->selection, &stream->rows) ||
-            !ASK(stream->scope, bsb_connectivity_blocks, &stream->selection, &stream->blocks) ||
-            !(ASK(stream->scope, bsb_placement_locate, &(bsb_cells){.type = infos[side]->pre},
-                  &stream->layout) ||
-              failed_with(ENOENT)))
+        streams[side] =
+            (struct stream){&diff->scopes[side], side, .selection = {.tag = tag},
+                            .pre = renumbering(diff, infos[SIDE_A]->pre, infos[SIDE_B]->pre),
+                            .post = renumbering(diff, infos[SIDE_A]->post, infos[SIDE_B]->post)};
+        if (!list_spans(&streams[side], infos[side]->pre))
             return false;
     }
     diff_texts(diff, "pre", infos[SIDE_A]->pre, infos[SIDE_B]->pre);

@@ -1,4 +1,5 @@
-/* Cells and the points of morphologies: tables that are compared row by row, as far as both go. */
+/* Cells and the points of morphologies: tables that are compared row by row. */
+#include "edit/source_ids.h"
 #include "format/morphology.h"
 #include "format/printers/csv.h"
 #include "format/printers/json.h"
@@ -17,20 +18,21 @@ struct sample {
 struct tally {
     const char *what, *unit;
     uint64_t width;
-    const char *axes;       /* a letter for each column, or NULL to number them */
-    const GPtrArray *texts; /* if the values stand for these, with -1 for none */
+    const char *axes;          /* a letter for each column, or NULL to number them */
+    const GPtrArray *texts;    /* if the values stand for these, with -1 for none */
+    const struct match *match; /* of cells */
     uint64_t rows, count;
     struct sample first, largest;
     double distance;
 };
 
-static void tally_row(struct tally *tally, const double *a, const double *b)
+static void tally_row(struct tally *tally, uint64_t row, const double *a, const double *b)
 {
     bool differs = false;
     for (uint64_t k = 0; k < tally->width; k++) {
         if (a[k] == b[k] || (isnan(a[k]) && isnan(b[k])))
             continue;
-        struct sample sample = {tally->rows, k, {a[k], b[k]}};
+        struct sample sample = {row, k, {a[k], b[k]}};
         if (!differs && !tally->count)
             tally->first = sample;
         if (!tally->texts && fabs(a[k] - b[k]) > tally->distance) {
@@ -54,6 +56,11 @@ static cJSON *sample_json(const struct tally *tally, const struct sample *sample
 {
     cJSON *json = cJSON_CreateObject();
     cJSON_AddItemToObject(json, "id", json_integer((int64_t)sample->row));
+    int64_t partner = (int64_t)sample->row;
+    if (tally->match)
+        partner = match_partner(tally->match, SIDE_A, partner);
+    if (partner != (int64_t)sample->row)
+        cJSON_AddItemToObject(json, "id_in_b", json_integer(partner));
     if (tally->width > 1)
         cJSON_AddItemToObject(json, "column",
                               tally->axes ? json_text((char[]){tally->axes[sample->column], 0})
@@ -158,6 +165,79 @@ static bool read_column(struct diff *diff, enum side side, const bsb_cells *cell
     return ok;
 }
 
+/* Rows of a column that are compared at once. */
+struct step {
+    uint64_t room, width;
+    uint64_t first, count; /* ids in A */
+    double *values[SIDES]; /* both in the order of A */
+    double *window;
+};
+
+/* The lowest partner of the step's cells from `from` on, and the end of those that fit in one read
+ * with it. False if there is none. */
+static bool next_window(const struct match *match, const struct step *step, int64_t from,
+                        int64_t *first, int64_t *end)
+{
+    *first = INT64_MAX;
+    *end = from;
+    for (uint64_t i = 0; i < step->count; i++) {
+        int64_t partner = match_partner(match, SIDE_A, (int64_t)(step->first + i));
+        *first = partner >= from ? MIN(*first, partner) : *first;
+        *end = MAX(*end, partner + 1);
+    }
+    if (*first == INT64_MAX)
+        return false;
+    *end = MIN(*end, *first + (int64_t)step->room);
+    return true;
+}
+
+static bool read_partners(struct diff *diff, const bsb_cells *cells, const struct match *match,
+                          const struct column *column, const struct step *step)
+{
+    if (!match->partners[SIDE_A])
+        return read_column(diff, SIDE_B, cells, column, step->first, step->count,
+                           step->values[SIDE_B]);
+    for (int64_t first, end = 0; next_window(match, step, end, &first, &end);) {
+        if (!read_column(diff, SIDE_B, cells, column, (uint64_t)first, (uint64_t)(end - first),
+                         step->window))
+            return false;
+        for (uint64_t i = 0; i < step->count; i++) {
+            int64_t partner = match->partners[SIDE_A][step->first + i];
+            if (partner >= first && partner < end)
+                memcpy(step->values[SIDE_B] + i * step->width,
+                       step->window + (uint64_t)(partner - first) * step->width,
+                       step->width * sizeof(double));
+        }
+    }
+    return true;
+}
+
+static bool tally_cells(struct diff *diff, const bsb_cells *cells, const struct column *column,
+                        struct tally *tally)
+{
+    const struct match *match = tally->match;
+    uint64_t rows = match->counts[SIDE_A];
+    if (!match->partners[SIDE_A])
+        rows = MIN(rows, match->counts[SIDE_B]);
+    uint64_t room = STEP_NUMBERS / MAX(tally->width, 1) + 1;
+    g_autofree double *a = allocate((SIDES + 1) * room, tally->width * sizeof *a);
+    if (!a)
+        return false;
+    double *b = a + room * tally->width;
+    struct step step = {room, tally->width, .values = {a, b}, .window = b + room * tally->width};
+    for (; step.first < rows; step.first += room) {
+        step.count = MIN(room, rows - step.first);
+        diff_progress(diff, step.first, rows);
+        if (!read_column(diff, SIDE_A, cells, column, step.first, step.count, a) ||
+            !read_partners(diff, cells, match, column, &step))
+            return false;
+        for (uint64_t i = 0; i < step.count; i++)
+            if (match_partner(match, SIDE_A, (int64_t)(step.first + i)) != NO_PARTNER)
+                tally_row(tally, step.first + i, a + i * step.width, b + i * step.width);
+    }
+    return true;
+}
+
 static cJSON *shape_json(const bsb_shape *shape)
 {
     cJSON *json = cJSON_CreateArray();
@@ -166,7 +246,7 @@ static cJSON *shape_json(const bsb_shape *shape)
     return json;
 }
 
-static bool diff_column(struct diff *diff, const bsb_cells *cells, uint64_t rows, const char *what,
+static bool diff_column(struct diff *diff, const bsb_cells *cells, const char *what,
                         const struct column *column)
 {
     AUTO_RESULTS bsb_column_info *infos[SIDES] = {0};
@@ -181,33 +261,61 @@ static bool diff_column(struct diff *diff, const bsb_cells *cells, uint64_t rows
     }
     if (!infos[SIDE_A]->stored_rows && !infos[SIDE_B]->stored_rows)
         return true;
-    struct tally tally = {what, "cell", infos[SIDE_A]->width, column->key ? NULL : "xyz",
-                          .texts = column->dictionary ? column->dictionary->texts : NULL};
-    uint64_t step = STEP_NUMBERS / MAX(tally.width, 1) + 1;
-    g_autofree double *values = allocate(SIDES * step, tally.width * sizeof *values);
-    for (uint64_t first = 0; values && first < rows; first += step) {
-        uint64_t count = MIN(step, rows - first);
-        diff_progress(diff, first, rows);
-        EACH_SIDE (side)
-            if (!read_column(diff, side, cells, column, first, count,
-                             values + side * step * tally.width))
-                return false;
-        for (uint64_t i = 0; i < count; i++)
-            tally_row(&tally, values + i * tally.width, values + (step + i) * tally.width);
-    }
+    struct tally tally = {what,
+                          "cell",
+                          infos[SIDE_A]->width,
+                          column->key ? NULL : "xyz",
+                          .texts = column->dictionary ? column->dictionary->texts : NULL,
+                          .match = diff_find_match(diff, cells->type)};
+    if (!tally_cells(diff, cells, column, &tally))
+        return false;
     tally_report(diff, &tally);
-    return values;
+    return true;
+}
+
+static void diff_unmatched(struct diff *diff, const struct match *match, enum side side)
+{
+    int64_t count = 0;
+    int64_t first = 0;
+    for (int64_t id = 0; id < (int64_t)match->counts[side]; id++)
+        if (match_partner(match, side, id) == NO_PARTNER && !count++)
+            first = id;
+    if (!count)
+        return;
+    cJSON *difference = difference_only_in(diff, "cells", side);
+    cJSON_AddStringToObject(difference, "matched_by", SOURCE_ID);
+    cJSON_AddStringToObject(difference, "unit", "cell");
+    cJSON_AddItemToObject(difference, "count", json_integer(count));
+    cJSON_AddItemToObject(cJSON_AddObjectToObject(difference, "first"), "id", json_integer(first));
+    diff_report(diff, difference);
+}
+
+/* Ids that only close up or make room follow from the cells that one side lacks. */
+static void diff_order(struct diff *diff, const struct match *match)
+{
+    struct tally tally = {"id", "cell", .width = 1};
+    bool is_in_order = true;
+    int64_t previous = NO_PARTNER;
+    for (int64_t id = 0; id < (int64_t)match->counts[SIDE_A]; id++) {
+        int64_t partner = match_partner(match, SIDE_A, id);
+        if (partner == NO_PARTNER)
+            continue;
+        is_in_order &= partner > previous;
+        previous = partner;
+        tally_row(&tally, (uint64_t)id, &(double){(double)id}, &(double){(double)partner});
+    }
+    if (!is_in_order)
+        tally_report(diff, &tally);
 }
 
 bool diff_cells(struct diff *diff, const char *type)
 {
     bsb_cells cells = {.type = type};
-    uint64_t counts[SIDES];
+    const struct match *match = diff_find_match(diff, type);
     AUTO_RESULTS bsb_names *names[SIDES] = {0};
     AUTO_RESULTS bsb_names *keys[SIDES] = {0};
     AUTO_RESULTS bsb_labelsets *sets[SIDES] = {0};
-    if (!ASK_BOTH(diff, bsb_placement_count, counts, &cells) ||
-        !ASK_BOTH(diff, bsb_placement_morphologies, names, &cells) ||
+    if (!ASK_BOTH(diff, bsb_placement_morphologies, names, &cells) ||
         !ASK_BOTH(diff, bsb_placement_keys, keys, type) ||
         !ASK_BOTH(diff, bsb_placement_labelsets, sets, type))
         return false;
@@ -218,21 +326,26 @@ bool diff_cells(struct diff *diff, const char *type)
             dictionary_add(&morphologies, side, names[side]->names[i]);
         dictionary_add_labels(&labels, side, sets[side]);
     }
-    diff_counts(diff, "cells", counts[SIDE_A], counts[SIDE_B]);
-    uint64_t rows = MIN(counts[SIDE_A], counts[SIDE_B]);
-    bool ok = diff_column(diff, &cells, rows, "position", &(struct column){.kind = BSB_POSITION}) &&
-              diff_column(diff, &cells, rows, "rotation", &(struct column){.kind = BSB_ROTATION}) &&
-              diff_column(diff, &cells, rows, "morphology",
+    diff_counts(diff, "cells", match->counts[SIDE_A], match->counts[SIDE_B]);
+    if (match->follows) {
+        EACH_SIDE (side)
+            diff_unmatched(diff, match, side);
+        diff_order(diff, match);
+    }
+    bool ok = diff_column(diff, &cells, "position", &(struct column){.kind = BSB_POSITION}) &&
+              diff_column(diff, &cells, "rotation", &(struct column){.kind = BSB_ROTATION}) &&
+              diff_column(diff, &cells, "morphology",
                           &(struct column){BSB_MORPHOLOGY, .dictionary = &morphologies}) &&
-              diff_column(diff, &cells, rows, "labels",
+              diff_column(diff, &cells, "labels",
                           &(struct column){BSB_LABELS, .dictionary = &labels, .sets = sets});
     size_t next[SIDES] = {0};
     bool has[SIDES];
     for (const char *key; ok && (key = names_merge(keys, next, has));) {
+        if (match->follows && same(key, SOURCE_ID))
+            continue;
         g_autofree char *what = g_strconcat("additional/", key, NULL);
         if (has[SIDE_A] && has[SIDE_B])
-            ok =
-                diff_column(diff, &cells, rows, what, &(struct column){BSB_ADDITIONAL, .key = key});
+            ok = diff_column(diff, &cells, what, &(struct column){BSB_ADDITIONAL, .key = key});
         else
             diff_report(diff, difference_only_in(diff, what, has[SIDE_A] ? SIDE_A : SIDE_B));
     }
@@ -247,7 +360,7 @@ static void diff_points(struct diff *diff, bsb_morphology *const shapes[SIDES], 
 {
     tally.unit = "point";
     for (size_t i = 0; i < MIN(shapes[SIDE_A]->point_count, shapes[SIDE_B]->point_count); i++)
-        tally_row(&tally, morphology_point(shapes[SIDE_A], (int64_t)i) + columns[SIDE_A],
+        tally_row(&tally, i, morphology_point(shapes[SIDE_A], (int64_t)i) + columns[SIDE_A],
                   morphology_point(shapes[SIDE_B], (int64_t)i) + columns[SIDE_B]);
     tally_report(diff, &tally);
 }
@@ -264,7 +377,7 @@ static void diff_point_labels(struct diff *diff, bsb_morphology *const shapes[SI
             values[side] = dictionary_find(
                 &labels, side, &shapes[side]->labelsets,
                 (int64_t)morphology_point(shapes[side], (int64_t)i)[BSB_POINT_LABELS]);
-        tally_row(&tally, &values[SIDE_A], &values[SIDE_B]);
+        tally_row(&tally, i, &values[SIDE_A], &values[SIDE_B]);
     }
     tally_report(diff, &tally);
 }
@@ -299,8 +412,8 @@ static void diff_branches(struct diff *diff, bsb_morphology *const shapes[SIDES]
             length[side] = (double)(shapes[side]->branches[i].end - branch_start(shapes[side], i));
             parent[side] = (double)shapes[side]->branches[i].parent;
         }
-        tally_row(&lengths, &length[SIDE_A], &length[SIDE_B]);
-        tally_row(&parents, &parent[SIDE_A], &parent[SIDE_B]);
+        tally_row(&lengths, i, &length[SIDE_A], &length[SIDE_B]);
+        tally_row(&parents, i, &parent[SIDE_A], &parent[SIDE_B]);
     }
     tally_report(diff, &lengths);
     tally_report(diff, &parents);
