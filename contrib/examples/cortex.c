@@ -194,7 +194,7 @@ static void wire(const struct pathway *pathway)
 /* BSB loads a network from its active configuration, which has to name every cell type. */
 static void store_configuration(void)
 {
-    char json[2048];
+    char json[4096];
     int length = sprintf(json,
                          "{\n  \"name\": \"cortex\",\n  \"storage\": {\"engine\": \"hdf5\"},\n"
                          "  \"network\": {\"x\": %1$d, \"y\": %1$d, \"z\": %2$d, "
@@ -206,8 +206,20 @@ static void store_configuration(void)
                     "%s\n    \"%s\": {\"spatial\": {\"radius\": 5, \"density\": %zue-6, "
                     "\"morphologies\": [\"%s\"]}}",
                     type == types ? "" : ",", type->name, type->cells_per_chunk, type->morphology);
-    sprintf(json + length,
-            "\n  },\n  \"partitions\": {},\n  \"placement\": {},\n  \"connectivity\": {}\n}\n");
+    length += sprintf(json + length, "\n  },\n  \"partitions\": {");
+    for (const struct type *type = types; type < types + COUNT(types); type++)
+        length += sprintf(json + length,
+                          "%1$s\n    \"%2$s_layer\": {\"type\": \"rhomboid\", "
+                          "\"origin\": [0, 0, %3$d], \"dimensions\": [%4$d, %4$d, %5$d]}",
+                          type == types ? "" : ",", type->name, type->bottom * CHUNK_UM,
+                          CHUNKS_ACROSS * CHUNK_UM, (type->top - type->bottom) * CHUNK_UM);
+    length += sprintf(json + length, "\n  },\n  \"placement\": {");
+    for (const struct type *type = types; type < types + COUNT(types); type++)
+        length += sprintf(json + length,
+                          "%1$s\n    \"%2$s\": {\"strategy\": \"bsb.placement.RandomPlacement\", "
+                          "\"cell_types\": [\"%2$s\"], \"partitions\": [\"%2$s_layer\"]}",
+                          type == types ? "" : ",", type->name);
+    sprintf(json + length, "\n  },\n  \"connectivity\": {}\n}\n");
     check(bsb_config_store(engine, NULL, json, NULL, 0, NULL));
 }
 

@@ -69,7 +69,7 @@ typedef enum bsb_status {
     BSB_ETRUNCATED = 13, /* the network file is shorter than it says */
     BSB_ENOTHDF5 = 14,   /* not an HDF5 file */
     BSB_ENOTBSB = 15,    /* an HDF5 file, but not a network */
-    BSB_EVERSION = 16,   /* a BSB 3 network, a later release's journal, a missing HDF5 filter */
+    BSB_EVERSION = 16,   /* a BSB 3 network, a later journal or HDF5 object, a missing filter */
     BSB_ECORRUPT = 17,   /* an object in the file is damaged */
     BSB_EIO = 18,        /* the system reported an I/O error */
     BSB_ENOSPC = 19,     /* the disk or the quota is full */
@@ -697,7 +697,7 @@ bsb_status bsb_connect(bsb_engine *engine, bsb_handle *handle, const char *tag,
                        bsb_locations post, unsigned flags);
 
 /* Removes the latest connection with these ends, given as for bsb_connect_chunks, or fails with
- * BSB_ENOENT. It writes all connections of the two chunks again. */
+ * BSB_ENOENT. It moves the later connections of the two chunks. */
 bsb_status bsb_disconnect_chunks(bsb_engine *engine, bsb_handle *handle, const char *tag,
                                  bsb_chunk pre_chunk, bsb_chunk post_chunk, bsb_location pre,
                                  bsb_location post, unsigned flags);

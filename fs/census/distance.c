@@ -3,7 +3,7 @@
 #include "census/distance.h"
 
 #include "census/kept.h"
-#include "census/somata.h"
+#include "census/wiring.h"
 
 enum { MAX_UNITS = 1 << 16 };
 

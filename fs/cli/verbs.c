@@ -11,8 +11,8 @@ static const struct verb verbs[] = {
      "  -o rw  let the mount write; it is read-only otherwise\n"
      "Example: bsbfs net.hdf5 mnt -o rw"},
     {"info", "NETWORK [--json]", "sum up the cells and their connections", 0, 0, "J", command_info,
-     "Prints each cell type's count and extent, and each connectivity set's synapses, pairs,\n"
-     "convergence and divergence.\n"
+     "Prints each cell type's count, density, extent and labels, and each connectivity set's\n"
+     "synapses, pairs, probability, convergence, divergence and reciprocity.\n"
      "  --json  print the figures for a script\n"
      "Example: bsbfs info net.hdf5"},
     {"ls", "NETWORK [PATH]", "list a directory of the tree, without mounting", 0, 1, "", command_ls,

@@ -5,6 +5,7 @@
 #include "format/readers/json.h"
 #include "tree/morphologies.h"
 #include "tree/summary.h"
+#include "view/config.h"
 #include "view/content.h"
 
 /* A model can have a morphology for each cell, and a traced one makes a large picture. */
@@ -18,16 +19,16 @@ static const char head[] =
     "<style>\n"
     "body{font:15px/1.45 system-ui,sans-serif;color:#222;background:#fff;max-width:64em;"
     "margin:2em auto;padding:0 1em}\n"
-    "h1,h2,h3,p,.name{overflow-wrap:anywhere}\n"
-    "h1{margin-bottom:0}h2{margin-top:2em;border-bottom:1px solid #bbb}h2,h3{break-after:avoid}\n"
+    "h1,h2,p,.name{overflow-wrap:anywhere}\n"
+    "h1{margin-bottom:0}h2{margin-top:2em;border-bottom:1px solid #bbb}h2{break-after:avoid}\n"
     "nav a{margin-right:1em;color:#0072b2}\n"
     "table{border-collapse:collapse;margin:1em 0;font-size:.87em;"
     "font-variant-numeric:tabular-nums}\n"
     "th,td{padding:.2em .7em;text-align:right;vertical-align:top}td{white-space:nowrap}\n"
     "th{border-bottom:1px solid #555;vertical-align:bottom}tbody tr:nth-child(even){"
     "background:#f3f5f7}\n"
-    ".name{text-align:left;white-space:normal;min-width:4em}\n"
-    "svg{display:block;max-width:100%;height:auto}svg,tr,section{break-inside:avoid}\n"
+    ".name{text-align:left;white-space:normal;min-width:2.5em}\n"
+    "svg{display:block;max-width:100%;height:auto}svg,table,tr,section{break-inside:avoid}\n"
     "section{display:flex;flex-wrap:wrap;gap:0 1em;align-items:flex-start;margin:1em 0}\n"
     "section table{max-width:24em;margin-top:3em}\n"
     "@media print{body{font-size:9pt;margin:0;max-width:none}nav{display:none}"
@@ -231,10 +232,11 @@ static const struct {
     {"provenance", "Provenance", put_provenance},
 };
 
-static void put_opening(const struct report *report)
+static void put_opening(const struct report *report, const cJSON *config)
 {
     GString *out = g_string_append(report->out, head);
-    g_autofree char *name = g_path_get_basename(bsb_engine_path(report->scope->engine));
+    const cJSON *named = cJSON_GetObjectItemCaseSensitive(config, "name");
+    const char *name = cJSON_IsString(named) ? named->valuestring : "Network";
     g_autoptr(GString) totals = g_string_new(NULL);
     put_totals(totals, report->census);
     html_put(out, "title", name);
@@ -253,10 +255,11 @@ static void put_opening(const struct report *report)
 static bool render(struct scope *scope, struct content *content, GString *out)
 {
     g_autoptr(Census) census = census_get(scope, content, true);
-    if (!census)
+    g_autoptr(cJSON) config = NULL;
+    if (!census || !config_parse(scope, &config, NULL))
         return false;
     struct report report = {scope, content, census, out};
-    put_opening(&report);
+    put_opening(&report, config);
     for (size_t i = 0; i < G_N_ELEMENTS(parts); i++) {
         g_string_append_printf(out, "<h2 id=\"%s\">%s</h2>\n", parts[i].id, parts[i].heading);
         if (!parts[i].put(&report) && !pass_over(&report, parts[i].heading))

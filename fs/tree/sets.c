@@ -122,7 +122,7 @@ static void chart_degrees(struct bars *bars, const struct degrees *degrees, enum
 
 static void chart_pairs(struct bars *bars, const GArray *by_synapses)
 {
-    bars_begin(bars, by_synapses->len);
+    bars_begin(bars, MAX(by_synapses->len, 1) - 1);
     for (size_t synapses = 0; synapses < by_synapses->len; synapses++)
         bars_add(bars, synapses, g_array_index(by_synapses, uint64_t, synapses));
 }

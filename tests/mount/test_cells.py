@@ -57,7 +57,8 @@ def test_a_cell_has_bsbs_connections(awkward_tree, answers, cell_type, id):
         ("outputs", "out", "pre", "post"),
     ]:
         headings = ["set", f"{other}_type", other, *PLACES]
-        assert (folder / f"{name}.csv").read_text().startswith(",".join(headings) + ",x,y,z\n")
+        heading = ",".join(headings) + ",x,y,z,labels\n"
+        assert (folder / f"{name}.csv").read_text().startswith(heading)
         rows = sorted(
             table(folder / f"{name}.csv"), key=lambda row: [text_of(row[key]) for key in headings]
         )

@@ -1,6 +1,9 @@
 """Tables of many rows and chunks: the digits are right, and the work is that of the change."""
 
+import os
+
 import numpy as np
+import pandas as pd
 import pytest
 from shown import cat, put, table
 
@@ -76,3 +79,37 @@ def test_an_append_does_not_look_at_the_other_chunks(mount, empty):
     # Only the counters are read whole. A look at every chunk would take more than this.
     assert bytes_read_by(mounted) - before < 400 * chunks
     assert [row["depth"] for row in table(mounted / CELLS)[:3]] == ["0.5", "0.25", "0.5"]
+
+
+def test_a_set_that_several_threads_share_gives_numpys_figures(mount, empty):
+    random = np.random.default_rng(2)
+    cells, synapses = 3000, 600_000
+    positions = random.uniform(0, 300, (cells, 3))
+    put(empty, CELLS, pd.DataFrame(positions, columns=[*"xyz"]).to_csv(index=False), "--force")
+    links = pd.DataFrame(random.integers(0, cells, (synapses, 2)), columns=["pre", "post"])
+    path = "connectivity/cell_to_cell/connections.csv"
+    put(empty, path, links.to_csv(index=False), "--append", "--force")
+    mounted = mount(empty)
+    folder = mounted / "summary/sets/cell_to_cell"
+
+    pairs = links.value_counts().sort_index().rename("synapses").reset_index()
+    assert pd.read_parquet(folder / "pairs.parquet").equals(pairs)
+    inputs = pd.read_csv(folder / "convergence.csv")
+    assert (inputs.partners == np.bincount(pairs.post)).all()
+    assert (inputs.synapses == np.bincount(links.post)).all()
+    assert pd.read_csv(folder / "compartments.csv").synapses.tolist() == [synapses] * 2
+
+    others = pairs[pairs.pre != pairs.post]
+    reciprocal = np.isin(others.pre * cells + others.post, others.post * cells + others.pre)
+    assert float(table(mounted / "summary/connectivity.csv")[0]["reciprocity"]) == reciprocal.mean()
+    stored = np.load(mounted / "placement/cell/position.npy")
+    bins = pd.read_csv(folder / "distance.csv")
+    distances = np.linalg.norm(stored[others.pre] - stored[others.post], axis=1)
+    assert (bins.connected == np.histogram(distances, [0, *bins.to_um])[0]).all()
+
+    with open(folder / "pairs.parquet", "rb", buffering=0) as opened:
+        put(empty, path, "pre,post\n0,1\n", "--append")
+        with pytest.raises(OSError, match="Stale"):
+            os.posix_fadvise(opened.fileno(), 0, 0, os.POSIX_FADV_DONTNEED)
+            opened.read()
+    assert pd.read_parquet(folder / "pairs.parquet").synapses.sum() == synapses + 1

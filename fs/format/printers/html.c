@@ -8,6 +8,16 @@ static void put_text(GString *out, const char *text)
     g_string_append(out, escaped);
 }
 
+/* Joined labels may be broken after a semicolon. */
+static void put_field(GString *out, const char *text)
+{
+    g_auto(GStrv) pieces = g_strsplit(text, ";", 0);
+    for (char **piece = pieces; *piece; piece++) {
+        put_text(out, *piece);
+        g_string_append(out, piece[1] ? ";<wbr>" : "");
+    }
+}
+
 void html_put(GString *out, const char *tag, const char *text)
 {
     g_string_append_printf(out, "<%s>", tag);
@@ -22,7 +32,7 @@ void html_put_table(GString *out, GPtrArray *fields, size_t columns, size_t left
         const char *tag = i < columns ? "th" : "td";
         g_string_append_printf(out, "%s<%s%s>", i % columns ? "" : "<tr>", tag,
                                i % columns < left ? " class=\"name\"" : "");
-        put_text(out, fields->pdata[i]);
+        put_field(out, fields->pdata[i]);
         g_string_append_printf(out, "</%s>%s%s", tag, (i + 1) % columns ? "" : "</tr>\n",
                                i + 1 == columns ? "</thead>" : "");
     }
