@@ -51,12 +51,11 @@ uint64_t stamp_arrive(struct stamp_history *history, const struct stamp *stamp)
     return history->generation;
 }
 
-void stamp_leave(struct stamp_history *history, uint64_t generation, bool is_settled)
+void stamp_leave(struct stamp_history *history, uint64_t generation)
 {
     int64_t tick = history->last.ctime_ns % NS_PER_S ? FINE_TICK_NS : COARSE_TICK_NS;
     if (generation == history->generation && !history->settled)
-        history->settled = is_settled ||
-                           clock_ns(CLOCK_MONOTONIC) - history->first_seen_ns > tick ||
+        history->settled = clock_ns(CLOCK_MONOTONIC) - history->first_seen_ns > tick ||
                            clock_ns(CLOCK_REALTIME) - history->last.ctime_ns > CLOCK_SKEW_NS;
 }
 

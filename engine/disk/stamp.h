@@ -24,10 +24,9 @@ struct stamp_history {
     uint64_t generation;
 };
 
-/* Call both with the lock held: just after taking it, and just before letting go.
- * `is_settled` says that the stamp is known to be, so that the clock need not show it. */
+/* Call both with the lock held: just after taking it, and just before letting go. */
 uint64_t stamp_arrive(struct stamp_history *history, const struct stamp *stamp);
-void stamp_leave(struct stamp_history *history, uint64_t generation, bool is_settled);
+void stamp_leave(struct stamp_history *history, uint64_t generation);
 /* For a write of our own. */
 void stamp_forget(struct stamp_history *history);
 /* For one that has left a commit mark, with the lock still held. Gives the new generation. */

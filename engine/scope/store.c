@@ -48,7 +48,6 @@ static void take_catalog(struct store *store, const struct stamp *stamp)
         stamp_forget(&engine->history);
     store->state = (bsb_state){stamp_arrive(&engine->history, stamp), stamp->identity, stamp->size,
                                stamp->mtime_ns};
-    store->is_settled = engine->history.settled;
     engine->catalog = NULL;
     fork_allow();
     if (inherits)
@@ -75,7 +74,7 @@ static void return_catalog(struct store *store, bool committed)
     else if (store->hold.exclusive)
         stamp_forget(&engine->history);
     else if (keeps)
-        stamp_leave(&engine->history, store->state.generation, store->is_settled);
+        stamp_leave(&engine->history, store->state.generation);
     struct catalog *unused = keeps ? engine->catalog : store->catalog;
     if (keeps)
         engine->catalog = store->catalog;

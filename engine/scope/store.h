@@ -15,7 +15,6 @@ struct store {
     struct catalog *catalog;
     bsb_state state;
     enum journal_state journal; /* as it was found */
-    bool is_settled;            /* any later write must give the file another stamp */
     bool changed;
     struct map *touches; /* see touch.h; NULL in a reader */
     bool hands_over; /* a writer whose catalog may come from the scope before, and go to the next */
