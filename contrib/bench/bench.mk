@@ -2,16 +2,13 @@
 
 .PHONY: bench bench-programs
 
-bench-programs: all $(BUILD)/bench/workload $(BUILD)/bench/slow_open.so $(BUILD)/bench/python/installed
-test-programs: $(BUILD)/bench/workload $(BUILD)/bench/slow_open.so
+bench-programs: all $(BUILD)/bench/workload $(BUILD)/bench/python/installed
+test-programs: $(BUILD)/bench/workload
+test: $(BUILD)/bench/python/installed
 
 $(BUILD)/bench/workload: contrib/bench/workload.c $(LIBRARY)
 	@mkdir -p $(@D)
 	$(CLIENT)
-
-$(BUILD)/bench/slow_open.so: contrib/bench/slow_open.c | $(AFTER_DEPS)
-	@mkdir -p $(@D)
-	$(CC) -std=gnu11 $(COMMON) $(CFLAGS) -shared -fPIC $< -o $@ -ldl
 
 # The plugin, around this build of the library and outside BSB's environments.
 $(BUILD)/bench/python/installed: engine/include/bsbstore.h $(shell find contrib/python -name '*.py') \

@@ -1,15 +1,13 @@
-"""A whole compile of a point-neuron model: compile_model.py ENGINE SIDE
+"""A whole compile of a point-neuron model: compile_model.py ENGINE SIDE FOLDER
 
 Three cell types fill SIDE by SIDE by 3 chunks, and each cell contacts ten others in its own chunk
-and those around it. The ENGINE "free" is the floor: the storage calls of a compile that has just
-run give their answers again, and store nothing.
+and those around it. It prints the seconds and, with the plugin, the number of commits.
 """
 
 import os
 import sys
 import time
 import warnings
-from collections.abc import Callable
 from typing import Any
 
 if "OMPI_COMM_WORLD_SIZE" not in os.environ and "PMI_SIZE" not in os.environ:
@@ -17,7 +15,6 @@ if "OMPI_COMM_WORLD_SIZE" not in os.environ and "PMI_SIZE" not in os.environ:
 
 import numpy as np
 from bsb import MPI, Configuration, ConnectionStrategy, PlacementStrategy, Scaffold, config, options
-from workload import own_peak_kb
 
 CHUNK, DEPTH, CONTACTS = 100, 3, 10
 CELLS = {"pyramidal": 160, "basket": 40, "stellate": 40}  # in each chunk
@@ -59,10 +56,10 @@ class Nearby(ConnectionStrategy):
         self.connect_cells(sources, targets, *locations)
 
 
-def model(engine: str, side: int) -> Scaffold:
+def model(engine: str, side: int, folder: str) -> Scaffold:
     width, depth = side * CHUNK, DEPTH * CHUNK
     tree = {
-        "storage": {"engine": engine, "root": f"compiled {side}.hdf5"},
+        "storage": {"engine": engine, "root": f"{folder}/compiled {side}.hdf5"},
         "network": {"x": width, "y": width, "z": depth, "chunk_size": CHUNK},
         "partitions": {"layer": {"thickness": depth}},
         "cell_types": {name: {"spatial": {"radius": 2, "count": 1}} for name in CELLS},
@@ -77,34 +74,10 @@ def model(engine: str, side: int) -> Scaffold:
     return Scaffold(Configuration.default(**tree), clear=True)
 
 
-def remember_storage_calls() -> None:
-    """From the second time on, a call with the same arguments costs a lookup."""
-    from bsbstore.plugin import ConnectivitySet, Engine, FileStore, PlacementSet
-
-    answers: dict[Any, Any] = {}
-
-    def remember(kind: type, name: str, key: Callable[..., Any], keeps: bool = True) -> None:
-        real = getattr(kind, name)
-
-        def call(*arguments: Any, **named: Any) -> Any:
-            known = kind, name, key(*arguments)
-            if known not in answers:
-                answers[known] = real(*arguments, **named)
-            return answers[known]
-
-        setattr(kind, name, call if keeps else staticmethod(call))
-
-    def cells(ps: Any, *_: Any) -> Any:
-        return ps.tag, tuple(ps._chunks or ())
-
-    remember(PlacementSet, "exists", lambda engine, cell_type: cell_type.name, keeps=False)
-    remember(PlacementSet, "append_data", lambda ps, chunk, *_: (ps.tag, chunk.id))
-    remember(PlacementSet, "load_positions", cells)
-    remember(PlacementSet, "get_all_chunks", cells)
-    remember(ConnectivitySet, "require", lambda engine, pre, post, tag: tag, keeps=False)
-    remember(ConnectivitySet, "connect", lambda cs, sources, *_: (cs.tag, cells(sources)))
-    remember(Engine, "exists", lambda engine: None)
-    remember(FileStore, "store_active_config", lambda *_: None)
+def commits_of(network: Scaffold) -> int:
+    if network.storage.format != "bsbstore":
+        return 0
+    return int(network.storage._engine.network.counters.commits)
 
 
 def compile_timed(network: Scaffold) -> float:
@@ -115,21 +88,18 @@ def compile_timed(network: Scaffold) -> float:
     return time.perf_counter() - started
 
 
-def main(engine: str, side: int) -> None:
+def main(engine: str, side: int, folder: str) -> None:
     options.verbosity = 0
     warnings.filterwarnings("ignore", "Slow HDF5 locking")
-    # Every contender runs after a first compile, as the floor must.
-    if engine == "free":
-        first, network = model("bsbstore", side), model("bsbstore", side)
-        remember_storage_calls()
-        compile_timed(first)
-    else:
-        compile_timed(model(engine, 1))
-        network = model(engine, side)
+    compile_timed(model(engine, 1, folder))  # so that Python has loaded all that a compile needs
+    network = model(engine, side, folder)
+    before = commits_of(network)
+    if log := os.environ.get("SSHFS_LOG"):
+        os.truncate(log, 0)
     seconds = compile_timed(network)
     if MPI.get_rank() == 0:
-        print(f"{seconds:.6f} {own_peak_kb()} 0")
+        print(f"{seconds:.6f} {commits_of(network) - before}")
 
 
 if __name__ == "__main__":
-    main(sys.argv[1], int(sys.argv[2]))
+    main(sys.argv[1], int(sys.argv[2]), sys.argv[3])

@@ -1,14 +1,14 @@
-"""What a table of the benchmark is made of.
+"""What the benchmark is made of.
 
-A table is a module NAME_cases.py with a `TITLE` and a function `cases(bench) -> Iterator[Case]`.
-A case may be skipped, so all its work belongs in the contenders' `run` functions.
+A module NAME_cases.py has a function `cases(bench) -> Iterator[Case]`. A case may be skipped, so
+all its work belongs in the contenders' `run` functions.
 """
 
-import hashlib
 import os
 import subprocess
 import time
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -26,23 +26,21 @@ ENVIRONMENT = {
 @dataclass(frozen=True)
 class Sample:
     seconds: float
-    peak_kb: int | None = None
     digest: str | None = None  # of the result; all that a case's contenders give must be equal
+    note: str = ""  # a sentence for below the table
 
 
 @dataclass(frozen=True)
 class Contender:
     name: str
     run: Callable[[], Sample]
-    target: float | None = None  # the least that its time over ours should be
 
 
 @dataclass(frozen=True)
 class Case:
     title: str
     ours: Callable[[], Sample]
-    others: Sequence[Contender] = ()
-    floor: Callable[[], Sample] | None = None  # if given, targets are for the time above it
+    others: Sequence[Contender]
 
 
 @dataclass
@@ -61,9 +59,13 @@ class Bench:
         return self.venvs / f"bsb{major}" / "bin" / "python"
 
     @property
-    def slow_opens(self) -> dict[str, str]:
-        """The environment in which each open of a file *.hdf5 takes 20 ms longer."""
-        return {"LD_PRELOAD": str(self.build / "bench" / "slow_open.so")}
+    def bsbfs(self) -> Path:
+        return self.build / "bsbfs"
+
+    @property
+    def plugin(self) -> dict[str, str]:
+        """The environment in which BSB has the plugin."""
+        return {"PYTHONPATH": str(self.build / "bench" / "python")}
 
     def start(
         self, command: Command, env: Mapping[str, str] | None = None
@@ -76,21 +78,34 @@ class Bench:
             cwd=self.folder,
         )
 
-    def self_timed(self, command: Command, env: Mapping[str, str] | None = None) -> Sample:
-        """Runs a program that ends by printing its seconds, its peak memory in kB and a digest."""
-        with self.start(command, env) as process:
-            output = process.communicate()[0].decode()
-        if process.returncode:
-            raise subprocess.CalledProcessError(process.returncode, process.args)
-        seconds, peak_kb, digest = output.split()[-3:]
-        return Sample(float(seconds), int(peak_kb), digest)
-
-    def timed(self, command: Command, env: Mapping[str, str] | None = None) -> Sample:
-        """Times a whole program. The digest is of its output, which should be small."""
-        started = time.perf_counter()
+    def output(self, command: Command, env: Mapping[str, str] | None = None) -> bytes:
         with self.start(command, env) as process:
             output = process.communicate()[0]
-        seconds = time.perf_counter() - started
         if process.returncode:
             raise subprocess.CalledProcessError(process.returncode, process.args)
-        return Sample(seconds, digest=hashlib.sha256(output).hexdigest())
+        return output
+
+    def self_timed(self, command: Command, env: Mapping[str, str] | None = None) -> Sample:
+        """Runs a program that ends by printing its seconds and a digest."""
+        seconds, digest = self.output(command, env).decode().splitlines()[-1].split(" ", 1)
+        return Sample(float(seconds), digest)
+
+    def timed(self, command: Command) -> Sample:
+        """Times a whole program."""
+        started = time.perf_counter()
+        self.output(command)
+        return Sample(time.perf_counter() - started)
+
+    @contextmanager
+    def serving(self, command: Command, env: Mapping[str, str] | None = None) -> Iterator[None]:
+        """Runs a daemon that mounts on mnt."""
+        (self.folder / "mnt").mkdir(exist_ok=True)
+        with self.start([*command, "mnt", "-f"], env) as daemon:
+            try:
+                while not (self.folder / "mnt").is_mount():
+                    if daemon.poll() is not None:
+                        raise subprocess.CalledProcessError(daemon.returncode, daemon.args)
+                    time.sleep(0.001)
+                yield
+            finally:
+                daemon.terminate()

@@ -4,7 +4,6 @@ A job that makes CSV writes out.csv, with the columns that the mount has.
 """
 
 import hashlib
-import itertools
 import shutil
 import sys
 import time
@@ -16,11 +15,10 @@ import h5py
 import numpy as np
 import pandas as pd
 import polars as pl
-from workload import LOCATIONS, Workload, digest_of, own_peak_kb, rows, warm_memory
+from workload import Workload, digest_of, warm_memory
 
 ENDS = ["pre", "pre_branch", "pre_point", "post", "post_branch", "post_point"]
 LACKING = ["rot_x", "rot_y", "rot_z", "morphology", "labels"]
-TAGS = "abcdefghijklmnop"
 
 Work = Callable[[], object]
 
@@ -57,32 +55,6 @@ def connections_by_bsb(path: str) -> Work:
         with workload.storage.read_scope():
             ends = workload.network.get_connectivity_set("links").load_connections().all()
         pd.DataFrame(np.hstack(ends), columns=ENDS).to_csv("out.csv", index=False)
-
-    return work
-
-
-def write_model(path: str, pair_rows: str) -> None:
-    """The shape of a small model of the cerebellum: 16 sets between 4 chunks, written by BSB."""
-    workload = Workload(path, 4, "hdf5")
-    kind = workload.network.cell_types.cell
-    pairs = list(itertools.product(workload.chunks, repeat=2))
-    with workload.storage.write_scope():
-        workload.append_each()
-        for tag in TAGS:
-            links = workload.network.require_connectivity_set(kind, kind, tag)
-            for number, pair in enumerate(pairs, ord(tag)):
-                ends = (rows(LOCATIONS, 2 * number + end, int(pair_rows)) for end in (0, 1))
-                links.chunk_connect(*pair, *ends)
-
-
-def sets_by_bsb(path: str) -> Work:
-    network = open_copy(path).network
-
-    def work() -> None:
-        with network.storage.read_scope(), open("out.csv", "w") as out:
-            for tag in TAGS:
-                ends = network.get_connectivity_set(tag).load_connections().all()
-                pd.DataFrame(np.hstack(ends), columns=ENDS).to_csv(out, index=False)
 
     return work
 
@@ -131,10 +103,7 @@ def store_by_bsb(path: str, *files: str) -> Work:
 
 
 def digest_csv() -> object:
-    """Of several tables in one file, only the first header is kept."""
-    header, body = Path("out.csv").read_bytes().split(b"\n", 1)
-    text = header + b"\n" + body.replace(header + b"\n", b"")
-    columns = pl.read_csv(text, schema_overrides=dict.fromkeys("xyz", pl.Float64))
+    columns = pl.read_csv("out.csv", schema_overrides=dict.fromkeys("xyz", pl.Float64))
     return digest_of(column.to_numpy() for column in columns if not column.null_count())
 
 
@@ -147,16 +116,13 @@ def digest_files(path: str) -> object:
 def main(job: str, *arguments: str) -> None:
     """A job that starts with "digest" only looks at the result that the mount left."""
     sys.modules["mpi4py"] = None  # type: ignore[assignment]  # so that BSB does not start MPI
-    if job == "write_model":
-        write_model(*arguments)
-        return
     work: Work = tuple if job.startswith("digest") else globals()[job](*arguments)
     warm_memory()
     started = time.perf_counter()
     work()
-    seconds, peak = time.perf_counter() - started, own_peak_kb()
+    seconds = time.perf_counter() - started
     stores = job in ("store_by_bsb", "digest_files")
-    print(f"{seconds:.6f} {peak} {digest_files(arguments[0]) if stores else digest_csv()}")
+    print(f"{seconds:.6f} {digest_files(arguments[0]) if stores else digest_csv()}")
     for name in ("out.csv", "copy.hdf5"):
         Path(name).unlink(missing_ok=True)
 

@@ -1,7 +1,6 @@
-"""Runs ours, the peers and the floor side by side, and checks that their results are equal."""
+"""Runs ours and the other ways side by side, and checks that their results are equal."""
 
 import argparse
-import importlib
 import os
 import re
 import statistics
@@ -9,10 +8,17 @@ import sys
 import tempfile
 from pathlib import Path
 
-from harness import HERE, Bench, Case, Contender, Sample
+import compile_cases
+import engine_cases
+import mount_cases
+import question_cases
+import sonata_cases
+import whole_cases
+from harness import Bench, Case, Contender, Sample
 
-HEADINGS = """| Who | Median s | Runs | Peak MB | Time over ours | Target |
-|---|---|--:|--:|--:|--:|---|"""
+MODULES = compile_cases, engine_cases, mount_cases, question_cases, sonata_cases, whole_cases
+HEADINGS = """| Work | Ours, seconds | The other way | Seconds | Times faster |
+|---|--:|---|--:|--:|"""
 
 
 def measure(contenders: list[Contender], repeats: int, budget: float) -> list[list[Sample]]:
@@ -25,32 +31,21 @@ def measure(contenders: list[Contender], repeats: int, budget: float) -> list[li
     return samples
 
 
-def report(case: Case, options: argparse.Namespace) -> bool:
-    """Prints a row for each contender, and says whether their results are equal."""
-    others = [other for other in case.others if not re.search(options.without, other.name)]
-    contenders = [Contender("ours", case.ours), *others]
-    contenders += [Contender("floor", case.floor)] if case.floor else []
+def figure(value: float) -> str:
+    """With two significant digits."""
+    return f"{float(f'{value:.2g}'):g}"
+
+
+def report(case: Case, options: argparse.Namespace, notes: list[str]) -> bool:
+    """Prints a row for each of the others, and says whether all results are equal."""
+    contenders = [Contender("ours", case.ours), *case.others]
     samples = measure(contenders, options.repeats, options.budget)
-    medians = [statistics.median(sample.seconds for sample in taken) for taken in samples]
-    for index, (contender, taken) in enumerate(zip(contenders, samples, strict=True)):
-        ratio = medians[index] / medians[0]
-        peak_kb = max(sample.peak_kb or 0 for sample in taken)
-        target = contender.target
-        verdict = f"{target:.3g}: {'met' if ratio >= target else 'missed'}" if target else ""
-        if target and case.floor:
-            above = (medians[index] - medians[-1]) / (medians[0] - medians[-1])
-            verdict = f"{target:.3g} above the floor: {'met' if above >= target else 'missed'}"
-            verdict += f", {above:.3g}"
-        cells = [
-            "" if index else case.title,
-            contender.name,
-            f"{medians[index]:.3g}",
-            str(len(taken)),
-            f"{peak_kb / 1000:.0f}" if peak_kb else "",
-            f"{ratio:.3g}" if index else "",
-            verdict,
-        ]
-        print(f"| {' | '.join(cells)} |", flush=True)
+    ours, *medians = (statistics.median(sample.seconds for sample in taken) for taken in samples)
+    lead = f"{case.title} | {figure(ours)}"
+    for other, median in zip(case.others, medians, strict=True):
+        print(f"| {lead} | {other.name} | {figure(median)} | {figure(median / ours)} |", flush=True)
+        lead = "|"
+    notes += filter(None, [samples[0][-1].note])
     digests = {
         (contender.name, sample.digest)
         for contender, taken in zip(contenders, samples, strict=True)
@@ -69,16 +64,9 @@ def parse_options() -> argparse.Namespace:
     )
     add = parser.add_argument
     add("--scale", type=float, default=1, help="multiplies the sizes")
-    add("--repeats", type=int, default=5, help="runs of each contender")
-    add(
-        "--budget",
-        "--patience",
-        type=float,
-        default=10,
-        help="seconds after which one is not run again",
-    )
-    add("--only", default="", help="a regular expression for 'Table: case'")
-    add("--without", default="^$", help="a regular expression for contenders to leave out")
+    add("--repeats", type=int, default=3, help="runs of each contender")
+    add("--budget", type=float, default=10, help="seconds after which one is not run again")
+    add("--only", default="", help="a regular expression for the work")
     add("--folder", type=Path, help="where the files go, if not in the build folder")
     add("--build", type=Path, default="build", help="the build folder")
     add("--venvs", type=Path, default=".venv", help="the folder of BSB's environments")
@@ -91,25 +79,20 @@ def parse_options() -> argparse.Namespace:
 
 def main() -> int:
     options = parse_options()
-    equal = []
+    notes: list[str] = []
     with tempfile.TemporaryDirectory(
         prefix="bench-", dir=options.folder or options.build
     ) as folder:
         paths = (Path(path).absolute() for path in (options.build, options.venvs, folder))
         bench = Bench(next(paths), next(paths), next(paths), options.mpirun, options.scale)
-        print(f"Scale {options.scale:g}, on {os.cpu_count()} processors.")
-        for path in sorted(HERE.glob("*_cases.py")):
-            table = importlib.import_module(path.stem)
-            cases = [
-                case
-                for case in table.cases(bench)
-                if re.search(options.only, f"{table.TITLE}: {case.title}")
-            ]
-            if cases:
-                print(f"\n| {table.TITLE} {HEADINGS}")
-            equal += [report(case, options) for case in cases]
-    if not equal:
-        sys.exit(f"no case matches {options.only!r}")
+        cases = [case for module in MODULES for case in module.cases(bench)]
+        chosen = [case for case in cases if re.search(options.only, case.title)]
+        if not chosen:
+            sys.exit(f"no case matches {options.only!r}")
+        print(f"Scale {options.scale:g}, on {os.cpu_count()} processors.\n\n{HEADINGS}")
+        equal = [report(case, options, notes) for case in chosen]
+    for note in notes:
+        print(f"\n{note}")
     return 0 if all(equal) else 1
 
 

@@ -5,7 +5,6 @@ morphologies to be sections as they are, and writes neither SWC nor type tables.
 """
 
 import json
-import re
 import shutil
 import subprocess
 import sys
@@ -39,7 +38,7 @@ STRETCHES = 8
 
 
 class Result:
-    seconds, peak_kb, digest = 0.0, 0, 0
+    seconds, digest = 0.0, 0
 
     @contextmanager
     def timed(self) -> Iterator[None]:
@@ -47,19 +46,14 @@ class Result:
         started = time.perf_counter()
         yield
         self.seconds = time.perf_counter() - started
-        self.peak_kb = peak_kb_of("self")
 
 
-def peak_kb_of(process: object) -> int:
-    return int(re.findall(r"VmHWM:\s*(\d+)", Path(f"/proc/{process}/status").read_text())[0])
-
-
-def ask(folder: Path, cell: str, question: str) -> int:
-    """A cell's incoming "edges", or the "partners" that they come from."""
+def ask(folder: Path, cell: str) -> int:
+    """A cell's incoming edges."""
     config = libsonata.CircuitConfig.from_file(folder / "circuit_config.json")
     edges = config.edge_population("links")
     inputs = edges.afferent_edges(int(cell))
-    return digest_of([inputs.flatten() if question == "edges" else edges.source_nodes(inputs)])
+    return digest_of([inputs.flatten()])
 
 
 def digest_of_edges() -> int:
@@ -168,21 +162,20 @@ def export_by_bsb(result: Result, path: str) -> None:
     result.digest = digest_of_edges()
 
 
-def export_and_ask(result: Result, path: str, *question: str) -> None:
+def export_and_ask(result: Result, path: str, cell: str) -> None:
     workload = open_copy(path)
     with result.timed():
         export(workload)
-        result.digest = ask(OUT, *question)
+        result.digest = ask(OUT, cell)
 
 
 def export_by_get(result: Result, path: str, bsbfs: str) -> None:
     with result.timed():
         subprocess.run([bsbfs, "get", path, "sonata", OUT], check=True)
-    result.peak_kb, result.digest = 0, digest_of_edges()
+    result.digest = digest_of_edges()
 
 
-def mount_and_ask(result: Result, path: str, bsbfs: str, *question: str) -> None:
-    """The peak memory is the daemon's."""
+def mount_and_ask(result: Result, path: str, bsbfs: str, cell: str) -> None:
     OUT.mkdir()
     daemon = None
     try:
@@ -190,8 +183,7 @@ def mount_and_ask(result: Result, path: str, bsbfs: str, *question: str) -> None
             daemon = subprocess.Popen([bsbfs, path, OUT, "-f"])
             while not OUT.is_mount() and daemon.poll() is None:
                 time.sleep(0.001)
-            result.digest = ask(OUT / "sonata", *question)
-        result.peak_kb = peak_kb_of(daemon.pid)
+            result.digest = ask(OUT / "sonata", cell)
     finally:
         if daemon:
             daemon.terminate()
@@ -202,4 +194,4 @@ if __name__ == "__main__":
     sys.modules["mpi4py"] = None  # type: ignore[assignment]  # so that BSB does not start MPI
     outcome = Result()
     globals()[sys.argv[1]](outcome, *sys.argv[2:])
-    print(f"{outcome.seconds:.6f} {outcome.peak_kb} {outcome.digest}")
+    print(f"{outcome.seconds:.6f} {outcome.digest}")

@@ -1,6 +1,7 @@
-"""bsbfs diff and bsbfs extract against the same jobs done with BSB and numpy."""
+"""bsbfs diff, extract and compact against the same jobs done with other tools."""
 
 import json
+import shutil
 import time
 from collections.abc import Iterator
 from dataclasses import replace
@@ -9,8 +10,6 @@ from pathlib import Path
 
 from engine_cases import OURS, connections, network, run_job
 from harness import HERE, Bench, Case, Contender, Sample
-
-TITLE = "Whole networks"
 
 BOX = "0,0,0,90,100,100"
 
@@ -22,7 +21,7 @@ def peer(bench: Bench, job: str, *arguments: object) -> Sample:
 def ours(bench: Bench, *arguments: object) -> tuple[float, bytes]:
     """The time and the output of the whole command."""
     started = time.perf_counter()
-    with bench.start([bench.build / "bsbfs", *arguments]) as process:
+    with bench.start([bench.bsbfs, *arguments]) as process:
         output = process.communicate()[0]
     return time.perf_counter() - started, output
 
@@ -53,17 +52,29 @@ def extract(bench: Bench, options: str | None) -> Sample:
     return replace(sample, digest=digest)
 
 
+def compress(bench: Bench) -> Sample:
+    path = shutil.copyfile(network(bench, connections(bench)), bench.folder / "compressed.hdf5")
+    return bench.timed([bench.bsbfs, "compact", "--compress", "-o", "nosync", path])
+
+
+def repack(bench: Bench) -> Sample:
+    source = network(bench, connections(bench))
+    return bench.timed(["h5repack", "-f", "SHUF", "-f", "GZIP=1", source, "compressed.hdf5"])
+
+
 def cases(bench: Bench) -> Iterator[Case]:
     yield Case(
-        "diff, with the connections in another order",
+        "`bsbfs diff`, with the connections in another order",
         partial(our_diff, bench),
-        [Contender("BSB and numpy", lambda: peer(bench, "diff", *pair(bench)), 10)],
+        [Contender("BSB and numpy", lambda: peer(bench, "diff", *pair(bench)))],
     )
     yield Case(
-        "extract a box with 90% of the cells",
+        "`bsbfs extract` 90% of the cells",
         partial(extract, bench, "nosync"),
-        [
-            Contender("BSB and numpy", partial(extract, bench, None), 10),
-            Contender("ours, syncing", partial(extract, bench, "")),
-        ],
+        [Contender("BSB and numpy", partial(extract, bench, None))],
+    )
+    yield Case(
+        "`bsbfs compact --compress`",
+        partial(compress, bench),
+        [Contender("`h5repack`", partial(repack, bench))],
     )

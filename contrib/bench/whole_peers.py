@@ -1,6 +1,5 @@
 """diff and extract with BSB and numpy: whole_peers.py JOB ARGUMENT..."""
 
-import resource
 import shutil
 import sys
 import time
@@ -97,7 +96,7 @@ def main(job: str, *arguments: str) -> None:
     seconds = time.perf_counter() - started
     for copy in Path().glob("copy-?.hdf5"):
         copy.unlink()
-    print(seconds, resource.getrusage(resource.RUSAGE_SELF).ru_maxrss, digest)
+    print(seconds, digest)
 
 
 if __name__ == "__main__":

@@ -1,13 +1,9 @@
-/* The engine's side of the benchmark, and the floor: workload JOB NETWORK COUNT [sync]
+/* The engine's side of the benchmark: workload JOB NETWORK COUNT [sync]
  *
- * It prints the seconds that the job took, the peak memory in kB, and a digest of what it loaded.
+ * It prints the seconds that the job took, and a digest of what it loaded.
  * workload.py does the same jobs with the same numbers through BSB. */
-#include <mpi.h>
-
 #include <bsbstore.h>
 
-#include <fcntl.h>
-#include <libgen.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -16,7 +12,7 @@
 #include <unistd.h>
 
 enum { CELLS = 1000, PARTNERS = 20, PAIR_ROWS = 2500, POINTS = 500, BRANCHES = 10 };
-/* Every job takes its input from these rows, so that memory shows the contender's own. */
+/* Every job takes its input from these rows. */
 enum { POOL_ROWS = 1 << 18 };
 enum { HUGE_ARRAY_BYTES = 4 << 20 };
 
@@ -29,7 +25,6 @@ static bsb_engine *engine;
 static const char *path;
 static size_t count;
 static bool syncs;
-static int rank, ranks = 1;
 static double started, seconds;
 static uint64_t digest;
 
@@ -60,26 +55,22 @@ static void *allocate(size_t items, size_t size)
 static double now(void)
 {
     struct timespec time;
-    if (ranks > 1)
-        MPI_Barrier(MPI_COMM_WORLD);
     clock_gettime(CLOCK_MONOTONIC, &time);
     return (double)time.tv_sec + (double)time.tv_nsec / 1e9;
 }
 
 /* A virtual machine may hand free memory back to its host, and then its first use is several times
- * slower, by chance. So touch as much as the job will need, and leave that out of the peak. */
+ * slower, by chance. So touch as much as the job will need. */
 static void warm_memory(void)
 {
     const char *bytes = getenv("WARM_BYTES");
-    size_t size = bytes && rank == 0 ? strtoul(bytes, NULL, 10) : 0;
+    size_t size = bytes ? strtoul(bytes, NULL, 10) : 0;
     char *memory = mmap(NULL, size, PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
     if (memory != MAP_FAILED) {
         madvise(memory, size, MADV_HUGEPAGE);
         memset(memory, 1, size);
         munmap(memory, size);
     }
-    FILE *peak = fopen("/proc/self/clear_refs", "w");
-    require(peak && fputs("5", peak) >= 0 && fclose(peak) == 0, "cannot reset the peak memory");
 }
 
 static void start(void)
@@ -172,19 +163,6 @@ static void place_unscoped(void)
     stop();
 }
 
-static void place_from_ranks(void)
-{
-    bsb_batch *batches = allocate(count, sizeof *batches);
-    size_t own = 0;
-    for (size_t i = (size_t)rank; i < count; i += (size_t)ranks)
-        batches[own++] = batch_at(i);
-    create();
-    start();
-    check(bsb_placement_append_all(engine, cells.type, batches, own, 0));
-    stop();
-    free(batches);
-}
-
 static void load_positions(void)
 {
     uint64_t rows;
@@ -201,50 +179,24 @@ static void load_positions(void)
 
 /* ---- Connectivity ---- */
 
-static void connect_each(const char *tag, size_t rounds)
+static void connect_each(void)
 {
-    for (size_t i = 0; i < count * partners() * rounds; i++) {
-        bsb_chunk_pair pair = pair_at(i / rounds);
-        check(bsb_connect_chunks(engine, NULL, tag, pair.pre_chunk, pair.post_chunk, pair.pre,
+    for (size_t i = 0; i < count * partners(); i++) {
+        bsb_chunk_pair pair = pair_at(i);
+        check(bsb_connect_chunks(engine, NULL, links.tag, pair.pre_chunk, pair.post_chunk, pair.pre,
                                  pair.post, 0));
     }
-}
-
-static void add_set(const char *tag)
-{
-    check(bsb_connectivity_create(engine, NULL, tag, cells.type, cells.type, 0));
-    start();
-    check(bsb_scope_write(engine, 0, NULL));
-    connect_each(tag, 1);
-    check(bsb_scope_end(engine));
-    stop();
 }
 
 static void connect_pairs(void)
 {
     place();
-    add_set(links.tag);
-}
-
-/* For a network that is there already. */
-static void connect_again(void)
-{
-    add_set("more_links");
-}
-
-static void connect_from_ranks(void)
-{
-    bsb_chunk_pair *pairs = allocate(count * partners(), sizeof *pairs);
-    size_t own = 0;
-    for (size_t i = 0; i < count * partners(); i++)
-        if (i / partners() % (size_t)ranks == (size_t)rank)
-            pairs[own++] = pair_at(i);
-    place_from_ranks();
-    check(bsb_connectivity_require(engine, NULL, links.tag, cells.type, cells.type, 0));
+    check(bsb_connectivity_create(engine, NULL, links.tag, cells.type, cells.type, 0));
     start();
-    check(bsb_connect_chunks_all(engine, links.tag, pairs, own, 0));
+    check(bsb_scope_write(engine, 0, NULL));
+    connect_each();
+    check(bsb_scope_end(engine));
     stop();
-    free(pairs);
 }
 
 static void load_connections(void)
@@ -259,23 +211,6 @@ static void load_connections(void)
     stop();
     add_to_digest(ends, 2 * rows * sizeof *ends);
     free(ends);
-}
-
-/* The clock starts after the first cell. The digest is the sum of the others' sources. */
-static void load_inputs(void)
-{
-    check(bsb_scope_read(engine, NULL));
-    for (int64_t id = 0; id < (int64_t)count; id++) {
-        bsb_synapse_sets *inputs;
-        check(bsb_cell_synapses(engine, NULL, cells.type, id, BSB_INC, &inputs));
-        for (size_t i = 0; id && i < inputs->sets->count; i++)
-            digest += (uint64_t)inputs->sets->pre[i].cell;
-        bsb_free(inputs);
-        if (!id)
-            start();
-    }
-    stop();
-    check(bsb_scope_end(engine));
 }
 
 /* ---- Morphologies ---- */
@@ -335,7 +270,7 @@ static void load_morphologies(void)
 
 /* ---- Input for SONATA: the same cells and connections, on morphologies that are turned ---- */
 
-static void build_circuit_of(size_t rounds)
+static void build_circuit(void)
 {
     const char *names[] = {"m0", "m1", "m2", "m3", "m4"};
     size_t kinds = sizeof names / sizeof *names;
@@ -352,126 +287,11 @@ static void build_circuit_of(size_t rounds)
         check(bsb_placement_append(engine, NULL, cells.type, &batch, 0));
     }
     check(bsb_connectivity_create(engine, NULL, links.tag, cells.type, cells.type, 0));
-    connect_each(links.tag, rounds);
+    connect_each();
     check(bsb_scope_end(engine));
 }
 
-static void build_circuit(void)
-{
-    build_circuit_of(1);
-}
-
-static void build_dense_circuit(void)
-{
-    build_circuit_of(10);
-}
-
-/* ---- The floor: COUNT bytes ---- */
-
-static void write_plainly(void)
-{
-    start();
-    int fd = open(path, O_WRONLY | O_CREAT | O_EXCL, 0666);
-    for (size_t left = count; left;) {
-        ssize_t put = write(fd, locations, left < sizeof locations ? left : sizeof locations);
-        require(put > 0, "cannot write the floor's file");
-        left -= (size_t)put;
-    }
-    require(close(fd) == 0, "cannot close the floor's file");
-    stop();
-}
-
-/* A connection is stored twice, among the rows of two different chunks. So rows have to wait in a
- * buffer that is too large for the processor's caches, and each pair's are written from there
- * twice. */
-static void write_through_buffer(void)
-{
-    enum { PAIR_BYTES = sizeof *locations * 2 * PAIR_ROWS, PAIRS = 800 };
-    start();
-    char *buffer = allocate(PAIRS, PAIR_BYTES);
-    int fd = open(path, O_WRONLY | O_CREAT | O_EXCL, 0666);
-    for (size_t left = count / PAIR_BYTES / 2, pairs; left; left -= pairs) {
-        pairs = left < PAIRS ? left : PAIRS;
-        for (size_t i = 0; i < pairs; i++)
-            memcpy(buffer + i * PAIR_BYTES, &locations[pool_row(i) / 2], PAIR_BYTES);
-        for (int direction = 0; direction < 2; direction++)
-            require(write(fd, buffer, pairs * PAIR_BYTES) == (ssize_t)(pairs * PAIR_BYTES),
-                    "cannot write the floor's file");
-    }
-    require(close(fd) == 0, "cannot close the floor's file");
-    free(buffer);
-    stop();
-}
-
-static void read_plainly(void)
-{
-    start();
-    int fd = open(path, O_RDONLY);
-    char *bytes = allocate(count, 1);
-    for (size_t done = 0; done < count;) {
-        ssize_t got = pread(fd, bytes + done, count - done, (off_t)done);
-        require(got > 0, "cannot read the floor's file");
-        done += (size_t)got;
-    }
-    close(fd);
-    stop();
-    free(bytes);
-}
-
-static void put_at(int fd, size_t size, off_t offset)
-{
-    require(pwrite(fd, floats, size, offset) == (ssize_t)size, "cannot write the floor's file");
-}
-
-static void settle(int fd)
-{
-    require(!syncs || fdatasync(fd) == 0, "cannot sync the floor's file");
-}
-
-/* The writes and syncs of COUNT journalled commits, each of one chunk's positions and a few pages.
- */
-static void commit_plainly(void)
-{
-    enum { PAGE = 4096, PAGES = 6, TOKEN = 16, ROWS_BYTES = CELLS * sizeof *floats };
-    char journal[PAGE];
-    snprintf(journal, sizeof journal, "%s-journal", path);
-    int fd = open(path, O_WRONLY | O_CREAT | O_EXCL, 0666);
-    int folder = open(dirname(strdupa(path)), O_RDONLY);
-    start();
-    for (off_t i = 0; i < (off_t)count; i++) {
-        put_at(fd, ROWS_BYTES, (i + 2) * ROWS_BYTES);
-        int saved = open(journal, O_WRONLY | O_CREAT | O_EXCL, 0666);
-        put_at(saved, (size_t)PAGES * PAGE, 0);
-        settle(saved);
-        require((!syncs || fsync(folder) == 0) && close(saved) == 0, "cannot end the journal");
-        put_at(fd, TOKEN, 0);
-        settle(fd);
-        for (off_t page = 0; page < PAGES; page++)
-            put_at(fd, PAGE, 2 * page * PAGE);
-        settle(fd);
-        put_at(fd, TOKEN, 0);
-        settle(fd);
-        require(unlink(journal) == 0, "cannot remove the journal");
-    }
-    stop();
-    close(folder);
-    close(fd);
-}
-
-static long peak_kb(void)
-{
-    char line[256];
-    long peak = 0;
-    FILE *status = fopen("/proc/self/status", "r");
-    require(status, "cannot read /proc/self/status");
-    while (fgets(line, sizeof line, status))
-        if (strncmp(line, "VmHWM:", 6) == 0)
-            peak = strtol(line + 6, NULL, 10);
-    fclose(status);
-    return peak;
-}
-
-static void run(void (*job)(void), bool parallel)
+static void run(void (*job)(void))
 {
     unsigned flags = syncs ? 0 : BSB_NO_SYNC;
     for (int64_t i = 0; i < POOL_ROWS; i++) {
@@ -479,19 +299,10 @@ static void run(void (*job)(void), bool parallel)
             floats[i][axis] = (double)((3 * i + axis) * 7919 % 100003) / 1001;
         locations[i] = (bsb_location){i * 7919 % CELLS, i % 7, i % 13};
     }
-    if (parallel) {
-        MPI_Init(NULL, NULL);
-        MPI_Comm_rank(MPI_COMM_WORLD, &rank);
-        MPI_Comm_size(MPI_COMM_WORLD, &ranks);
-    }
-    check(parallel ? bsb_engine_open_mpi(path, flags, MPI_COMM_WORLD, &engine)
-                   : bsb_engine_open(path, flags, &engine));
+    check(bsb_engine_open(path, flags, &engine));
     job();
     bsb_engine_close(engine);
-    if (rank == 0)
-        printf("%.6f %ld %ju\n", seconds, peak_kb(), (uintmax_t)digest);
-    if (parallel)
-        MPI_Finalize();
+    printf("%.6f %ju\n", seconds, (uintmax_t)digest);
 }
 
 int main(int argc, char **argv)
@@ -502,21 +313,12 @@ int main(int argc, char **argv)
     } jobs[] = {
         {"place", place},
         {"place_unscoped", place_unscoped},
-        {"place_from_ranks", place_from_ranks},
         {"load_positions", load_positions},
         {"connect", connect_pairs},
-        {"connect_again", connect_again},
-        {"connect_from_ranks", connect_from_ranks},
         {"load_connections", load_connections},
-        {"load_inputs", load_inputs},
         {"save_morphologies", save_morphologies},
         {"load_morphologies", load_morphologies},
         {"build_circuit", build_circuit},
-        {"build_dense_circuit", build_dense_circuit},
-        {"write_plainly", write_plainly},
-        {"write_through_buffer", write_through_buffer},
-        {"read_plainly", read_plainly},
-        {"commit_plainly", commit_plainly},
     };
     for (size_t i = 0; argc >= 4 && i < sizeof jobs / sizeof *jobs; i++) {
         if (strcmp(argv[1], jobs[i].name) != 0)
@@ -524,7 +326,7 @@ int main(int argc, char **argv)
         path = argv[2];
         count = strtoul(argv[3], NULL, 10);
         syncs = argc > 4;
-        run(jobs[i].job, strstr(argv[1], "_from_ranks"));
+        run(jobs[i].job);
         return 0;
     }
     fprintf(stderr, "usage: workload JOB NETWORK COUNT [sync]\n");

@@ -2,12 +2,9 @@
 
 import contextlib
 import os
-import re
 import sys
 import time
-import warnings
 from collections.abc import Iterable, Iterator
-from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -36,18 +33,12 @@ def digest_of(arrays: Iterable[NDArray[Any]]) -> int:
 def warm_memory() -> None:
     if size := int(os.environ.get("WARM_BYTES", 0)):
         np.ones(size, np.uint8)
-    Path("/proc/self/clear_refs").write_text("5")
-
-
-def own_peak_kb() -> int:
-    return int(re.findall(r"VmHWM:\s*(\d+)", Path("/proc/self/status").read_text())[0])
 
 
 class Workload:
     def __init__(self, path: str, count: int, engine: str) -> None:
-        from bsb import MPI, Chunk, Configuration, Scaffold
+        from bsb import Chunk, Configuration, Scaffold
 
-        warnings.filterwarnings("ignore", "Slow HDF5 locking")  # after BSB has set its filters
         self.network = Scaffold(
             Configuration.default(
                 storage={"engine": engine, "root": path},
@@ -55,26 +46,22 @@ class Workload:
                 cell_types={"cell": {"spatial": {"radius": 1, "count": 1}}},
             )
         )
-        self.mpi = MPI
         self.storage = self.network.storage
         self.cells = self.network.get_placement_set("cell")
         self.chunks = [Chunk((i % 10, i // 10 % 10, i // 100), [100] * 3) for i in range(count)]
-        self.own = range(MPI.get_rank(), count, MPI.get_size())
+        self.numbers = range(count)
         self.seconds = 0.0
         self.loaded: list[NDArray[Any]] = []
 
     @contextlib.contextmanager
     def timed(self) -> Iterator[None]:
-        if self.mpi.get_rank() == 0:
-            warm_memory()
-        self.mpi.barrier()
+        warm_memory()
         started = time.perf_counter()
         yield
-        self.mpi.barrier()
         self.seconds = time.perf_counter() - started
 
     def append_each(self) -> None:
-        for i in self.own:
+        for i in self.numbers:
             self.cells.append_data(self.chunks[i], rows(FLOATS, i, CELLS))
 
     def place(self) -> None:
@@ -85,10 +72,6 @@ class Workload:
         with self.timed():
             self.append_each()
 
-    def load_positions(self) -> None:
-        with self.timed(), self.storage.read_scope():
-            self.loaded = [self.cells.load_positions()]
-
     def connect(self) -> None:
         self.place()
         count = len(self.chunks)
@@ -96,7 +79,7 @@ class Workload:
         cell_type = self.cells.cell_type
         links = self.network.require_connectivity_set(cell_type, cell_type, "links")
         with self.timed(), self.storage.write_scope():
-            for pre in self.own:
+            for pre in self.numbers:
                 for k in range(partners):
                     number = pre * partners + k
                     links.chunk_connect(
@@ -115,7 +98,7 @@ class Workload:
         from bsb import Branch, Morphology
 
         shapes = []
-        for i in self.own:
+        for i in self.numbers:
             parts = np.split(rows(FLOATS, i, POINTS).copy(), BRANCHES)
             root, *children = (Branch(part, np.ones(len(part))) for part in parts)
             for child in children:
@@ -126,22 +109,12 @@ class Workload:
             for i, shape in enumerate(shapes):
                 self.network.morphologies.save(f"m{i}", shape)
 
-    def load_morphologies(self) -> None:
-        with self.timed(), self.storage.read_scope():
-            shapes = [stored.load() for stored in self.network.morphologies.all()]
-        self.loaded = [shape.points for shape in shapes]
-
-    place_from_ranks = place
-    connect_from_ranks = connect
-
 
 def main(job: str, path: str, count: str, engine: str) -> None:
-    if not job.endswith("_from_ranks"):
-        sys.modules["mpi4py"] = None  # type: ignore[assignment]  # so that BSB does not start MPI
+    sys.modules["mpi4py"] = None  # type: ignore[assignment]  # so that BSB does not start MPI
     workload = Workload(path, int(count), engine)
     getattr(workload, job)()
-    if workload.mpi.get_rank() == 0:
-        print(f"{workload.seconds:.6f} {own_peak_kb()} {digest_of(workload.loaded)}")
+    print(f"{workload.seconds:.6f} {digest_of(workload.loaded)}")
 
 
 if __name__ == "__main__":
