@@ -49,11 +49,14 @@ def exported():
     return dict(re.findall(r"(?m) [^A] (\w+)@*(\S*)$", listed))
 
 
+FOR_PEOPLE = "plot.svg", "summary.txt"
+
+
 def files_in(folder):
-    """Pictures are for people, and may be redrawn."""
+    """Pictures and the summary's text are for people, and may be redrawn."""
     paths = filter(Path.is_file, folder.rglob("*"))
     return {
-        str(path.relative_to(folder)): b"" if path.suffix == ".svg" else path.read_bytes()
+        str(path.relative_to(folder)): b"" if path.name in FOR_PEOPLE else path.read_bytes()
         for path in paths
     }
 
@@ -78,6 +81,9 @@ def assert_shows_what_the_release_did(network, release, copy):
     for name, content in expected.items():
         if name.endswith("/info.json"):  # It may gain members.
             assert json.loads(found[name]).items() >= json.loads(content).items(), name
+        elif name.startswith("summary/") and name.endswith(".csv"):  # It may gain columns.
+            rows = zip(found[name].splitlines(), content.splitlines(), strict=True)
+            assert all((now + b",").startswith(then + b",") for now, then in rows), name
         elif name.endswith(".parquet"):  # It names the release that wrote it.
             assert polars.read_parquet(found[name]).equals(polars.read_parquet(content)), name
         else:

@@ -47,7 +47,9 @@ class Page(HTMLParser):
 def test_it_has_every_picture_and_the_tables_of_info(awkward, awkward_tree):
     page = Page(awkward)
     patterns = ["summary", "summary/sets/*", "placement/*", "morphologies/*"]
-    pictures = [path for pattern in patterns for path in awkward_tree.path.glob(f"{pattern}/plot.svg")]
+    pictures = [
+        path for pattern in patterns for path in awkward_tree.path.glob(f"{pattern}/plot.svg")
+    ]
     assert len(pictures) > 12
     assert [path for path in pictures if path.read_text() not in page.source] == []
     tables = bsbfs("info", awkward).stdout.decode().split("\n\n")[1:-1]

@@ -28,13 +28,15 @@ void html_put(GString *out, const char *tag, const char *text)
 void html_put_table(GString *out, GPtrArray *fields, size_t columns, size_t left)
 {
     g_string_append(out, "<table>\n<thead>");
-    for (size_t i = 0; i < fields->len; i++) {
-        const char *tag = i < columns ? "th" : "td";
-        g_string_append_printf(out, "%s<%s%s>", i % columns ? "" : "<tr>", tag,
-                               i % columns < left ? " class=\"name\"" : "");
-        put_field(out, fields->pdata[i]);
-        g_string_append_printf(out, "</%s>%s%s", tag, (i + 1) % columns ? "" : "</tr>\n",
-                               i + 1 == columns ? "</thead>" : "");
+    for (size_t first = 0; first < fields->len; first += columns) {
+        const char *tag = first ? "td" : "th";
+        g_string_append(out, "<tr>");
+        for (size_t i = 0; i < columns; i++) {
+            g_string_append_printf(out, "<%s%s>", tag, i < left ? " class=\"name\"" : "");
+            put_field(out, fields->pdata[first + i]);
+            g_string_append_printf(out, "</%s>", tag);
+        }
+        g_string_append(out, first ? "</tr>\n" : "</tr></thead>\n");
     }
     g_string_append(out, "</table>\n");
 }
