@@ -29,6 +29,10 @@ def summary_by_bsb(path: str) -> Work:
         for values in synapses, convergence, divergence:
             figures += [values.mean(), values.std()]
         figures += [(pre == post).sum(), cells - len(divergence), cells - len(convergence)]
+        sources, targets = np.divmod(pairs, cells)
+        apart = sources != targets
+        mutual = np.intersect1d(pairs, (targets * cells + sources)[apart], assume_unique=True)
+        figures += [apart.sum() / (cells * (cells - 1)), len(mutual) / apart.sum()]
         return ",".join(f"{figure:.6f}" for figure in figures)
 
     return work

@@ -13,10 +13,19 @@ import engine_cases
 import mount_cases
 import question_cases
 import sonata_cases
+import validation_cases
 import whole_cases
 from harness import Bench, Case, Contender, Sample
 
-MODULES = compile_cases, engine_cases, mount_cases, question_cases, sonata_cases, whole_cases
+MODULES = (
+    compile_cases,
+    engine_cases,
+    mount_cases,
+    question_cases,
+    validation_cases,
+    sonata_cases,
+    whole_cases,
+)
 HEADINGS = """| Work | Ours, seconds | The other way | Seconds | Times faster |
 |---|--:|---|--:|--:|"""
 
@@ -45,7 +54,7 @@ def report(case: Case, options: argparse.Namespace, notes: list[str]) -> bool:
     for other, median in zip(case.others, medians, strict=True):
         print(f"| {lead} | {other.name} | {figure(median)} | {figure(median / ours)} |", flush=True)
         lead = "|"
-    notes += filter(None, [samples[0][-1].note])
+    notes += [taken[-1].note for taken in samples if taken[-1].note]
     digests = {
         (contender.name, sample.digest)
         for contender, taken in zip(contenders, samples, strict=True)
