@@ -25,7 +25,8 @@
  *
  * Threads. Calls are thread-safe, except bsb_engine_close and the bsb_engine_set_* functions. A
  * first span handler may be set at any time. The library keeps its own HDF5 calls apart with a
- * mutex that the program's HDF5 calls do not take. Handles do not survive fork().
+ * mutex that the program's HDF5 calls do not take. A forked child may use the engine, as a process
+ * of its own and not as a rank. Its calls on the parent's scopes and handles give BSB_EINVAL.
  *
  * Text. It is UTF-8. JSON is Python's: it may hold NaN, Infinity, -Infinity and integers of any
  * size.
@@ -146,8 +147,9 @@ bsb_status bsb_engine_open(const char *path, unsigned flags, bsb_engine **engine
 
 #ifdef MPI_VERSION
 /* Collective over `comm`, which is duplicated. Include mpi.h first. All ranks use rank 0's path.
- * Threads that share the engine need MPI_THREAD_SERIALIZED, or MPI_THREAD_MULTIPLE if the program
- * calls MPI meanwhile. */
+ * Start MPI with at least MPI_THREAD_FUNNELED: the library has threads, which never call MPI. If
+ * several of your threads make collective calls, or open or close engines, it takes
+ * MPI_THREAD_SERIALIZED, or MPI_THREAD_MULTIPLE if the program calls MPI meanwhile. */
 bsb_status bsb_engine_open_mpi(const char *path, unsigned flags, MPI_Comm comm,
                                bsb_engine **engine);
 #endif

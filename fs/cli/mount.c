@@ -40,8 +40,12 @@ int command_mount(const struct command *command)
     if (!view)
         return command_fail(command, NULL);
     g_autofree char *directory = realpath(command->operands[0], NULL);
-    struct mount mount = {view, directory, command->writable, .direct_io = command->direct_io,
-                          .lazy_sizes = command->lazy_sizes};
+    struct mount mount = {view,
+                          directory,
+                          command->writable,
+                          .direct_io = command->direct_io,
+                          .lazy_sizes = command->lazy_sizes,
+                          .timeout_ms = command->timeout_ms};
     struct mount_options options = {bsb_engine_path(view->engine), names_of(command->fuse_options),
                                     command->foreground};
     if (check_places(&mount, command->operands[0]) && mount_run(&mount, &options))

@@ -21,10 +21,12 @@ void handlers_watch(struct fuse_session *session)
     watched = session;
 }
 
+enum { RETRY_US = 1000 };
+
 /* The request that this thread is serving. */
 static _Thread_local struct {
     bool is_close;
-    int64_t next_look_us;
+    int64_t began_us, next_look_us;
 } serving;
 
 /* The kernel reports a caller's first signal, whatever it is, and no later one. A caller that has
@@ -62,10 +64,32 @@ static struct inode *begin(fuse_req_t req, fuse_ino_t ino)
     struct inode *inode = inode_of(req, ino);
     inode->mount->view->requests++;
     serving.is_close = false;
-    serving.next_look_us = g_get_monotonic_time() + SIGNAL_POLL_US;
+    serving.began_us = g_get_monotonic_time();
+    serving.next_look_us = serving.began_us + SIGNAL_POLL_US;
     interrupt_watch(is_interrupted, req);
     return inode;
 }
+
+/* Busy before its time is up means that a commit on another node has overtaken a read. */
+static bool was_overtaken(fuse_req_t req)
+{
+    const struct mount *mount = fuse_req_userdata(req);
+    if (!failed_with(EBUSY) || !failure_current()->is_passing ||
+        (g_get_monotonic_time() - serving.began_us) / 1000 >= mount->timeout_ms)
+        return false;
+    g_usleep(RETRY_US);
+    return interrupt_check();
+}
+
+/* Makes a call that reads before it changes anything, and again for as long as it is overtaken. */
+#define IN_TURN(req, call)                                                                         \
+    ({                                                                                             \
+        __typeof__(call) result;                                                                   \
+        do                                                                                         \
+            result = (call);                                                                       \
+        while (!result && was_overtaken(req));                                                     \
+        result;                                                                                    \
+    })
 
 static int logged(struct inode *inode, const char *name)
 {
@@ -125,7 +149,7 @@ static void on_lookup(fuse_req_t req, fuse_ino_t parent, const char *name)
     struct inode *directory = begin(req, parent);
     FOLDERS(held);
     struct inode *inode = folders_lock(directory, false, &held)
-                              ? name_lookup(fuse_req_ctx(req)->pid, directory, name)
+                              ? IN_TURN(req, name_lookup(fuse_req_ctx(req)->pid, directory, name))
                               : NULL;
     /* cp asks three times before it makes a file. Only here does the kernel see every name that
      * our own writes make. */
@@ -175,8 +199,8 @@ static void on_setattr(fuse_req_t req, fuse_ino_t ino, struct stat *wanted, int 
     bool gives_away = (which & FUSE_SET_ATTR_UID && wanted->st_uid != shown.st_uid) ||
                       (which & FUSE_SET_ATTR_GID && wanted->st_gid != shown.st_gid);
     if ((!gives_away || fail(EPERM, "the network keeps no owners")) &&
-        (!resizes ||
-         file_truncate(inode, fi ? pointer_of(fi->fh) : NULL, (uint64_t)wanted->st_size)) &&
+        (!resizes || IN_TURN(req, file_truncate(inode, fi ? pointer_of(fi->fh) : NULL,
+                                                (uint64_t)wanted->st_size))) &&
         (!(attributes.has_mode || attributes.has_mtime) || file_set_attributes(inode, &attributes)))
         reply_attributes(req, inode, fi);
     else
@@ -225,7 +249,8 @@ static void on_readdirplus(fuse_req_t req, fuse_ino_t ino, size_t size, off_t of
     if (offset == 0)
         g_clear_pointer(names, g_ptr_array_unref);
     FOLDERS(held);
-    if (!folders_lock(directory, false, &held) || (!*names && !(*names = names_list(directory)))) {
+    if (!folders_lock(directory, false, &held) ||
+        (!*names && !(*names = IN_TURN(req, names_list(directory))))) {
         reply_status(req, false, directory, NULL);
         return;
     }
@@ -275,7 +300,7 @@ static void on_open(fuse_req_t req, fuse_ino_t ino, struct fuse_file_info *fi)
 {
     struct inode *inode = begin(req, ino);
     struct descriptor *file =
-        file_open(inode, fi->flags & ~(O_CREAT | O_EXCL), fuse_req_ctx(req)->pid);
+        IN_TURN(req, file_open(inode, fi->flags & ~(O_CREAT | O_EXCL), fuse_req_ctx(req)->pid));
     if (!file)
         reply_status(req, false, inode, NULL);
     else if (fuse_reply_open(req, with_file(fi, file)) != 0)
@@ -289,7 +314,7 @@ static void on_create(fuse_req_t req, fuse_ino_t parent, const char *name, mode_
     FOLDERS(held);
     struct descriptor *file =
         folders_lock(directory, false, &held)
-            ? name_create(fuse_req_ctx(req)->pid, directory, name, mode, fi->flags)
+            ? IN_TURN(req, name_create(fuse_req_ctx(req)->pid, directory, name, mode, fi->flags))
             : NULL;
     struct fuse_entry_param entry =
         file ? entry_of(inode_ref(file->inode)) : (struct fuse_entry_param){0};
@@ -320,7 +345,7 @@ static void on_read(fuse_req_t req, fuse_ino_t ino, size_t size, off_t offset,
 {
     /* Once the data is sent, the file can be released and forgotten under us. */
     g_autoptr(Inode) inode = inode_ref(begin(req, ino));
-    if (!file_read(pointer_of(fi->fh), (uint64_t)offset, size, deliver, req))
+    if (!IN_TURN(req, file_read(pointer_of(fi->fh), (uint64_t)offset, size, deliver, req)))
         reply_status(req, false, inode, NULL);
 }
 
@@ -364,21 +389,23 @@ static void on_mkdir(fuse_req_t req, fuse_ino_t parent, const char *name, mode_t
 {
     struct inode *directory = begin(req, parent);
     FOLDERS(held);
-    reply_entry(req,
-                folders_lock(directory, false, &held)
-                    ? name_make_directory(fuse_req_ctx(req)->pid, directory, name, mode)
-                    : NULL,
-                directory, name);
+    reply_entry(
+        req,
+        folders_lock(directory, false, &held)
+            ? IN_TURN(req, name_make_directory(fuse_req_ctx(req)->pid, directory, name, mode))
+            : NULL,
+        directory, name);
 }
 
 static void remove_name(fuse_req_t req, fuse_ino_t parent, const char *name, bool is_directory)
 {
     struct inode *directory = begin(req, parent);
     FOLDERS(held);
-    reply_status(req,
-                 folders_lock(directory, false, &held) &&
-                     name_remove(fuse_req_ctx(req)->pid, directory, name, is_directory),
-                 directory, name);
+    reply_status(
+        req,
+        folders_lock(directory, false, &held) &&
+            IN_TURN(req, name_remove(fuse_req_ctx(req)->pid, directory, name, is_directory)),
+        directory, name);
 }
 
 static void on_unlink(fuse_req_t req, fuse_ino_t parent, const char *name)
@@ -401,7 +428,8 @@ static void on_rename(fuse_req_t req, fuse_ino_t parent, const char *name, fuse_
         req,
         (!(flags & ~(unsigned)RENAME_NOREPLACE) || fail(EINVAL, "two names cannot be exchanged")) &&
             folders_lock(directory->holds_files ? directory : new_directory, true, &held) &&
-            name_rename(fuse_req_ctx(req)->pid, directory, name, new_directory, new_name, !flags),
+            IN_TURN(req, name_rename(fuse_req_ctx(req)->pid, directory, name, new_directory,
+                                     new_name, !flags)),
         new_directory, new_name);
 }
 

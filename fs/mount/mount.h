@@ -11,6 +11,7 @@ struct mount {
     struct view *view;
     char *directory; /* absolute */
     bool writable, direct_io, lazy_sizes, allow_other;
+    unsigned timeout_ms;
     unsigned max_read;     /* libfuse wants it twice: as an option, and from the first handler */
     struct cache *written; /* by path, the size of what was lately written to a generated file */
     /* Shared by whoever uses the node of a folder in files/, and exclusive for a rename there. */
