@@ -114,9 +114,10 @@ static struct inode *look_up_for(pid_t thread, struct inode *directory, const ch
             inode,
             &(bsb_file_attributes){.has_mtime = true, .mtime = written.at_us / G_USEC_PER_SEC});
     }
+    /* A lookup that was overtaken is made again, and still needs its reservation. */
     if (inode)
         inode->is_private = true;
-    else if (reservation == RESERVED_PRIVATE_INODE)
+    else if (reservation == RESERVED_PRIVATE_INODE && !failed_with(EBUSY))
         inodes_reserve(mount, thread, NULL, RESERVED_NOTHING);
     return inode;
 }
