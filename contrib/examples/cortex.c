@@ -201,11 +201,9 @@ static void store_configuration(void)
                          "\"chunk_size\": %3$d},\n  \"cell_types\": {",
                          CHUNKS_ACROSS * CHUNK_UM, types[0].top * CHUNK_UM, CHUNK_UM);
     for (const struct type *type = types; type < types + COUNT(types); type++)
-        length +=
-            sprintf(json + length,
-                    "%s\n    \"%s\": {\"spatial\": {\"radius\": 5, \"density\": %zue-6, "
-                    "\"morphologies\": [\"%s\"]}}",
-                    type == types ? "" : ",", type->name, type->cells_per_chunk, type->morphology);
+        length += sprintf(json + length,
+                          "%s\n    \"%s\": {\"spatial\": {\"radius\": 5, \"density\": %zue-6}}",
+                          type == types ? "" : ",", type->name, type->cells_per_chunk);
     length += sprintf(json + length, "\n  },\n  \"partitions\": {");
     for (const struct type *type = types; type < types + COUNT(types); type++)
         length += sprintf(json + length,
