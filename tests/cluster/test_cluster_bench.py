@@ -12,7 +12,14 @@ from support.process import BUILD, ROOT, SANITIZED, VENVS, run
 @mostly_bsb
 @pytest.mark.parametrize(
     "cases, rows",
-    [("Place a|Save", 4), ("bsbfs", 5), ("`cat`|`cp`", 5), ("one cell", 2), ("sshfs", 1)],
+    [
+        ("Place a|Save", 4),
+        ("bsbfs", 5),
+        ("`cat`|`cp`", 5),
+        ("one cell", 2),
+        ("summary/sets", 3),
+        ("sshfs", 1),
+    ],
 )
 def test_contenders_give_equal_results(tmp_path, cases, rows):
     require_fuse()
