@@ -1,6 +1,7 @@
-/* An index lists the edges sorted by node, each as a range of its own, so its size follows from the
- * counts. A chunk's cells have consecutive ids, and the blocks say how many edges each chunk has.
- * So one chunk is sorted at a time, when its part is read.
+/* An index lists the edges sorted by node, as ranges of consecutive ids. A chunk's cells have
+ * consecutive ids, and the blocks say how many edges each chunk has. It gets a row for each, so the
+ * size follows from the counts, and one chunk is sorted at a time, when its part is read. Its
+ * ranges come first. The rows that are left hold empty ranges, to which no node points.
  *
  * Both indices are made from the outgoing copy of the connections, whose rows are the edge ids.
  * Nothing in the format says that the incoming copy has them in the same order. */
@@ -123,9 +124,22 @@ struct question {
     const struct part *part;
 };
 
-/* Where each cell's edges start within the part, and their end. `cells` is NULL, or gets the cell
+/* Goes through a part's edges in their order. No cell is UINT32_MAX. */
+struct walk {
+    uint32_t cell;
+    uint64_t next_edge;
+};
+
+static bool starts_range(struct walk *walk, uint32_t cell, uint64_t edge)
+{
+    bool starts = cell != walk->cell || edge != walk->next_edge;
+    *walk = (struct walk){cell, edge + 1};
+    return starts;
+}
+
+/* Where each cell's ranges start within the part, and their end. `cells` is NULL, or gets the cell
  * of each edge. */
-static uint64_t *count_edges(struct scope *scope, const struct question *question, uint32_t *cells)
+static uint64_t *count_ranges(struct scope *scope, const struct question *question, uint32_t *cells)
 {
     const struct part *part = question->part;
     bool is_out = question->index->direction == BSB_OUT;
@@ -137,6 +151,7 @@ static uint64_t *count_edges(struct scope *scope, const struct question *questio
     g_autofree uint64_t *starts = allocate(size + 1, sizeof *starts);
     g_autofree bsb_location *ends = g_new(bsb_location, STEP_ROWS);
     bsb_connections all = {.tag = question->tag};
+    struct walk walk = {.cell = UINT32_MAX};
     for (size_t b = part->first_block; starts && b < part[1].first_block; b++) {
         const bsb_block *block = question->index->blocks[b];
         for (uint64_t done = 0; done < block->rows; done += STEP_ROWS) {
@@ -150,7 +165,7 @@ static uint64_t *count_edges(struct scope *scope, const struct question *questio
                     fail_no_cell(block->first + done + i, question->index->direction);
                     return NULL;
                 }
-                starts[cell + 1]++;
+                starts[cell + 1] += starts_range(&walk, (uint32_t)cell, block->first + done + i);
                 if (cells)
                     *cells++ = (uint32_t)cell;
             }
@@ -165,32 +180,38 @@ static bool make_starts(struct scope *scope, const void *data, struct memo *memo
 {
     const struct question *question = data;
     memo->bytes = (question->part[1].first_cell - question->part->first_cell) * sizeof(uint64_t);
-    return (memo->value = count_edges(scope, question, NULL));
+    return (memo->value = count_ranges(scope, question, NULL));
 }
 
-static bool make_order(struct scope *scope, const void *data, struct memo *memo)
+static bool make_ranges(struct scope *scope, const void *data, struct memo *memo)
 {
     const struct question *question = data;
     const struct part *part = question->part;
-    uint64_t total = part[1].first_range - part->first_range;
-    uint64_t *order = memo->value = allocate(total, sizeof *order);
-    g_autofree uint32_t *cells = allocate(total, sizeof *cells);
-    g_autofree uint64_t *next = order && cells ? count_edges(scope, question, cells) : NULL;
+    g_autofree uint32_t *cells = allocate(part[1].first_range - part->first_range, sizeof *cells);
+    g_autofree uint64_t *next = cells ? count_ranges(scope, question, cells) : NULL;
+    if (!next)
+        return false;
+    uint64_t count = next[part[1].first_cell - part->first_cell];
+    struct range *ranges = memo->value = allocate(count, sizeof *ranges);
+    struct walk walk = {.cell = UINT32_MAX};
     const uint32_t *cell = cells;
-    for (size_t b = part->first_block; next && b < part[1].first_block; b++) {
+    for (size_t b = part->first_block; ranges && b < part[1].first_block; b++) {
         const bsb_block *block = question->index->blocks[b];
-        for (uint64_t edge = block->first, end = edge + block->rows; edge < end; edge++)
-            order[next[*cell++]++] = edge;
+        for (uint64_t edge = block->first, end = edge + block->rows; edge < end; edge++, cell++) {
+            if (starts_range(&walk, *cell, edge))
+                ranges[next[*cell]++].start = edge;
+            ranges[next[*cell] - 1].end = edge + 1;
+        }
     }
-    memo->bytes = total * sizeof *order;
-    return next;
+    memo->bytes = count * sizeof *ranges;
+    return ranges;
 }
 
 static struct memo *ask(struct scope *scope, const struct node *node, const struct index *index,
                         const struct part *part, memo_fn *make)
 {
     return memo_get(scope, make, &(struct question){node->object, index, part},
-                    "%s %d %" PRIu64 " %s", make == make_order ? "order" : "starts",
+                    "%s %d %" PRIu64 " %s", make == make_ranges ? "ranges" : "starts",
                     index->direction, part->chunk, node->object);
 }
 
@@ -216,12 +237,15 @@ static bool load_edge_ranges(struct scope *scope, const struct node *node, const
     struct range *range = rows;
     for (uint64_t row = first, end = first + count; row < end;) {
         const struct part *part = find_part(data, offsetof(struct part, first_range), row);
-        g_autoptr(Memo) memo = ask(scope, node, data, part, make_order);
+        g_autoptr(Memo) memo = ask(scope, node, data, part, make_ranges);
         if (!memo)
             return false;
-        const uint64_t *edge = (const uint64_t *)memo->value + (row - part->first_range);
-        for (uint64_t stop = MIN(end, part[1].first_range); row < stop; row++, edge++)
-            *range++ = (struct range){*edge, *edge + 1};
+        const struct range *ranges = memo->value;
+        uint64_t used = memo->bytes / sizeof *ranges;
+        for (uint64_t stop = MIN(end, part[1].first_range); row < stop; row++) {
+            uint64_t at = row - part->first_range;
+            *range++ = at < used ? ranges[at] : (struct range){0};
+        }
     }
     return true;
 }

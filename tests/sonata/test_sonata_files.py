@@ -16,6 +16,19 @@ NODES, EDGES = "nodes/pyramidal/nodes.h5", "edges/recurrent/edges.h5"
 PAIRS = "edges/recurrent/pairs.h5"
 
 
+def check_index(index, cells):
+    """Each node has the fewest ranges that hold its edges, and all other rows are empty."""
+    nodes, ranges = index["node_id_to_ranges"][:].astype(int), index["range_to_edge_id"][:]
+    starts = np.flatnonzero(np.append(True, cells[1:] != cells[:-1]))
+    runs = np.column_stack([starts, np.append(starts[1:], len(cells))])
+    owners = cells[starts].astype(int)
+    assert np.array_equal(nodes[:, 1] - nodes[:, 0], np.bincount(owners, minlength=len(nodes)))
+    used = np.concatenate([np.arange(*node) for node in nodes])
+    assert np.array_equal(ranges[used], runs[np.argsort(owners, kind="stable")])
+    assert not np.delete(ranges, used, axis=0).any()
+    return len(used)
+
+
 def files_in(folder):
     return {
         path.relative_to(folder): path.read_bytes()
@@ -107,12 +120,38 @@ def test_a_set_of_many_batches_is_copied_by_several_threads(tmp_path):
             assert len(cells) == 302_500
             assert np.array_equal(edges[f"{side}_node_id"], cells)
             assert np.array_equal(edges[f"0/{end}_branch"], branches)
-            order = np.argsort(cells, kind="stable")
-            assert np.array_equal(
-                edges[f"indices/{index}/range_to_edge_id"], order[:, None] + [0, 1]
-            )
-            starts = np.searchsorted(cells[order], np.arange(11_000)[:, None] + [0, 1])
-            assert np.array_equal(edges[f"indices/{index}/node_id_to_ranges"], starts)
+            check_index(edges[f"indices/{index}"], cells)
+
+
+def test_neighbouring_edges_of_a_cell_are_one_range(tmp_path):
+    """Also across two blocks, and where a cell has more of them than are read at once."""
+    import libsonata
+
+    path = tmp_path / "runs.hdf5"
+    random = np.random.default_rng(0)
+    pairs = [(0, 1), *random.integers(10, 35, (200, 2)), (0, 12), (0, 25), (39, 39)]
+    rows = np.repeat(pairs, [5000, *random.integers(1, 6, len(pairs) - 1)], axis=0)
+    bsbfs("create", path, "--chunk-size", 10)
+    for name, text in [
+        ("placement/c/cells.csv", "x,y,z\n" + "".join(f"{x},0,0\n" for x in range(50))),
+        (
+            "connectivity/c_to_c/connections.csv",
+            "pre,post\n" + "".join(f"{a},{b}\n" for a, b in rows),
+        ),
+    ]:
+        bsbfs("put", "--force", path, name, "-", input=text.encode())
+    bsbfs("get", path, "sonata/edges/c_to_c/edges.h5", tmp_path / "edges.h5")
+    population = libsonata.EdgeStorage(tmp_path / "edges.h5").open_population("c_to_c")
+    with h5py.File(tmp_path / "edges.h5") as file:
+        edges = file["edges/c_to_c"]
+        for side, index, find in [
+            ("source", "source_to_target", population.efferent_edges),
+            ("target", "target_to_source", population.afferent_edges),
+        ]:
+            cells = edges[f"{side}_node_id"][:]
+            assert check_index(edges[f"indices/{index}"], cells) <= len(pairs)
+            for ids in [*([cell] for cell in range(50)), range(50), range(0, 50, 3)]:
+                assert np.array_equal(find(ids).flatten(), np.flatnonzero(np.isin(cells, ids)))
 
 
 def test_listing_reads_nothing_but_names(network, mount, tmp_path):
