@@ -56,14 +56,27 @@ def ask(folder: Path, cell: str) -> int:
     return digest_of([inputs.flatten()])
 
 
+def unfold(index: Any) -> tuple[Any, Any]:
+    """Where each node's edges end in a list of all, and that list, whatever its ranges."""
+
+    def join(ranges: Any) -> tuple[Any, Any]:
+        sizes = ranges[:, 1] - ranges[:, 0]
+        ends = sizes.cumsum()
+        return np.append(0, ends), np.repeat(ranges[:, 1] - ends, sizes) + np.arange(sizes.sum())
+
+    node_ends, rows = join(index["node_id_to_ranges"][()].view("i8"))
+    range_ends, ids = join(index["range_to_edge_id"][()].view("i8")[rows])
+    return range_ends[node_ends].view("u8"), ids.view("u8")
+
+
 def digest_of_edges() -> int:
-    parts = []
+    parts: list[int] = []
     with h5py.File(OUT / EDGES) as file:
         edges = file["edges/links"]
         names = [f"0/{name}" for name in sorted(edges["0"])]
         for _, _, side, index in ENDS:
-            names += [f"{side}_node_id", f"indices/{index}/node_id_to_ranges"]
-            names += [f"indices/{index}/range_to_edge_id"]
+            names += [f"{side}_node_id"]
+            parts += [digest_of([column]) for column in unfold(edges[f"indices/{index}"])]
         for values in (edges[name][()] for name in names):
             if values.dtype.kind == "f":
                 sums = (part.sum(dtype="f8") for part in np.array_split(values, STRETCHES))

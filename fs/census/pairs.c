@@ -1,7 +1,7 @@
 /* The distinct pairs of a set, in order. Those of a chunk are worked out when one is read. */
 #include "census/degrees.h"
 
-#include "sonata/memo.h"
+#include "view/memo.h"
 
 enum { FEW_IDS = 32, DIGIT_BITS = 8, DIGITS = 1 << DIGIT_BITS };
 

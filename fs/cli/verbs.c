@@ -58,6 +58,8 @@ static const struct verb verbs[] = {
     {"diff", "A B [--json]", "say what differs between two networks", 1, 1, "J", command_diff,
      "Compares the cells, connections, morphologies, files and configuration of two networks, and\n"
      "not how they are stored. Exits with 0 if they are equal, 1 if they differ, 2 on trouble.\n"
+     "Cells are matched by id, or by source_id where their positions confirm it, as after "
+     "extract.\n"
      "  --json  print the differences for a script\n"
      "Example: bsbfs diff monday.hdf5 tuesday.hdf5"},
     {"extract",

@@ -8,7 +8,7 @@
 #include "sonata/index.h"
 
 #include "base/interrupt.h"
-#include "sonata/memo.h"
+#include "view/memo.h"
 
 #include <inttypes.h>
 

@@ -1,6 +1,6 @@
 #include "sonata/locator.h"
 
-#include "sonata/memo.h"
+#include "view/memo.h"
 
 #include <inttypes.h>
 

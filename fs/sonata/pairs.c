@@ -6,9 +6,9 @@
 #include "base/hash.h"
 #include "base/interrupt.h"
 #include "sonata/index.h"
-#include "sonata/memo.h"
 #include "sonata/simulation.h"
 #include "sonata/tree.h"
+#include "view/memo.h"
 
 #include <inttypes.h>
 

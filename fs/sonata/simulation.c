@@ -1,8 +1,8 @@
 #include "sonata/simulation.h"
 
 #include "format/number.h"
-#include "format/readers/json.h"
-#include "sonata/memo.h"
+#include "view/config.h"
+#include "view/memo.h"
 
 #include <math.h>
 
@@ -33,27 +33,19 @@ static const cJSON *members(const cJSON *object, const char *key)
 /* The value is the simulation, NULL if there is none, or a string that says why it is unknown. */
 static bool parse(struct scope *scope, const void *question, struct memo *memo)
 {
-    AUTO_RESULT char *id = NULL;
-    AUTO_RESULT bsb_file_info *info = NULL;
-    g_autofree char *text = NULL;
+    g_autoptr(cJSON) config = NULL;
+    size_t bytes = 0;
     memo->free_value = (GDestroyNotify)cJSON_Delete;
-    if (!ASK(scope, bsb_config_id, &id) || !ASK(scope, bsb_file_describe, id, &info) ||
-        (info->size <= BSB_MAX_CONFIG_BYTES &&
-         !((text = allocate(info->size + 1, 1)) &&
-           ASK(scope, bsb_file_read, id, 0, info->size, text)))) {
-        if (failed_on_damage())
-            memo->value = cJSON_CreateString(failure_current()->message);
-        return failed_on_damage() || failed_with(ENOENT);
-    }
-    g_autoptr(cJSON) config = text ? json_read(text) : NULL;
-    if (!config)
-        return (memo->value = cJSON_CreateString(text ? "it is not JSON" : "it is too large"));
+    if (!config_parse(scope, &config, &bytes))
+        return false;
+    if (cJSON_IsString(config))
+        return (memo->value = g_steal_pointer(&config));
     const cJSON *simulation = members(config, "simulations");
     while (simulation && !same(text_or(simulation, "simulator", ""), "nest"))
         simulation = simulation->next;
     memo->value =
         cJSON_DetachItemViaPointer((cJSON *)item(config, "simulations"), (cJSON *)simulation);
-    memo->bytes = simulation ? info->size * PARSED_BYTES : 0;
+    memo->bytes = simulation ? bytes * PARSED_BYTES : 0;
     return true;
 }
 

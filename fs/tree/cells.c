@@ -6,8 +6,8 @@
 #include "base/interrupt.h"
 #include "format/columns.h"
 #include "format/printers/csv.h"
-#include "sonata/memo.h"
 #include "tree/key_values.h"
+#include "view/memo.h"
 
 #include <inttypes.h>
 #include <math.h>

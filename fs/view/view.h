@@ -29,7 +29,7 @@ struct view {
     _Atomic int64_t mtime_ns; /* the network file's, when it was last held */
     struct cache *cache;      /* listings and contents */
     struct cache *texts;      /* printed segments */
-    struct cache *memos;      /* see sonata/memo.h */
+    struct cache *memos;      /* see view/memo.h */
     bsb_observer observer;    /* its `progress` hears of long passes */
     struct write_policy policy;
     bool reads_in_turn; /* as a writer, whom no commit can overtake */

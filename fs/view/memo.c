@@ -1,4 +1,4 @@
-#include "sonata/memo.h"
+#include "view/memo.h"
 
 #include "base/interrupt.h"
 
