@@ -921,7 +921,8 @@ bsb_status bsb_object_describe(bsb_engine *engine, bsb_handle *handle, const cha
 /* A number that tells one state of a set, a morphology or a stored file from every other, also
  * after it was removed and stored again. Writes to other objects leave it, unless they shift a
  * set's cell ids. A path inside one of those gives its version. It misses values that another
- * program overwrites in place. In a write scope it is the version that the commit will leave. */
+ * program overwrites in place. In a write scope it is the version that the commit will leave.
+ * That of "/" changes with every commit, and in a write scope is that of the last one. */
 bsb_status bsb_object_version(bsb_engine *engine, bsb_handle *handle, const char *path,
                               uint64_t *version);
 /* Every attribute of a group or dataset, as a JSON object. */

@@ -1,5 +1,6 @@
 #include "scope/store.h"
 
+#include "base/hash.h"
 #include "base/pool.h"
 #include "base/util.h"
 #include "scope/recognize.h"
@@ -48,6 +49,8 @@ static void take_catalog(struct store *store, const struct stamp *stamp)
         stamp_forget(&engine->history);
     store->state = (bsb_state){stamp_arrive(&engine->history, stamp), stamp->identity, stamp->size,
                                stamp->mtime_ns};
+    uint64_t facts[] = {stamp->size, (uint64_t)stamp->mtime_ns, stamp->superblock};
+    store->version = hash_bytes(stamp->identity, facts, sizeof facts);
     engine->catalog = NULL;
     fork_allow();
     if (inherits)

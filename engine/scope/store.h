@@ -14,6 +14,7 @@ struct store {
     struct h5 h5;
     struct catalog *catalog;
     bsb_state state;
+    uint64_t version;           /* of the whole file, as it was found */
     enum journal_state journal; /* as it was found */
     bool changed;
     struct map *touches; /* see touch.h; NULL in a reader */

@@ -157,10 +157,8 @@ static struct content *build(struct view *view, struct scope *scope, const struc
     if (!node->row->generate(scope, node, source) || !content_check_extents(content, &prints))
         return NULL;
     /* What is rendered is never compared with its rows again, so any change must make it anew. */
-    if (source->render)
-        source->version = hash_bytes(
-            scope->state.identity, (uint64_t[]){scope->state.size, (uint64_t)scope->state.mtime_ns},
-            sizeof(uint64_t[2]));
+    if (source->render && !source_follow(scope, source, NULL, "/"))
+        return NULL;
     if (!take_digest(scope, content))
         return NULL;
     content->version = hash_number(content->digest, prints ? view->overwrites_seen : 0);

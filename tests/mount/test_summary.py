@@ -102,6 +102,18 @@ def test_the_summary_follows_the_network(mount, network):
     )
 
 
+def test_the_summary_follows_a_commit_that_leaves_the_size_and_the_time(mount, network):
+    """As on sshfs, whose times are whole seconds."""
+    summary = mount(network) / "summary/connectivity.csv"
+    sizes = set()
+    for post in range(5):
+        put(network, "connectivity/silent/connections.csv", f"pre,post\n1,{post}\n", "--append")
+        os.utime(network, (0, 0))
+        sizes.add(network.stat().st_size)
+        assert table(summary)[2]["pairs"] == str(post + 1)
+    assert len(sizes) < 5
+
+
 def test_damage_hides_only_its_own_set(sample, network):
     with h5py.File(network, "a") as file:
         del file["connectivity/inhibition/out/0/local_locs"]

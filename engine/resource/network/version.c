@@ -156,10 +156,13 @@ bsb_status bsb_object_version(bsb_engine *engine, bsb_handle *handle, const char
     bool ok = call_read(&call) && given(path, "the path") && given(version, "the version pointer");
     if (ok)
         call_subject(&call, path);
+    if (ok && strcmp(path, "/") == 0) {
+        *version = call.store->version;
+        return call_end(&call, true);
+    }
     bool is_known = ok && catalog_find(call.catalog, CATALOG_FACTS, path, strlen(path));
     return call_end(&call, ok &&
-                               (is_known || strcmp(path, "/") == 0 ||
-                                link_exists(h5_file(call.h5), path) ||
+                               (is_known || link_exists(h5_file(call.h5), path) ||
                                 fail(BSB_ENOENT, "there is no object %s", path)) &&
                                version_of(&call, path, version));
 }
