@@ -113,6 +113,9 @@ def test_relabelling_keeps_connections_and_hidden_data(bsb7, rw, tmp_path, comma
         "placement/pyramidal/info.json",
         "placement/pyramidal/cells.parquet",
         "sonata/node_sets.json",
+        "summary/labels.csv",
+        "summary/report.html",
+        "summary/summary.txt",
     }
     assert rw.stats()["commits"] == 1
     assert bsb7(networks.load, rw.network)["placement"]["pyramidal"]["labels"][3] == ["buried"]
