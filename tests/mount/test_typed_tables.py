@@ -1,4 +1,4 @@
-"""pyarrow, DuckDB and polars read the Parquet and the CSV files with the right types."""
+"""pyarrow, DuckDB, polars and fastparquet read the Parquet and the CSV files with the right types."""
 
 import errno
 import io
@@ -6,6 +6,7 @@ import os
 import random
 
 import duckdb
+import fastparquet
 import h5py
 import numpy as np
 import polars as pl
@@ -35,6 +36,16 @@ def by_polars(path):
     return [(column.name, types[column.dtype], column.to_list()) for column in frame]
 
 
+def by_fastparquet(path):
+    with open(path, "rb") as file:
+        frame = fastparquet.ParquetFile(file).to_pandas()
+    types = {"i": "int64", "f": "double", "O": "string"}
+    return [
+        (name, types[column.dtype.kind], column.astype(object).where(column.notna(), None).tolist())
+        for name, column in frame.items()
+    ]
+
+
 def assert_same_as_csv(path):
     text = path.with_suffix(".csv").read_bytes()
     rows = table(text)
@@ -52,6 +63,7 @@ def assert_same_as_csv(path):
     assert by_arrow(pq.ParquetFile(path).read()) == expected
     assert by_duckdb(path) == expected
     assert by_polars(path) == expected
+    assert by_fastparquet(path) == expected
 
 
 def test_parquet_has_the_rows_of_the_csv_file(awkward_tree):

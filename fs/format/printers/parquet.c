@@ -13,8 +13,9 @@ enum { REQUIRED = 0, OPTIONAL = 1, UNCOMPRESSED = 0, UTF8 = 0 };
 static const unsigned physical_types[] = {
     [PARQUET_INTEGER] = 2, [PARQUET_REAL] = 5, [PARQUET_TEXT] = 6};
 
-/* The binary field 32767, and its length in three bytes however small that is. */
-#define PADDING_FIELD "\x08\xfe\xff\x03"
+/* The binary field 20, and its length in three bytes however small that is. Parquet reserves 32767
+ * for extensions, but fastparquet reads no id that is more than 15 after the one before. */
+#define PADDING_FIELD "\xf8"
 enum { PADDING_BYTES = sizeof PADDING_FIELD - 1 + 3 };
 
 static uint64_t divide_up(uint64_t a, uint64_t b)

@@ -2,7 +2,7 @@
  *
  * The file is the magic; for each row group and column its dictionary, if any, and its pages; and
  * the footer. Nothing is compressed, and there are no statistics. A page leaves out its NULLs, so
- * its header is padded by as much, in the field that Parquet reserves for extensions. */
+ * its header is padded by as much, in a field that Parquet does not define, and readers skip. */
 #pragma once
 
 #include "base/memory.h"
