@@ -26,8 +26,8 @@ enum file_state {
 enum { OPEN_TABLES = 8 };
 
 struct h5 {
-    hid_t id; /* see h5_file */
-    enum file_state state;
+    hid_t id;                      /* see h5_file */
+    _Atomic enum file_state state; /* readers ask h5_is_writable without HDF5's mutex */
     struct device device;
     struct map *tables;  /* what table_open has learned; the opener provides and owns it */
     struct map *targets; /* the same for group_note_targets, or NULL; a writer has none */
