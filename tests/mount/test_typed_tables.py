@@ -1,4 +1,4 @@
-"""pyarrow, DuckDB, polars and fastparquet read the Parquet and the CSV files with the right types."""
+"""pyarrow, DuckDB, polars and fastparquet read the Parquet and CSV files with the right types."""
 
 import errno
 import io
