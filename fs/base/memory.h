@@ -64,6 +64,14 @@ static inline bool same(const char *a, const char *b)
     return strcmp(a, b) == 0;
 }
 
+/* For qsort and its kin. */
+static inline int compare_uint64(const void *first, const void *second)
+{
+    uint64_t a = *(const uint64_t *)first;
+    uint64_t b = *(const uint64_t *)second;
+    return (a > b) - (a < b);
+}
+
 static inline bsb_names names_of(const GPtrArray *texts)
 {
     return (bsb_names){texts->len, (const char *const *)texts->pdata};

@@ -58,16 +58,9 @@ static void put_synapses(GString *out, const GString *start, const bsb_synapses 
     }
 }
 
-static int compare_ids(const void *first, const void *second)
-{
-    uint64_t a = *(const uint64_t *)first;
-    uint64_t b = *(const uint64_t *)second;
-    return (a > b) - (a < b);
-}
-
 static void put_partners(GString *out, const GString *start, const bsb_synapses *set, int64_t *ids)
 {
-    qsort(ids, set->count, sizeof *ids, compare_ids);
+    qsort(ids, set->count, sizeof *ids, compare_uint64);
     for (size_t first = 0, end = 0; first < set->count; first = end) {
         while (end < set->count && ids[end] == ids[first])
             end++;

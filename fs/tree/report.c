@@ -134,17 +134,10 @@ static bool put_morphologies(const struct report *report)
     return true;
 }
 
-static int compare_counts(const void *first, const void *second)
-{
-    uint64_t a = *(const uint64_t *)first;
-    uint64_t b = *(const uint64_t *)second;
-    return (a > b) - (a < b);
-}
-
 /* Adds a row of the table, and draws the chunks that hold anything. It sorts the counts. */
 static void describe_filling(GPtrArray *fields, struct bars *bars, GArray *counts)
 {
-    g_array_sort(counts, compare_counts);
+    g_array_sort(counts, compare_uint64);
     const uint64_t *sorted = (const uint64_t *)counts->data;
     size_t last = counts->len - 1;
     if (!counts->len)
