@@ -129,13 +129,6 @@ static bool load_pairs(struct scope *scope, const struct node *node, const void 
     return true;
 }
 
-static int compare_chunk(const void *id, const void *item)
-{
-    bsb_chunk a = *(const bsb_chunk *)id;
-    bsb_chunk b = ((const bsb_chunk_cells *)item)->chunk;
-    return (a > b) - (a < b);
-}
-
 /* Gives each part its chunk at one end. One that the type lacks stays without cells. */
 static bool find_chunks(struct scope *scope, struct source *source, const char *type, size_t side)
 {
@@ -146,8 +139,7 @@ static bool find_chunks(struct scope *scope, struct source *source, const char *
     for (size_t i = 0; layout->count && i < pairs->count; i++) {
         struct part *part = &pairs->parts[i];
         bsb_chunk id = side == SOURCE ? part->block.pre : part->block.post;
-        const bsb_chunk_cells *chunk =
-            bsearch(&id, layout->chunks, layout->count, sizeof *chunk, compare_chunk);
+        const bsb_chunk_cells *chunk = layout_find_chunk(layout, id);
         if (chunk && chunk->cells > UINT32_MAX)
             return fail(EIO, "chunk %" PRIu64 " has too many cells to pair", id);
         if (chunk)
