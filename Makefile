@@ -29,6 +29,8 @@ CJSON_CFLAGS ?= $(call cflags_of,libcjson)
 CJSON_LIBS ?= $(call libs_of,libcjson)
 XXHASH_CFLAGS ?= $(call cflags_of,libxxhash)
 XXHASH_LIBS ?= $(or $(call libs_of,libxxhash),-lxxhash)
+MICROHTTPD_CFLAGS ?= $(call cflags_of,libmicrohttpd)
+MICROHTTPD_LIBS ?= $(or $(call libs_of,libmicrohttpd),-lmicrohttpd)
 MPIRUN ?= mpirun
 
 # The files in the folders of $1, and in their folders, that match a pattern of $2.
@@ -55,8 +57,8 @@ ENGINE_OBJECTS := $(ENGINE_SOURCES:%.c=$(BUILD)/objects/%.o)
 # The compiler warns of whatever GLib gained after the oldest version that we build with.
 FS_FLAGS = -Ifs -include fs/base/compat.h -DFUSE_USE_VERSION=312 $(FUSE_CFLAGS) $(GLIB_CFLAGS) \
 	-DGLIB_VERSION_MIN_REQUIRED=GLIB_VERSION_2_56 -DGLIB_VERSION_MAX_ALLOWED=GLIB_VERSION_2_56 \
-	$(CJSON_CFLAGS) $(XXHASH_CFLAGS)
-FS_LIBS = $(FUSE_LIBS) $(GLIB_LIBS) $(CJSON_LIBS) $(XXHASH_LIBS) -lm
+	$(CJSON_CFLAGS) $(XXHASH_CFLAGS) $(MICROHTTPD_CFLAGS)
+FS_LIBS = $(FUSE_LIBS) $(MICROHTTPD_LIBS) $(GLIB_LIBS) $(CJSON_LIBS) $(XXHASH_LIBS) -lm
 FS_SOURCES := $(call files_in,fs,*.c *.cc)
 FS_OBJECTS := $(patsubst %,$(BUILD)/objects/%.o,$(basename $(FS_SOURCES)))
 
