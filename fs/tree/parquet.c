@@ -1,10 +1,12 @@
-/* The Parquet files. To the view, each page is one row of an extent. */
+/* The Parquet files. To the view, each page is one row of an extent, and so are the bounds of one
+ * column in one row group. Readers skip rows by those bounds unseen, so they are always exact. */
 #include "format/printers/parquet.h"
 #include "census/degrees.h"
 #include "format/columns.h"
 #include "format/printers/csv.h"
 #include "tree/cells.h"
 #include "view/content.h"
+#include "view/memo.h"
 
 #include <inttypes.h>
 
@@ -14,6 +16,17 @@ struct table;
 typedef bool column_fn(struct scope *scope, const struct node *node, const struct table *table,
                        size_t column, uint64_t first, size_t count, int64_t *values);
 
+/* The rows of one column in one row group. */
+struct column_chunk {
+    const struct node *node;
+    const struct table *table;
+    size_t column;
+    uint64_t group, first, end;
+};
+
+typedef bool bounds_fn(struct scope *scope, const struct column_chunk *chunk,
+                       struct parquet_bounds *bounds);
+
 struct table {
     uint64_t rows;
     size_t width;
@@ -22,11 +35,14 @@ struct table {
         const struct table *table;
     } * handles; /* the data of each column's extents */
     column_fn *load;
+    bounds_fn *bound;
     /* Of cells: */
     bsb_placement_layout *layout;
     bsb_labelsets *labelsets;
     GPtrArray *keys;
-    struct degrees *degrees; /* of pairs */
+    /* Of pairs: */
+    struct degrees *degrees;
+    struct parquet_bounds *pre_bounds; /* by row group */
 };
 
 static void table_free(void *state)
@@ -40,13 +56,15 @@ static void table_free(void *state)
     bsb_free(table->labelsets);
     g_ptr_array_unref(table->keys);
     g_clear_pointer(&table->degrees, degrees_unref);
+    g_free(table->pre_bounds);
     g_free(table);
 }
 
-static struct table *table_new(struct source *source, column_fn *load)
+static struct table *table_new(struct source *source, column_fn *load, bounds_fn *bound)
 {
     struct table *table = source->state = g_new(struct table, 1);
-    *table = (struct table){.load = load, .keys = g_ptr_array_new_with_free_func(g_free)};
+    *table = (struct table){
+        .load = load, .bound = bound, .keys = g_ptr_array_new_with_free_func(g_free)};
     source->free_state = table_free;
     return table;
 }
@@ -116,6 +134,42 @@ static void add_column_chunk(struct source *source, size_t index, uint64_t first
     source_add_rows(source, pages);
 }
 
+static bool load_bounds(struct scope *scope, const struct node *node, const void *data,
+                        uint64_t group, size_t count, void *bytes)
+{
+    const struct column_of_table *handle = data;
+    const struct table *table = handle->table;
+    uint64_t rows = parquet_group_rows(table->rows);
+    struct column_chunk chunk = {node,  table,        (size_t)(handle - table->handles),
+                                 group, group * rows, MIN((group + 1) * rows, table->rows)};
+    struct parquet_bounds bounds;
+    if (!table->bound(scope, &chunk, &bounds))
+        return false;
+    parquet_fill_bounds(bounds, bytes);
+    return true;
+}
+
+static void add_footer(struct source *source)
+{
+    const struct table *table = source->state;
+    g_autoptr(GString) footer = g_string_new(NULL);
+    g_autoptr(GArray) gaps = g_array_new(false, false, sizeof(size_t));
+    parquet_put_footer(footer, gaps, table->columns, table->width, table->rows);
+    size_t done = 0;
+    for (size_t group = 0, gap = 0; gap < gaps->len; group++)
+        for (size_t i = 0; i < table->width; i++) {
+            if (!table->columns[i].is_bounded)
+                continue;
+            size_t start = g_array_index(gaps, size_t, gap++);
+            g_string_append_len(source_add_bytes(source), footer->str + done,
+                                (gssize)(start - done));
+            source_add_rows(source, (struct rows){group, 1, PARQUET_BOUNDS_BYTES, load_bounds,
+                                                  &table->handles[i], .is_derived = true});
+            done = start + PARQUET_BOUNDS_BYTES;
+        }
+    g_string_append_len(source_add_bytes(source), footer->str + done, (gssize)(footer->len - done));
+}
+
 static bool lay_out(struct source *source)
 {
     const struct table *table = source->state;
@@ -124,7 +178,7 @@ static bool lay_out(struct source *source)
     for (uint64_t first = 0; first < table->rows; first += group_rows)
         for (size_t i = 0; i < table->width; i++)
             add_column_chunk(source, i, first, MIN(group_rows, table->rows - first));
-    parquet_put_footer(source_add_bytes(source), table->columns, table->width, table->rows);
+    add_footer(source);
     return true;
 }
 
@@ -138,6 +192,11 @@ static bool pick(int64_t *values, size_t count, size_t which)
 
 /* ---- Connections ---- */
 
+/* The chunks alone cannot bound `pre`: a row may name a cell that its chunk lacks, and then shows
+ * any id. So the column is read when the footer is. Every process that opens the file does that,
+ * and so a set with more rows than this has no bounds. */
+enum { MAX_BOUNDED_CONNECTIONS = 1 << 25 };
+
 static bool load_connections(struct scope *scope, const struct node *node,
                              const struct table *table, size_t column, uint64_t first, size_t count,
                              int64_t *values)
@@ -149,14 +208,41 @@ static bool load_connections(struct scope *scope, const struct node *node,
            pick(values, count, column % 3);
 }
 
+static bool scan_column(struct scope *scope, const void *question, struct memo *memo)
+{
+    const struct column_chunk *chunk = question;
+    g_autofree int64_t *values = g_new(int64_t, (size_t)3 * PARQUET_PAGE_ROWS);
+    struct parquet_bounds bounds = {INT64_MAX, INT64_MIN};
+    for (uint64_t row = chunk->first; row < chunk->end; row += PARQUET_PAGE_ROWS) {
+        size_t count = MIN(chunk->end - row, PARQUET_PAGE_ROWS);
+        if (!load_connections(scope, chunk->node, chunk->table, chunk->column, row, count, values))
+            return false;
+        for (size_t i = 0; i < count; i++)
+            bounds =
+                (struct parquet_bounds){MIN(bounds.min, values[i]), MAX(bounds.max, values[i])};
+    }
+    memo->bytes = sizeof bounds;
+    memo->value = memcpy(g_malloc(sizeof bounds), &bounds, sizeof bounds);
+    return true;
+}
+
+static bool bound_connections(struct scope *scope, const struct column_chunk *chunk,
+                              struct parquet_bounds *bounds)
+{
+    g_autoptr(Memo) memo = memo_get(scope, scan_column, chunk, "bounds %zu %" PRIu64 " %s",
+                                    chunk->column, chunk->group, chunk->node->object);
+    return memo && memcpy(bounds, memo->value, sizeof *bounds);
+}
+
 bool generate_connections_parquet(struct scope *scope, const struct node *node,
                                   struct source *source)
 {
-    struct table *table = table_new(source, load_connections);
+    struct table *table = table_new(source, load_connections, bound_connections);
     table_name_columns(table, &connection_columns);
-    return ASK(scope, bsb_connectivity_count, &(bsb_connections){.tag = node->object},
-               &table->rows) &&
-           source_follow(scope, source, "/connectivity", node->object) && lay_out(source);
+    if (!ASK(scope, bsb_connectivity_count, &(bsb_connections){.tag = node->object}, &table->rows))
+        return false;
+    table->columns[0].is_bounded = table->rows <= MAX_BOUNDED_CONNECTIONS;
+    return source_follow(scope, source, "/connectivity", node->object) && lay_out(source);
 }
 
 /* ---- Pairs ---- */
@@ -165,6 +251,31 @@ static bool load_pairs(struct scope *scope, const struct node *node, const struc
                        size_t column, uint64_t first, size_t count, int64_t *values)
 {
     return pairs_read(scope, table->degrees, column, first, count, values);
+}
+
+static bool bound_pairs(struct scope *scope, const struct column_chunk *chunk,
+                        struct parquet_bounds *bounds)
+{
+    *bounds = chunk->table->pre_bounds[chunk->group];
+    return true;
+}
+
+/* The pairs are in the order of `pre`, and a cell has one for each of its partners. */
+static void find_pre_bounds(struct table *table)
+{
+    const struct degree *cells = table->degrees->of_cells[PRE];
+    uint64_t rows = parquet_group_rows(table->rows);
+    table->pre_bounds = g_new(struct parquet_bounds, table->rows / rows + 1);
+    int64_t id = -1;
+    for (uint64_t first = 0, passed = 0; first < table->rows; first += rows) {
+        while (passed <= first)
+            passed += cells[++id].partners;
+        table->pre_bounds[first / rows].min = id;
+        while (passed < MIN(first + rows, table->rows))
+            passed += cells[++id].partners;
+        table->pre_bounds[first / rows].max = id;
+    }
+    table->columns[PAIR_PRE].is_bounded = true;
 }
 
 static bool render_pairs(struct scope *scope, struct content *content, GString *out)
@@ -177,10 +288,11 @@ static bool render_pairs(struct scope *scope, struct content *content, GString *
     struct degrees *degrees = degrees_get(scope, content, content->node->object, false);
     if (!degrees)
         return false;
-    struct table *table = table_new(&content->source, load_pairs);
+    struct table *table = table_new(&content->source, load_pairs, bound_pairs);
     table->degrees = degrees;
     table->rows = degrees_pairs(degrees);
     table_name_columns(table, &(struct layout){.columns = columns});
+    find_pre_bounds(table);
     content->source.state_bytes = degrees_bytes(degrees);
     return lay_out(&content->source);
 }
@@ -228,6 +340,16 @@ static bool load_cells(struct scope *scope, const struct node *node, const struc
     return true;
 }
 
+/* Both `id` and `chunk` ascend, and follow from the layout. */
+static bool bound_cells(struct scope *scope, const struct column_chunk *chunk,
+                        struct parquet_bounds *bounds)
+{
+    return load_cells(scope, chunk->node, chunk->table, chunk->column, chunk->first, 1,
+                      &bounds->min) &&
+           load_cells(scope, chunk->node, chunk->table, chunk->column, chunk->end - 1, 1,
+                      &bounds->max);
+}
+
 static bool describe_cells(struct scope *scope, const bsb_cells *cells, struct source *source)
 {
     struct table *table = source->state;
@@ -253,12 +375,13 @@ static bool describe_cells(struct scope *scope, const bsb_cells *cells, struct s
 bool generate_cells_parquet(struct scope *scope, const struct node *node, struct source *source)
 {
     bsb_cells cells = node_cells(node);
-    struct table *table = table_new(source, load_cells);
+    struct table *table = table_new(source, load_cells, bound_cells);
     if (!ASK(scope, bsb_placement_count, &cells, &table->rows) ||
         !ASK(scope, bsb_placement_locate, &cells, &table->layout) ||
         !cells_list_keys(scope, &cells, table->keys))
         return false;
     table_name_columns(table, &cell_columns);
+    table->columns[CELL_ID].is_bounded = table->columns[CELL_CHUNK].is_bounded = true;
     return describe_cells(scope, &cells, source) &&
            source_follow(scope, source, "/placement", node->object) && lay_out(source);
 }

@@ -75,7 +75,7 @@ def test_parquet_has_the_rows_of_the_csv_file(awkward_tree):
 
 def test_parquet_with_gaps_many_words_and_several_row_groups(mount, tmp_path):
     """Pages that are full, empty and anything between, and codes of two bytes."""
-    network, count = tmp_path / "new.hdf5", 64 * 8192 + 8193
+    network, count = tmp_path / "new.hdf5", 32 * 8192 + 8193
     bsbfs("create", network, "--chunk-size", 1000)
     choose = random.Random(3)
     lines = ["x,y,z,labels,=gap,additional/x"]

@@ -5,7 +5,7 @@
 
 #include <math.h>
 
-enum { GROUP_ROWS = 64 * PARQUET_PAGE_ROWS, MAX_GROUPS = 4096 };
+enum { GROUP_ROWS = 32 * PARQUET_PAGE_ROWS, MAX_GROUPS = 4096 };
 enum { DATA_PAGE = 0, DICTIONARY_PAGE = 2 };
 enum { PLAIN = 0, RLE = 3, RLE_DICTIONARY = 8 };
 enum { REQUIRED = 0, OPTIONAL = 1, UNCOMPRESSED = 0, UTF8 = 0 };
@@ -204,9 +204,49 @@ static void put_schema_element(struct thrift *thrift, const struct parquet_colum
     thrift_end(thrift);
 }
 
+void parquet_fill_bounds(struct parquet_bounds bounds, char *bytes)
+{
+    /* Between the two lie the header and the length of the second field. */
+    static const char between[] = {1 << 4 | THRIFT_BINARY, sizeof(int64_t)};
+    bytes = mempcpy(bytes, &(int64_t){GINT64_TO_LE(bounds.max)}, sizeof(int64_t));
+    bytes = mempcpy(bytes, between, sizeof between);
+    memcpy(bytes, &(int64_t){GINT64_TO_LE(bounds.min)}, sizeof(int64_t));
+}
+
+/* A column whose NULLs would take a pass to count has none. */
+static void put_statistics(struct thrift *thrift, GArray *gaps, const struct parquet_column *column,
+                           uint64_t rows)
+{
+    static const char zeros[sizeof(int64_t)];
+    if (is_padded(column))
+        return;
+    thrift_begin(thrift, 12);
+    thrift_integer(thrift, 3, THRIFT_I64, column->all_null ? rows : 0);
+    if (column->is_bounded) {
+        thrift_bytes(thrift, 5, zeros, sizeof zeros);
+        thrift_bytes(thrift, 6, zeros, sizeof zeros);
+        g_array_append_vals(gaps, &(size_t){thrift->out->len - PARQUET_BOUNDS_BYTES}, 1);
+        thrift_true(thrift, 7);
+        thrift_true(thrift, 8);
+    }
+    thrift_end(thrift);
+}
+
+/* Without these, readers do not trust the bounds. */
+static void put_column_orders(struct thrift *thrift, size_t count)
+{
+    thrift_list(thrift, 7, THRIFT_STRUCT, count);
+    while (count--) {
+        thrift_begin(thrift, 0);
+        thrift_begin(thrift, 1);
+        thrift_end(thrift);
+        thrift_end(thrift);
+    }
+}
+
 /* Returns where the column chunk ends. */
-static uint64_t put_column_chunk(struct thrift *thrift, const struct parquet_column *column,
-                                 uint64_t rows, uint64_t start)
+static uint64_t put_column_chunk(struct thrift *thrift, GArray *gaps,
+                                 const struct parquet_column *column, uint64_t rows, uint64_t start)
 {
     size_t dictionary = column->dictionary ? column->dictionary->len : 0;
     size_t rest = rows % PARQUET_PAGE_ROWS;
@@ -231,13 +271,14 @@ static uint64_t put_column_chunk(struct thrift *thrift, const struct parquet_col
     thrift_integer(thrift, 9, THRIFT_I64, start + dictionary);
     if (dictionary)
         thrift_integer(thrift, 11, THRIFT_I64, start);
+    put_statistics(thrift, gaps, column, rows);
     thrift_end(thrift);
     thrift_end(thrift);
     return start + bytes;
 }
 
-void parquet_put_footer(GString *out, const struct parquet_column *columns, size_t count,
-                        uint64_t rows)
+void parquet_put_footer(GString *out, GArray *gaps, const struct parquet_column *columns,
+                        size_t count, uint64_t rows)
 {
     size_t footer_start = out->len;
     uint64_t group_rows = parquet_group_rows(rows);
@@ -258,12 +299,13 @@ void parquet_put_footer(GString *out, const struct parquet_column *columns, size
         thrift_begin(&thrift, 0);
         thrift_list(&thrift, 1, THRIFT_STRUCT, count);
         for (size_t i = 0; i < count; i++)
-            at = put_column_chunk(&thrift, &columns[i], own_rows, at);
+            at = put_column_chunk(&thrift, gaps, &columns[i], own_rows, at);
         thrift_integer(&thrift, 2, THRIFT_I64, at - start);
         thrift_integer(&thrift, 3, THRIFT_I64, own_rows);
         thrift_end(&thrift);
     }
     thrift_text(&thrift, 6, "bsbfs version " BSB_VERSION);
+    put_column_orders(&thrift, count);
     thrift_end(&thrift);
     put_length(out, out->len - footer_start);
     g_string_append(out, PARQUET_MAGIC);

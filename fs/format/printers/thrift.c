@@ -22,12 +22,22 @@ void thrift_integer(struct thrift *thrift, unsigned field, enum thrift_type type
     varint_put(thrift->out, value << 1); /* the lowest bit is the sign */
 }
 
+void thrift_true(struct thrift *thrift, unsigned field)
+{
+    put_field(thrift, field, THRIFT_TRUE);
+}
+
+void thrift_bytes(struct thrift *thrift, unsigned field, const char *bytes, size_t size)
+{
+    put_field(thrift, field, THRIFT_BINARY);
+    varint_put(thrift->out, size);
+    g_string_append_len(thrift->out, bytes, (gssize)size);
+}
+
 void thrift_text(struct thrift *thrift, unsigned field, const char *text)
 {
     g_autofree char *valid = g_utf8_make_valid(text, -1);
-    put_field(thrift, field, THRIFT_BINARY);
-    varint_put(thrift->out, strlen(valid));
-    g_string_append(thrift->out, valid);
+    thrift_bytes(thrift, field, valid, strlen(valid));
 }
 
 void thrift_list(struct thrift *thrift, unsigned field, enum thrift_type items, uint64_t count)
