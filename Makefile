@@ -17,6 +17,10 @@ ifdef SERIAL
 override MPI_CFLAGS :=
 override MPI_LIBS :=
 endif
+ifdef NO_HTTP
+override MICROHTTPD_CFLAGS :=
+override MICROHTTPD_LIBS :=
+endif
 HDF5_CFLAGS ?= $(call cflags_of,$(HDF5_PACKAGE))
 HDF5_LIBS ?= $(or $(call libs_of,$(HDF5_PACKAGE)),-lhdf5)
 MPI_CFLAGS ?= $(call cflags_of,$(MPI_PACKAGE))
@@ -55,11 +59,12 @@ ENGINE_SOURCES := $(filter-out $(if $(SERIAL),$(MPI_SOURCES),engine/serial/%),$(
 ENGINE_OBJECTS := $(ENGINE_SOURCES:%.c=$(BUILD)/objects/%.o)
 
 # The compiler warns of whatever GLib gained after the oldest version that we build with.
-FS_FLAGS = -Ifs -include fs/base/compat.h -DFUSE_USE_VERSION=312 $(FUSE_CFLAGS) $(GLIB_CFLAGS) \
+FS_FLAGS = -Ifs $(if $(NO_HTTP),-DBSBFS_NO_HTTP) -include fs/base/compat.h \
+	-DFUSE_USE_VERSION=312 $(FUSE_CFLAGS) $(GLIB_CFLAGS) \
 	-DGLIB_VERSION_MIN_REQUIRED=GLIB_VERSION_2_56 -DGLIB_VERSION_MAX_ALLOWED=GLIB_VERSION_2_56 \
 	$(CJSON_CFLAGS) $(XXHASH_CFLAGS) $(MICROHTTPD_CFLAGS)
 FS_LIBS = $(FUSE_LIBS) $(MICROHTTPD_LIBS) $(GLIB_LIBS) $(CJSON_LIBS) $(XXHASH_LIBS) -lm
-FS_SOURCES := $(call files_in,fs,*.c *.cc)
+FS_SOURCES := $(filter-out $(if $(NO_HTTP),fs/http/%),$(call files_in,fs,*.c *.cc))
 FS_OBJECTS := $(patsubst %,$(BUILD)/objects/%.o,$(basename $(FS_SOURCES)))
 
 # A program of one source file that uses the library.
@@ -109,7 +114,7 @@ $(BUILD)/examples/%: contrib/examples/%.c $(LIBRARY)
 demo: all examples
 	@contrib/examples/demo.sh $(BUILD)
 
-# The demo needs no Python, so `make deps demo` leaves out what only the tests use.
+# `make deps demo` leaves out what only the tests use.
 deps:
 ifeq ($(sort $(MAKECMDGOALS)),demo deps)
 	contrib/packaging/install-packages.sh contrib/packaging/debian-packages.txt
@@ -117,6 +122,7 @@ else
 	contrib/packaging/install-packages.sh contrib/packaging/debian-packages.txt tests/debian-packages.txt
 	$(MAKE) venvs
 endif
+	$(MAKE) neuroglancer
 
 clean:
 	rm -rf $(BUILD)

@@ -46,7 +46,8 @@ in_prefix = CC=$1/bin/x86_64-conda-linux-gnu-gcc \
 	CPPFLAGS='-isystem $1/include' LDFLAGS='-L$1/lib -Wl,-rpath,$1/lib,-rpath-link,$1/lib' \
 	HDF5_CFLAGS= HDF5_LIBS=-lhdf5 MPI_CFLAGS= MPI_LIBS=-lmpi XXHASH_CFLAGS= XXHASH_LIBS=-lxxhash \
 	GLIB_CFLAGS='-isystem $1/include/glib-2.0 -isystem $1/lib/glib-2.0/include' GLIB_LIBS=-lglib-2.0 \
-	FUSE_CFLAGS='-isystem $1/include/fuse3' FUSE_LIBS=-lfuse3 CJSON_CFLAGS='$(CJSON_CFLAGS)' \
+	FUSE_CFLAGS='-isystem $1/include/fuse3' FUSE_LIBS=-lfuse3 \
+	MICROHTTPD_CFLAGS= MICROHTTPD_LIBS=-lmicrohttpd CJSON_CFLAGS='$(CJSON_CFLAGS)' \
 	CJSON_LIBS=$(shell $(PKG_CONFIG) --variable=libdir libcjson)/libcjson.so
 
 minimum: $(CONDA)/minimum/made

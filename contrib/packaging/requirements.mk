@@ -4,7 +4,13 @@ ifeq ($(MAKECMDGOALS),library)
 NEEDS_MET := $(BUILD)/library-requirements
 else
 NEEDS_MET := $(BUILD)/requirements
-PROGRAM_NEEDS := FUSE GLIB CJSON CXX
+PROGRAM_NEEDS := FUSE GLIB CJSON $(if $(NO_HTTP),,MICROHTTPD) CXX
+
+# A build folder notes whether it has the server, so that a change of NO_HTTP takes effect.
+HTTP_CHOICE := $(BUILD)/$(if $(NO_HTTP),without,with)-http
+$(NEEDS_MET) $(filter $(BUILD)/objects/fs/cli/%,$(FS_OBJECTS)): $(HTTP_CHOICE)
+$(HTTP_CHOICE):
+	@mkdir -p $(@D) && rm -f $(@D)/with*-http && touch $@
 endif
 NEEDS := $(if $(SERIAL),SERIAL_HDF5,MPI HDF5) XXHASH $(PROGRAM_NEEDS)
 

@@ -32,6 +32,10 @@ FUSE)
     what='libfuse 3.3' debian=libfuse3-dev rhel=fuse3-devel
     otherwise="set FUSE_CFLAGS and FUSE_LIBS; 'make library' builds without it"
     header=fuse_lowlevel.h condition='FUSE_VERSION >= FUSE_MAKE_VERSION(3, 3)' call='fuse_version()' ;;
+MICROHTTPD)
+    what='libmicrohttpd 0.9.75' debian=libmicrohttpd-dev rhel=libmicrohttpd-devel
+    otherwise="set MICROHTTPD_CFLAGS and MICROHTTPD_LIBS; NO_HTTP=1 builds without 'serve' and 'view'"
+    header=microhttpd.h condition='MHD_VERSION >= 0x00097500' call='MHD_get_version()' ;;
 CXX)
     what='g++ 11' debian=g++ rhel='gcc-c++, on RHEL 8 gcc-toolset-12'
     otherwise="load a newer compiler module, or set CC and CXX"
