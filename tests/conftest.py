@@ -5,7 +5,7 @@ import signal
 
 import pytest
 
-from support import mounts, networks
+from support import mounts, networks, servers
 from support.judge import VERSIONS, Judge
 
 # A background job ignores Ctrl-C, and would pass that on to the programs that tests interrupt.
@@ -50,4 +50,11 @@ def network(sample, tmp_path):
 def mount(tmp_path):
     """`mount(network, "rw")` gives a Mount. At the end its daemon must exit cleanly and quietly."""
     with mounts.Mounts(tmp_path) as made:
+        yield made.add
+
+
+@pytest.fixture
+def server():
+    """`server("serve", network)` gives a Server. At the end it must exit cleanly and quietly."""
+    with servers.Servers() as made:
         yield made.add

@@ -40,6 +40,12 @@ static inline bool failed_on_damage(void)
     return failure_current()->is_damage;
 }
 
+/* Before the timeout is up, it means that a commit on another node has overtaken a read. */
+static inline bool failed_on_busy(void)
+{
+    return failed_with(EBUSY) && failure_current()->is_passing;
+}
+
 /* Records the engine's failure, without the network's path that its messages begin with. */
 void failure_from_engine(bsb_status status);
 void failure_set_network(const char *path);

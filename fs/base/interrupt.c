@@ -1,6 +1,6 @@
 #include "base/interrupt.h"
 
-enum { POLL_US = 20000 };
+enum { POLL_US = 20000, RETRY_US = 1000 };
 
 static _Thread_local interruption_fn *watched;
 static _Thread_local void *watched_user;
@@ -26,4 +26,12 @@ bool lock_interruptibly(pthread_rwlock_t *lock, bool exclusive)
             return true;
     } while (interrupt_check());
     return false;
+}
+
+bool pause_to_retry(int64_t began_us, unsigned timeout_ms)
+{
+    if ((g_get_monotonic_time() - began_us) / 1000 >= timeout_ms)
+        return false;
+    g_usleep(RETRY_US);
+    return interrupt_check();
 }

@@ -15,3 +15,7 @@ bool interrupt_check(void);
 
 /* Fails as interrupt_check does. */
 bool lock_interruptibly(pthread_rwlock_t *lock, bool exclusive);
+
+/* Waits a moment before a failed call is made again. False once the time since `began_us` is up,
+ * which leaves that failure, or if the caller is interrupted. */
+bool pause_to_retry(int64_t began_us, unsigned timeout_ms);

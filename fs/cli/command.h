@@ -13,6 +13,9 @@ struct command {
     GPtrArray *skipped;                                /* the names of columns, as char * */
     GPtrArray *boxes, *types, *drops, *dropped_labels; /* as they were given, as char * */
     char *chunk_size;
+    char *socket, *cell;
+    unsigned port; /* 0 for any free one */
+    bool until_eof, no_browser;
     GPtrArray *fuse_options;
     bool writable, nosync, direct_io, lazy_sizes;
     unsigned timeout_ms;
@@ -41,6 +44,7 @@ int command_info(const struct command *command);
 int command_ls(const struct command *command);
 int command_cat(const struct command *command);
 int command_get(const struct command *command);
+int command_serve(const struct command *command);
 int command_put(const struct command *command);
 int command_mv(const struct command *command);
 int command_rm(const struct command *command);

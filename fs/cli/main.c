@@ -9,15 +9,27 @@
 enum { DEFAULT_TIMEOUT_MS = 10000 };
 
 static const struct option long_options[] = {
-    {"append", no_argument, NULL, 'A'},     {"update", no_argument, NULL, 'U'},
-    {"replace", no_argument, NULL, 'P'},    {"renumber", no_argument, NULL, 'E'},
-    {"force", no_argument, NULL, 'F'},      {"dry-run", no_argument, NULL, 'N'},
-    {"skip", required_argument, NULL, 'S'}, {"chunk-size", required_argument, NULL, 'C'},
-    {"box", required_argument, NULL, 'B'},  {"type", required_argument, NULL, 'T'},
-    {"drop", required_argument, NULL, 'D'}, {"drop-label", required_argument, NULL, 'L'},
-    {"repair", no_argument, NULL, 'R'},     {"compress", no_argument, NULL, 'Z'},
-    {"json", no_argument, NULL, 'J'},       {"help", no_argument, NULL, 'h'},
-    {"version", no_argument, NULL, 'V'},    {0},
+    {"append", no_argument, NULL, 'A'},
+    {"update", no_argument, NULL, 'U'},
+    {"replace", no_argument, NULL, 'P'},
+    {"renumber", no_argument, NULL, 'E'},
+    {"force", no_argument, NULL, 'F'},
+    {"dry-run", no_argument, NULL, 'N'},
+    {"skip", required_argument, NULL, 'S'},
+    {"chunk-size", required_argument, NULL, 'C'},
+    {"box", required_argument, NULL, 'B'},
+    {"type", required_argument, NULL, 'T'},
+    {"drop", required_argument, NULL, 'D'},
+    {"drop-label", required_argument, NULL, 'L'},
+    {"repair", no_argument, NULL, 'R'},
+    {"compress", no_argument, NULL, 'Z'},
+    {"json", no_argument, NULL, 'J'},
+    {"help", no_argument, NULL, 'h'},
+    {"port", required_argument, NULL, 'O'},
+    {"socket", required_argument, NULL, 'K'},
+    {"until-eof", no_argument, NULL, 'I'},
+    {"version", no_argument, NULL, 'V'},
+    {0},
 };
 
 int command_misused(const char *format, ...)
@@ -92,6 +104,12 @@ static bool take_option(struct command *command, int option)
     command->json |= option == 'J';
     command->foreground |= option == 'f' || option == 'd';
     command->chunk_size = option == 'C' ? optarg : command->chunk_size;
+    command->socket = option == 'K' ? optarg : command->socket;
+    command->until_eof |= option == 'I';
+    guint64 port = command->port;
+    if (option == 'O' && !g_ascii_string_to_unsigned(optarg, 10, 0, UINT16_MAX, &port, NULL))
+        return fail(EINVAL, "--port takes a number up to %d", UINT16_MAX);
+    command->port = (unsigned)port;
     GPtrArray *list = option == 'S'   ? command->skipped
                       : option == 'B' ? command->boxes
                       : option == 'T' ? command->types

@@ -24,6 +24,14 @@ static const struct verb verbs[] = {
     {"get", "NETWORK PATH DEST", "copy a file or a folder out of the tree", 2, 2, "", command_get,
      "Copies a file or a directory out, as cp -r does, from one state of the network.\n"
      "Example: bsbfs get net.hdf5 morphologies shapes"},
+    {"serve", "NETWORK [--port N | --socket PATH] [--until-eof]",
+     "serve the tree over HTTP, read-only", 0, 0, "OKI", command_serve,
+     "Serves the tree to this machine, until Ctrl-C. The first line of output is the address.\n"
+     "It has a secret token, and whoever knows it can read the network.\n"
+     "  --port N       listen on this port of 127.0.0.1, and not on any free one\n"
+     "  --socket PATH  listen on a Unix socket that only you can use\n"
+     "  --until-eof    also end when standard input ends, as when the calling program dies\n"
+     "Example: bsbfs serve net.hdf5 --port 8000"},
     {"put", "[--append | --update | --replace] [OPTION]... NETWORK PATH FILE",
      "write a file, all or nothing; - is standard input", 2, 2, "AUPSEFN", command_put,
      "Writes FILE to a path of the tree, all or nothing. - is standard input.\n"

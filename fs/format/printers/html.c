@@ -1,6 +1,6 @@
 #include "format/printers/html.h"
 
-static void put_text(GString *out, const char *text)
+void html_put_text(GString *out, const char *text)
 {
     g_autofree char *valid = g_utf8_make_valid(text, -1);
     g_autofree char *line = one_line(valid);
@@ -13,7 +13,7 @@ static void put_field(GString *out, const char *text)
 {
     g_auto(GStrv) pieces = g_strsplit(text, ";", 0);
     for (char **piece = pieces; *piece; piece++) {
-        put_text(out, *piece);
+        html_put_text(out, *piece);
         g_string_append(out, piece[1] ? ";<wbr>" : "");
     }
 }
@@ -21,7 +21,7 @@ static void put_field(GString *out, const char *text)
 void html_put(GString *out, const char *tag, const char *text)
 {
     g_string_append_printf(out, "<%s>", tag);
-    put_text(out, text);
+    html_put_text(out, text);
     g_string_append_printf(out, "</%s>\n", tag);
 }
 

@@ -3,6 +3,9 @@
 
 #include "base/memory.h"
 
+/* As one line. It is also safe inside an attribute's quotes. */
+void html_put_text(GString *out, const char *text);
+
 /* Appends <tag>text</tag> and a newline. */
 void html_put(GString *out, const char *tag, const char *text);
 
