@@ -1,13 +1,13 @@
 /* cells/TYPE/ID, except the tables of synapses. All of it comes from the cell's own chunk. */
 #include "tree/cell.h"
 
+#include "census/placed_cell.h"
 #include "format/columns.h"
 #include "format/pictures/plot.h"
 #include "format/printers/json.h"
 #include "format/printers/swc.h"
 #include "format/printers/text.h"
 #include "tree/cells.h"
-#include "tree/morphologies.h"
 
 #include <inttypes.h>
 #include <math.h>
@@ -43,47 +43,17 @@ bool generate_cells_readme(struct scope *scope, const struct node *node, struct 
     return true;
 }
 
-struct cell {
-    bsb_chunk chunk;
-    bsb_cells selection; /* of that chunk */
-    uint64_t row;        /* in it */
-    double position[3];
-    bsb_names *names;
-    const char *morphology; /* one of them, or NULL */
-};
-
-static void cell_clear(struct cell *cell)
-{
-    bsb_free(cell->names);
-}
-
-#define CELL(name) __attribute__((cleanup(cell_clear))) struct cell name = {0}
-
-static bool cell_load(struct scope *scope, const struct node *node, struct cell *cell)
+static bool load(struct scope *scope, const struct node *node, struct cell *cell)
 {
     AUTO_RESULT bsb_placement_layout *layout = NULL;
-    uint64_t id = (uint64_t)cell_id(node);
-    if (!ASK(scope, bsb_placement_locate, &(bsb_cells){.type = node->object}, &layout))
-        return false;
-    const bsb_chunk_cells *chunk = layout->count ? layout_find(layout, id) : NULL;
-    if (!chunk || id - chunk->first_id >= chunk->cells)
-        return fail(ENOENT, "the set no longer has this cell");
-    *cell = (struct cell){
-        chunk->chunk, {node->object, .chunks = {1, &cell->chunk}}, .row = id - chunk->first_id};
-    int64_t index;
-    if (!ASK(scope, bsb_placement_read_positions, &cell->selection, cell->row, 1, cell->position) ||
-        !ASK(scope, bsb_placement_read_morphologies, &cell->selection, cell->row, 1, &index) ||
-        !ASK(scope, bsb_placement_morphologies, &cell->selection, &cell->names))
-        return false;
-    cell->morphology = index >= 0 && cell->names ? cell->names->names[index] : NULL;
-    return true;
+    return ASK(scope, bsb_placement_locate, &(bsb_cells){.type = node->object}, &layout) &&
+           cell_load(scope, node->object, layout, (uint64_t)cell_id(node), cell);
 }
 
 struct compartments *cell_compartments(struct scope *scope, const struct node *node)
 {
     CELL(cell);
-    return cell_load(scope, node, &cell) ? compartments_new(scope, &cell.selection, cell.row, 1)
-                                         : NULL;
+    return load(scope, node, &cell) ? compartments_new(scope, &cell.selection, cell.row, 1) : NULL;
 }
 
 /* ---- info.json ---- */
@@ -132,7 +102,7 @@ bool generate_cell_info(struct scope *scope, const struct node *node, struct sou
     CELL(cell);
     SYNAPSES(synapses);
     double rotation[3];
-    if (!cell_load(scope, node, &cell) ||
+    if (!load(scope, node, &cell) ||
         !ASK(scope, bsb_placement_read_rotations, &cell.selection, cell.row, 1, rotation) ||
         !synapses_load(scope, node, BSB_INC, &synapses) ||
         !synapses_load(scope, node, BSB_OUT, &synapses))
@@ -159,52 +129,15 @@ bool generate_cell_info(struct scope *scope, const struct node *node, struct sou
 
 /* ---- The morphology ---- */
 
-/* A cell can name a morphology that has been removed. */
-static bool has_morphology(struct scope *scope, const struct cell *cell, bool *has)
-{
-    *has = false;
-    return !cell->morphology || ASK(scope, bsb_morphology_has, cell->morphology, has);
-}
-
 bool list_cell_morphology(struct scope *scope, const struct node *directory, const struct row *row,
                           struct listing *listing)
 {
     CELL(cell);
     bool has;
-    if (!cell_load(scope, directory, &cell) || !has_morphology(scope, &cell, &has))
+    if (!load(scope, directory, &cell) || !cell_has_morphology(scope, &cell, &has))
         return false;
     if (has)
         listing_add(listing, row, NULL, row->name);
-    return true;
-}
-
-/* `*result` stays NULL if the cell has none. */
-static bool load_placed(struct scope *scope, const struct node *node, const struct cell *cell,
-                        bsb_morphology **result)
-{
-    bool has;
-    if (!has_morphology(scope, cell, &has) ||
-        (has && !load_morphology(scope, cell->morphology, result)))
-        return false;
-    const bsb_morphology *morphology = *result;
-    if (!has)
-        return true;
-    g_autofree bsb_location *locations = allocate(morphology->point_count, sizeof *locations);
-    g_autofree double *xyz = allocate(morphology->point_count, sizeof(double[3]));
-    if (!locations || !xyz)
-        return false;
-    int64_t id = cell_id(node);
-    for (size_t branch = 0; branch < morphology->branch_count; branch++) {
-        int64_t start = branch_start(morphology, branch);
-        for (int64_t row = start; row < morphology->branches[branch].end; row++)
-            locations[row] = (bsb_location){id, (int64_t)branch, row - start};
-    }
-    if (!ASK(scope, bsb_placement_read_points, node->object, locations, morphology->point_count,
-             xyz))
-        return false;
-    for (size_t row = 0; row < morphology->point_count; row++)
-        memcpy((double *)morphology_point(morphology, (int64_t)row), xyz + 3 * row,
-               sizeof(double[3]));
     return true;
 }
 
@@ -212,7 +145,7 @@ bool generate_cell_swc(struct scope *scope, const struct node *node, struct sour
 {
     CELL(cell);
     AUTO_RESULT bsb_morphology *morphology = NULL;
-    if (!cell_load(scope, node, &cell) || !load_placed(scope, node, &cell, &morphology))
+    if (!load(scope, node, &cell) || !cell_place_morphology(scope, &cell, &morphology))
         return false;
     if (!morphology)
         return fail(ENOENT, "the cell no longer has a morphology");
@@ -239,7 +172,7 @@ bool generate_cell_plot(struct scope *scope, const struct node *node, struct sou
     CELL(cell);
     SYNAPSES(synapses);
     AUTO_RESULT bsb_morphology *morphology = NULL;
-    if (!cell_load(scope, node, &cell) || !load_placed(scope, node, &cell, &morphology) ||
+    if (!load(scope, node, &cell) || !cell_place_morphology(scope, &cell, &morphology) ||
         !synapses_load(scope, node, BSB_INC, &synapses) ||
         !synapses_load(scope, node, BSB_OUT, &synapses))
         return false;

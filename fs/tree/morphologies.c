@@ -1,6 +1,5 @@
 /* morphologies/. */
-#include "tree/morphologies.h"
-
+#include "census/placed_cell.h"
 #include "format/columns.h"
 #include "format/pictures/plot.h"
 #include "format/printers/csv.h"
@@ -54,16 +53,6 @@ bool generate_stored_meta(struct scope *scope, const struct node *node, struct s
         return false;
     g_string_printf(source_add_bytes(source), "%s\n", meta);
     return true;
-}
-
-bool load_morphology(struct scope *scope, const char *name, bsb_morphology **result)
-{
-    if (!ASK(scope, bsb_morphology_load, name, result))
-        return false;
-    const bsb_morphology *morphology = *result;
-    return morphology->point_count * morphology_width(morphology) + morphology->branch_count <=
-               (size_t)MAX_MORPHOLOGY_POINTS * 8 ||
-           fail(EIO, "the morphology is too large to show");
 }
 
 typedef void morphology_printer(GString *out, const bsb_morphology *morphology);

@@ -1,9 +1,9 @@
 /* summary/report.html: the summary on one page, with no script and no outside file. */
 #include "census/compartments.h"
+#include "census/placed_cell.h"
 #include "format/printers/html.h"
 #include "format/printers/text.h"
 #include "format/readers/json.h"
-#include "tree/morphologies.h"
 #include "tree/summary.h"
 #include "view/config.h"
 #include "view/content.h"

@@ -1,5 +1,6 @@
 /* The tree. A new file is one row here, and one function in this folder. view/node.h says what a
  * row can have, and view/generator.h what the function does. */
+#include "neuroglancer/tree.h"
 #include "sonata/tree.h"
 #include "view/generator.h"
 
@@ -255,6 +256,7 @@ static const struct row top[] = {
     {"files", .children = files},
     {"info.json", .generate = generate_network_info},
     {"morphologies", .children = morphologies},
+    {"neuroglancer", .children = neuroglancer_tree},
     {"placement", .children = placement},
     {"sonata", .children = sonata_tree},
     {"sources", .children = sources},

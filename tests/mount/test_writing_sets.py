@@ -110,6 +110,7 @@ def test_relabelling_keeps_connections_and_hidden_data(bsb7, rw, tmp_path, comma
     found = contents(rw)
     assert found.keys() == expected.keys()
     assert {path for path in found if found[path] != expected[path]} == {
+        "neuroglancer/cells/properties/info",
         "placement/pyramidal/info.json",
         "placement/pyramidal/cells.parquet",
         "sonata/node_sets.json",

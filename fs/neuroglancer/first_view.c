@@ -1,0 +1,335 @@
+/* A scene says what the first view is about. Each layer is one function of it. */
+#include "neuroglancer/first_view.h"
+
+#include "format/morphology.h"
+#include "format/pictures/figure.h"
+#include "neuroglancer/camera.h"
+#include "neuroglancer/precomputed.h"
+#include "neuroglancer/pyramid.h"
+#include "neuroglancer/shaders.h"
+#include "view/directory.h"
+
+#include <math.h>
+
+#define CELLS_LAYER "cells"
+#define SOMATA_LAYER "somata"
+
+struct scene {
+    const char *address;
+    const struct roster *roster;
+    struct pyramid pyramid;
+    struct look *types;
+    uint64_t *examples; /* a segment for each type, or 0 */
+    uint64_t picked;    /* a segment, or 0 */
+    struct bounds frame;
+    bsb_names *tags;
+};
+
+static void scene_clear(struct scene *scene)
+{
+    g_free(scene->types);
+    g_free(scene->examples);
+    bsb_free(scene->tags);
+}
+
+/* ---- The scene ---- */
+
+static void position_of(const struct annotation *soma, double xyz[3])
+{
+    for (size_t k = 0; k < 3; k++)
+        xyz[k] = soma->words[k].real;
+}
+
+/* The marks are those of summary/plot.svg. The more somata a type shows, the smaller they are. */
+static void choose_looks(struct scene *scene, const struct dots *shown, const GArray *groups)
+{
+    g_autofree size_t *marks = dots_choose_marks(groups);
+    for (size_t i = 0; i < scene->roster->count; i++) {
+        const struct cell_type *type = &scene->roster->types[i];
+        double pixels = 16 / pow((double)MAX(shown[i].bounds.points, 1), 0.22);
+        scene->types[i] =
+            (struct look){type->name, mark_of(marks[i]), type->placed ? CLAMP(pixels, 1.5, 8) : 0};
+    }
+}
+
+/* The cell of the sample that is nearest to `target`, among those that have a morphology. */
+static bool choose_example(struct scope *scope, struct scene *scene, size_t type,
+                           const GArray *sample, const double target[3])
+{
+    AUTO_RESULT bsb_column_info *column = NULL;
+    bsb_cells all = {.type = scene->roster->types[type].name};
+    if (!ASK(scope, bsb_placement_describe, &all, BSB_MORPHOLOGY, NULL, &column))
+        return false;
+    double nearest = INFINITY;
+    for (size_t i = 0; column->stored_rows && i < sample->len; i++) {
+        const struct annotation *soma = &g_array_index(sample, struct annotation, i);
+        if (segment_type(soma->id) != type)
+            continue;
+        double xyz[3];
+        position_of(soma, xyz);
+        double distance = hypot(hypot(xyz[0] - target[0], xyz[1] - target[1]), xyz[2] - target[2]);
+        bool has = false;
+        CELL(cell);
+        if (distance < nearest && !(segment_load(scope, scene->roster, soma->id, &cell) &&
+                                    cell_has_morphology(scope, &cell, &has)))
+            return false;
+        if (has) {
+            nearest = distance;
+            scene->examples[type] = soma->id;
+        }
+    }
+    return true;
+}
+
+/* Widens the frame to a cell's points, except those further than `margin_um` outside `near`. */
+static bool frame_cell(struct scope *scope, struct scene *scene, uint64_t segment,
+                       const struct bounds *near, double margin_um)
+{
+    CELL(cell);
+    AUTO_RESULT bsb_morphology *morphology = NULL;
+    if (!segment_load(scope, scene->roster, segment, &cell) ||
+        !cell_place_morphology(scope, &cell, &morphology))
+        return false;
+    if (is_placed(cell.position))
+        bounds_add(&scene->frame, cell.position);
+    for (size_t row = 0; morphology && row < morphology->point_count; row++) {
+        const double *point = morphology_point(morphology, (int64_t)row);
+        bool is_near = true;
+        for (size_t k = 0; k < 3; k++)
+            is_near &= point[k] > near->low[k] - margin_um && point[k] < near->high[k] + margin_um;
+        if (is_near)
+            bounds_add(&scene->frame, point);
+    }
+    return true;
+}
+
+static double longest_side(const struct bounds *bounds)
+{
+    return fmax(fmax(bounds->high[0] - bounds->low[0], bounds->high[1] - bounds->low[1]),
+                bounds->high[2] - bounds->low[2]);
+}
+
+/* The examples stand side by side near the front, where the other somata hide them least. An axon
+ * can run far out of the network, and is not followed there. */
+static bool choose_examples(struct scope *scope, struct scene *scene, const struct dots *shown,
+                            const GArray *sample)
+{
+    const struct bounds somata = scene->frame;
+    double margin_um = fmax(longest_side(&somata) / 2, 100);
+    for (size_t i = 0; i < scene->roster->count; i++) {
+        const struct bounds *own = &shown[i].bounds;
+        const double shares[3] = {(double)(i + 1) / (double)(scene->roster->count + 1), 0.15, 0.5};
+        double target[3];
+        for (size_t k = 0; k < 3; k++)
+            target[k] = own->low[k] + shares[k] * (own->high[k] - own->low[k]);
+        if (!choose_example(scope, scene, i, sample, target) ||
+            (scene->examples[i] &&
+             !frame_cell(scope, scene, scene->examples[i], &somata, margin_um)))
+            return false;
+    }
+    return true;
+}
+
+static bool survey(struct scope *scope, struct scene *scene)
+{
+    size_t count = scene->roster->count;
+    g_autoptr(GArray) sample =
+        pyramid_read(scope, scene->roster, &scene->pyramid, 0, (uint32_t[3]){0});
+    if (!sample)
+        return false;
+    g_autoptr(GArray) groups = g_array_new(false, true, sizeof(struct dots));
+    struct dots *shown = (struct dots *)g_array_set_size(groups, (unsigned)count)->data;
+    for (size_t i = 0; i < count; i++)
+        shown[i].total = scene->roster->types[i].cells;
+    for (size_t i = 0; i < sample->len; i++) {
+        const struct annotation *soma = &g_array_index(sample, struct annotation, i);
+        double xyz[3];
+        position_of(soma, xyz);
+        bounds_add(&shown[segment_type(soma->id)].bounds, xyz);
+        bounds_add(&scene->frame, xyz);
+    }
+    scene->types = g_new0(struct look, count + 1);
+    scene->examples = g_new0(uint64_t, count + 1);
+    choose_looks(scene, shown, groups);
+    return choose_examples(scope, scene, shown, sample);
+}
+
+/* The path is looked up in cells/, so that a type is spelled as it is there. */
+static bool find_picked(struct scope *scope, struct scene *scene, const char *name)
+{
+    g_autofree char *path = g_strconcat("cells/", name, NULL);
+    g_autoptr(Node) node = node_resolve(scope->view, path, false);
+    if (!node && !failed_with(ENOENT) && !failed_with(ENOTDIR))
+        return false;
+    uint64_t id;
+    if (!node || !same(node->path, path) || !node->row->children || !node->key ||
+        !name_is_number(node->key, &id))
+        return fail(ENOENT, "there is no cell %s: give its type and id, as in cells/TYPE/ID", name);
+    scene->picked = segment_of(roster_find(scene->roster, node->object), id);
+    return true;
+}
+
+/* A cell without a morphology is shown among its neighbours, and an entity in the whole network. */
+static bool frame_picked(struct scope *scope, struct scene *scene)
+{
+    const struct bounds network = scene->frame;
+    scene->frame = (struct bounds){0};
+    if (!frame_cell(scope, scene, scene->picked, &network, fmax(longest_side(&network), 1000)))
+        return false;
+    if (!scene->frame.points)
+        scene->frame = network;
+    return true;
+}
+
+/* ---- The layers ---- */
+
+static cJSON *add_layer(cJSON *layers, const struct scene *scene, const char *type,
+                        const char *name, const char *folder)
+{
+    cJSON *layer = json_add_object(layers);
+    g_autofree char *url = g_strconcat("precomputed://", scene->address, folder, NULL);
+    cJSON_AddStringToObject(layer, "type", type);
+    cJSON_AddStringToObject(layer, "name", name);
+    cJSON_AddStringToObject(layer, "source", url);
+    cJSON_AddFalseToObject(layer, "codeVisible");
+    return layer;
+}
+
+static cJSON *add_annotations(cJSON *layers, const struct scene *scene, const char *name,
+                              const char *folder, const char *shader)
+{
+    cJSON *layer = add_layer(layers, scene, "annotation", name, folder);
+    cJSON_AddStringToObject(layer, "shader", shader);
+    cJSON_AddStringToObject(layer, "tab", "rendering");
+    return layer;
+}
+
+/* The relationships end in NULL. With `filters`, only what belongs to the picked cells is drawn. */
+static void link_to_cells(cJSON *layer, const char *const *relationships, bool filters)
+{
+    cJSON *links = cJSON_AddObjectToObject(layer, "linkedSegmentationLayer");
+    cJSON *filter = cJSON_AddArrayToObject(layer, "filterBySegmentation");
+    for (; *relationships; relationships++) {
+        cJSON_AddStringToObject(links, *relationships, CELLS_LAYER);
+        if (filters)
+            cJSON_AddItemToArray(filter, json_text(*relationships));
+    }
+    cJSON_AddFalseToObject(layer, "ignoreNullSegmentFilter");
+}
+
+static cJSON *add_skeletons(cJSON *layers, const struct scene *scene, const char *name,
+                            const char *shader)
+{
+    cJSON *layer = add_layer(layers, scene, "segmentation", name, "cells");
+    cJSON *rendering = cJSON_AddObjectToObject(layer, "skeletonRendering");
+    if (shader)
+        cJSON_AddStringToObject(rendering, "shader", shader);
+    cJSON_AddNumberToObject(rendering, "lineWidth3d", 2);
+    cJSON_AddStringToObject(layer, "tab", "segments");
+    return layer;
+}
+
+static void add_somata(cJSON *layers, const struct scene *scene)
+{
+    g_autofree char *shader = shader_for_points("type", scene->types, scene->roster->count);
+    cJSON *layer = add_annotations(layers, scene, SOMATA_LAYER, "somata", shader);
+    link_to_cells(layer, (const char *[]){"cell", NULL}, false);
+    /* The pixels between somata, beyond which the viewer leaves some out. */
+    cJSON_AddNumberToObject(layer, "projectionAnnotationSpacing", scene->pyramid.count > 1 ? 6 : 1);
+    if (scene->picked)
+        cJSON_AddNumberToObject(cJSON_AddObjectToObject(layer, "shaderControls"), "size", 0.4);
+}
+
+static void add_examples(cJSON *layers, const struct scene *scene)
+{
+    cJSON *layer = add_skeletons(layers, scene, "examples", NULL);
+    cJSON *segments = cJSON_AddArrayToObject(layer, "segments");
+    cJSON *colours_of = cJSON_AddObjectToObject(layer, "segmentColors");
+    for (size_t i = 0; i < scene->roster->count; i++) {
+        if (!scene->examples[i])
+            continue;
+        cJSON *segment = json_segment(scene->examples[i]);
+        cJSON_AddStringToObject(colours_of, segment->valuestring, scene->types[i].mark.colour);
+        cJSON_AddItemToArray(segments, segment);
+    }
+    cJSON_AddBoolToObject(layer, "visible", !scene->picked);
+}
+
+static void add_cells(cJSON *layers, const struct scene *scene)
+{
+    cJSON *layer = add_skeletons(layers, scene, CELLS_LAYER, shader_for_cells);
+    cJSON *segments = cJSON_AddArrayToObject(layer, "segments");
+    if (scene->picked)
+        cJSON_AddItemToArray(segments, json_segment(scene->picked));
+}
+
+static void add_synapses(cJSON *layers, const struct scene *scene)
+{
+    g_autofree struct look *sets = g_new(struct look, scene->tags->count + 1);
+    for (size_t i = 0; i < scene->tags->count; i++)
+        sets[i] = (struct look){scene->tags->names[i], mark_of(i % LAST_MARK), 7};
+    g_autofree char *shader = shader_for_points("set", sets, scene->tags->count);
+    link_to_cells(add_annotations(layers, scene, "synapses", "synapses", shader),
+                  (const char *[]){"pre", "post", NULL}, true);
+}
+
+/* Without it, a cell that has no morphology would look the same once it is picked. */
+static void add_picked_somata(cJSON *layers, const struct scene *scene)
+{
+    link_to_cells(add_annotations(layers, scene, "picked", "somata", shader_for_picked_somata),
+                  (const char *[]){"cell", NULL}, true);
+}
+
+static void add_chunks(cJSON *layers, const struct scene *scene)
+{
+    cJSON *layer = add_annotations(layers, scene, "chunks", "chunks", shader_for_chunks);
+    cJSON_AddNumberToObject(layer, "projectionAnnotationSpacing", 1);
+    cJSON_AddFalseToObject(layer, "visible");
+}
+
+/* The keys from 1 on hide and show them, in this order. */
+static void (*const layer_makers[])(cJSON *layers, const struct scene *scene) = {
+    add_somata, add_examples, add_cells, add_synapses, add_picked_somata, add_chunks,
+};
+
+/* ---- The state ---- */
+
+static void add_panels(cJSON *state, const struct scene *scene)
+{
+    cJSON *settings = cJSON_AddObjectToObject(state, "selectedLayer");
+    cJSON_AddStringToObject(settings, "layer", scene->picked ? "synapses" : SOMATA_LAYER);
+    cJSON_AddTrueToObject(settings, "visible");
+    cJSON_AddNumberToObject(settings, "size", 340);
+    cJSON *selection = cJSON_AddObjectToObject(state, "selection");
+    cJSON_AddTrueToObject(selection, "visible");
+    cJSON_AddNumberToObject(selection, "size", 340);
+    cJSON_AddNumberToObject(selection, "flex", 0.6);
+}
+
+bool first_view_print(struct scope *scope, const char *address, const char *cell, GString *out)
+{
+    g_autoptr(Memo) memo = NULL;
+    __attribute__((cleanup(scene_clear))) struct scene scene = {address,
+                                                                .roster = roster_get(scope, &memo)};
+    if (!scene.roster || (cell && !find_picked(scope, &scene, cell)) ||
+        !pyramid_get(scope, scene.roster, &scene.pyramid) ||
+        !ASK(scope, bsb_connectivity_list, &scene.tags) || !survey(scope, &scene) ||
+        (cell && !frame_picked(scope, &scene)))
+        return false;
+    g_autoptr(cJSON) state = cJSON_CreateObject();
+    g_autofree char *title = g_path_get_basename(bsb_engine_path(scope->engine));
+    cJSON_AddStringToObject(state, "title", title);
+    camera_frame(state, &scene.frame);
+    /* Finer levels are loaded as the volume in view shrinks, so its depth must follow the zoom. */
+    if (scene.pyramid.count > 1)
+        cJSON_AddNumberToObject(state, "projectionDepth", -2);
+    cJSON_AddStringToObject(state, "projectionBackgroundColor", "#ffffff");
+    cJSON_AddFalseToObject(state, "showAxisLines");
+    cJSON_AddFalseToObject(state, "showSlices");
+    cJSON *layers = cJSON_AddArrayToObject(state, "layers");
+    for (size_t i = 0; i < G_N_ELEMENTS(layer_makers); i++)
+        layer_makers[i](layers, &scene);
+    add_panels(state, &scene);
+    json_print_line(out, state);
+    return true;
+}

@@ -1,0 +1,92 @@
+#include "neuroglancer/shaders.h"
+
+/* A colour that can be chosen takes one of the 256 uniforms that WebGL is sure to have. */
+enum { MAX_COLOUR_CONTROLS = 128, MAX_WORD_BYTES = 60 };
+
+/* The viewer labels a control with its identifier, so a name is reduced to letters and digits with
+ * single underscores between them. `taken` owns the result, and no two are the same. */
+static const char *word_for(const char *name, GHashTable *taken)
+{
+    g_autofree char *valid = g_utf8_make_valid(name, -1);
+    g_autofree char *ascii = g_str_to_ascii(valid, "C");
+    GString *word = g_string_new(NULL);
+    for (const char *at = ascii; *at && word->len < MAX_WORD_BYTES; at++)
+        if (g_ascii_isalnum(*at)) {
+            g_string_append(word, at == ascii || !g_ascii_isalnum(at[-1]) ? "_" : "");
+            g_string_append_c(word, *at);
+        }
+    size_t stem = word->len;
+    for (size_t n = 2; !word->len || g_hash_table_contains(taken, word->str); n++)
+        g_string_append_printf(g_string_truncate(word, stem), "_%zu", n);
+    g_hash_table_add(taken, word->str);
+    return g_string_free(word, false);
+}
+
+static void put_colour(GString *out, const char *colour)
+{
+    uint64_t rgb = g_ascii_strtoull(colour + 1, NULL, 16);
+    g_string_append_printf(out, "vec3(%u, %u, %u) / 255.0", (unsigned)(rgb >> 16),
+                           (unsigned)(rgb >> 8 & 0xff), (unsigned)(rgb & 0xff));
+}
+
+/* The viewer has only discs, so a rim stands in for the other shapes of the plots. */
+static const char point_functions[] =
+    "#uicontrol float size slider(min=0.2, max=4, default=1, step=0.1)\n"
+    "void draw(bool shown, vec3 colour, float pixels, int shape) {\n"
+    "  if (!shown) discard;\n"
+    "  setColor(shape == 1 ? vec3(1.0) : colour);\n"
+    "  setPointMarkerBorderColor(shape < 2 ? colour : shape == 2 ? vec3(0.0) : vec3(0.7));\n"
+    "  setPointMarkerBorderWidth(shape == 0 ? 0.0 : 0.3 * size * pixels);\n"
+    "  setPointMarkerSize(size * pixels * (shape == 0 ? 1.0 : 0.6));\n"
+    "}\n";
+
+char *shader_for_points(const char *property, const struct look *looks, size_t count)
+{
+    g_autoptr(GHashTable) taken = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
+    g_autoptr(GString) cases = g_string_new(NULL);
+    GString *out = g_string_new(NULL);
+    for (size_t i = 0; i < count; i++) {
+        if (!looks[i].pixels)
+            continue;
+        const char *word = word_for(looks[i].name, taken);
+        g_string_append_printf(out, "#uicontrol bool show%s checkbox(default=true)\n", word);
+        g_string_append_printf(cases, "    case %zuu: draw(show%s, ", i, word);
+        if (g_hash_table_size(taken) <= MAX_COLOUR_CONTROLS) {
+            g_string_append_printf(out, "#uicontrol vec3 colour%s color(default=\"%s\")\n", word,
+                                   looks[i].mark.colour);
+            g_string_append_printf(cases, "colour%s", word);
+        } else
+            put_colour(cases, looks[i].mark.colour);
+        char pixels[G_ASCII_DTOSTR_BUF_SIZE];
+        g_string_append_printf(cases, ", %s, %d); break;\n",
+                               g_ascii_formatd(pixels, sizeof pixels, "%.1f", looks[i].pixels),
+                               (int)looks[i].mark.shape);
+    }
+    g_string_append_printf(out,
+                           "%s"
+                           "void main() {\n"
+                           "  switch (prop_%s()) {\n"
+                           "%s"
+                           "    default: discard; break;\n"
+                           "  }\n"
+                           "}\n",
+                           point_functions, property, cases->str);
+    return g_string_free(out, false);
+}
+
+const char shader_for_cells[] = "#uicontrol vec3 colour_axon color(default=\"#e4002b\")\n"
+                                "#uicontrol vec3 colour_dendrites color(default=\"#14213d\")\n"
+                                "void main() {\n"
+                                "  emitRGB(axon > 0.5 ? colour_axon : colour_dendrites);\n"
+                                "}\n";
+
+const char shader_for_picked_somata[] = "void main() {\n"
+                                        "  setColor(vec3(1.0, 0.87, 0.0));\n"
+                                        "  setPointMarkerSize(13.0);\n"
+                                        "  setPointMarkerBorderWidth(2.0);\n"
+                                        "}\n";
+
+const char shader_for_chunks[] = "void main() {\n"
+                                 "  setColor(vec3(0.45));\n"
+                                 "  setBoundingBoxBorderWidth(1.0);\n"
+                                 "}\n";

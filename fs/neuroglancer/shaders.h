@@ -1,0 +1,17 @@
+/* The GLSL with which the viewer draws each layer. The results are for g_free. */
+#pragma once
+
+#include "format/pictures/svg.h"
+
+/* A cell type or a connectivity set, as it is drawn. */
+struct look {
+    const char *name; /* may be any text */
+    struct mark mark;
+    double pixels; /* across, or 0 if it has nothing to draw */
+};
+
+/* For points whose `property` is an index into the looks. Each look gets a checkbox and a colour.
+ */
+char *shader_for_points(const char *property, const struct look *looks, size_t count);
+
+extern const char shader_for_cells[], shader_for_picked_somata[], shader_for_chunks[];

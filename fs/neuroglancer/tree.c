@@ -1,0 +1,93 @@
+/* Only what describes the four sources is listed. Their data is the whole network again, in a file
+ * for each cell, synapse and tile, so that is found by name. */
+#include "neuroglancer/tree.h"
+
+static bool generate_readme(struct scope *scope, const struct node *node, struct source *source)
+{
+    g_string_append(source_add_bytes(source),
+                    "This is the network in the precomputed format of Neuroglancer. To see it:\n\n"
+                    "    bsbfs view NETWORK\n\n"
+                    "The files of each cell, synapse and region are made when they are asked for\n"
+                    "by name. They are not listed, so a copy of this folder lacks them.\n"
+                    "Give a program the folder in the mount, or its address under bsbfs serve.\n");
+    return true;
+}
+
+static const struct row cell_list[] = {
+    {"info", .generate = generate_cell_list},
+    {0},
+};
+
+static const struct row cells[] = {
+    {"info", .generate = generate_skeleton_info},
+    {"properties", .children = cell_list},
+    {.suffix = "", .find = find_segment, .binds = BINDS_KEY, .generate = generate_skeleton},
+    {0},
+};
+
+static const struct row box_by_id[] = {
+    {.suffix = "", .find = find_box, .binds = BINDS_CHUNK, .generate = generate_box},
+    {0},
+};
+
+static const struct row all_boxes[] = {
+    {.suffix = "", .find = find_only_tile, .generate = generate_boxes},
+    {0},
+};
+
+static const struct row chunks[] = {
+    {"by_id", .children = box_by_id},
+    {"info", .generate = generate_boxes_info},
+    {"level0", .children = all_boxes},
+    {0},
+};
+
+static const struct row soma_by_id[] = {
+    {.suffix = "", .find = find_soma, .binds = BINDS_KEY, .generate = generate_soma},
+    {0},
+};
+
+static const struct row soma_of_cell[] = {
+    {.suffix = "", .find = find_segment, .binds = BINDS_KEY, .generate = generate_soma_of_cell},
+    {0},
+};
+
+static const struct row tiles[] = {
+    {.suffix = "", .find = find_tile, .binds = BINDS_KEY, .generate = generate_tile},
+    {0},
+};
+
+static const struct row somata[] = {
+    {"by_id", .children = soma_by_id},
+    {"cell", .children = soma_of_cell},
+    {"info", .generate = generate_somata_info},
+    {.suffix = "", .find = find_level, .binds = BINDS_OBJECT, .children = tiles},
+    {0},
+};
+
+static const struct row synapse_by_id[] = {
+    {.suffix = "", .find = find_synapse, .binds = BINDS_KEY, .generate = generate_synapse},
+    {0},
+};
+
+static const struct row synapses_of_cells[] = {
+    {.suffix = "", .find = find_segment, .binds = BINDS_KEY, .generate = generate_synapses_of_cell},
+    {0},
+};
+
+static const struct row synapses[] = {
+    {"by_id", .children = synapse_by_id},
+    {"info", .generate = generate_synapses_info},
+    {"post", .binds = BINDS_INC, .children = synapses_of_cells},
+    {"pre", .children = synapses_of_cells},
+    {0},
+};
+
+const struct row neuroglancer_tree[] = {
+    {"README.txt", .generate = generate_readme},
+    {"cells", .children = cells},
+    {"chunks", .children = chunks},
+    {"somata", .children = somata},
+    {"synapses", .children = synapses},
+    {0},
+};
