@@ -2,12 +2,12 @@
 
 _bsbfs() {
     local current=${COMP_WORDS[COMP_CWORD]} previous=${COMP_WORDS[COMP_CWORD - 1]}
-    local verbs='info ls cat get serve put mv rm add-set create diff extract check compact help' verb= operands=() word i
+    local verbs='info ls cat get serve view put mv rm add-set create diff extract check compact help' verb= operands=() word i
     COMPREPLY=()
     for ((i = 1; i < COMP_CWORD; i++)); do
         word=${COMP_WORDS[i]}
         case $word in
-            -o | --chunk-size | --skip | --box | --type | --drop | --drop-label | --port | --socket) ((i++)) ;;
+            -o | --chunk-size | --skip | --box | --type | --drop | --drop-label | --port | --socket | --cell) ((i++)) ;;
             =) ((i++)) ;;
             -*) ;;
             *) if [[ -z $verb && ${#operands[@]} = 0 && " $verbs " = *" $word "* ]]; then
@@ -23,9 +23,9 @@ _bsbfs() {
         word=${current%"${current##*,}"}
         mapfile -t COMPREPLY < <(compgen -P "$word" -W 'rw nosync timeout_ms= staging= direct_io lazy_sizes allow_other' -- "${current##*,}")
         compopt -o nospace 2>/dev/null
-    elif [[ $previous =~ ^--(type|drop|drop-label)$ ]]; then
+    elif [[ $previous =~ ^--(type|drop|drop-label|cell)$ ]]; then
         while IFS= read -r word; do
-            [[ $previous = --type ]] || word+==
+            case $previous in --drop*) word+== ;; --cell) word+=/ ;; esac
             [[ $word = "${current//\\/}"* ]] && COMPREPLY+=("$word")
         done < <("$1" ls -o timeout_ms=200 -- "${operands[0]}" placement 2>/dev/null)
         compopt -o filenames -o nospace +o default 2>/dev/null
@@ -35,7 +35,7 @@ _bsbfs() {
         local -A flags=([mount]='-f --version' [info]=--json [create]=--chunk-size [check]='--repair --json')
         flags+=([compact]=--compress [diff]=--json [extract]='--box --type --drop --drop-label')
         flags+=([put]='--append --update --replace --renumber --skip --force --dry-run' [rm]=--dry-run)
-        flags+=([serve]='--port --socket --until-eof')
+        flags+=([serve]='--port --socket --until-eof' [view]='--cell --port --no-browser --until-eof')
         mapfile -t COMPREPLY < <(compgen -W "-o --help ${flags[${verb:-mount}]-}" -- "$current")
     elif [[ $verb = help ]]; then
         mapfile -t COMPREPLY < <(compgen -W "mount ${verbs% help}" -- "$current")

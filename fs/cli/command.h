@@ -45,6 +45,7 @@ int command_ls(const struct command *command);
 int command_cat(const struct command *command);
 int command_get(const struct command *command);
 int command_serve(const struct command *command);
+int command_show(const struct command *command); /* bsbfs view */
 int command_put(const struct command *command);
 int command_mv(const struct command *command);
 int command_rm(const struct command *command);

@@ -28,6 +28,8 @@ static const struct option long_options[] = {
     {"port", required_argument, NULL, 'O'},
     {"socket", required_argument, NULL, 'K'},
     {"until-eof", no_argument, NULL, 'I'},
+    {"cell", required_argument, NULL, 'X'},
+    {"no-browser", no_argument, NULL, 'W'},
     {"version", no_argument, NULL, 'V'},
     {0},
 };
@@ -105,7 +107,9 @@ static bool take_option(struct command *command, int option)
     command->foreground |= option == 'f' || option == 'd';
     command->chunk_size = option == 'C' ? optarg : command->chunk_size;
     command->socket = option == 'K' ? optarg : command->socket;
+    command->cell = option == 'X' ? optarg : command->cell;
     command->until_eof |= option == 'I';
+    command->no_browser |= option == 'W';
     guint64 port = command->port;
     if (option == 'O' && !g_ascii_string_to_unsigned(optarg, 10, 0, UINT16_MAX, &port, NULL))
         return fail(EINVAL, "--port takes a number up to %d", UINT16_MAX);

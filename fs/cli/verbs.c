@@ -32,6 +32,16 @@ static const struct verb verbs[] = {
      "  --socket PATH  listen on a Unix socket that only you can use\n"
      "  --until-eof    also end when standard input ends, as when the calling program dies\n"
      "Example: bsbfs serve net.hdf5 --port 8000"},
+    {"view", "NETWORK [--cell TYPE/ID] [--port N] [--no-browser] [--until-eof]",
+     "see the network in 3D, in a browser", 0, 0, "XOWI", command_show,
+     "Shows the cells and synapses in Neuroglancer, until Ctrl-C. It prints the page's address, "
+     "and\n"
+     "opens a browser where there is one. The address is secret, as that of serve is.\n"
+     "  --cell TYPE/ID  start at one cell\n"
+     "  --port N        listen on this port of 127.0.0.1, and not on any free one\n"
+     "  --no-browser    only print the address\n"
+     "  --until-eof     also end when standard input ends\n"
+     "Example: bsbfs view net.hdf5 --cell purkinje/3"},
     {"put", "[--append | --update | --replace] [OPTION]... NETWORK PATH FILE",
      "write a file, all or nothing; - is standard input", 2, 2, "AUPSEFN", command_put,
      "Writes FILE to a path of the tree, all or nothing. - is standard input.\n"

@@ -10,6 +10,7 @@ from urllib.parse import quote
 import h5py
 import pytest
 
+from support import manual
 from support.judge import mostly_bsb
 from support.process import bsbfs, run
 
@@ -207,3 +208,10 @@ def test_pandas_polars_and_dask_read_from_an_address(server, sample):
     for name, read in ("csv", dd.read_csv), ("parquet", dd.read_parquet):
         every = read(f"{served.root}connectivity/*/connections.{name}")
         assert len(every.compute(scheduler="sync")) == 9300
+
+
+@mostly_bsb
+def test_the_page_on_serving_gives_what_it_shows(server, tmp_path):
+    manual.shell("cortex cortex.hdf5", tmp_path)
+    address = server("serve", tmp_path / "cortex.hdf5").address
+    manual.follow(manual.page("docs/serving.md"), tmp_path, {"ADDRESS": address})

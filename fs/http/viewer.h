@@ -1,0 +1,18 @@
+/* Neuroglancer's client, beside the tree. It is the makers' build for Python, of one version, whose
+ * protocol is private: it takes its state from an event stream, and posts each change back. */
+#pragma once
+
+#include "http/site.h"
+
+/* Below the token. The client finds the server's other addresses from its own. */
+#define VIEWER_PAGE "v/network/"
+
+struct viewer {
+    struct site site;
+    const char *client;       /* the folder of its files */
+    const char *cell;         /* TYPE/ID to start at, or NULL */
+    _Atomic uint64_t version; /* of the network, as a request last saw it */
+};
+
+/* A respond_fn, of which `viewer` is the user. What is not the viewer's goes to the site. */
+struct response *viewer_respond(const struct request *request, void *viewer);
