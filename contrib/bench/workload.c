@@ -291,6 +291,43 @@ static void build_circuit(void)
     check(bsb_scope_end(engine));
 }
 
+/* ---- Input for the viewer: a slab of three types, whose cells lie in their chunks ---- */
+
+static void add_tissue(const char *type, const int64_t at[3], size_t number, size_t rows)
+{
+    static const int64_t indices[CELLS];
+    double positions[CELLS][3];
+    for (size_t i = 0; i < 3 * rows; i++)
+        positions[i / 3][i % 3] = 100 * ((double)at[i % 3] + drand48());
+    bsb_batch batch = {.positions = {rows, *positions},
+                       .rotations = {rows, floats[pool_row(number)]},
+                       .morphologies = {rows, indices},
+                       .morphology_names = {1, (const char *[]){"m0"}}};
+    check(bsb_chunk_from_coordinates(at[0], at[1], at[2], &batch.chunk));
+    check(bsb_placement_append(engine, NULL, type, &batch, 0));
+}
+
+static void build_tissue(void)
+{
+    enum { LAYERS = 10, RARE_CELLS = 2 };
+    size_t side = 1;
+    while (side * side * LAYERS < count)
+        side++;
+    store_morphologies(1);
+    check(bsb_scope_write(engine, 0, NULL));
+    check(bsb_placement_create(engine, NULL, "deep", 0));
+    check(bsb_placement_create(engine, NULL, "rare", 0));
+    for (size_t i = 0; i < count; i++) {
+        int64_t at[3] = {(int64_t)(i / LAYERS % side), (int64_t)(i / LAYERS / side),
+                         (int64_t)(i % LAYERS)};
+        size_t rare = at[2] == LAYERS / 2 ? RARE_CELLS : 0;
+        add_tissue(at[2] < LAYERS / 2 ? "deep" : cells.type, at, i, CELLS - rare);
+        if (rare)
+            add_tissue("rare", at, i, rare);
+    }
+    check(bsb_scope_end(engine));
+}
+
 static void run(void (*job)(void))
 {
     unsigned flags = syncs ? 0 : BSB_NO_SYNC;
@@ -319,6 +356,7 @@ int main(int argc, char **argv)
         {"save_morphologies", save_morphologies},
         {"load_morphologies", load_morphologies},
         {"build_circuit", build_circuit},
+        {"build_tissue", build_tissue},
     };
     for (size_t i = 0; argc >= 4 && i < sizeof jobs / sizeof *jobs; i++) {
         if (strcmp(argv[1], jobs[i].name) != 0)

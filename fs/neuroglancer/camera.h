@@ -4,5 +4,12 @@
 #include "format/pictures/plot.h"
 #include "format/printers/json.h"
 
-/* Adds the camera to the viewer's state, with all of the box in frame. */
-void camera_frame(cJSON *state, const struct bounds *bounds);
+/* What must be in view, along the camera's own axes. Start with zeros. */
+struct frame {
+    struct bounds bounds;
+};
+
+void frame_add(struct frame *frame, const double xyz[3]);
+
+/* Adds the camera to the viewer's state. */
+void frame_describe(const struct frame *frame, cJSON *state);

@@ -1,6 +1,7 @@
 /* A scene says what the first view is about. Each layer is one function of it. */
 #include "neuroglancer/first_view.h"
 
+#include "census/somata.h"
 #include "format/morphology.h"
 #include "format/pictures/figure.h"
 #include "neuroglancer/camera.h"
@@ -13,6 +14,9 @@
 
 #define CELLS_LAYER "cells"
 #define SOMATA_LAYER "somata"
+#define SMALL_WINDOW_PIXELS 8e5
+#define EXAMPLE_AXON_UM 120.0
+#define PICKED_AXON_UM 400.0
 
 struct scene {
     const char *address;
@@ -21,7 +25,7 @@ struct scene {
     struct look *types;
     uint64_t *examples; /* a segment for each type, or 0 */
     uint64_t picked;    /* a segment, or 0 */
-    struct bounds frame;
+    struct frame frame;
     bsb_names *tags;
 };
 
@@ -46,9 +50,9 @@ static void choose_looks(struct scene *scene, const struct dots *shown, const GA
     g_autofree size_t *marks = dots_choose_marks(groups);
     for (size_t i = 0; i < scene->roster->count; i++) {
         const struct cell_type *type = &scene->roster->types[i];
-        double pixels = 16 / pow((double)MAX(shown[i].bounds.points, 1), 0.22);
+        double pixels = 20 / pow((double)MAX(shown[i].bounds.points, 1), 0.29);
         scene->types[i] =
-            (struct look){type->name, mark_of(marks[i]), type->placed ? CLAMP(pixels, 1.5, 8) : 0};
+            (struct look){type->name, mark_of(marks[i]), type->placed ? CLAMP(pixels, 1, 8) : 0};
     }
 }
 
@@ -67,7 +71,7 @@ static bool choose_example(struct scope *scope, struct scene *scene, size_t type
             continue;
         double xyz[3];
         position_of(soma, xyz);
-        double distance = hypot(hypot(xyz[0] - target[0], xyz[1] - target[1]), xyz[2] - target[2]);
+        double distance = squared_distance(xyz, target);
         bool has = false;
         CELL(cell);
         if (distance < nearest && !(segment_load(scope, scene->roster, soma->id, &cell) &&
@@ -81,50 +85,44 @@ static bool choose_example(struct scope *scope, struct scene *scene, size_t type
     return true;
 }
 
-/* Widens the frame to a cell's points, except those further than `margin_um` outside `near`. */
-static bool frame_cell(struct scope *scope, struct scene *scene, uint64_t segment,
-                       const struct bounds *near, double margin_um)
+/* An axon can run for millimetres, and would leave all else too small. So it is framed only where
+ * it is this near to its soma. */
+static bool frame_cell(struct scope *scope, const struct roster *roster, uint64_t segment,
+                       double axon_um, struct frame *frame)
 {
     CELL(cell);
     AUTO_RESULT bsb_morphology *morphology = NULL;
-    if (!segment_load(scope, scene->roster, segment, &cell) ||
+    if (!segment_load(scope, roster, segment, &cell) ||
         !cell_place_morphology(scope, &cell, &morphology))
         return false;
     if (is_placed(cell.position))
-        bounds_add(&scene->frame, cell.position);
-    for (size_t row = 0; morphology && row < morphology->point_count; row++) {
+        frame_add(frame, cell.position);
+    if (!morphology)
+        return true;
+    g_autofree uint8_t *types = g_new(uint8_t, morphology->point_count + 1);
+    swc_standard_types(morphology, types);
+    for (size_t row = 0; row < morphology->point_count; row++) {
         const double *point = morphology_point(morphology, (int64_t)row);
-        bool is_near = true;
-        for (size_t k = 0; k < 3; k++)
-            is_near &= point[k] > near->low[k] - margin_um && point[k] < near->high[k] + margin_um;
-        if (is_near)
-            bounds_add(&scene->frame, point);
+        bool is_far = squared_distance(point, cell.position) > axon_um * axon_um;
+        if (is_placed(point) && !(types[row] == SWC_AXON && is_far))
+            frame_add(frame, point);
     }
     return true;
 }
 
-static double longest_side(const struct bounds *bounds)
-{
-    return fmax(fmax(bounds->high[0] - bounds->low[0], bounds->high[1] - bounds->low[1]),
-                bounds->high[2] - bounds->low[2]);
-}
-
-/* The examples stand side by side near the front, where the other somata hide them least. An axon
- * can run far out of the network, and is not followed there. */
+/* The examples stand side by side near the front, where the other somata hide them least. */
 static bool choose_examples(struct scope *scope, struct scene *scene, const struct dots *shown,
                             const GArray *sample)
 {
-    const struct bounds somata = scene->frame;
-    double margin_um = fmax(longest_side(&somata) / 2, 100);
     for (size_t i = 0; i < scene->roster->count; i++) {
         const struct bounds *own = &shown[i].bounds;
-        const double shares[3] = {(double)(i + 1) / (double)(scene->roster->count + 1), 0.15, 0.5};
+        const double shares[3] = {(double)(i + 1) / (double)(scene->roster->count + 1), 0.1, 0.5};
         double target[3];
         for (size_t k = 0; k < 3; k++)
             target[k] = own->low[k] + shares[k] * (own->high[k] - own->low[k]);
         if (!choose_example(scope, scene, i, sample, target) ||
             (scene->examples[i] &&
-             !frame_cell(scope, scene, scene->examples[i], &somata, margin_um)))
+             !frame_cell(scope, scene->roster, scene->examples[i], EXAMPLE_AXON_UM, &scene->frame)))
             return false;
     }
     return true;
@@ -146,7 +144,7 @@ static bool survey(struct scope *scope, struct scene *scene)
         double xyz[3];
         position_of(soma, xyz);
         bounds_add(&shown[segment_type(soma->id)].bounds, xyz);
-        bounds_add(&scene->frame, xyz);
+        frame_add(&scene->frame, xyz);
     }
     scene->types = g_new0(struct look, count + 1);
     scene->examples = g_new0(uint64_t, count + 1);
@@ -172,12 +170,11 @@ static bool find_picked(struct scope *scope, struct scene *scene, const char *na
 /* A cell without a morphology is shown among its neighbours, and an entity in the whole network. */
 static bool frame_picked(struct scope *scope, struct scene *scene)
 {
-    const struct bounds network = scene->frame;
-    scene->frame = (struct bounds){0};
-    if (!frame_cell(scope, scene, scene->picked, &network, fmax(longest_side(&network), 1000)))
+    struct frame frame = {0};
+    if (!frame_cell(scope, scene->roster, scene->picked, PICKED_AXON_UM, &frame))
         return false;
-    if (!scene->frame.points)
-        scene->frame = network;
+    if (frame.bounds.points)
+        scene->frame = frame;
     return true;
 }
 
@@ -224,20 +221,24 @@ static cJSON *add_skeletons(cJSON *layers, const struct scene *scene, const char
     cJSON *rendering = cJSON_AddObjectToObject(layer, "skeletonRendering");
     if (shader)
         cJSON_AddStringToObject(rendering, "shader", shader);
-    cJSON_AddNumberToObject(rendering, "lineWidth3d", 2);
+    cJSON_AddNumberToObject(rendering, "lineWidth3d", 2.5);
     cJSON_AddStringToObject(layer, "tab", "segments");
     return layer;
 }
 
 static void add_somata(cJSON *layers, const struct scene *scene)
 {
-    g_autofree char *shader = shader_for_points("type", scene->types, scene->roster->count);
+    g_autofree char *shader =
+        shader_for_somata(scene->types, scene->roster->count, &scene->pyramid.bounds);
     cJSON *layer = add_annotations(layers, scene, SOMATA_LAYER, "somata", shader);
     link_to_cells(layer, (const char *[]){"cell", NULL}, false);
-    /* The pixels between somata, beyond which the viewer leaves some out. */
-    cJSON_AddNumberToObject(layer, "projectionAnnotationSpacing", scene->pyramid.count > 1 ? 6 : 1);
+    /* The viewer draws one soma to each square of this side. A small window then needs no more than
+     * level 0, and a network that has no other level is always whole. */
+    double spacing = sqrt(SMALL_WINDOW_PIXELS / (double)MAX(scene->pyramid.levels->limit, 1));
+    cJSON_AddNumberToObject(layer, "projectionAnnotationSpacing",
+                            scene->pyramid.count > 1 ? spacing : 1);
     if (scene->picked)
-        cJSON_AddNumberToObject(cJSON_AddObjectToObject(layer, "shaderControls"), "size", 0.4);
+        cJSON_AddTrueToObject(cJSON_AddObjectToObject(layer, "shaderControls"), "faint");
 }
 
 static void add_examples(cJSON *layers, const struct scene *scene)
@@ -253,6 +254,8 @@ static void add_examples(cJSON *layers, const struct scene *scene)
         cJSON_AddItemToArray(segments, segment);
     }
     cJSON_AddBoolToObject(layer, "visible", !scene->picked);
+    /* Or a double click would take the example away. */
+    cJSON_AddFalseToObject(layer, "pick");
 }
 
 static void add_cells(cJSON *layers, const struct scene *scene)
@@ -267,8 +270,8 @@ static void add_synapses(cJSON *layers, const struct scene *scene)
 {
     g_autofree struct look *sets = g_new(struct look, scene->tags->count + 1);
     for (size_t i = 0; i < scene->tags->count; i++)
-        sets[i] = (struct look){scene->tags->names[i], mark_of(i % LAST_MARK), 7};
-    g_autofree char *shader = shader_for_points("set", sets, scene->tags->count);
+        sets[i] = (struct look){scene->tags->names[i], mark_of(i % LAST_MARK), 5};
+    g_autofree char *shader = shader_for_synapses(sets, scene->tags->count);
     link_to_cells(add_annotations(layers, scene, "synapses", "synapses", shader),
                   (const char *[]){"pre", "post", NULL}, true);
 }
@@ -319,7 +322,7 @@ bool first_view_print(struct scope *scope, const char *address, const char *cell
     g_autoptr(cJSON) state = cJSON_CreateObject();
     g_autofree char *title = g_path_get_basename(bsb_engine_path(scope->engine));
     cJSON_AddStringToObject(state, "title", title);
-    camera_frame(state, &scene.frame);
+    frame_describe(&scene.frame, state);
     /* Finer levels are loaded as the volume in view shrinks, so its depth must follow the zoom. */
     if (scene.pyramid.count > 1)
         cJSON_AddNumberToObject(state, "projectionDepth", -2);

@@ -89,6 +89,7 @@ static void plan_levels(struct pyramid *pyramid, const struct roster *roster, co
         span /= 2;
     uint64_t all = count_shown(roster, SEGMENTS_PER_TYPE);
     uint64_t budget = 0;
+    uint64_t share = 0;
     uint64_t shown = 0;
     do {
         struct level *level = &pyramid->levels[pyramid->count++];
@@ -100,7 +101,7 @@ static void plan_levels(struct pyramid *pyramid, const struct roster *roster, co
         }
         uint64_t occupied = count_occupied(pyramid, level, chunks);
         budget = MAX(occupied * TILE_SOMATA, 2 * budget);
-        level->share = share_within(roster, budget);
+        level->share = share = MAX(share, share_within(roster, budget));
         uint64_t added = count_shown(roster, level->share) - shown;
         /* The viewer asks for tiles until their limits add up to what it wants. */
         level->limit = shown ? MAX(added / occupied, TILE_SOMATA / 8) : added;

@@ -1,5 +1,9 @@
 #include "neuroglancer/shaders.h"
 
+#include "format/number.h"
+
+#include <math.h>
+
 /* A colour that can be chosen takes one of the 256 uniforms that WebGL is sure to have. */
 enum { MAX_COLOUR_CONTROLS = 128, MAX_WORD_BYTES = 60 };
 
@@ -29,18 +33,27 @@ static void put_colour(GString *out, const char *colour)
                            (unsigned)(rgb >> 8 & 0xff), (unsigned)(rgb & 0xff));
 }
 
+/* With a point and in any locale, as GLSL needs it. */
+static void put_real(GString *out, const char *before, double value)
+{
+    char digits[NUMBER_BYTES];
+    g_string_append_len(g_string_append(out, before), digits,
+                        decimal_print(digits, value) - digits);
+}
+
 /* The viewer has only discs, so a rim stands in for the other shapes of the plots. */
-static const char point_functions[] =
+static const char mark_function[] =
     "#uicontrol float size slider(min=0.2, max=4, default=1, step=0.1)\n"
-    "void draw(bool shown, vec3 colour, float pixels, int shape) {\n"
-    "  if (!shown) discard;\n"
+    "void mark(vec3 colour, float pixels, int shape) {\n"
     "  setColor(shape == 1 ? vec3(1.0) : colour);\n"
     "  setPointMarkerBorderColor(shape < 2 ? colour : shape == 2 ? vec3(0.0) : vec3(0.7));\n"
     "  setPointMarkerBorderWidth(shape == 0 ? 0.0 : 0.3 * size * pixels);\n"
     "  setPointMarkerSize(size * pixels * (shape == 0 ? 1.0 : 0.6));\n"
     "}\n";
 
-char *shader_for_points(const char *property, const struct look *looks, size_t count)
+/* `draw` defines the function of that name, which takes the arguments of `mark`. */
+static char *shader_for_points(const char *property, const char *draw, const struct look *looks,
+                               size_t count)
 {
     g_autoptr(GHashTable) taken = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
     g_autoptr(GString) cases = g_string_new(NULL);
@@ -50,28 +63,59 @@ char *shader_for_points(const char *property, const struct look *looks, size_t c
             continue;
         const char *word = word_for(looks[i].name, taken);
         g_string_append_printf(out, "#uicontrol bool show%s checkbox(default=true)\n", word);
-        g_string_append_printf(cases, "    case %zuu: draw(show%s, ", i, word);
+        g_string_append_printf(cases, "    case %zuu: if (!show%s) discard; draw(", i, word);
         if (g_hash_table_size(taken) <= MAX_COLOUR_CONTROLS) {
             g_string_append_printf(out, "#uicontrol vec3 colour%s color(default=\"%s\")\n", word,
                                    looks[i].mark.colour);
             g_string_append_printf(cases, "colour%s", word);
         } else
             put_colour(cases, looks[i].mark.colour);
-        char pixels[G_ASCII_DTOSTR_BUF_SIZE];
-        g_string_append_printf(cases, ", %s, %d); break;\n",
-                               g_ascii_formatd(pixels, sizeof pixels, "%.1f", looks[i].pixels),
-                               (int)looks[i].mark.shape);
+        put_real(cases, ", ", round(looks[i].pixels * 10) / 10);
+        g_string_append_printf(cases, ", %d); break;\n", (int)looks[i].mark.shape);
     }
     g_string_append_printf(out,
-                           "%s"
+                           "%s%s"
                            "void main() {\n"
                            "  switch (prop_%s()) {\n"
                            "%s"
                            "    default: discard; break;\n"
                            "  }\n"
                            "}\n",
-                           point_functions, property, cases->str);
+                           mark_function, draw, property, cases->str);
     return g_string_free(out, false);
+}
+
+/* Those behind the middle of the network grow paler, which gives a cloud of flat discs its depth.
+ */
+char *shader_for_somata(const struct look *types, size_t count, const struct bounds *bounds)
+{
+    g_autoptr(GString) draw = g_string_new("#uicontrol bool faint checkbox(default=false)\n");
+    for (size_t k = 0; k < 3; k++)
+        put_real(draw, k ? ", " : "const vec3 low = vec3(", bounds->low[k]);
+    for (size_t k = 0; k < 3; k++)
+        put_real(draw, k ? ", " : "), high = vec3(", bounds->high[k]);
+    g_string_append(
+        draw, ");\n"
+              "void draw(vec3 colour, float pixels, int shape) {\n"
+              "  vec3 away = transpose(uModelViewProjection)[2].xyz;\n"
+              "  vec3 at = projectModelVectorToSubspace(getVertexPosition0());\n"
+              "  float depth = dot(away, 2.0 * at - low - high) / dot(abs(away), high - low);\n"
+              "  float pale = faint ? 0.55 : 0.7 * smoothstep(-0.4, 0.9, depth);\n"
+              "  mark(mix(colour, vec3(1.0), pale), faint ? 0.6 * pixels : pixels, shape);\n"
+              "}\n");
+    return shader_for_points("type", draw->str, types, count);
+}
+
+/* A dark rim tells them from somata. */
+char *shader_for_synapses(const struct look *sets, size_t count)
+{
+    static const char draw[] = "void draw(vec3 colour, float pixels, int shape) {\n"
+                               "  mark(colour, pixels, shape);\n"
+                               "  if (shape != 0) return;\n"
+                               "  setPointMarkerBorderColor(0.4 * colour);\n"
+                               "  setPointMarkerBorderWidth(0.7);\n"
+                               "}\n";
+    return shader_for_points("set", draw, sets, count);
 }
 
 const char shader_for_cells[] = "#uicontrol vec3 colour_axon color(default=\"#e4002b\")\n"

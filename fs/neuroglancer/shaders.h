@@ -1,6 +1,7 @@
 /* The GLSL with which the viewer draws each layer. The results are for g_free. */
 #pragma once
 
+#include "format/pictures/plot.h"
 #include "format/pictures/svg.h"
 
 /* A cell type or a connectivity set, as it is drawn. */
@@ -10,8 +11,8 @@ struct look {
     double pixels; /* across, or 0 if it has nothing to draw */
 };
 
-/* For points whose `property` is an index into the looks. Each look gets a checkbox and a colour.
- */
-char *shader_for_points(const char *property, const struct look *looks, size_t count);
+/* The looks are in the order of the points' first property. Each gets a checkbox and a colour. */
+char *shader_for_somata(const struct look *types, size_t count, const struct bounds *bounds);
+char *shader_for_synapses(const struct look *sets, size_t count);
 
 extern const char shader_for_cells[], shader_for_picked_somata[], shader_for_chunks[];
