@@ -34,6 +34,13 @@ static uint32_t commit_mark_of(const unsigned char *bytes)
     return mark;
 }
 
+bool superblock_is_in_use(const struct superblock *superblock)
+{
+    enum { EARLY_FLAGS = 20, LATER_FLAGS = 11, WRITE_ACCESS = 1 };
+    const unsigned char *bytes = superblock->bytes;
+    return bytes[bytes[SIGNATURE_BYTES] <= 1 ? EARLY_FLAGS : LATER_FLAGS] & WRITE_ACCESS;
+}
+
 /* Not a counter, which would start again from the zero that HDF5 writes, and repeat itself. */
 bool superblock_set_commit_mark(unsigned char *bytes)
 {

@@ -21,6 +21,9 @@ bool superblock_verify(int fd, const struct superblock *superblock, bool uncache
  */
 bool superblock_watch(int fd, const struct superblock *superblock, bool uncached);
 
+/* Whether HDF5 has the file open for writing, or had when its program was killed. */
+bool superblock_is_in_use(const struct superblock *superblock);
+
 /* Gives the bytes of a superblock a commit mark that is random and not 0, if they have room. */
 bool superblock_set_commit_mark(unsigned char *bytes);
 

@@ -237,6 +237,19 @@ hid_t device_open(struct device *device, enum access access)
     return H5I_INVALID_HID;
 }
 
+struct range device_probe_chunk(struct device *device, hid_t dataset, const hsize_t *corner)
+{
+    uint32_t skipped_filters = 0;
+    device->probed_size = 0;
+#if H5_VERSION_GE(2, 0, 0)
+    H5Dread_chunk2(dataset, H5P_DEFAULT, corner, &skipped_filters, &device->probe,
+                   &(size_t){SIZE_MAX});
+#else
+    H5Dread_chunk(dataset, H5P_DEFAULT, corner, &skipped_filters, &device->probe);
+#endif
+    return (struct range){device->probed_address, device->probed_size};
+}
+
 void device_widen_cache(hid_t file)
 {
     H5AC_cache_config_t cache = {.version = H5AC__CURR_CACHE_CONFIG_VERSION};

@@ -29,5 +29,9 @@ bool device_close(struct device *device, hid_t file);
 /* Whether HDF5 keeps the free space of metadata and of data together. */
 bool device_has_one_free_list(const struct device *device);
 
+/* Where the HDF5 chunk with this corner lies, with the size 0 if it was never written. This is a
+ * shortcut: see shortcuts.h. */
+struct range device_probe_chunk(struct device *device, hid_t dataset, const hsize_t *corner);
+
 /* For work that comes back to the same hundreds of objects again and again. */
 void device_widen_cache(hid_t file);

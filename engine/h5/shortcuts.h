@@ -2,7 +2,7 @@
  *
  * 1. The tables and small groups have header/ decode, encode and update the headers that are ours
  *    by the rule in state.h, in space that they take behind HDF5's back.
- * 2. table.c and table_write.c find and allocate tiles by giving H5Dread_chunk and H5Dwrite_chunk
+ * 2. driver.c and table_write.c find and allocate tiles by giving H5Dread_chunk and H5Dwrite_chunk
  *    the driver's one-byte probe as their buffer. An HDF5 that copied would overrun it.
  * 3. patch.c overwrites and frees strings in their heap, whose address it gets from a type
  *    conversion.

@@ -80,18 +80,9 @@ static bool fail_tile_size(const struct table *table)
 static struct range tile_locate(struct h5 *h5, const struct table *table, hid_t dataset,
                                 uint64_t index)
 {
-    struct device *device = &h5->device;
     hsize_t corner[BSB_MAX_RANK + 1] = {index / tiles_across(table) * table->tile_rows,
                                         index % tiles_across(table) * table->tile_width};
-    uint32_t skipped_filters = 0;
-    device->probed_size = 0;
-#if H5_VERSION_GE(2, 0, 0)
-    H5Dread_chunk2(dataset, H5P_DEFAULT, corner, &skipped_filters, &device->probe,
-                   &(size_t){SIZE_MAX});
-#else
-    H5Dread_chunk(dataset, H5P_DEFAULT, corner, &skipped_filters, &device->probe);
-#endif
-    return (struct range){device->probed_address, device->probed_size};
+    return device_probe_chunk(&h5->device, dataset, corner);
 }
 
 /* A tile that was never written has no address, and then HDF5 has to supply its fill value. One of

@@ -953,7 +953,13 @@ typedef enum bsb_virtual_kind {
     BSB_VIRTUAL_STORED = 2,    /* a dataset with these values */
     BSB_VIRTUAL_ATTRIBUTE = 3, /* `name`, with these values, of the root or an earlier item */
     BSB_VIRTUAL_LINK = 4,      /* a further path to the earlier item whose path is `name` */
+    BSB_VIRTUAL_CHOICE = 5,    /* an attribute of an enumerated type; `values` is a bsb_choice */
 } bsb_virtual_kind;
+
+typedef struct bsb_choice {
+    bsb_names members; /* which stand for 0, 1, 2 and so on */
+    uint8_t chosen;
+} bsb_choice;
 
 typedef struct bsb_virtual_item {
     size_t size; /* sizeof(bsb_virtual_item) */
@@ -981,6 +987,78 @@ typedef struct bsb_virtual_layout {
  * HDF5, the same items give the same bytes. HDF5 1.8 reads the file. */
 bsb_status bsb_virtual_lay_out(const bsb_virtual_item *items, size_t count,
                                bsb_virtual_layout **layout);
+
+/* ---- Simulation results ---------------------------------------------------------------------- */
+
+/* The .nio file that `bsb simulate` writes. No network takes part, the file is only read, and no
+ * lock is taken on it. Times are in milliseconds, whatever the file has. What is not said of a
+ * thing is NULL, -1 or NaN. Within a file, equal texts are equal pointers. */
+
+/* A cell. BSB 7 names none: it leaves only the simulator's own id, and then `type` is NULL. */
+typedef struct bsb_target {
+    const char *type;
+    int64_t id;
+} bsb_target;
+
+/* Where on its cell a channel of a signal was recorded. */
+typedef struct bsb_site {
+    int64_t branch, point;
+    double arc;
+    const char *synapse_type, *connectivity_set;
+    bsb_target pre;
+} bsb_site;
+
+/* What one device has stored at one checkpoint, on one rank. A later checkpoint can repeat it. */
+typedef struct bsb_recording {
+    const char *device;    /* never NULL */
+    const char *kind;      /* "cell", "point", "synapse" or "device" */
+    const char *direction; /* "record" or "stimulate" */
+    int64_t checkpoint;
+    uint64_t length; /* its spikes, or the samples of each channel */
+    double start_ms;
+    size_t target_count; /* those that never fired too, except from BSB 7; or the channels */
+    const bsb_target *targets;
+    /* Of a spike train: */
+    double stop_ms;
+    int64_t population; /* how many nodes a device of BSB 7 had */
+    /* Of a signal: */
+    const char *quantity, *unit; /* never NULL */
+    double interval_ms;
+    const bsb_site *sites; /* one for each target */
+} bsb_recording;
+
+typedef struct bsb_run {
+    const char *name;                /* of the simulation; never NULL */
+    const char *fault;               /* why it cannot be read. It then has no recordings. */
+    const char *created_at;          /* as in 20260131T235959 */
+    int64_t index;                   /* among the runs of this name in the file */
+    const char *config, *provenance; /* JSON objects, from BSB 8 on */
+    size_t train_count, signal_count;
+    const bsb_recording *const *trains, *const *signals;
+} bsb_run;
+
+typedef struct bsb_results {
+    size_t count;
+    const bsb_run *runs;
+} bsb_results;
+
+/* Describes a file. HDF5 runs in a child process for that, so damage on which it crashes or loops
+ * gives BSB_ECORRUPT like any other. BSB_EBUSY if a program is writing the file, or was killed at
+ * it; BSB_ENOTBSB if it holds no results. The result keeps no descriptor. */
+bsb_status bsb_results_open(const char *path, bsb_results **results);
+/* In place of bsb_free. NULL is allowed. */
+void bsb_results_close(bsb_results *results);
+
+/* These two fail with BSB_EBUSY once the file has changed, and with BSB_ERANGE past `length`. */
+
+/* Spikes [first, first + count) in the file's order, each with an index into the train's targets.
+ * Their times lie between the train's start and stop, to within rounding. */
+bsb_status bsb_results_read_spikes(const bsb_results *results, const bsb_recording *train,
+                                   uint64_t first, size_t count, double *times_ms,
+                                   int64_t *targets);
+/* Samples [first, first + count) of the first channel, then those of the second, and so on. */
+bsb_status bsb_results_read_samples(const bsb_results *results, const bsb_recording *signal,
+                                    uint64_t first, size_t count, double *values);
 
 /* ---- Checking, repairing and compacting ------------------------------------------------------ */
 

@@ -43,10 +43,15 @@ static void watch_forks(void)
     pthread_atfork(before_fork, after_fork, start_child);
 }
 
-void fork_hook_add(struct fork_hook *hook, void (*in_child)(void *object), void *object)
+void fork_watch(void)
 {
     static pthread_once_t once = PTHREAD_ONCE_INIT;
     pthread_once(&once, watch_forks);
+}
+
+void fork_hook_add(struct fork_hook *hook, void (*in_child)(void *object), void *object)
+{
+    fork_watch();
     *hook = (struct fork_hook){.in_child = in_child, .object = object};
     fork_defer();
     LIST_INSERT_HEAD(&hooks, hook, link);

@@ -5,6 +5,9 @@
 
 #include <sys/queue.h>
 
+/* Makes that so from here on. Adding a hook does too. */
+void fork_watch(void);
+
 /* Part of an object that a child cannot use as it finds it. */
 struct fork_hook {
     void (*in_child)(void *object);

@@ -9,7 +9,7 @@ static bool has_morphologies(hid_t file)
     return link_exists(file, "morphologies") && link_exists(file, "morphology_meta");
 }
 
-static bool is_nix(hid_t file)
+bool is_nix(hid_t file)
 {
     POOL_AUTO char *scratch = pool_text(NULL, "");
     const char *format = NULL;
@@ -33,6 +33,7 @@ bool recognize(hid_t file)
     if (attribute_exists(file, "bsb_hdf5_version") || has_morphologies(file) ||
         (link_exists(file, "placement") && link_exists(file, "connectivity")))
         return true;
-    return is_nix(file) ? fail(BSB_ENOTBSB, "a simulation result (NIX), not a network")
+    return is_nix(file) ? fail(BSB_ENOTBSB, "a simulation result (NIX), not a network; name its "
+                                            "network, and give this file as -o results=PATH")
                         : fail(BSB_ENOTBSB, "an HDF5 file, but not a BSB network");
 }

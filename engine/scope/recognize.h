@@ -2,6 +2,9 @@
 
 #include "h5/library.h"
 
+/* Whether it is in the format of simulation results. */
+bool is_nix(hid_t file);
+
 /* Whether an open HDF5 file is a network that we read. Otherwise the error says what it is. */
 bool recognize(hid_t file);
 

@@ -1,5 +1,6 @@
 /* The layout of an HDF5 file whose large datasets are never written. HDF5 allocates them at once,
  * in one piece, and is told not to fill them. So the work is the same for any number of rows. */
+#include "base/names.h"
 #include "base/pool.h"
 #include "base/util.h"
 #include "h5/attribute.h"
@@ -59,6 +60,23 @@ static bool add_attribute(const struct draft *draft, const bsb_virtual_item *ite
            fail_h5("cannot create the attribute %s of %s", item->name, item->path);
 }
 
+static bool add_choice(const struct draft *draft, const bsb_virtual_item *item)
+{
+    const bsb_choice *choice = item->values;
+    if (!names_check(&choice->members, "a member of a choice"))
+        return false;
+    if (choice->chosen >= choice->members.count || choice->members.count > UINT8_MAX)
+        return fail(BSB_EINVAL, "the choice %s has too few or too many members", item->name);
+    HID_AUTO hid_t type = H5Tenum_create(H5T_NATIVE_UINT8);
+    for (size_t i = 0; i < choice->members.count; i++)
+        if (H5Tenum_insert(type, choice->members.names[i], &(uint8_t){(uint8_t)i}) < 0)
+            return fail_h5("cannot make the choice %s", item->name);
+    HID_AUTO hid_t space = H5Screate(H5S_SCALAR);
+    bsb_virtual_item attribute = *item;
+    attribute.values = &choice->chosen;
+    return add_attribute(draft, &attribute, type, space);
+}
+
 static bool add_dataset(struct draft *draft, const bsb_virtual_item *item, size_t index, hid_t type,
                         hid_t space)
 {
@@ -83,9 +101,9 @@ static bool add_dataset(struct draft *draft, const bsb_virtual_item *item, size_
 
 static bool check_item(struct draft *draft, const bsb_virtual_item *item)
 {
-    bool is_named = item->kind == BSB_VIRTUAL_ATTRIBUTE || item->kind == BSB_VIRTUAL_LINK;
+    bool is_named = item->kind >= BSB_VIRTUAL_ATTRIBUTE;
     bool has_values = item->kind != BSB_VIRTUAL_OPEN && item->kind != BSB_VIRTUAL_LINK;
-    if (item->size != sizeof *item || (unsigned)item->kind > BSB_VIRTUAL_LINK ||
+    if (item->size != sizeof *item || (unsigned)item->kind > BSB_VIRTUAL_CHOICE ||
         (unsigned)item->element > BSB_TEXT || item->shape.rank > BSB_MAX_RANK)
         return fail(BSB_EINVAL, "an item has an unknown size, kind, element or rank");
     if (!given(item->path, "a path") || (is_named && !given(item->name, "a name")) ||
@@ -116,6 +134,8 @@ static bool add_item(struct draft *draft, const bsb_virtual_item *item, size_t i
         return H5Lcreate_hard(draft->file, item->name, draft->file, item->path, draft->links,
                               H5P_DEFAULT) >= 0 ||
                fail_h5("cannot link %s to %s", item->path, item->name);
+    if (item->kind == BSB_VIRTUAL_CHOICE)
+        return add_choice(draft, item);
     hsize_t dims[BSB_MAX_RANK];
     for (unsigned i = 0; i < item->shape.rank; i++)
         dims[i] = item->shape.dims[i];

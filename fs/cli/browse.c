@@ -87,6 +87,17 @@ static bool narrow(const struct copy *copy, int fd, mode_t mode, const char *des
                 destination, g_strerror(errno));
 }
 
+static bool is_results_file(struct view *view, const struct stat *info)
+{
+    g_autoptr(GPtrArray) files = results_files_get(view->results, NULL);
+    for (unsigned i = 0; i < files->len; i++) {
+        const struct results_file *file = files->pdata[i];
+        if (file->info.st_dev == info->st_dev && file->info.st_ino == info->st_ino)
+            return true;
+    }
+    return false;
+}
+
 /* Inside a copied tree, a link that is in the way is not followed. */
 static bool copy_file(struct copy *copy, const struct node *node, const char *destination,
                       int flags)
@@ -102,6 +113,8 @@ static bool copy_file(struct copy *copy, const struct node *node, const char *de
         return fail_at(destination);
     if (info.st_dev == copy->network.st_dev && info.st_ino == copy->network.st_ino)
         return fail(EINVAL, "%s is the network itself", destination);
+    if (is_results_file(copy->view, &info))
+        return fail(EINVAL, "%s is one of the results, which are only read", destination);
     if (S_ISREG(info.st_mode) && !narrow(copy, fd, info.st_mode, destination))
         return false;
     /* ext4 sends a file that was truncated to the disk as soon as it is closed. */

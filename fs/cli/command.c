@@ -1,6 +1,7 @@
 #include "cli/command.h"
 
 #include "base/io.h"
+#include "results/runs.h"
 
 #include <stdio.h>
 
@@ -15,10 +16,25 @@ bsb_engine *command_open(const struct command *command, bool writes)
     return engine;
 }
 
+static void warn_of_results(const char *fault)
+{
+    g_autofree char *line = one_line(fault);
+    fprintf(stderr, "bsbfs: warning: %s\n", line);
+}
+
+static bool add_results(const struct command *command, struct view *view)
+{
+    view->results =
+        results_files_new(names_of(command->results), command->trust_results, view->pinned);
+    return view->results && runs_check_named(view, warn_of_results);
+}
+
 struct view *command_view(const struct command *command, bool writes, bool pinned)
 {
     bsb_engine *engine = command_open(command, writes);
-    return engine ? view_new(engine, command->staging, pinned) : NULL;
+    g_autoptr(View) view = engine ? view_new(engine, command->staging, pinned) : NULL;
+    bool has_results = command->results && command->results->len;
+    return view && (!has_results || add_results(command, view)) ? g_steal_pointer(&view) : NULL;
 }
 
 struct view *command_view_to_change(const struct command *command)

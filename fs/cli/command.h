@@ -20,6 +20,8 @@ struct command {
     bool writable, nosync, direct_io, lazy_sizes;
     unsigned timeout_ms;
     char *staging;
+    GPtrArray *results; /* absolute paths, as char * */
+    bool trust_results;
 };
 
 /* An engine for the network, with the user's options. NULL on failure. */

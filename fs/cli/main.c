@@ -70,6 +70,12 @@ static bool take_setting(struct command *command, const char *setting)
         command->direct_io = true;
     } else if (same(setting, "lazy_sizes")) {
         command->lazy_sizes = true;
+    } else if (same(setting, "trust_results")) {
+        command->trust_results = true;
+    } else if (g_str_has_prefix(setting, "results=")) {
+        if (!equals[1])
+            return fail(EINVAL, "results takes the path of a results file, or of a folder of them");
+        g_ptr_array_add(command->results, g_canonicalize_filename(equals + 1, NULL));
     } else if (g_str_has_prefix(setting, "staging=")) {
         g_free(command->staging);
         command->staging = g_canonicalize_filename(equals + 1, NULL);
@@ -210,6 +216,7 @@ int main(int argc, char **argv)
 {
     struct command command = {.timeout_ms = DEFAULT_TIMEOUT_MS,
                               .staging = g_canonicalize_filename(g_get_tmp_dir(), NULL),
+                              .results = g_ptr_array_new_with_free_func(g_free),
                               .fuse_options = g_ptr_array_new_with_free_func(g_free)};
     GPtrArray **lists[] = {&command.skipped, &command.boxes, &command.types, &command.drops,
                            &command.dropped_labels};
@@ -217,6 +224,7 @@ int main(int argc, char **argv)
         *lists[i] = g_ptr_array_new();
     int status = run(&command, argc, argv);
     g_ptr_array_unref(command.fuse_options);
+    g_ptr_array_unref(command.results);
     for (size_t i = 0; i < G_N_ELEMENTS(lists); i++)
         g_ptr_array_unref(*lists[i]);
     g_free(command.staging);

@@ -15,8 +15,9 @@ static bool check_outside(const char *directory, const char *path, const char *w
            fail(EINVAL, "cannot mount on %s, which holds %s", directory, what);
 }
 
-static bool check_places(const struct mount *mount, const char *given)
+static bool check_places(const struct mount *mount, const struct command *command)
 {
+    const char *given = command->operands[0];
     const char *network = bsb_engine_path(mount->view->engine);
     struct stat info;
     if (!mount->directory || stat(mount->directory, &info) != 0)
@@ -25,6 +26,9 @@ static bool check_places(const struct mount *mount, const char *given)
         return fail(ENOTDIR, "cannot mount on %s: not a directory", given);
     if (!check_outside(mount->directory, network, "the network"))
         return false;
+    for (unsigned i = 0; i < command->results->len; i++)
+        if (!check_outside(mount->directory, command->results->pdata[i], "the results"))
+            return false;
     if (!mount->writable)
         return true;
     if (access(network, W_OK) != 0)
@@ -48,7 +52,7 @@ int command_mount(const struct command *command)
                           .timeout_ms = command->timeout_ms};
     struct mount_options options = {bsb_engine_path(view->engine), names_of(command->fuse_options),
                                     command->foreground};
-    if (check_places(&mount, command->operands[0]) && mount_run(&mount, &options))
+    if (check_places(&mount, command) && mount_run(&mount, &options))
         return EXIT_SUCCESS;
     return failed_with(ENOPROTOOPT) ? command_misused("%s", failure_current()->message)
                                     : command_fail(command, NULL);

@@ -145,6 +145,25 @@ void hdf5_add_link(struct hdf5 *file, const char *name, const char *target)
                (bsb_shape){0}, NULL);
 }
 
+struct hdf5 *hdf5_new_report(void)
+{
+    return begin("spikes", "", 0);
+}
+
+void hdf5_add_spikes(struct hdf5 *file, const char *type, struct rows ids, struct rows times)
+{
+    static const char *const orders[] = {"none", "by_id", "by_time"};
+    static const bsb_choice by_time = {{G_N_ELEMENTS(orders), orders}, 2};
+    static const char *const unit = "ms";
+    g_free(file->group);
+    file->group = g_strdup_printf("/spikes/%s/", type);
+    file->size = ids.count;
+    hdf5_add_column(file, "node_ids", BSB_UINT64, ids);
+    hdf5_add_column(file, "timestamps", BSB_FLOAT64, times);
+    hdf5_add_attribute(file, "timestamps", "units", &unit);
+    add_values(file, BSB_VIRTUAL_CHOICE, path_of(file, ""), "sorting", 0, (bsb_shape){0}, &by_time);
+}
+
 bool hdf5_finish(struct hdf5 *file, struct scope *scope, struct source *source)
 {
     AUTO_RESULT bsb_virtual_layout *layout = NULL;

@@ -9,6 +9,8 @@ struct hdf5;
  * below the population's group. Values must last until hdf5_finish. */
 struct hdf5 *hdf5_new_nodes(const char *type, uint64_t size);
 struct hdf5 *hdf5_new_edges(const char *tag, uint64_t size);
+/* A spike report, to which hdf5_add_spikes adds each population. */
+struct hdf5 *hdf5_new_report(void);
 void hdf5_free(struct hdf5 *file);
 
 typedef struct hdf5 Hdf5;
@@ -26,6 +28,9 @@ void hdf5_add_words(struct hdf5 *file, const char *name, bsb_names words);
 void hdf5_add_attribute(struct hdf5 *file, const char *name, const char *key,
                         const char *const *text);
 void hdf5_add_link(struct hdf5 *file, const char *name, const char *target);
+
+/* `ids.count` spikes, in the order of their times, which are doubles in milliseconds. */
+void hdf5_add_spikes(struct hdf5 *file, const char *type, struct rows ids, struct rows times);
 
 /* Lays the file out, and gives its extents to the source. */
 bool hdf5_finish(struct hdf5 *file, struct scope *scope, struct source *source);

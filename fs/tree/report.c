@@ -214,6 +214,11 @@ static bool put_provenance(const struct report *report)
     return true;
 }
 
+static bool put_runs(const struct report *report)
+{
+    return put_runs_html(report->scope, report->content, report->out);
+}
+
 static const struct {
     const char *id, *heading;
     bool (*put)(const struct report *report);
@@ -223,7 +228,14 @@ static const struct {
     {"morphologies", "Morphologies", put_morphologies},
     {"chunks", "Chunks", put_chunks},
     {"provenance", "Provenance", put_provenance},
+    {"runs", "Simulations", put_runs},
 };
+
+/* The last is there only if results were named. */
+static size_t count_parts(const struct report *report)
+{
+    return G_N_ELEMENTS(parts) - !report->scope->view->results;
+}
 
 static void put_opening(const struct report *report, const cJSON *config)
 {
@@ -239,7 +251,7 @@ static void put_opening(const struct report *report, const cJSON *config)
     for (size_t i = 0; i < report->census->notes->len; i++)
         html_put(out, "p", report->census->notes->pdata[i]);
     g_string_append(out, "<nav>\n");
-    for (size_t i = 0; i < G_N_ELEMENTS(parts); i++)
+    for (size_t i = 0; i < count_parts(report); i++)
         g_string_append_printf(out, "<a href=\"#%s\">%s</a>\n", parts[i].id, parts[i].heading);
     g_string_append(out, "</nav>\n");
     plot_census(out, report->census);
@@ -253,7 +265,7 @@ static bool render(struct scope *scope, struct content *content, GString *out)
         return false;
     struct report report = {scope, content, census, out};
     put_opening(&report, config);
-    for (size_t i = 0; i < G_N_ELEMENTS(parts); i++) {
+    for (size_t i = 0; i < count_parts(&report); i++) {
         g_string_append_printf(out, "<h2 id=\"%s\">%s</h2>\n", parts[i].id, parts[i].heading);
         if (!parts[i].put(&report) && !pass_over(&report, parts[i].heading))
             return false;
@@ -263,5 +275,5 @@ static bool render(struct scope *scope, struct content *content, GString *out)
 
 bool generate_report(struct scope *scope, const struct node *node, struct source *source)
 {
-    return (source->render = render);
+    return generate_with_runs(scope, source, render);
 }

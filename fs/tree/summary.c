@@ -42,12 +42,10 @@ static void put_csv(GString *out, const struct table *table, const GArray *rows)
         for (size_t i = 0; i < table->names; i++)
             csv_put_text(out, row->names[i] ? row->names[i] : "", ',');
         for (size_t i = 0; table->headings[table->names + i]; i++)
-            if (isnan(row->figures[i]))
-                g_string_append_c(out, ',');
-            else if (table->counts >> i & 1)
+            if (table->counts >> i & 1 && !isnan(row->figures[i]))
                 csv_put_integer(out, (int64_t)row->figures[i], ',');
             else
-                csv_put_decimal(out, row->figures[i], ',');
+                csv_put_figure(out, row->figures[i], ',');
         out->str[out->len - 1] = '\n';
     }
 }
@@ -82,16 +80,16 @@ static void print_sets(GString *out, const struct census *census)
     put_csv(out, &set_table, census->sets);
 }
 
-static void print_json(GString *out, const struct census *census)
+static cJSON *census_json(const struct census *census)
 {
-    g_autoptr(cJSON) json = cJSON_CreateObject();
+    cJSON *json = cJSON_CreateObject();
     add_json(cJSON_AddArrayToObject(json, "cell_types"), &type_table, census->types);
     add_json(cJSON_AddArrayToObject(json, "connectivity"), &set_table, census->sets);
     add_json(cJSON_AddArrayToObject(json, "labels"), &label_table, census->labels);
     cJSON *notes = cJSON_AddArrayToObject(json, "notes");
     for (size_t i = 0; i < census->notes->len; i++)
         cJSON_AddItemToArray(notes, json_text(census->notes->pdata[i]));
-    json_print(out, json);
+    return json;
 }
 
 /* ---- The picture ---- */
@@ -165,14 +163,32 @@ bool generate_set_table(struct scope *scope, const struct node *node, struct sou
     return generate(source, (struct summary_file){print_sets, true});
 }
 
+static bool render_text(struct scope *scope, struct content *content, GString *out)
+{
+    g_autoptr(Census) census = census_get(scope, content, true);
+    if (census)
+        print_summary_text(out, census);
+    return census && put_runs_text(scope, content, out);
+}
+
 bool generate_summary_text(struct scope *scope, const struct node *node, struct source *source)
 {
-    return generate(source, (struct summary_file){print_summary_text, true});
+    return generate_with_runs(scope, source, render_text);
+}
+
+static bool render_json(struct scope *scope, struct content *content, GString *out)
+{
+    g_autoptr(Census) census = census_get(scope, content, true);
+    g_autoptr(cJSON) json = census ? census_json(census) : NULL;
+    if (!json || !add_runs_json(scope, content, json))
+        return false;
+    json_print(out, json);
+    return true;
 }
 
 bool generate_summary_json(struct scope *scope, const struct node *node, struct source *source)
 {
-    return generate(source, (struct summary_file){print_json, true});
+    return generate_with_runs(scope, source, render_json);
 }
 
 bool generate_network_plot(struct scope *scope, const struct node *node, struct source *source)

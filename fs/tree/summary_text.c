@@ -129,9 +129,6 @@ void print_summary_text(GString *out, const struct census *census)
     g_string_append_c(out, '\n');
     for (enum subject subject = 0; subject < SUBJECTS; subject++)
         put_tables(out, census, subject, put_aligned);
-    for (size_t i = 0; i < census->notes->len; i++) {
-        g_autofree char *valid = g_utf8_make_valid(census->notes->pdata[i], -1);
-        g_autofree char *line = one_line(valid);
-        g_string_append_printf(out, "%s%s\n", i ? "" : "\n", line);
-    }
+    for (size_t i = 0; i < census->notes->len; i++)
+        put_line(g_string_append(out, i ? "" : "\n"), census->notes->pdata[i]);
 }

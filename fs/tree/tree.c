@@ -1,6 +1,7 @@
 /* The tree. A new file is one row here, and one function in this folder. view/node.h says what a
  * row can have, and view/generator.h what the function does. */
 #include "neuroglancer/tree.h"
+#include "results/tree.h"
 #include "sonata/tree.h"
 #include "view/generator.h"
 
@@ -258,6 +259,7 @@ static const struct row top[] = {
     {"morphologies", .children = morphologies},
     {"neuroglancer", .children = neuroglancer_tree},
     {"placement", .children = placement},
+    {"results", .list = list_results, .children = results_tree},
     {"sonata", .children = sonata_tree},
     {"sources", .children = sources},
     {"summary", .children = summary},

@@ -105,7 +105,7 @@ static bool take_digest(struct scope *scope, struct content *content)
     extents_each (extent, content)
         loaded += extent->rows.load && !extent->rows.is_derived;
     size_t stride = MAX((loaded + SAMPLED_EXTENTS - 1) / SAMPLED_EXTENTS, 1);
-    content->digest = content->source.version;
+    content->digest = hash_number(content->source.version, content->source.results);
     extents_each (extent, content) {
         content->digest = extent->bytes
                               ? hash_bytes(content->digest, extent->bytes->str, extent->bytes->len)
@@ -271,19 +271,23 @@ bool content_yield(struct content *content, struct scope *scope)
     return content_enter(content, scope);
 }
 
-bool content_share_out(struct content *content, struct scope *scope, unsigned threads,
-                       work_fn *work, void *user)
+bool content_resume(struct content *content, struct scope *scope, bool ok)
 {
-    /* Behind a writer that waits for an outer scope, the others would wait for ever. */
-    bool is_alone = !scope->outermost && !content->view->pinned;
-    scope_end(scope);
-    bool ok = threads_run(is_alone ? 1 : threads, work, user);
     struct failure failure = *failure_current();
     /* The caller can go on after damage, and so needs its scope. */
     if ((ok || failure.is_damage) && !content_enter(content, scope))
         return false;
     *failure_current() = failure;
     return ok;
+}
+
+bool content_share_out(struct content *content, struct scope *scope, unsigned threads,
+                       work_fn *work, void *user)
+{
+    /* Behind a writer that waits for an outer scope, the others would wait for ever. */
+    bool is_alone = !scope->outermost && !content->view->pinned;
+    scope_end(scope);
+    return content_resume(content, scope, threads_run(is_alone ? 1 : threads, work, user));
 }
 
 void content_progress(const struct content *content, const char *step, uint64_t done,

@@ -50,6 +50,7 @@ struct source {
     GDestroyNotify free_state;
     size_t state_bytes;
     uint64_t version; /* see source_follow */
+    uint64_t results; /* the stamp of the results files that it shows, if any */
     int64_t mtime_ns; /* the network file's, unless this is changed */
     int mode;         /* or -1 */
 };
@@ -69,6 +70,8 @@ bool content_yield(struct content *content, struct scope *scope);
 /* Before it: says how far the work has come, to a command that shows that. */
 void content_progress(const struct content *content, const char *step, uint64_t done,
                       uint64_t total);
+/* For a render_fn that has ended its scope for some work: enters it again, and gives `ok`. */
+bool content_resume(struct content *content, struct scope *scope, bool ok);
 /* For a render_fn: leaves the scope while the threads work, as each enters its own. */
 bool content_share_out(struct content *content, struct scope *scope, unsigned threads,
                        work_fn *work, void *user);

@@ -1,5 +1,6 @@
 #include "view/view.h"
 
+#include "base/hash.h"
 #include "base/interrupt.h"
 #include "base/watchdog.h"
 
@@ -38,6 +39,7 @@ void view_free(struct view *view)
     cache_free(view->cache);
     cache_free(view->texts);
     cache_free(view->memos);
+    g_clear_pointer(&view->results, results_files_free);
     g_queue_clear_full(&view->log, g_free);
     g_clear_pointer(&view->inherited, g_hash_table_unref);
     pthread_mutex_destroy(&view->mutex);
@@ -93,12 +95,13 @@ void view_tell(struct view *view, const char *format, ...)
 static bool enter(struct scope *scope, struct view *view, bsb_mode mode)
 {
     *scope = (struct scope){view, view->engine, view->pinned, .writes = mode == BSB_WRITE};
+    uint64_t changes = results_files_changes(view->results);
     if (!engine_ok(view->pinned
                        ? bsb_network_state(view->engine, view->pinned, &scope->state)
                        : bsb_lease_enter(view->lease, mode, &scope->handle, &scope->state)))
         return false;
     view->mtime_ns = scope->state.mtime_ns;
-    scope->state.generation = scope->writes ? 0 : scope->state.generation;
+    scope->state.generation = scope->writes ? 0 : hash_number(changes, scope->state.generation);
     outermost = scope;
     return scope->outermost = true;
 }

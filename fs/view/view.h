@@ -3,6 +3,7 @@
 
 #include "base/memory.h"
 #include "view/cache.h"
+#include "view/results_files.h"
 
 #include <stdatomic.h>
 
@@ -30,7 +31,8 @@ struct view {
     struct cache *cache;      /* listings and contents */
     struct cache *texts;      /* printed segments */
     struct cache *memos;      /* see view/memo.h */
-    bsb_observer observer;    /* its `progress` hears of long passes */
+    struct results_files *results; /* or NULL; the view's to free */
+    bsb_observer observer;         /* its `progress` hears of long passes */
     struct write_policy policy;
     bool reads_in_turn; /* as a writer, whom no commit can overtake */
     _Atomic uint64_t requests, bytes_read;
@@ -64,7 +66,9 @@ struct scope {
     struct view *view;
     bsb_engine *engine;
     bsb_handle *handle;
-    bsb_state state; /* the generation is 0 in a write scope, where nothing may be cached */
+    /* Its generation also follows the results files. It is 0 in a write scope, where nothing may be
+     * cached. */
+    bsb_state state;
     bool outermost, writes;
 };
 

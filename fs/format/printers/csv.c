@@ -1,5 +1,7 @@
 #include "format/printers/csv.h"
 
+#include <math.h>
+
 void csv_put_text(GString *out, const char *stored, char after)
 {
     g_autofree char *valid = g_utf8_make_valid(stored, -1);
@@ -40,6 +42,14 @@ void csv_put_decimal(GString *out, double value, char after)
     char *end = decimal_print(text_room(out, NUMBER_BYTES), value);
     *end = after;
     text_advance(out, end + 1);
+}
+
+void csv_put_figure(GString *out, double value, char after)
+{
+    if (isnan(value))
+        g_string_append_c(out, after);
+    else
+        csv_put_decimal(out, value, after);
 }
 
 void csv_put_integer(GString *out, int64_t value, char after)

@@ -9,6 +9,8 @@
 void csv_put_text(GString *out, const char *stored, char after);
 void csv_put_real(GString *out, double value, char after);
 void csv_put_decimal(GString *out, double value, char after);
+/* A decimal, or nothing for NaN. */
+void csv_put_figure(GString *out, double value, char after);
 void csv_put_integer(GString *out, int64_t value, char after);
 
 /* Appends the header line, with a column for each of the user's keys. */

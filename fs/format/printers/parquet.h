@@ -22,7 +22,7 @@ struct parquet_column {
     char *name;
     enum parquet_type type;
     bool all_null;   /* known to be, so its pages take no room */
-    bool is_bounded; /* of integers: each row group states its least and greatest value */
+    bool is_bounded; /* of numbers without NULL: each row group states its least and greatest */
     size_t words;
     GString *dictionary; /* the whole page; NULL without words */
 };
@@ -37,6 +37,7 @@ size_t parquet_page_bytes(const struct parquet_column *column, size_t rows);
 void parquet_fill_page(const struct parquet_column *column, int64_t *values, size_t rows,
                        char *page);
 
+/* Of reals, their bits. */
 struct parquet_bounds {
     int64_t min, max;
 };

@@ -19,6 +19,13 @@ GString *put_count(GString *out, uint64_t count, const char *noun)
     return out;
 }
 
+void put_line(GString *out, const char *text)
+{
+    g_autofree char *valid = g_utf8_make_valid(text, -1);
+    g_autofree char *line = one_line(valid);
+    g_string_append_c(g_string_append(out, line), '\n');
+}
+
 static size_t terminal_width(const char *text)
 {
     size_t width = 0;

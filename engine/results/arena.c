@@ -1,0 +1,140 @@
+#include "results/arena.h"
+
+#include "base/error.h"
+#include "base/util.h"
+#include "scope/fork.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <signal.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/mman.h>
+#include <sys/prctl.h>
+#include <sys/resource.h>
+#include <sys/time.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+/* The room is only addresses, until it is used. The child may take as much again for itself. */
+enum { LEAST_ROOM = 256 << 20, ROOM_PER_FILE_BYTE = 4 };
+enum { STEP_SECONDS = 2, FILE_BYTES_PER_SECOND = 50 << 20 };
+
+struct arena {
+    size_t size, used;
+    time_t step_seconds;
+    bool has_ended;
+    struct error error;
+    uint64_t blocks[];
+};
+
+void *arena_root(struct arena *arena)
+{
+    return arena->blocks;
+}
+
+void arena_free(void *root)
+{
+    struct arena *arena = (struct arena *)((char *)root - offsetof(struct arena, blocks));
+    munmap(arena, arena->size);
+}
+
+void *arena_array(struct arena *arena, uint64_t count, size_t size)
+{
+    if (count > (arena->size - arena->used) / size) {
+        error_set(BSB_ELIMIT, "it unpacks to more than %zu MB", arena->size >> 20);
+        return NULL;
+    }
+    void *block = (char *)arena + arena->used;
+    arena->used += divide_up(count * size, sizeof *arena->blocks) * sizeof *arena->blocks;
+    return block;
+}
+
+char *arena_text(struct arena *arena, const char *text)
+{
+    char *copy = arena_array(arena, strlen(text) + 1, 1);
+    return copy ? memcpy(copy, text, strlen(text) + 1) : NULL;
+}
+
+/* It counts processor time, so a slow disk is no loop. */
+void arena_step(const struct arena *arena)
+{
+    setitimer(ITIMER_PROF, &(struct itimerval){.it_value.tv_sec = arena->step_seconds}, NULL);
+}
+
+static void limit_memory(size_t more_bytes)
+{
+    char text[64] = "";
+    int fd = open("/proc/self/statm", O_RDONLY | O_CLOEXEC);
+    struct rlimit limit;
+    if (read(fd, text, sizeof text - 1) > 0 && getrlimit(RLIMIT_AS, &limit) == 0) {
+        uint64_t bytes = strtoull(text, NULL, 10) * (uint64_t)sysconf(_SC_PAGESIZE);
+        limit.rlim_cur = min_u64(limit.rlim_cur, bytes + more_bytes);
+        setrlimit(RLIMIT_AS, &limit);
+    }
+    close(fd);
+}
+
+/* The child runs none of the program's handlers, prints nothing, and leaves no core. */
+static void isolate(const struct arena *arena)
+{
+    for (int number = 1; number < NSIG; number++)
+        signal(number, SIG_DFL);
+    sigset_t others;
+    sigfillset(&others);
+    sigdelset(&others, SIGPROF);
+    sigprocmask(SIG_SETMASK, &others, NULL);
+    prctl(PR_SET_PDEATHSIG, SIGKILL);
+    prctl(PR_SET_DUMPABLE, 0);
+    close(STDERR_FILENO);
+    limit_memory(arena->size);
+    arena_step(arena);
+}
+
+static bool run(struct arena *arena, arena_work *work, void *user)
+{
+    fork_watch();
+    pid_t child = fork();
+    if (child < 0)
+        return fail_errno(errno, "cannot start a process to read it");
+    if (child == 0) {
+        isolate(arena);
+        if (!work(arena, user))
+            arena->error = *error_current();
+        arena->has_ended = true;
+        _exit(EXIT_SUCCESS);
+    }
+    /* If the program ignores its children, this fails, but only once the child has ended. */
+    int status = 0;
+    while (waitpid(child, &status, 0) < 0 && errno == EINTR)
+        continue;
+    int cause = WIFSIGNALED(status) ? WTERMSIG(status) : 0;
+    if (!arena->has_ended && cause == SIGKILL)
+        return fail(BSB_ENOMEM, "the process that read it was killed, perhaps for want of memory");
+    if (!arena->has_ended)
+        return fail(BSB_ECORRUPT, "the HDF5 library %s on it, so it is damaged",
+                    cause == SIGPROF ? "did not come to an end" : "crashed");
+    return arena->error.status == BSB_OK || fail(arena->error.status, "%s", arena->error.message);
+}
+
+struct arena *arena_fill(uint64_t file_bytes, arena_work *work, void *user)
+{
+    size_t page = (size_t)sysconf(_SC_PAGESIZE);
+    size_t size = divide_up(LEAST_ROOM + ROOM_PER_FILE_BYTE * file_bytes, page) * page;
+    struct arena *arena =
+        mmap(NULL, size, PROT_READ | PROT_WRITE, MAP_SHARED | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0);
+    if (arena == MAP_FAILED) {
+        error_set_errno(errno, "cannot get memory to read it");
+        return NULL;
+    }
+    *arena =
+        (struct arena){size, offsetof(struct arena, blocks),
+                       .step_seconds = STEP_SECONDS + (time_t)(file_bytes / FILE_BYTES_PER_SECOND)};
+    if (!run(arena, work, user)) {
+        munmap(arena, size);
+        return NULL;
+    }
+    arena->size = divide_up(arena->used, page) * page;
+    munmap((char *)arena + arena->size, size - arena->size);
+    return arena;
+}
