@@ -1,4 +1,4 @@
-"""The viewer in a headless Chromium. To take a picture of it: browser.py NETWORK PICTURE [TYPE/ID]"""
+"""The viewer in a headless Chromium. For a picture of it: browser.py NETWORK PICTURE [TYPE/ID]"""
 
 import shutil
 import subprocess
@@ -41,7 +41,7 @@ def take_picture(network: str, picture: str, *cell: str) -> None:
     with subprocess.Popen(command, stdout=subprocess.PIPE, text=True) as server:
         try:
             assert server.stdout
-            with open_page(1000, 640) as page:
+            with open_page(1120, 720) as page:
                 page.goto(server.stdout.readline())
                 wait_until_drawn(page)
                 page.screenshot(path=picture)

@@ -15,7 +15,15 @@ from harness import HERE, Bench, Case, Contender, Sample
 from playwright.sync_api import Response
 
 FIRST_CELL = 10**10
-PICKED = ["somata/by_id", "somata/cell", "cells", "synapses/pre", "synapses/post"]
+PICKED = [
+    "somata/by_id",
+    "somata/cell",
+    "cells",
+    "synapses/pre",
+    "synapses/post",
+    "lines/pre",
+    "lines/post",
+]
 
 
 def network(bench: Bench, job: str, chunks: int) -> Path:

@@ -5,8 +5,9 @@ import sys
 import time
 from pathlib import Path
 
-from neuroglancer import AnnotationPropertySpec, CoordinateSpace
-from neuroglancer.write_annotations import AnnotationWriter
+from neuroglancer.write_annotations import AnnotationWriter  # type: ignore[import-untyped]
+
+from neuroglancer import AnnotationPropertySpec, CoordinateSpace  # type: ignore[import-untyped]
 
 TYPES = ["cell", "deep", "rare"]
 

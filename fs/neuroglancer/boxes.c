@@ -6,7 +6,8 @@
 
 #include <stdlib.h>
 
-/* After the two corners. */
+/* After the two corners. They are signed, as Neuroglancer's Python reader misplaces a second
+ * uint32. */
 enum word { CELLS = 6, INPUTS, OUTPUTS, BOX_WORDS };
 
 static int compare_ids(const void *a, const void *b)
@@ -16,7 +17,7 @@ static int compare_ids(const void *a, const void *b)
 
 static void add_count(struct annotation *box, enum word word, uint64_t count)
 {
-    box->words[word].whole = (uint32_t)MIN(box->words[word].whole + count, UINT32_MAX);
+    box->words[word].whole = (uint32_t)MIN(box->words[word].whole + count, INT32_MAX);
 }
 
 static struct annotation box_of(bsb_chunk chunk, const double size[3])
@@ -105,9 +106,9 @@ bool generate_boxes_info(struct scope *scope, const struct node *node, struct so
         size[k] = bounds.high[k] - bounds.low[k];
     }
     g_autoptr(cJSON) info = annotations_describe("axis_aligned_bounding_box", &bounds);
-    annotations_add_property(info, "cells", "uint32", "Cells of all types", NULL);
-    annotations_add_property(info, "inputs", "uint32", "Synapses onto those cells", NULL);
-    annotations_add_property(info, "outputs", "uint32", "Synapses from those cells", NULL);
+    annotations_add_property(info, "cells", "int32", "Cells of all types", NULL);
+    annotations_add_property(info, "inputs", "int32", "Synapses onto those cells", NULL);
+    annotations_add_property(info, "outputs", "int32", "Synapses from those cells", NULL);
     annotations_add_level(info, (uint32_t[]){1, 1, 1}, size, boxes->len);
     json_print(source_add_bytes(source), info);
     return true;

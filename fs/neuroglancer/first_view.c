@@ -180,14 +180,20 @@ static bool frame_picked(struct scope *scope, struct scene *scene)
 
 /* ---- The layers ---- */
 
+static void add_source(cJSON *layer, const struct scene *scene, const char *folder)
+{
+    g_autofree char *url = g_strconcat("precomputed://", scene->address, folder, NULL);
+    cJSON_AddItemToArray(cJSON_GetObjectItem(layer, "source"), json_text(url));
+}
+
 static cJSON *add_layer(cJSON *layers, const struct scene *scene, const char *type,
                         const char *name, const char *folder)
 {
     cJSON *layer = json_add_object(layers);
-    g_autofree char *url = g_strconcat("precomputed://", scene->address, folder, NULL);
     cJSON_AddStringToObject(layer, "type", type);
     cJSON_AddStringToObject(layer, "name", name);
-    cJSON_AddStringToObject(layer, "source", url);
+    cJSON_AddArrayToObject(layer, "source");
+    add_source(layer, scene, folder);
     cJSON_AddFalseToObject(layer, "codeVisible");
     return layer;
 }
@@ -272,8 +278,9 @@ static void add_synapses(cJSON *layers, const struct scene *scene)
     for (size_t i = 0; i < scene->tags->count; i++)
         sets[i] = (struct look){scene->tags->names[i], mark_of(i % LAST_MARK), 5};
     g_autofree char *shader = shader_for_synapses(sets, scene->tags->count);
-    link_to_cells(add_annotations(layers, scene, "synapses", "synapses", shader),
-                  (const char *[]){"pre", "post", NULL}, true);
+    cJSON *layer = add_annotations(layers, scene, "synapses", "synapses", shader);
+    add_source(layer, scene, "lines");
+    link_to_cells(layer, (const char *[]){"pre", "post", NULL}, true);
 }
 
 /* Without it, a cell that has no morphology would look the same once it is picked. */
@@ -292,7 +299,7 @@ static void add_chunks(cJSON *layers, const struct scene *scene)
 
 /* The keys from 1 on hide and show them, in this order. */
 static void (*const layer_makers[])(cJSON *layers, const struct scene *scene) = {
-    add_somata, add_examples, add_cells, add_synapses, add_picked_somata, add_chunks,
+    add_somata, add_examples, add_cells, add_picked_somata, add_synapses, add_chunks,
 };
 
 /* ---- The state ---- */

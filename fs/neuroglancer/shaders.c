@@ -59,7 +59,7 @@ static char *shader_for_points(const char *property, const char *draw, const str
     g_autoptr(GString) cases = g_string_new(NULL);
     GString *out = g_string_new(NULL);
     for (size_t i = 0; i < count; i++) {
-        if (!looks[i].pixels)
+        if (looks[i].pixels == 0)
             continue;
         const char *word = word_for(looks[i].name, taken);
         g_string_append_printf(out, "#uicontrol bool show%s checkbox(default=true)\n", word);
@@ -99,18 +99,22 @@ char *shader_for_somata(const struct look *types, size_t count, const struct bou
               "void draw(vec3 colour, float pixels, int shape) {\n"
               "  vec3 away = transpose(uModelViewProjection)[2].xyz;\n"
               "  vec3 at = projectModelVectorToSubspace(getVertexPosition0());\n"
-              "  float depth = dot(away, 2.0 * at - low - high) / dot(abs(away), high - low);\n"
-              "  float pale = faint ? 0.55 : 0.7 * smoothstep(-0.4, 0.9, depth);\n"
+              "  float depth = dot(normalize(away), 2.0 * at - low - high) / distance(low, high);\n"
+              "  float pale = faint ? 0.55 : 0.7 * smoothstep(-0.1, 0.7, depth);\n"
               "  mark(mix(colour, vec3(1.0), pale), faint ? 0.6 * pixels : pixels, shape);\n"
               "}\n");
     return shader_for_points("type", draw->str, types, count);
 }
 
-/* A dark rim tells them from somata. */
+/* A dark rim tells them from somata. The same shader draws their lines. */
 char *shader_for_synapses(const struct look *sets, size_t count)
 {
     static const char draw[] = "void draw(vec3 colour, float pixels, int shape) {\n"
                                "  mark(colour, pixels, shape);\n"
+                               "  setLineColor(colour);\n"
+                               "  setLineWidth(0.5 * size);\n"
+                               "  setEndpointMarkerColor(colour);\n"
+                               "  setEndpointMarkerSize(size * pixels, 0.0);\n"
                                "  if (shape != 0) return;\n"
                                "  setPointMarkerBorderColor(0.4 * colour);\n"
                                "  setPointMarkerBorderWidth(0.7);\n"
@@ -118,15 +122,18 @@ char *shader_for_synapses(const struct look *sets, size_t count)
     return shader_for_points("set", draw, sets, count);
 }
 
-const char shader_for_cells[] = "#uicontrol vec3 colour_axon color(default=\"#e4002b\")\n"
-                                "#uicontrol vec3 colour_dendrites color(default=\"#14213d\")\n"
-                                "void main() {\n"
-                                "  emitRGB(axon > 0.5 ? colour_axon : colour_dendrites);\n"
-                                "}\n";
+/* A line is pushed back a little, so that the synapses on it are what one sees and picks. */
+const char shader_for_cells[] =
+    "#uicontrol vec3 colour_axon color(default=\"#e4002b\")\n"
+    "#uicontrol vec3 colour_dendrites color(default=\"#14213d\")\n"
+    "void main() {\n"
+    "  gl_FragDepth = gl_FragCoord.z + 8.0 * fwidth(gl_FragCoord.z) + 1e-5;\n"
+    "  emitRGB(axon > 0.5 ? colour_axon : colour_dendrites);\n"
+    "}\n";
 
 const char shader_for_picked_somata[] = "void main() {\n"
                                         "  setColor(vec3(1.0, 0.87, 0.0));\n"
-                                        "  setPointMarkerSize(13.0);\n"
+                                        "  setPointMarkerSize(16.0);\n"
                                         "  setPointMarkerBorderWidth(2.0);\n"
                                         "}\n";
 

@@ -1,4 +1,4 @@
-/* Only what describes the four sources is listed. Their data is the whole network again, in a file
+/* Only what describes the sources is listed. Their data is the whole network again, in a file
  * for each cell, synapse and tile, so that is found by name. */
 #include "neuroglancer/tree.h"
 
@@ -83,10 +83,29 @@ static const struct row synapses[] = {
     {0},
 };
 
+static const struct row line_by_id[] = {
+    {.suffix = "", .find = find_line, .binds = BINDS_KEY, .generate = generate_line},
+    {0},
+};
+
+static const struct row lines_of_cells[] = {
+    {.suffix = "", .find = find_segment, .binds = BINDS_KEY, .generate = generate_lines_of_cell},
+    {0},
+};
+
+static const struct row lines[] = {
+    {"by_id", .children = line_by_id},
+    {"info", .generate = generate_lines_info},
+    {"post", .binds = BINDS_INC, .children = lines_of_cells},
+    {"pre", .children = lines_of_cells},
+    {0},
+};
+
 const struct row neuroglancer_tree[] = {
     {"README.txt", .generate = generate_readme},
     {"cells", .children = cells},
     {"chunks", .children = chunks},
+    {"lines", .children = lines},
     {"somata", .children = somata},
     {"synapses", .children = synapses},
     {0},

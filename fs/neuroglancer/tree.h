@@ -13,8 +13,9 @@ generate_fn generate_skeleton_info, generate_skeleton, generate_cell_list;
 find_fn find_level, find_tile, find_soma;
 generate_fn generate_somata_info, generate_tile, generate_soma, generate_soma_of_cell;
 /* synapses.c */
-find_fn find_synapse;
-generate_fn generate_synapses_info, generate_synapses_of_cell, generate_synapse;
+find_fn find_synapse, find_line;
+generate_fn generate_synapses_info, generate_synapses_of_cell, generate_synapse,
+    generate_lines_info, generate_lines_of_cell, generate_line;
 /* boxes.c */
 find_fn find_box, find_only_tile;
 generate_fn generate_boxes_info, generate_boxes, generate_box;

@@ -1,9 +1,7 @@
-import shutil
-
-import anatomy
 import pytest
 
 from support import mounts, networks
+from support.anatomy import answers, awkward  # noqa: F401
 
 
 @pytest.fixture(scope="session")
@@ -31,26 +29,7 @@ def elsewhere(bsb7):
     return bsb7
 
 
-@pytest.fixture(scope="session")
-def awkward(bsb7, sample, tmp_path_factory):
-    """The sample with entities, more rotations, and ends of connections that do not exist."""
-    path = shutil.copyfile(sample, tmp_path_factory.mktemp("awkward") / "awkward.hdf5")
-    bsb7(anatomy.extend, path)
-    return path
-
-
-@pytest.fixture(scope="session")
-def answers(bsb7, awkward):
-    """What BSB loads from it, and under "placed" its morphologies where they stand."""
-    loaded = bsb7(networks.load, awkward)
-    # BSB's len() leaves entities out, though its counters have them.
-    entities = loaded["placement"]["afferent"]
-    entities["count"] = sum(entities["chunks"].values())
-    entities["labels"] = [[]] * entities["count"]
-    return {**loaded, "placed": bsb7(anatomy.place_morphologies, awkward)}
-
-
 @pytest.fixture(scope="module")
-def awkward_tree(awkward, tmp_path_factory):
+def awkward_tree(awkward, tmp_path_factory):  # noqa: F811
     with mounts.Mounts(tmp_path_factory.mktemp("tree")) as made:
         yield made.add(awkward)

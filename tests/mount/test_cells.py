@@ -7,10 +7,10 @@ from collections import Counter
 import h5py
 import numpy as np
 import pytest
-from anatomy import TAG, locate
 from numpy.testing import assert_allclose, assert_array_equal
 from shown import cat, column, locked, put, refused, strict_json, table, text_of
 
+from support.anatomy import TAG, locate
 from support.process import bsbfs
 
 # BSB keeps the points in float32.

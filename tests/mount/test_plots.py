@@ -5,9 +5,9 @@ from xml.etree import ElementTree
 
 import h5py
 import numpy as np
-from anatomy import TAG
 from shown import cat, column, put, table
 
+from support.anatomy import TAG
 from support.process import bsbfs
 
 SVG = "{http://www.w3.org/2000/svg}"

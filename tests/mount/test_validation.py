@@ -3,13 +3,12 @@
 import shutil
 from collections import Counter
 
-import anatomy
 import numpy as np
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 from shown import cat, column, table, text_of
 
-from support import networks
+from support import anatomy, networks
 from support.process import bsbfs
 
 SOUND = ["recurrent", "inhibition", "silent", anatomy.TAG, "drive"]

@@ -5,6 +5,7 @@ import tempfile
 from pathlib import Path
 
 import numpy as np
+import pytest
 
 from support import networks
 
@@ -77,3 +78,22 @@ def locate(answers, cell_type, locations):
         elif placed and 0 <= branch < len(placed[cell]) and 0 <= point < len(placed[cell][branch]):
             xyz[row] = placed[cell][branch][point]
     return xyz
+
+
+@pytest.fixture(scope="session")
+def awkward(bsb7, sample, tmp_path_factory):
+    """The sample with entities, more rotations, and ends of connections that do not exist."""
+    path = shutil.copyfile(sample, tmp_path_factory.mktemp("awkward") / "awkward.hdf5")
+    bsb7(extend, path)
+    return path
+
+
+@pytest.fixture(scope="session")
+def answers(bsb7, awkward):
+    """What BSB loads from it, and under "placed" its morphologies where they stand."""
+    loaded = bsb7(networks.load, awkward)
+    # BSB's len() leaves entities out, though its counters have them.
+    entities = loaded["placement"]["afferent"]
+    entities["count"] = sum(entities["chunks"].values())
+    entities["labels"] = [[]] * entities["count"]
+    return {**loaded, "placed": bsb7(place_morphologies, awkward)}

@@ -1,0 +1,224 @@
+"""What Neuroglancer's client draws in a headless Chromium, and what the mouse does there."""
+
+import io
+import re
+import shutil
+
+import numpy as np
+import pytest
+import scenes
+from PIL import Image
+from playwright.sync_api import expect, sync_playwright
+from scipy.spatial.transform import Rotation
+
+from support.process import BUILD, bsbfs, run, wait_until
+
+SOFTWARE_GRAPHICS = ["--use-angle=swiftshader", "--enable-unsafe-swiftshader"]
+AXON, DENDRITE, PICKED = "#e4002b", "#14213d", "#ffde00"
+COLOURS = ["#0072b2", "#d55e00", "#009e73", "#cc79a7", "#000000", "#56b4e9"]
+FAULTS = """() => viewer.layerManager.managedLayers.flatMap(({name, layer}) => [
+    ...layer.dataSources.map((source) => source.loadState?.error),
+    layer.annotationDisplayState.shaderError.value,
+    layer.displayState?.shaderError.value,
+    ...layer.annotationDisplayState.shaderControls.parseErrors.value.map((error) => error.message),
+].filter(Boolean).map((fault) => `${name}: ${fault}`))"""
+
+
+class View:
+    def __init__(self, page, server):
+        self.page, self.faults, self.asked = page, [], []
+        page.on("pageerror", lambda error: self.faults.append(error))
+        page.on("dialog", lambda dialog: self.faults.append(dialog.message))
+        page.on("response", self.note)
+        page.goto(server.address)
+        self.settle()
+
+    def note(self, response):
+        _, is_ours, path = response.url.partition("/neuroglancer/")
+        if is_ours:
+            self.asked.append(path)
+            self.faults += [] if response.ok else [response.url]
+
+    def settle(self):
+        is_ready = "window.viewer?.layerManager.managedLayers.length > 0 && viewer.isReady()"
+        self.page.wait_for_function(is_ready)
+        self.page.evaluate("viewer.display.draw()")
+        assert self.faults + self.page.evaluate(FAULTS) == []
+
+    @property
+    def state(self):
+        return self.page.evaluate("viewer.state.toJSON()")
+
+    def segments(self, name):
+        [layer] = [layer for layer in self.state["layers"] if layer["name"] == name]
+        return {int(id) for id in layer.get("segments", []) if id.isdigit()}
+
+    @property
+    def panel(self):
+        return self.page.locator(".neuroglancer-rendered-data-panel").bounding_box()
+
+    def project(self, xyz):
+        """Where on the page the camera puts points."""
+        state, panel = self.state, self.panel
+        camera = Rotation.from_quat(state["projectionOrientation"])
+        seen = camera.inv().apply(np.subtract(xyz, state["position"]))[..., :2]
+        middle = panel["x"] + panel["width"] / 2, panel["y"] + panel["height"] / 2
+        return seen * panel["height"] / state["projectionScale"] + middle
+
+    def frames(self, xyz):
+        panel = self.panel
+        at = self.project(xyz) - (panel["x"], panel["y"])
+        return np.all((at > 0) & (at < (panel["width"], panel["height"])))
+
+    def pixels(self):
+        self.settle()
+        return np.asarray(Image.open(io.BytesIO(self.page.screenshot())).convert("RGB"), int)
+
+    def shows(self, *wanted):
+        """Whether each place has its colour within a pixel, or that colour made paler."""
+        pixels = self.pixels()
+        found = []
+        for xyz, colour in wanted:
+            x, y = self.project(xyz).astype(int)
+            ink = 255 - np.frombuffer(bytes.fromhex(colour[1:]), "u1").astype(int)
+            near = 255 - pixels[y - 1 : y + 2, x - 1 : x + 2].reshape(-1, 1, 3)
+            paler = np.linspace(0.25, 1, 100)[:, None] * ink
+            found.append(bool(np.abs(near - paler).max(axis=2).min() < 4))
+        return found
+
+    def double_click(self, xyz, then_picked):
+        self.page.mouse.move(*self.project(xyz))
+        self.page.wait_for_function("viewer.mouseState.active")
+        self.page.mouse.dblclick(*self.project(xyz))
+        wait_until(lambda: self.segments("cells") == then_picked)
+
+    def checkboxes(self):
+        return self.page.locator(
+            ".neuroglancer-layer-control-container", has_text=re.compile("show_")
+        )
+
+    def open_layer(self, name):
+        self.page.locator(".neuroglancer-layer-item", has_text=name).click(button="right")
+
+
+@pytest.fixture(scope="module")
+def browser():
+    with sync_playwright() as playwright:
+        yield playwright.chromium.launch(
+            executable_path=shutil.which("chromium"), args=SOFTWARE_GRAPHICS
+        )
+
+
+@pytest.fixture
+def view(browser, servers):
+    with browser.new_context(viewport={"width": 1100, "height": 700}) as context:
+        context.set_default_timeout(90_000)
+        yield lambda *words: View(context.new_page(), servers.add("view", "--no-browser", *words))
+
+
+@pytest.fixture(scope="module")
+def sparse(bsb7, tmp_path_factory):
+    path = tmp_path_factory.mktemp("sparse") / "<b>sparse.hdf5"
+    return path, bsb7(scenes.write_sparse, path)
+
+
+def test_a_double_click_shows_a_cell_and_one_on_its_synapse_the_partner(view, sparse):
+    path, positions = sparse
+    shown = view(path)
+    plot = bsbfs("cat", path, "summary/plot.svg").stdout.decode()
+    legend = re.findall(r'stroke="(#\w+)"[^>]*>\s*<text[^>]*>[^<]* \(2\)<', plot)
+    assert legend == COLOURS
+    somata = [(cells[1], colour) for cells, colour in zip(positions, COLOURS, strict=True)]
+    assert shown.frames(np.vstack(positions)) and all(shown.shows(*somata))
+    [example] = shown.segments("examples")
+    tip = positions[0][example - 10**10] + (0, 0, 26)
+    assert shown.shows((tip, COLOURS[0])) == [True]
+
+    soma = positions[0][0]
+    parts = [(soma + (0, 0, 26), DENDRITE), (soma - (0, 0, 22), AXON), (soma - (1.1, 0, 0), PICKED)]
+    synapses = [(soma + (0.3, 0, 4 * point), COLOURS[point - 1]) for point in (1, 2, 3, 4)]
+    assert not any(shown.shows(*parts, *synapses[1:]))
+    shown.double_click(tip, {10**10})
+    wait_until(lambda: all(shown.shows(*parts, *synapses)))
+
+    shown.double_click(synapses[1][0], {10**10, 3 * 10**10 + 1})
+    wait_until(lambda: shown.shows((positions[2][1] + (1.1, 0, 0), PICKED)) == [True])
+    shown.open_layer("synapses")
+    shown.checkboxes().nth(2).locator("input").uncheck()
+    assert shown.shows(*synapses) == [True, True, False, True]
+    shown.double_click(positions[2][1] + (1.1, 0, 0), {10**10})
+
+    shown.page.keyboard.press("x")
+    wait_until(lambda: not shown.segments("cells"))
+    wait_until(lambda: shown.shows((tip, COLOURS[0])) == [True])
+    shown.double_click(positions[5][0], {6 * 10**10})
+    on_line = 0.75 * positions[5][0] + 0.25 * positions[0][1]
+    wait_until(lambda: shown.shows((on_line, COLOURS[4])) == [True])
+    shown.double_click(on_line, {6 * 10**10, 10**10 + 1})
+
+
+def test_types_are_hidden_and_cells_found_whatever_their_names(view, sparse):
+    path, positions = sparse
+    shown = view(path)
+    assert shown.checkboxes().count() == len(scenes.NAMES)
+    shown.checkboxes().nth(3).locator("input").uncheck()
+    somata = [(cells[0], colour) for cells, colour in zip(positions, COLOURS, strict=True)]
+    assert shown.shows(*somata) == [index != 3 for index in range(6)]
+
+    shown.open_layer("cells")
+    names = sorted(scenes.NAMES)
+    listed = shown.page.locator(".neuroglancer-segment-list-entry-name:visible").filter(
+        has_text="/"
+    )
+    for query, cells in [
+        ('#zone_"a",_upper', [f"{names[1]}/1"]),
+        ("#小脑", ["小脑/0", "小脑/1"]),
+        ("a_uicontrol/1", ["a_uicontrol/1"]),
+        ("10000000001", ["-/1"]),
+    ]:
+        shown.page.locator(".neuroglancer-segment-list-query").fill(query)
+        expect(listed).to_contain_text(cells, timeout=30_000)
+        expect(listed).to_have_count(len(cells), timeout=30_000)
+
+    edge = ([25, 0, 0], "#737373")
+    assert shown.shows(edge) == [False]
+    shown.page.locator(".neuroglancer-layer-item", has_text="chunks").click()
+    wait_until(lambda: shown.shows(edge) == [True])
+    assert not shown.page.locator("img[src=x]").count()
+
+
+def test_a_view_starts_at_the_cell_that_is_named(view, awkward, answers):
+    shown = view(awkward, "--cell", "pyramidal/773")
+    assert shown.segments("cells") == {scenes.segment(answers["placement"], "pyramidal", 773)}
+    assert shown.frames(np.vstack(answers["placed"]["pyramidal"][773]))
+    assert shown.state["projectionScale"] < 150
+    assert any(path.startswith("synapses/post/") for path in shown.asked)
+
+
+def test_a_view_of_an_entity_shows_its_outputs_in_the_whole_network(view, awkward, answers):
+    shown = view(awkward, "--cell", "afferent/0")
+    assert shown.frames(answers["placement"]["pyramidal"]["position"])
+    assert "synapses/pre/20000000000" in shown.asked
+    assert [id // 10**10 for id in sorted(shown.segments("examples"))] == [3, 4]
+
+
+@pytest.mark.parametrize("cell", ["pyramidal", "pyramidal/774", "none/0", "pyramidal/0/plot.svg"])
+def test_a_cell_that_is_not_there_is_refused(sample, cell):
+    done = bsbfs("view", "--no-browser", sample, "--cell", cell, status=1, timeout=20)
+    assert f"there is no cell {cell}" in done.stderr
+
+
+def test_a_network_without_cells_gives_a_view_that_loads(view, tmp_path):
+    run(BUILD / "bench/workload", "place", tmp_path / "empty.hdf5", 0)
+    shown = view(tmp_path / "empty.hdf5")
+    shown.page.locator(".neuroglancer-layer-item", has_text="chunks").click()
+    shown.settle()
+    assert shown.checkboxes().count() == 0
+
+
+def test_a_large_network_starts_with_one_tile_and_gets_finer_when_zoomed(view, large):
+    shown = view(large[0])
+    assert shown.frames(large[1]["lattice"])
+    assert [path for path in shown.asked if "level" in path] == ["somata/level0/0_0_0"]
+    shown.page.evaluate("viewer.perspectiveNavigationState.zoomBy(1 / 12)")
+    wait_until(lambda: shown.settle() or any("somata/level2/" in path for path in shown.asked), 60)
