@@ -16,6 +16,7 @@ $(BUILD)/bench/python/installed: engine/include/bsbstore.h $(shell find contrib/
 	BSBSTORE_LIBRARY=$(abspath $(LIBRARY)) $(TOOLS)/pip install --quiet --no-deps --upgrade \
 		--target $(@D) contrib/python
 	ln -sf $(abspath $(LIBRARY)) $(@D)/bsbstore/libbsbstore.so.0
+	ln -sf $(abspath $(PROGRAM)) $(@D)/bsbstore/bsbfs
 	touch $@
 
 bench: bench-programs

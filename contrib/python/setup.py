@@ -8,6 +8,7 @@ import os
 import re
 import shutil
 import subprocess
+import sys
 import tempfile
 from pathlib import Path
 
@@ -37,16 +38,22 @@ def declarations() -> str:
     return re.sub(r"(?m)^#(?!define \w+ \d+$).*$", "", unconditional)
 
 
+def make(*arguments: str) -> bool:
+    jobs = f"-j{len(os.sched_getaffinity(0))}"
+    folders = f"BUILD={SCRATCH.name}", f"DOWNLOADS={SCRATCH.name}/downloads"
+    return not subprocess.run(["make", "-s", "-C", ROOT, jobs, *folders, *arguments]).returncode
+
+
 def library() -> Path:
-    """The program lies beside it."""
+    """The program lies beside it, and the viewer's client if that could be fetched."""
     if PREBUILT:
         return Path(PREBUILT)
-    jobs = f"-j{len(os.sched_getaffinity(0))}"
-    goal = "all" if WITH_COMMAND else "library"
-    if subprocess.run(["make", "-s", "-C", ROOT, jobs, f"BUILD={SCRATCH.name}", goal]).returncode:
+    if not make("all" if WITH_COMMAND else "library"):
         raise SystemExit(
             "make failed. BSBSTORE_COMMAND=0 leaves out bsbfs, and what only it needs."
         )
+    if WITH_COMMAND:
+        make("try-neuroglancer", f"PYTHON={sys.executable}")
     return Path(SCRATCH.name, "libbsbstore.so")
 
 
@@ -60,6 +67,8 @@ class BuildWithLibrary(build_py):
         shutil.copy(built, package / "libbsbstore.so.0")
         if WITH_COMMAND:
             shutil.copy(built.with_name("bsbfs"), package)
+        if (client := built.with_name("neuroglancer")).exists():
+            shutil.copytree(client, package / client.name)
         ffi = FFI()
         ffi.cdef(declarations())
         ffi.set_source("bsbstore._header", None)
@@ -106,6 +115,7 @@ with SCRATCH:
         entry_points={
             "console_scripts": ["bsbfs = _bsbfs:main"] if WITH_COMMAND else [],
             "bsb.storage.engines": ["bsbstore = bsbstore.plugin"],
+            "fsspec.specs": ["bsb = bsbstore.filesystem:BsbFileSystem"],
         },
         options={"build": {"build_base": SCRATCH.name}, "egg_info": {"egg_base": SCRATCH.name}},
     )

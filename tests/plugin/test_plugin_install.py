@@ -20,6 +20,12 @@ network.cells("a").create()
 loaded = {line.split()[-1] for line in open("/proc/self/maps") if "libbsbstore" in line}
 print(*network.cell_types(), *loaded)
 """
+SERVE = """
+import fsspec
+assert fsspec.filesystem("bsb").exists("network.hdf5/placement/a/cells.parquet")
+import bsbstore
+bsbstore.view("network.hdf5").close()
+"""
 
 
 @pytest.fixture
@@ -67,6 +73,7 @@ def test_source_distribution_installs_the_package_and_the_command(checkout, tmp_
     venv = install(archive, tmp_path)
     bsbfs, network = venv / "bin/bsbfs", make_network(venv)
     assert run(bsbfs, "ls", network, "placement").stdout.split()[0].rstrip(b"/") == b"a"
+    run(venv / "bin/python", "-c", SERVE, cwd=venv)
     run(bsbfs, "put", network, "files/big", "-", input=b"x" * 1_000_000)
     script = '"$0" cat "$1" files/big | head -c 1'
     done = run("sh", "-c", script, bsbfs, network, stdin=subprocess.DEVNULL)
@@ -82,3 +89,7 @@ def test_checkout_installs_without_the_command_where_libfuse_is_missing(checkout
     discard_untouched(checkout)
     make_network(venv)
     assert not (venv / "bin/bsbfs").exists()
+    assert (
+        "without BSBSTORE_COMMAND=0"
+        in run(venv / "bin/python", "-c", SERVE, cwd=venv, status=1).stderr
+    )

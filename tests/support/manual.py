@@ -20,6 +20,11 @@ def page(name):
     return (ROOT / name).read_text()
 
 
+def for_analysts():
+    """The part of the page on Python that each way of installing the package must serve."""
+    return page("docs/python.md").split("## Install")[0]
+
+
 def shell(script, folder, env=None, status=0):
     """What a terminal 100 columns wide would show."""
     env = {"PATH": PATH, "COLUMNS": "100", "LC_ALL": "C.UTF-8", **(env or {})}

@@ -1,6 +1,7 @@
 """Reads and writes the network files of the Brain Scaffold Builder, through libbsbstore.
 
-Start at `Network`. BSB itself finds `bsbstore.plugin`, the only part that imports BSB.
+Start at `Network`. BSB itself finds `bsbstore.plugin`, the only part that imports BSB, and
+fsspec finds `bsbstore.filesystem` for addresses that start with bsb://.
 """
 
 from ._convert import chunk_coordinates, chunk_id
@@ -34,6 +35,7 @@ from .files import FileInfo, Files
 from .morphologies import Morphologies, Morphology
 from .network import ChunkStat, Network
 from .placement import Cells
+from .viewer import Viewer, view
 
 __version__ = text_of(lib.bsb_version())
 
@@ -70,6 +72,8 @@ __all__ = [
     "Synapses",
     "UnusedWriteScopeWarning",
     "VersionError",
+    "Viewer",
     "chunk_coordinates",
     "chunk_id",
+    "view",
 ]
