@@ -12,10 +12,12 @@ RUNPATH = $(if $(filter /usr,$(PREFIX)),,-Wl,-rpath,$(LIBDIR))
 PC_FILE = $(LIBDIR)/pkgconfig/bsbstore.pc
 MAN_PAGE = $(DATADIR)/man/man1/bsbfs.1
 COMPLETION = $(DATADIR)/bash-completion/completions/bsbfs
+# The program looks for it there, whatever DATADIR is.
+INSTALLED_VIEWER = $(shell dirname "$(BINDIR)")/share/bsbfs/neuroglancer
 
 .PHONY: install uninstall deb
 
-install: all
+install: all try-neuroglancer
 	install -d "$(DESTDIR)$(BINDIR)" "$(DESTDIR)$(LIBDIR)/pkgconfig"
 	install -m 644 $(LIBRARY).$(VERSION) "$(DESTDIR)$(LIBDIR)"
 	cp -P $(LIBRARY) $(BUILD)/$(SONAME) "$(DESTDIR)$(LIBDIR)"
@@ -24,6 +26,8 @@ install: all
 	install -D -m 644 engine/include/bsbstore.h "$(DESTDIR)$(INCLUDEDIR)/bsbstore.h"
 	install -D -m 644 docs/bsbfs.1 "$(DESTDIR)$(MAN_PAGE)"
 	install -D -m 644 contrib/completion/bsbfs.bash "$(DESTDIR)$(COMPLETION)"
+	if test -d $(BUILD)/neuroglancer; then rm -rf "$(DESTDIR)$(INSTALLED_VIEWER)" && \
+		install -D -m 644 -t "$(DESTDIR)$(INSTALLED_VIEWER)" $(BUILD)/neuroglancer/*; fi
 	printf '%s\n' 'includedir=$(INCLUDEDIR)' 'libdir=$(LIBDIR)' '' 'Name: bsbstore' \
 		'Description: Storage engine for Brain Scaffold Builder networks' 'Version: $(VERSION)' \
 		'Cflags: -I$${includedir} $(subst -isystem ,-I,$(MPI_CFLAGS))' \
@@ -31,12 +35,13 @@ install: all
 	chmod 644 "$(DESTDIR)$(PC_FILE)"
 
 uninstall:
+	rm -rf "$(DESTDIR)$(INSTALLED_VIEWER)"
 	rm -f $(foreach file,$(BINDIR)/bsbfs $(INCLUDEDIR)/bsbstore.h $(PC_FILE) $(MAN_PAGE) $(COMPLETION) \
 		$(addprefix $(LIBDIR)/,libbsbstore.so $(SONAME) libbsbstore.so.$(VERSION)),"$(DESTDIR)$(file)")
 
 DEB_FOLDER ?= $(BUILD)
 
-deb: all
+deb: all neuroglancer
 	rm -rf $(DEB_FOLDER)/debian
 	umask 022 && $(MAKE) install DESTDIR=$(abspath $(DEB_FOLDER))/debian/bsbfs PREFIX=/usr \
 		LIBDIR=/usr/lib/$(shell dpkg-architecture -qDEB_HOST_MULTIARCH)

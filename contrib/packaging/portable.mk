@@ -79,7 +79,7 @@ sdist: $(BUILD)/packaging/made
 	$(PYTHON_BUILD) --sdist --outdir $(DIST)
 
 wheel: $(CONDA)/wheel/made $(BUILD)/packaging/made
-	$(MAKE) all SERIAL=1 $(call in_conda,wheel)
+	$(MAKE) all neuroglancer SERIAL=1 $(call in_conda,wheel)
 	rm -rf $(BUILD)/wheel/unbundled
 	BSBSTORE_LIBRARY=$(abspath $(BUILD))/wheel/libbsbstore.so \
 		$(PYTHON_BUILD) --wheel --outdir $(BUILD)/wheel/unbundled

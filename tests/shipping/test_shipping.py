@@ -14,6 +14,7 @@ USE = """
     cc "$EXAMPLE" $(pkg-config --cflags --libs bsbstore) -o cortex
     ./cortex cortex.hdf5
     bsbfs check cortex.hdf5 > /dev/null
+    bsbfs view cortex.hdf5 --no-browser --until-eof < /dev/null > /dev/null
     mkdir mnt
 """
 
@@ -35,6 +36,7 @@ def test_install_serves_outside_the_checkout_and_uninstalls(tmp_path):
     prefix = tmp_path / "prefix"
     make("install", f"PREFIX={prefix}")
     version = bsbfs("--version").stdout.split()[1].decode()
+    client = [f"share/bsbfs/neuroglancer/{name}" for name in files_in(BUILD / "neuroglancer")]
     assert files_in(prefix) == [
         "bin/bsbfs",
         "include/bsbstore.h",
@@ -43,6 +45,7 @@ def test_install_serves_outside_the_checkout_and_uninstalls(tmp_path):
         f"lib/libbsbstore.so.{version}",
         "lib/pkgconfig/bsbstore.pc",
         "share/bash-completion/completions/bsbfs",
+        *client,
         "share/man/man1/bsbfs.1",
     ]
     paths = {
@@ -58,6 +61,12 @@ def test_install_serves_outside_the_checkout_and_uninstalls(tmp_path):
     assert files_in(prefix) == []
 
 
+def test_install_warns_and_goes_on_where_the_client_cannot_be_fetched(tmp_path):
+    offline = f"DOWNLOADS={tmp_path}/downloads", "PYTHON=false"
+    assert "'bsbfs view' will not work" in make("install", f"PREFIX={tmp_path}", *offline).stderr
+    assert (tmp_path / "bin/bsbfs").exists()
+
+
 @pytest.mark.skipif(os.getuid() != 0, reason="only root can use mount")
 @pytest.mark.skipif("HDF5_LIBS" in os.environ, reason="a package needs Debian's own HDF5")
 def test_package_mounts_through_fstab(tmp_path):
@@ -65,6 +74,7 @@ def test_package_mounts_through_fstab(tmp_path):
     make("deb", f"DEB_FOLDER={tmp_path}")
     [package] = tmp_path.glob("bsbfs_*.deb")
     depends = run("dpkg-deb", "--field", package, "Depends").stdout.decode()
+    assert "libmicrohttpd" in depends
     assert "libhdf5-openmpi" in depends and depends.split()[-1] == "fuse3"
     # Its files lie over /usr in a namespace, so the machine stays as it is.
     script = f"""

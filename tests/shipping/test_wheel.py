@@ -8,7 +8,7 @@ from pathlib import Path
 
 import pytest
 
-from support import mounts
+from support import manual, mounts
 from support.process import BUILD, bsbfs, mpirun, run
 
 pytestmark = pytest.mark.skipif("WHEEL" not in os.environ, reason="make test-wheel runs these")
@@ -61,7 +61,8 @@ def test_each_bundled_library_has_its_licence_and_no_path_of_this_build():
     [readme] = [name for name in files if name.endswith("/licenses/README")]
     origins = dict(re.findall(r"(?m)^(lib\S+?)\.so\S*: \S+ (\S+)", files[readme].decode()))
     bundled = {Path(name).name.split("-bsbstore")[0] for name in files if "-bsbstore.so" in name}
-    assert set(origins) == bundled >= {"libhdf5", "libfuse3", "libglib-2.0"}
+    assert set(origins) == bundled >= {"libhdf5", "libfuse3", "libglib-2.0", "libmicrohttpd"}
+    assert b"Apache License" in files["bsbstore/neuroglancer/LICENSE"]
     for package in origins.values():
         assert any(f"/licenses/{package}/" in name and files[name] for name in files)
     assert [name for name, content in files.items() if bytes(BUILD) in content] == []
@@ -79,6 +80,10 @@ def test_it_mounts_and_writes(site, network, tmp_path):
         mounts.unmount(folder)
     assert shown == bsbfs("cat", network, "placement/pyramidal/cells.csv").stdout
     assert bsbfs("cat", network, "files/new").stdout == b"written"
+
+
+def test_it_runs_the_examples_for_analysts(site, tmp_path):
+    manual.follow(manual.for_analysts(), tmp_path, {"PYTHONPATH": str(site)})
 
 
 def test_it_serves_bsb_beside_the_hdf5_of_h5py(site, tmp_path):
