@@ -82,7 +82,9 @@ static void isolate(const struct arena *arena)
         signal(number, SIG_DFL);
     sigset_t others;
     sigfillset(&others);
-    sigdelset(&others, SIGPROF);
+    static const int endings[] = {SIGPROF, SIGSEGV, SIGBUS, SIGFPE, SIGILL, SIGABRT};
+    for (size_t i = 0; i < COUNT_OF(endings); i++)
+        sigdelset(&others, endings[i]);
     sigprocmask(SIG_SETMASK, &others, NULL);
     prctl(PR_SET_PDEATHSIG, SIGKILL);
     prctl(PR_SET_DUMPABLE, 0);

@@ -79,13 +79,16 @@ bool array_describe(struct arena *arena, struct h5 *h5, hid_t parent, const char
         return fail(BSB_ECORRUPT, "%s has values of the wrong type", h5_path(dataset));
     bool is_packed = H5Pget_nfilters(creation) != 0;
     hsize_t chunk_items = 0;
-    if (!is_packed && shortcuts_allowed() && H5Tequal(stored, type) > 0 &&
-        H5Pget_chunk(creation, 1, &chunk_items) == 1 && chunk_items) {
-        array->chunk_items = chunk_items;
+    bool is_chunked = H5Pget_chunk(creation, 1, &chunk_items) == 1 && chunk_items;
+    array->chunk_items = is_chunked ? chunk_items : array->count;
+    if (is_chunked && !is_packed && shortcuts_allowed() && H5Tequal(stored, type) > 0)
         return locate_chunks(arena, h5, dataset, array);
-    }
     /* HDF5 would give zeros for what was never written. */
-    if (!is_packed && H5Dget_storage_size(dataset) / max_u64(H5Tget_size(stored), 1) < array->count)
+    HID_AUTO hid_t space = H5Dget_space(dataset);
+    hsize_t written = H5Dget_storage_size(dataset) > 0;
+    if (is_chunked && H5Dget_num_chunks(dataset, space, &written) < 0)
+        return fail_h5("cannot read the layout of %s", h5_path(dataset));
+    if (written < divide_up(array->count, array->chunk_items))
         return fail_incomplete(dataset);
     return copy_values(arena, dataset, type, array);
 }

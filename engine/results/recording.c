@@ -11,10 +11,15 @@
 
 enum { SENDERS_AT_ONCE = 4096 };
 
+static bool has_kind(const bsb_recording *recording, const char *kind)
+{
+    return recording->kind && strcmp(recording->kind, kind) == 0;
+}
+
 /* A synapse is on its postsynaptic cell, and the names of its annotations say so. */
 static const char *prefix_of(const bsb_recording *recording)
 {
-    return recording->kind && strcmp(recording->kind, "synapse") == 0 ? "bsb_post_" : "bsb_";
+    return has_kind(recording, "synapse") ? "bsb_post_" : "bsb_";
 }
 
 static bool describe_origin(struct nix *nix, hid_t properties, bsb_recording *recording)
@@ -67,7 +72,7 @@ static bool take_field(const struct annotations *from, const char *prefix, const
                     h5_path(from->properties), name, count, from->count);
     for (size_t i = 0; count && i < from->count; i++) {
         void *place = (char *)field + i * stride;
-        if (numbers)
+        if (kind != TEXT)
             memcpy(place, &numbers[i % count], sizeof *numbers);
         else if (*texts.names[i % count] &&
                  !(*(const char **)place = nix_word(from->nix, texts.names[i % count])))
@@ -256,7 +261,12 @@ bool train_describe(struct nix *nix, hid_t group, struct recording *train)
                         &train->times))
         return false;
     described->length = train->times.count;
-    return take_train_targets(nix, properties, train);
+    if (!take_train_targets(nix, properties, train))
+        return false;
+    for (size_t i = 0; has_kind(described, "cell") && i < described->target_count; i++)
+        if (!described->targets[i].type || described->targets[i].id < 0)
+            return fail(BSB_ECORRUPT, "%s does not name its cells", h5_path(group));
+    return true;
 }
 
 /* ---- Signals ---- */

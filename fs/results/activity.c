@@ -46,7 +46,7 @@ bool activity_each_spike(const struct activity *activity, spikes_fn *take, void 
 /* It stops at the first spike that shows that the trains are not in order. */
 static bool tally(struct spikes batch, void *user)
 {
-    enum { AHEAD = 8 };
+    enum { AHEAD = 24 };
     struct activity *activity = user;
     bool checks = activity->is_in_order;
     for (size_t i = 0; i < batch.count; i++) {
@@ -72,14 +72,20 @@ static bool tally(struct spikes batch, void *user)
     return true;
 }
 
+static bool sort(struct activity *activity)
+{
+    struct sorted_spikes *sorted = spikes_sort(activity);
+    activity->sorted = sorted;
+    return sorted;
+}
+
 static bool tally_sorted(struct activity *activity)
 {
     for (size_t i = 0; i < activity->cell_count; i++) {
         activity->cells[i].spikes = 0;
         activity->cells[i].squares = 0;
     }
-    return (activity->sorted = spikes_sort(activity)) &&
-           activity_each_spike(activity, tally, activity);
+    return sort(activity) && activity_each_spike(activity, tally, activity);
 }
 
 static void activity_clear(void *box)
@@ -88,7 +94,7 @@ static void activity_clear(void *box)
     for (size_t i = 0; i < activity->group_count; i++)
         g_array_unref(activity->groups[i].windows);
     g_free(activity->groups);
-    g_free(activity->cells);
+    free(activity->cells);
     g_hash_table_unref(activity->rosters);
     if (activity->sorted)
         sorted_spikes_free(activity->sorted);
@@ -129,7 +135,7 @@ static struct activity *make_and_keep(struct view *view, const struct run *run, 
     g_autoptr(Activity) activity = cache_get(view->memos, key);
     if (!activity && !(activity = activity_new(view, run)))
         return NULL;
-    if (sorted && !activity->sorted && !(activity->sorted = spikes_sort(activity)))
+    if (sorted && !activity->sorted && !sort(activity))
         return NULL;
     cache_put(view->memos, key, activity, activity_bytes(activity), (GDestroyNotify)activity_unref);
     return g_steal_pointer(&activity);

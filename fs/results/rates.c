@@ -7,19 +7,19 @@
 
 enum { STEP_CELLS = 1 << 14 };
 
-/* Of some numbers, by Welford's and Chan's updates. */
+/* Of some numbers. The squares are those of their distances from the mean, by Chan's update. */
 struct spread {
-    double count, mean, squares;
+    double count, sum, squares;
 };
 
 static void spread_join(struct spread *into, struct spread other)
 {
-    if (!other.count || isnan(other.mean))
+    if (other.count == 0 || isnan(other.sum))
         return;
-    double share = other.count / (into->count + other.count);
-    double gap = other.mean - into->mean;
-    into->squares += other.squares + gap * gap * into->count * share;
-    into->mean += gap * share;
+    double gap = into->count > 0 ? other.sum / other.count - into->sum / into->count : 0;
+    into->squares +=
+        other.squares + gap * gap * into->count * other.count / (into->count + other.count);
+    into->sum += other.sum;
     into->count += other.count;
 }
 
@@ -133,7 +133,9 @@ static const char *const figure_names[FIGURES] = {"rate_hz_mean", "rate_hz_sd", 
 static double figure_of(const struct rate_row *row, size_t index)
 {
     const struct spread *spread = index < 2 ? &row->rate_hz : &row->isi_ms;
-    return !spread->count ? NAN : index % 2 ? sqrt(spread->squares / spread->count) : spread->mean;
+    return spread->count == 0 ? NAN
+           : index % 2        ? sqrt(spread->squares / spread->count)
+                              : spread->sum / spread->count;
 }
 
 static bool render_csv(struct scope *scope, struct content *content, GString *out)

@@ -1,7 +1,6 @@
 #include "results/runs.h"
 
 #include "format/readers/json.h"
-#include "view/memo.h"
 
 #include <inttypes.h>
 #include <math.h>
@@ -46,10 +45,12 @@ static char *describe_foreign(const struct results_file *file, const bsb_run *st
                            file->path, stored->name, own.storage_id, network.storage_id);
 }
 
-static char *describe_fault(const struct results_file *file, const bsb_run *stored,
-                            const char *fault)
+/* NULL if it can be read. */
+static char *describe_fault(const struct results_file *file, const bsb_run *stored)
 {
-    return g_strdup_printf("%s: the run '%s' cannot be read: %s", file->path, stored->name, fault);
+    return stored->fault ? g_strdup_printf("%s: the run '%s' cannot be read: %s", file->path,
+                                           stored->name, stored->fault)
+                         : NULL;
 }
 
 static char *describe_doubt(const struct run *run, struct origin network)
@@ -95,7 +96,7 @@ void run_unref(struct run *run)
 bool run_counts_train(const struct run *run, const bsb_recording *train)
 {
     if (!run_names_cells(run))
-        return !train->target_count || train->targets->id >= 0;
+        return !train->kind && (!train->target_count || train->targets->id >= 0);
     return g_strcmp0(train->kind, "cell") == 0 && g_strcmp0(train->direction, "record") == 0;
 }
 
@@ -129,22 +130,17 @@ static struct run *run_new(struct results_file *file, const bsb_run *stored)
     return run;
 }
 
-/* Keeps each type's highest id. False if a target is no cell. */
-static bool note_cells(GHashTable *highest, const bsb_recording *recording)
+/* Keeps each type's highest id. */
+static void note_cells(GHashTable *highest, const bsb_recording *train)
 {
-    const bsb_target *end = recording->targets + recording->target_count;
-    for (const bsb_target *target = recording->targets; target < end;) {
+    const bsb_target *end = train->targets + train->target_count;
+    for (const bsb_target *target = train->targets; target < end;) {
         const char *type = target->type;
-        if (!type)
-            return false;
         uint64_t id = GPOINTER_TO_SIZE(g_hash_table_lookup(highest, type));
         for (; target < end && target->type == type; target++)
             id = MAX(id, (uint64_t)target->id);
         g_hash_table_insert(highest, (char *)type, GSIZE_TO_POINTER(id));
-        if (id > INT64_MAX)
-            return false;
     }
-    return true;
 }
 
 static int compare_texts(const void *a, const void *b)
@@ -152,24 +148,21 @@ static int compare_texts(const void *a, const void *b)
     return strcmp(*(char *const *)a, *(char *const *)b);
 }
 
-/* False if the trains do not say which cells they recorded. */
-static bool find_types(struct run *run, GHashTable *highest)
+static void find_types(struct run *run, GHashTable *highest)
 {
     g_autoptr(GHashTable) rosters = g_hash_table_new(NULL, NULL);
     for (unsigned i = 0; i < run->trains->len; i++) {
         const bsb_recording *train = run->trains->pdata[i];
         if (!run_names_cells(run))
             g_hash_table_insert(highest, (char *)train->device, NULL);
-        else if (train->target_count && g_hash_table_add(rosters, (void *)train->targets) &&
-                 !note_cells(highest, train))
-            return false;
+        else if (train->target_count && g_hash_table_add(rosters, (void *)train->targets))
+            note_cells(highest, train);
     }
     GHashTableIter each;
     g_hash_table_iter_init(&each, highest);
     for (void *type; g_hash_table_iter_next(&each, &type, NULL);)
         g_ptr_array_add(run->types, type);
     g_ptr_array_sort(run->types, compare_texts);
-    return true;
 }
 
 /* Not even trust joins a run to cells that are not there. */
@@ -198,14 +191,12 @@ static bool add_run(struct scope *scope, struct runs *runs, struct run *run, str
     g_autoptr(GHashTable) highest = g_hash_table_new(g_str_hash, g_str_equal);
     char *skipped =
         describe_foreign(run->file, run->stored, origin_of_run(run->provenance), network);
-    if (!skipped && run->stored->fault)
-        skipped = describe_fault(run->file, run->stored, run->stored->fault);
-    if (!skipped && !find_types(run, highest))
-        skipped = describe_fault(run->file, run->stored, "a spike train does not name its cells");
+    skipped = skipped ? skipped : describe_fault(run->file, run->stored);
     if (skipped) {
         g_ptr_array_add(runs->skipped, skipped);
         return true;
     }
+    find_types(run, highest);
     run->doubt = describe_doubt(run, network);
     run->matches = !run->doubt;
     run->is_trusted = results_files_are_trusted(scope->view->results);
@@ -281,37 +272,58 @@ void runs_unref(struct runs *runs)
     g_atomic_rc_box_release_full(runs, runs_clear);
 }
 
-static bool find_runs(struct scope *scope, const void *question, struct memo *memo)
+/* A folder of new files takes long, and writers of the network should not wait for that. */
+static bool open_files(struct scope *scope, const GPtrArray *files)
 {
-    struct runs *runs = memo->value = g_atomic_rc_box_new(struct runs);
-    memo->free_value = (GDestroyNotify)runs_unref;
-    *runs = (struct runs){g_ptr_array_new_with_free_func((GDestroyNotify)run_unref),
-                          g_ptr_array_new_with_free_func(g_free), 0};
-    g_autoptr(GPtrArray) files = results_files_get(scope->view->results, &runs->stamp);
-    g_autoptr(cJSON) provenance = NULL;
-    if (files->len && !load_provenance(scope, &provenance))
-        return false;
+    bool has_left = false;
     for (unsigned i = 0; i < files->len; i++) {
         struct results_file *file = files->pdata[i];
+        if (!file->is_open && scope->outermost && !scope->writes) {
+            scope_end(scope);
+            has_left = true;
+        }
         if (!results_file_open(file))
             return false;
+    }
+    return !has_left || scope_read(scope, scope->view);
+}
+
+static struct runs *find_runs(struct scope *scope)
+{
+    g_autoptr(Runs) runs = g_atomic_rc_box_new(struct runs);
+    *runs = (struct runs){g_ptr_array_new_with_free_func((GDestroyNotify)run_unref),
+                          g_ptr_array_new_with_free_func(g_free),
+                          .generation = scope->state.generation};
+    g_autoptr(GPtrArray) files = results_files_get(scope->view->results, &runs->stamp);
+    g_autoptr(cJSON) provenance = NULL;
+    if (files->len && (!open_files(scope, files) || !load_provenance(scope, &provenance)))
+        return NULL;
+    for (unsigned i = 0; i < files->len; i++) {
+        struct results_file *file = files->pdata[i];
         if (file->fault)
             g_ptr_array_add(runs->skipped, g_strdup(file->fault));
         for (size_t k = 0; file->results && k < file->results->count; k++) {
             g_autoptr(Run) run = run_new(file, &file->results->runs[k]);
             if (!add_run(scope, runs, run, origin_in(provenance)))
-                return false;
+                return NULL;
         }
     }
     name_runs(runs->runs);
-    memo->bytes = (size_t)runs->runs->len * RUN_BYTES;
-    return true;
+    return g_steal_pointer(&runs);
 }
 
+/* Only the latest are kept, unlike a memo, as they hold on to what is known of their files. */
 struct runs *runs_get(struct scope *scope)
 {
-    g_autoptr(Memo) memo = memo_get(scope, find_runs, NULL, "runs");
-    return memo ? g_atomic_rc_box_acquire(memo->value) : NULL;
+    static const char key[] = "runs";
+    g_autoptr(Runs) kept = cache_get(scope->view->memos, key);
+    if (kept && !scope->writes && kept->generation == scope->state.generation)
+        return g_steal_pointer(&kept);
+    struct runs *runs = find_runs(scope);
+    if (runs && !scope->writes)
+        cache_put(scope->view->memos, key, runs, (size_t)runs->runs->len * RUN_BYTES,
+                  (GDestroyNotify)runs_unref);
+    return runs;
 }
 
 struct run *run_find(struct scope *scope, const char *name)
@@ -330,7 +342,7 @@ static bool check_run(const struct results_file *file, const bsb_run *stored, st
 {
     g_autoptr(cJSON) own = stored->provenance ? json_read(stored->provenance) : NULL;
     g_autofree char *foreign = describe_foreign(file, stored, origin_of_run(own), network);
-    g_autofree char *fault = stored->fault ? describe_fault(file, stored, stored->fault) : NULL;
+    g_autofree char *fault = describe_fault(file, stored);
     if (fault && !foreign)
         warn(fault);
     return !foreign || fail(EINVAL, "%s", foreign);

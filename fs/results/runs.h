@@ -61,9 +61,11 @@ struct runs {
     GPtrArray *runs;    /* of struct run, in the order of their start */
     GPtrArray *skipped; /* a line for each file or run that is not among them, which says why */
     uint64_t stamp;     /* of the files: see results_files_stamp */
+    uint64_t generation;
 };
 
-/* It opens the files that are new or have changed. A view without results has no runs. */
+/* A view without results has no runs. To open a file that is new or has changed, it leaves the
+ * scope for a while, so call it before anything else is read there. */
 struct runs *runs_get(struct scope *scope);
 void runs_unref(struct runs *runs);
 

@@ -49,14 +49,17 @@ static bool make_cells(struct activity *activity, GArray **ids)
         sort_distinct(ids[i]);
         activity->cell_count += ids[i]->len;
     }
-    struct recorded_cell *cell = activity->cells = allocate(activity->cell_count, sizeof *cell);
+    /* Spikes visit the cells at random, so each gets one line of the processor's cache. */
+    struct recorded_cell *cell = activity->cells =
+        aligned_alloc(sizeof *cell, (activity->cell_count + 1) * sizeof *cell);
+    G_STATIC_ASSERT(sizeof *cell == 64);
     for (uint32_t i = 0; cell && i < activity->group_count; i++) {
         activity->groups[i].cells = cell;
         activity->groups[i].count = ids[i]->len;
         for (unsigned k = 0; k < ids[i]->len; k++)
             *cell++ = (struct recorded_cell){g_array_index(ids[i], int64_t, k), .group = i};
     }
-    return cell;
+    return cell || fail(ENOMEM, "out of memory for %zu cells", activity->cell_count);
 }
 
 static uint32_t *index_roster(const struct activity *activity, const bsb_recording *train)

@@ -223,18 +223,14 @@ static const struct {
     const char *id, *heading;
     bool (*put)(const struct report *report);
 } parts[] = {
-    {"types", "Cell types", put_types},
-    {"sets", "Connectivity", put_sets},
-    {"morphologies", "Morphologies", put_morphologies},
-    {"chunks", "Chunks", put_chunks},
-    {"provenance", "Provenance", put_provenance},
-    {"runs", "Simulations", put_runs},
+    {"types", "Cell types", put_types}, {"sets", "Connectivity", put_sets},
+    {"runs", "Simulations", put_runs},  {"morphologies", "Morphologies", put_morphologies},
+    {"chunks", "Chunks", put_chunks},   {"provenance", "Provenance", put_provenance},
 };
 
-/* The last is there only if results were named. */
-static size_t count_parts(const struct report *report)
+static bool has_part(const struct report *report, size_t index)
 {
-    return G_N_ELEMENTS(parts) - !report->scope->view->results;
+    return parts[index].put != put_runs || report->scope->view->results;
 }
 
 static void put_opening(const struct report *report, const cJSON *config)
@@ -251,8 +247,9 @@ static void put_opening(const struct report *report, const cJSON *config)
     for (size_t i = 0; i < report->census->notes->len; i++)
         html_put(out, "p", report->census->notes->pdata[i]);
     g_string_append(out, "<nav>\n");
-    for (size_t i = 0; i < count_parts(report); i++)
-        g_string_append_printf(out, "<a href=\"#%s\">%s</a>\n", parts[i].id, parts[i].heading);
+    for (size_t i = 0; i < G_N_ELEMENTS(parts); i++)
+        if (has_part(report, i))
+            g_string_append_printf(out, "<a href=\"#%s\">%s</a>\n", parts[i].id, parts[i].heading);
     g_string_append(out, "</nav>\n");
     plot_census(out, report->census);
 }
@@ -265,7 +262,9 @@ static bool render(struct scope *scope, struct content *content, GString *out)
         return false;
     struct report report = {scope, content, census, out};
     put_opening(&report, config);
-    for (size_t i = 0; i < count_parts(&report); i++) {
+    for (size_t i = 0; i < G_N_ELEMENTS(parts); i++) {
+        if (!has_part(&report, i))
+            continue;
         g_string_append_printf(out, "<h2 id=\"%s\">%s</h2>\n", parts[i].id, parts[i].heading);
         if (!parts[i].put(&report) && !pass_over(&report, parts[i].heading))
             return false;

@@ -171,8 +171,8 @@ static void look(struct results_files *files)
     uint64_t stamp = hash_number(keep_unchanged(found, files->files), files->is_trusted);
     files->next_look_us =
         began_us + MAX(LOOK_US, (g_get_monotonic_time() - began_us) * REST_PER_LOOK);
-    g_autoptr(GPtrArray) outdated = files->files;
     LOCKED(files);
+    g_ptr_array_unref(files->files);
     files->files = found;
     files->changes += stamp != files->stamp;
     files->stamp = stamp;

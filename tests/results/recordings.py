@@ -3,6 +3,7 @@
 A run is a list of checkpoints, and a checkpoint a list of what `train` and `signal` give.
 """
 
+import uuid
 import warnings
 from types import SimpleNamespace
 
@@ -11,6 +12,7 @@ import numpy as np
 from support import networks
 
 COUNTS = {"granule": 40, "golgi": 6, "input": 3, "unseen": 2}
+RECORDED = [("granule", id) for id in range(39) if id % 7 != 3] + [("golgi", 4), ("golgi", 1)]
 DURATION, RESOLUTION = 200.0, 0.1
 
 
@@ -113,13 +115,17 @@ def add_signal(segment, recording, duration):
 
 
 def start_run(network, results, name, simulator="none", duration=DURATION):
-    from bsb import SimulationResult, from_storage
+    from bsb import MPI, SimulationResult, from_storage
 
     settings = {"simulator": simulator, "duration": duration, "resolution": RESOLUTION}
     simulation = SimpleNamespace(
         name=name, scaffold=from_storage(str(network)), __tree__=lambda: settings, **settings
     )
-    return SimulationResult(simulation, filename=results)
+    return SimulationResult(simulation, results, simulation_id=MPI.bcast(str(uuid.uuid4())))
+
+
+def leave_running(network, results):
+    start_run(network, results, "running")
 
 
 def write_run(network, results, checkpoints, name="basal", **settings):
@@ -174,7 +180,14 @@ def read(network, results):
     with warnings.catch_warnings(record=True) as warned:
         warnings.simplefilter("always")
         reader = read_results(network, results)
-    runs = []
+    runs, labels = [], {}
+    for cells in reader.network.get_placement_sets():
+        own = (
+            {label for labels in cells.get_unique_labels() for label in labels}
+            if cells.tag != "input"
+            else ()
+        )
+        labels[cells.tag] = {label: cells.get_labelled([label]).tolist() for label in own}
     for run in reader.runs:
         trains, signals = [], []
         for one in run.recordings(kind="cell"):
@@ -200,6 +213,31 @@ def read(network, results):
                 trains=trains,
                 signals=signals,
                 doubts=doubts,
+                labels=labels,
             )
         )
     return runs
+
+
+def random_spikes(cells, count, seed=0, window=(0, DURATION)):
+    """In the order of their times, which are the simulation's steps. No two are the same."""
+    steps = range(round(window[0] / RESOLUTION) + 1, round(window[1] / RESOLUTION) + 1)
+    drawn = np.sort(np.random.default_rng(seed).choice(len(steps) * len(cells), count, False))
+    return [(*cells[one % len(cells)], steps[one // len(cells)] * RESOLUTION) for one in drawn]
+
+
+def write_share_of_rank(network, results):
+    """Each rank has every second cell, and stores all spikes and samples so far at a checkpoint."""
+    from bsb import MPI
+
+    cells = RECORDED[MPI.get_rank() :: MPI.get_size()]
+    spikes = random_spikes(cells, 200, MPI.get_rank())
+    samples = np.random.default_rng(MPI.get_rank()).random((2000, 2))
+    checkpoints = [
+        [
+            train("spikes", cells, [spike for spike in spikes if spike[2] <= until]),
+            signal("meter", "V_m", cells[:2], samples[: round(until / RESOLUTION)]),
+        ]
+        for until in (50, DURATION)
+    ]
+    write_run(network, results, checkpoints)

@@ -36,6 +36,8 @@ int main(int argc, char **argv)
     refuse(ITEM(BSB_VIRTUAL_CONSTANT, BSB_TEXT, "/a", .values = &(const char *){"a"}), BSB_EINVAL,
            "constant text");
     refuse(ITEM(BSB_VIRTUAL_STORED, .path = "/a"), BSB_EINVAL, "no values");
+    refuse(ITEM(BSB_VIRTUAL_CHOICE, .path = "/", .name = "a", .values = &(bsb_choice){.chosen = 1}),
+           BSB_EINVAL, "a choice of nothing");
     refuse(ITEM(BSB_VIRTUAL_LINK, .path = "/a", .name = "/b"), BSB_EINVAL, "a link to nothing");
     refuse(ITEM(BSB_VIRTUAL_OPEN, .path = "/a", .shape = {2, {1ULL << 40, 1ULL << 40}}), BSB_ELIMIT,
            "too many rows");

@@ -7,7 +7,7 @@
 
 /* In pixels. */
 enum { WIDE = 600, HIGH = 420, LEAST_BAND = 28, TALLEST_ROW = 9, RATE_HIGH = 44, GAP = 8 };
-enum { WIDEST_NAME = 170, TICK_ROOM = 44, SMALL_SIZE = 9 };
+enum { WIDEST_NAME = 170, TICK_ROOM = 44, LEAST_MARK = 2, SMALL_SIZE = 9 };
 /* A mark is a pixel wide. A row so has at most a quarter as many strokes as columns, of at most six
  * bytes each, which keeps the picture under 2 MB. */
 enum { MARK_COLUMNS = RASTER_COLUMNS / WIDE };
@@ -90,17 +90,18 @@ static void put_band(const struct frame *frame, size_t index, double top, double
         "fill=\"none\" stroke=\"%s\" stroke-width=\"%.2f\" d=\"",
         frame->left, top, WIDE, height, frame->left - 1.0 / MARK_COLUMNS, top + 1 + pitch / 2,
         1.0 / MARK_COLUMNS, pitch, colours[index % GREY],
-        pitch < 3 ? 1 : MIN(0.8, TALLEST_ROW / pitch));
+        CLAMP(0.8 * pitch, LEAST_MARK, TALLEST_ROW) / pitch);
     for (size_t row = 0; row < band->rows; row++)
         put_strokes(frame->out, frame->raster->marks[band->first_row + row], row);
     g_string_append(frame->out, "\"/>\n");
 }
 
-/* The least of 1, 2, 3 and so on up to 10, times a power of ten, that is no less than it. */
+/* The next of 1, 1.5, 2, 2.5, 3, 4 and so on, times a power of ten. */
 static double round_up(double value)
 {
     double power = pow(10, floor(log10(value)));
-    return ceil(value / power - 1e-9) * power;
+    double step = value < 3 * power ? power / 2 : power;
+    return ceil(value / step - 1e-9) * step;
 }
 
 static void put_rate(const struct frame *frame, size_t index, double bottom)
