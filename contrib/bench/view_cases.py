@@ -1,7 +1,7 @@
 """The first view in Neuroglancer, and one picked cell."""
 
 import re
-import shutil
+import tempfile
 import time
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -72,11 +72,11 @@ def first_view(bench: Bench, chunks: int) -> Sample:
 
 
 def export(bench: Bench) -> Sample:
-    """Only the somata are written, and the time to show them is not counted."""
+    """Only the somata are written, and the time to show them is not counted. They go to memory, as
+    a disk takes many minutes to make and remove their two million files."""
     path = network(bench, "build_tissue", 1000)
-    sample = bench.self_timed([bench.python(7), HERE / "view_peers.py", path, "exported"])
-    shutil.rmtree(bench.folder / "exported")
-    return sample
+    with tempfile.TemporaryDirectory(dir="/dev/shm") as folder:
+        return bench.self_timed([bench.python(7), HERE / "view_peers.py", path, folder])
 
 
 def pick(bench: Bench, chunks: int) -> Sample:
@@ -94,7 +94,7 @@ def cases(bench: Bench) -> Iterator[Case]:
     yield Case(
         "From `bsbfs view` to a first view of a million cells",
         lambda: replace(first_view(bench, 1000), note=""),
-        [Contender("BSB and Neuroglancer's writer", lambda: export(bench))],
+        [Contender("BSB and Neuroglancer's writer, into memory", lambda: export(bench))],
     )
     yield Case(
         "The first view of 10 million cells in 10,000 chunks",

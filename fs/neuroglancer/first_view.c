@@ -44,13 +44,15 @@ static void position_of(const struct annotation *soma, double xyz[3])
         xyz[k] = soma->words[k].real;
 }
 
-/* The marks are those of summary/plot.svg. The more somata a type shows, the smaller they are. */
+/* The marks are those of summary/plot.svg. The more types there are, and the more somata one shows,
+ * the smaller its marks. */
 static void choose_looks(struct scene *scene, const struct dots *shown, const GArray *groups)
 {
     g_autofree size_t *marks = dots_choose_marks(groups);
     for (size_t i = 0; i < scene->roster->count; i++) {
         const struct cell_type *type = &scene->roster->types[i];
-        double pixels = 20 / pow((double)MAX(shown[i].bounds.points, 1), 0.29);
+        double crowd = (double)(MAX(shown[i].bounds.points, 1) * MAX(scene->roster->count / 8, 1));
+        double pixels = 20 / pow(crowd, 0.29);
         scene->types[i] =
             (struct look){type->name, mark_of(marks[i]), type->placed ? CLAMP(pixels, 1, 8) : 0};
     }

@@ -63,7 +63,7 @@ static char *shader_for_points(const char *property, const char *draw, const str
             continue;
         const char *word = word_for(looks[i].name, taken);
         g_string_append_printf(out, "#uicontrol bool show%s checkbox(default=true)\n", word);
-        g_string_append_printf(cases, "    case %zuu: if (!show%s) discard; draw(", i, word);
+        g_string_append_printf(cases, "  if (show%s && index == %zuu) look = Look(", word, i);
         if (g_hash_table_size(taken) <= MAX_COLOUR_CONTROLS) {
             g_string_append_printf(out, "#uicontrol vec3 colour%s color(default=\"%s\")\n", word,
                                    looks[i].mark.colour);
@@ -71,15 +71,18 @@ static char *shader_for_points(const char *property, const char *draw, const str
         } else
             put_colour(cases, looks[i].mark.colour);
         put_real(cases, ", ", round(looks[i].pixels * 10) / 10);
-        g_string_append_printf(cases, ", %d); break;\n", (int)looks[i].mark.shape);
+        g_string_append_printf(cases, ", %d);\n", (int)looks[i].mark.shape);
     }
+    /* Each call is compiled anew, which with one for each of many looks takes minutes. */
     g_string_append_printf(out,
                            "%s%s"
+                           "struct Look { vec3 colour; float pixels; int shape; };\n"
                            "void main() {\n"
-                           "  switch (prop_%s()) {\n"
+                           "  uint index = prop_%s();\n"
+                           "  Look look = Look(vec3(0.0), 0.0, 0);\n"
                            "%s"
-                           "    default: discard; break;\n"
-                           "  }\n"
+                           "  if (look.pixels == 0.0) discard;\n"
+                           "  draw(look.colour, look.pixels, look.shape);\n"
                            "}\n",
                            mark_function, draw, property, cases->str);
     return g_string_free(out, false);

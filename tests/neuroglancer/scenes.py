@@ -65,3 +65,18 @@ def write_sparse(path):
         links.connect(cells, sets[0], [[1, -1, -1]], [[0, 1, index]])
     links.connect(cells, sets[0], [[0, -1, -1]], [[1, -1, -1]])
     return [cells.load_positions() for cells in sets]
+
+
+def write_many(path):
+    """More types than get a control for their colour, and positions that are none."""
+    from bsb import Chunk
+
+    names = [f"t{index:03}" for index in range(140)]
+    network = networks.scaffold(path, names)
+    positions = np.indices((14, 1, 10)).reshape(3, -1).T * 3.5
+    with network.storage.write_scope():
+        for name, position in zip(names, positions, strict=True):
+            rows = np.array([position, [np.nan, 0, 0], [0, np.inf, 0], [0, 0, 1e300]])
+            cells = network.get_placement_set(name)
+            cells.append_data(Chunk((0, 0, 0), [networks.CHUNK_SIZE] * 3), rows)
+    return positions

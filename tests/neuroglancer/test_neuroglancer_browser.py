@@ -216,6 +216,13 @@ def test_a_network_without_cells_gives_a_view_that_loads(view, tmp_path):
     assert shown.checkboxes().count() == 0
 
 
+def test_many_types_are_drawn_and_positions_that_are_none_left_out(view, bsb7, tmp_path):
+    positions = bsb7(scenes.write_many, tmp_path / "many.hdf5")
+    shown = view(tmp_path / "many.hdf5")
+    assert shown.state["projectionScale"] < 150
+    assert all(shown.shows((positions[1], COLOURS[1]), (positions[-1], "#999999")))
+
+
 def test_a_large_network_starts_with_one_tile_and_gets_finer_when_zoomed(view, large):
     shown = view(large[0])
     assert shown.frames(large[1]["lattice"])
