@@ -2,6 +2,7 @@
 
 import errno
 import io
+import itertools
 import json
 import multiprocessing
 import os
@@ -13,7 +14,7 @@ import subprocess
 import sys
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import chdir, contextmanager
-from http.client import HTTPResponse
+from http.client import HTTPConnection, HTTPResponse
 from pathlib import Path
 from unittest import mock
 
@@ -273,6 +274,38 @@ def test_a_reader_that_opens_a_file_twice_gets_one_version(network):
     assert fs.cat_file(path) == b"second"
     store(network, BLOB, b"third")
     assert fs.cat_file(path) == b"third"
+
+
+@mostly_bsb
+def test_duckdb_gets_one_version_or_is_told_whenever_the_change_comes(large, tmp_path):
+    network, later = tmp_path / "network.hdf5", shutil.copyfile(large, tmp_path / "later.hdf5")
+    store(later, "connectivity/links/connections.csv", b"pre,post\n0,7\n", "--append")
+    query, request = f"SELECT sum(post) FROM 'bsb://{network}/{LINKS}'", HTTPConnection.request
+
+    def point_to(version):
+        os.link(version, tmp_path / "next")
+        os.rename(tmp_path / "next", network)
+
+    def answer(step):
+        steps = itertools.count()
+
+        def change_first(*arguments, **options):
+            if next(steps) == step:
+                point_to(later)
+            return request(*arguments, **options)
+
+        point_to(large)
+        with (
+            duckdb.connect() as database,
+            mock.patch.object(HTTPConnection, "request", change_first),
+        ):
+            database.register_filesystem(fsspec.filesystem("bsb"))
+            try:
+                return database.sql(query).fetchall()[0][0]
+            except duckdb.Error as error:
+                return "told" if "has changed" in str(error) else error
+
+    assert {answer(step) for step in range(14)} == {answer(None) + 7, "told"}
 
 
 def test_a_file_system_from_an_address_keeps_its_versions_also_in_copies(network):

@@ -143,6 +143,13 @@ class BsbFileSystem(AbstractFileSystem):
             self._hold_to(path, details["etag"])
         return details
 
+    def size(self, path: str) -> int:
+        """DuckDB asks this for a file that it has open."""
+        details = self.info(path)
+        if "etag" in details:
+            self._hold_to(details["name"], details["etag"])
+        return int(details["size"])
+
     def modified(self, path: str) -> datetime:
         time: datetime | None = self.info(path).get("mtime")
         network, _ = _split(self._strip_protocol(path))
