@@ -10,10 +10,10 @@ from playwright.sync_api import Page, sync_playwright
 
 SOFTWARE_GRAPHICS = ["--use-angle=swiftshader", "--enable-unsafe-swiftshader"]
 IS_READY = "window.viewer?.layerManager.managedLayers.length > 0 && viewer.isReady()"
-# Reading a pixel waits for all that was drawn.
+# It draws a frame that is due. Reading a pixel then waits for all that was drawn.
 FINISH = """() => {
     const gl = viewer.display.gl;
-    viewer.display.draw();
+    viewer.display.scheduleRedraw.flush();
     gl.readPixels(0, 0, 1, 1, gl.RGBA, gl.UNSIGNED_BYTE, new Uint8Array(4));
 }"""
 
