@@ -18,11 +18,11 @@
 
 /* The room is only addresses, until it is used. The child may take as much again for itself. */
 enum { LEAST_ROOM = 256 << 20, ROOM_PER_FILE_BYTE = 4 };
-enum { STEP_SECONDS = 2, FILE_BYTES_PER_SECOND = 50 << 20 };
+enum { STEP_SECONDS = 2, MOST_PATIENCE = 128, FILE_BYTES_PER_SECOND = 50 << 20 };
 
 struct arena {
     size_t size, used;
-    time_t step_seconds;
+    unsigned step_seconds, wait_seconds; /* for one step: on the processor, and in all */
     bool has_ended;
     struct error error;
     uint64_t blocks[];
@@ -56,10 +56,10 @@ char *arena_text(struct arena *arena, const char *text)
     return copy ? memcpy(copy, text, strlen(text) + 1) : NULL;
 }
 
-/* It counts processor time, so a slow disk is no loop. */
 void arena_step(const struct arena *arena)
 {
     setitimer(ITIMER_PROF, &(struct itimerval){.it_value.tv_sec = arena->step_seconds}, NULL);
+    alarm(arena->wait_seconds);
 }
 
 static void limit_memory(size_t more_bytes)
@@ -82,7 +82,7 @@ static void isolate(const struct arena *arena)
         signal(number, SIG_DFL);
     sigset_t others;
     sigfillset(&others);
-    static const int endings[] = {SIGPROF, SIGSEGV, SIGBUS, SIGFPE, SIGILL, SIGABRT};
+    static const int endings[] = {SIGPROF, SIGALRM, SIGSEGV, SIGBUS, SIGFPE, SIGILL, SIGABRT};
     for (size_t i = 0; i < COUNT_OF(endings); i++)
         sigdelset(&others, endings[i]);
     sigprocmask(SIG_SETMASK, &others, NULL);
@@ -111,6 +111,8 @@ static bool run(struct arena *arena, arena_work *work, void *user)
     while (waitpid(child, &status, 0) < 0 && errno == EINTR)
         continue;
     int cause = WIFSIGNALED(status) ? WTERMSIG(status) : 0;
+    if (!arena->has_ended && cause == SIGALRM)
+        return fail(BSB_EINTR, "the process that read it has stalled");
     if (!arena->has_ended && cause == SIGKILL)
         return fail(BSB_ENOMEM, "the process that read it was killed, perhaps for want of memory");
     if (!arena->has_ended)
@@ -119,7 +121,8 @@ static bool run(struct arena *arena, arena_work *work, void *user)
     return arena->error.status == BSB_OK || fail(arena->error.status, "%s", arena->error.message);
 }
 
-struct arena *arena_fill(uint64_t file_bytes, arena_work *work, void *user)
+static struct arena *try_filling(uint64_t file_bytes, unsigned patience, arena_work *work,
+                                 void *user)
 {
     size_t page = (size_t)sysconf(_SC_PAGESIZE);
     size_t size = divide_up(LEAST_ROOM + ROOM_PER_FILE_BYTE * file_bytes, page) * page;
@@ -129,9 +132,9 @@ struct arena *arena_fill(uint64_t file_bytes, arena_work *work, void *user)
         error_set_errno(errno, "cannot get memory to read it");
         return NULL;
     }
-    *arena =
-        (struct arena){size, offsetof(struct arena, blocks),
-                       .step_seconds = STEP_SECONDS + (time_t)(file_bytes / FILE_BYTES_PER_SECOND)};
+    unsigned seconds = STEP_SECONDS + (unsigned)(file_bytes / FILE_BYTES_PER_SECOND);
+    *arena = (struct arena){size, offsetof(struct arena, blocks), seconds,
+                            .wait_seconds = seconds * patience};
     if (!run(arena, work, user)) {
         munmap(arena, size);
         return NULL;
@@ -139,4 +142,19 @@ struct arena *arena_fill(uint64_t file_bytes, arena_work *work, void *user)
     arena->size = divide_up(arena->used, page) * page;
     munmap((char *)arena + arena->size, size - arena->size);
     return arena;
+}
+
+/* A child can wait for ever for a lock that another thread held at the fork, in a library that does
+ * not provide for that. It may as well be waiting for a slow disk, so the next one gets longer. */
+struct arena *arena_fill(uint64_t file_bytes, arena_work *work, void *user)
+{
+    for (unsigned patience = 2;; patience *= 4) {
+        struct arena *arena = try_filling(file_bytes, patience, work, user);
+        if (arena || error_current()->status != BSB_EINTR)
+            return arena;
+        if (patience >= MOST_PATIENCE) {
+            error_current()->status = BSB_EIO;
+            return NULL;
+        }
+    }
 }

@@ -360,6 +360,15 @@ def test_a_mount_outlives_hdf5_failing_on_results(how, own, mount):
     assert len((top / "placement/golgi/cells.csv").read_text().splitlines()) == 7
 
 
+def test_a_reader_that_stalls_is_replaced(own, tmp_path):
+    env = {
+        "LD_PRELOAD": str(BUILD / "tests/results/preload_stall.so"),
+        "STALLED": str(tmp_path / "once"),
+    }
+    assert on(own, "ls", "results", env=env).stdout == b"basal\n"
+    assert (tmp_path / "once").exists()
+
+
 @unsanitized
 @pytest.mark.parametrize("seed", SEEDS)
 def test_garbled_bytes_never_end_the_program(seed, own, tmp_path):
