@@ -1,9 +1,14 @@
-/* plot.svg. The raster has every spike of an even sample of the cells, and the rates all spikes. */
+/* plot.svg. The raster has an even sample of the cells, and the rates all spikes. */
 #include "results/raster.h"
 
+#include "base/hash.h"
+#include "format/pictures/plot.h"
 #include "format/pictures/plot_raster.h"
 #include "results/run_file.h"
 #include "results/trains.h"
+
+/* With more on average, the rows would run together into a block that shows nothing. */
+enum { MARKS_IN_ROW = 150 };
 
 /* Where a cell's spikes go. Each is one more than an index, or 0 for nowhere. */
 struct slot {
@@ -40,7 +45,9 @@ static void choose_cells(const struct activity *activity, const struct drawing *
         const struct cell_group *group = &activity->groups[i];
         struct slot *slots = drawing->slots + (group->cells - activity->cells);
         size_t rows = MIN(group->count, share);
-        raster->bands[i] = (struct band){group->type, size_of(group), row, .rows = rows};
+        raster->bands[i] = (struct band){
+            group->type, size_of(group), row, rows,
+            .thinning = round_width(group->spikes / MAX(group->count, 1), MARKS_IN_ROW)};
         for (size_t k = 0; k < group->count; k++)
             slots[k].band = (uint16_t)(i + 1);
         for (size_t k = 0; k < rows; k++)
@@ -63,6 +70,12 @@ static double choose_bin_ms(const struct run *run, double span_ms)
                                                    : width;
 }
 
+/* As if at random, since every n-th spike would look more regular than the cell is. */
+static bool is_marked(struct spike spike, uint64_t thinning)
+{
+    return hash_bytes(spike.cell, &spike.time_ms, sizeof spike.time_ms) % thinning == 0;
+}
+
 /* A simulator gives a spike the time at which its step ends, so a bin includes its end. */
 static bool draw(struct spikes batch, void *user)
 {
@@ -77,7 +90,7 @@ static bool draw(struct spikes batch, void *user)
         if (slot.band)
             raster->bands[slot.band - 1]
                 .rates_hz[(size_t)CLAMP(bin, 0, (double)raster->bins - 1)]++;
-        if (slot.row)
+        if (slot.row && is_marked(batch.spikes[i], raster->bands[slot.band - 1].thinning))
             raster->marks[slot.row - 1]
                          [(size_t)CLAMP(time_ms * columns_per_ms, 0, RASTER_COLUMNS - 1)] = true;
     }

@@ -341,14 +341,24 @@ def refill(path, cells, targets, times):
 
 def test_the_fullest_picture_is_under_2_mb(own):
     """It has as many strokes as there can be: one pixel wide, and a third of one apart."""
-    cells = [(f"type {row % 20}" + "long " * 50, row) for row in range(420)]
+    cells = [(f"type {row // 63}" + "long " * 50, row) for row in range(3 * 420)]
     times = np.repeat((np.arange(450) * 4 + 0.5) * DURATION / 1800, 420)
-    refill(own.results, cells, np.tile(np.arange(420), 450), times)
+    refill(own.results, cells, np.tile(np.arange(1, 3 * 420, 3), 450), times)
     picture = bsbfs(
         "cat", "-o", f"results={own.folder}", own.network, "results/basal/plot.svg"
     ).stdout
     assert sum(path.count("h") for path in paths_of(picture, "spikes")) == 420 * 450
     assert len(picture) < 2_000_000
+
+
+def test_a_raster_that_would_be_a_block_is_thinned_and_says_so(own):
+    times = np.repeat((np.arange(450) * 4 + 0.5) * DURATION / 1800, 40)
+    refill(own.results, [("granule", id) for id in range(40)], np.tile(np.arange(40), 450), times)
+    picture = bsbfs(
+        "cat", "-o", f"results={own.folder}", own.network, "results/basal/plot.svg"
+    ).stdout
+    assert b">1 in 5 spikes<" in picture
+    assert paths_of(picture, "spikes")[0].count("h") == pytest.approx(len(times) / 5, rel=0.05)
 
 
 def test_many_spikes_in_any_order_come_out_sorted(own, tmp_path):

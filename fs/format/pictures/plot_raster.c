@@ -6,7 +6,7 @@
 #include <math.h>
 
 /* In pixels. */
-enum { WIDE = 600, HIGH = 420, LEAST_BAND = 28, TALLEST_ROW = 9, RATE_HIGH = 44, GAP = 8 };
+enum { WIDE = 600, HIGH = 420, LEAST_BAND = 34, TALLEST_ROW = 9, RATE_HIGH = 44, GAP = 8 };
 enum { WIDEST_NAME = 170, TICK_ROOM = 44, LEAST_MARK = 2, SMALL_SIZE = 9 };
 /* A mark is a pixel wide. A row so has at most a quarter as many strokes as columns, of at most six
  * bytes each, which keeps the picture under 2 MB. */
@@ -41,21 +41,24 @@ static char *describe_rows(const struct raster *raster, const struct band *band)
     return g_string_free(put_count(text, band->cells, raster->noun), false);
 }
 
-/* A band's name, and a smaller line under it. */
-static void put_label(const struct frame *frame, double x, double middle, const char *name,
-                      const char *under)
+static void put_label(const struct frame *frame, double y, const char *text, bool is_small)
 {
-    g_autofree char *shown = shorten(name);
-    g_string_append_printf(frame->out, "<text x=\"%.1f\" y=\"%.1f\" text-anchor=\"end\">", x,
-                           middle + (under ? -1 : 4));
-    svg_end_text(frame->out, shown);
-    if (!under)
-        return;
+    g_autofree char *shown = is_small ? g_strdup(text) : shorten(text);
     g_string_append_printf(
-        frame->out,
-        "<text x=\"%.1f\" y=\"%.1f\" text-anchor=\"end\" font-size=\"%d\" fill=\"#555\">", x,
-        middle + 10, SMALL_SIZE);
-    svg_end_text(frame->out, under);
+        frame->out, "<text x=\"%.1f\" y=\"%.1f\" text-anchor=\"end\" font-size=\"%d\" fill=\"%s\">",
+        frame->left - 8, y, is_small ? SMALL_SIZE : FONT_SIZE, is_small ? "#555" : "#000");
+    svg_end_text(frame->out, shown);
+}
+
+static void put_band_labels(const struct frame *frame, const struct band *band, double middle)
+{
+    g_autofree char *rows = describe_rows(frame->raster, band);
+    g_autoptr(GString) share = put_count(g_string_new("1 in "), band->thinning, "spike");
+    double y = middle - (band->thinning > 1 ? 7 : 1);
+    put_label(frame, y, band->name, false);
+    put_label(frame, y + FONT_SIZE, rows, true);
+    if (band->thinning > 1)
+        put_label(frame, y + 2 * FONT_SIZE, share->str, true);
 }
 
 static void put_strokes(GString *out, const bool *marks, size_t row)
@@ -80,9 +83,8 @@ static void put_strokes(GString *out, const bool *marks, size_t row)
 static void put_band(const struct frame *frame, size_t index, double top, double height)
 {
     const struct band *band = &frame->raster->bands[index];
-    g_autofree char *rows = describe_rows(frame->raster, band);
     double pitch = (height - 2) / (double)MAX(band->rows, 1);
-    put_label(frame, frame->left - 8, top + height / 2, band->name, rows);
+    put_band_labels(frame, band, top + height / 2);
     g_string_append_printf(
         frame->out,
         "<rect x=\"%.1f\" y=\"%.1f\" width=\"%d\" height=\"%.1f\" fill=\"#f6f6f6\"/>\n"
@@ -125,7 +127,7 @@ static void put_rate(const struct frame *frame, size_t index, double bottom)
         "<text x=\"%.1f\" y=\"%.1f\">0</text></g>\n",
         bottom, frame->left - 4, bottom - RATE_HIGH, RATE_HIGH, WIDE + 4, SMALL_SIZE,
         frame->left - 6, bottom - RATE_HIGH + 4, highest, frame->left - 6, bottom + 2);
-    put_label(frame, frame->left - 8, bottom - RATE_HIGH / 2.0, band->name, NULL);
+    put_label(frame, bottom - RATE_HIGH / 2.0 + 4, band->name, false);
 }
 
 static void put_time_axis(const struct frame *frame, double y, bool is_named)
@@ -181,7 +183,7 @@ static double put_panels(const struct frame *frame, double y)
 
 void plot_raster(GString *out, const struct raster *raster, const char *title, const char *note)
 {
-    double widest = TICK_ROOM;
+    double widest = svg_text_width("1 in 10,000 spikes", SMALL_SIZE);
     for (size_t i = 0; i < raster->band_count; i++) {
         g_autofree char *name = shorten(raster->bands[i].name);
         g_autofree char *rows = describe_rows(raster, &raster->bands[i]);

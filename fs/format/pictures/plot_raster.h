@@ -11,6 +11,7 @@ struct band {
     const char *name;
     uint64_t cells;         /* that were recorded */
     size_t first_row, rows; /* one for each cell that is shown */
+    uint64_t thinning;      /* one in so many of their spikes is marked */
     double rates_hz[RASTER_BINS];
 };
 
