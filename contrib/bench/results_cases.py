@@ -99,7 +99,7 @@ def cases(bench: Bench) -> Iterator[Case]:
             ),
             Contender(
                 "BSB 8, only the rates",
-                lambda: peer(bench, 8, "rates_by_bsb", network(bench), results(bench, few)),
+                lambda: peer(bench, 8, "rates_by_bsb", results(bench, few)),
             ),
         ],
     )

@@ -135,13 +135,17 @@ def table_by_polars(network: str, path: str) -> Work:
     return work
 
 
-def rates_by_bsb(network: str, path: str) -> Work:
+def rates_by_bsb(path: str) -> Work:
+    """BSB's quicker way. read_results goes through all recordings once more, as it opens a file."""
     import bsb
+    import neo
 
     def work() -> Callable[[], object]:
         ids, rates = [], []
-        for recording in bsb.read_results(network, path).recordings():
-            ids.append(recording.target.id)
+        with neo.io.NixIO(path, "ro") as file:
+            blocks = file.read_all_blocks()
+        for recording in bsb.iter_recordings(blocks):
+            ids.append(recording.annotations["bsb_cell_id"])
             rates.append(len(recording.signal) * 1000 / float(recording.signal.duration))
         return lambda: digest_rates(ids, rates)
 
