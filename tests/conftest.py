@@ -58,3 +58,13 @@ def server():
     """`server("serve", network)` gives a Server. At the end it must exit cleanly and quietly."""
     with servers.Servers() as made:
         yield made.add
+
+
+@pytest.fixture(scope="module")
+def browser():
+    """A headless Chromium, which draws in software."""
+    from playwright.sync_api import sync_playwright
+
+    graphics = ["--use-angle=swiftshader", "--enable-unsafe-swiftshader"]
+    with sync_playwright() as playwright:
+        yield playwright.chromium.launch(executable_path=shutil.which("chromium"), args=graphics)

@@ -13,7 +13,7 @@ struct command {
     GPtrArray *skipped;                                /* the names of columns, as char * */
     GPtrArray *boxes, *types, *drops, *dropped_labels; /* as they were given, as char * */
     char *chunk_size;
-    char *socket, *cell;
+    char *socket, *cell, *run;
     unsigned port; /* 0 for any free one */
     bool until_eof, no_browser;
     GPtrArray *fuse_options;

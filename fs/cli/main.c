@@ -9,29 +9,18 @@
 enum { DEFAULT_TIMEOUT_MS = 10000 };
 
 static const struct option long_options[] = {
-    {"append", no_argument, NULL, 'A'},
-    {"update", no_argument, NULL, 'U'},
-    {"replace", no_argument, NULL, 'P'},
-    {"renumber", no_argument, NULL, 'E'},
-    {"force", no_argument, NULL, 'F'},
-    {"dry-run", no_argument, NULL, 'N'},
-    {"skip", required_argument, NULL, 'S'},
-    {"chunk-size", required_argument, NULL, 'C'},
-    {"box", required_argument, NULL, 'B'},
-    {"type", required_argument, NULL, 'T'},
-    {"drop", required_argument, NULL, 'D'},
-    {"drop-label", required_argument, NULL, 'L'},
-    {"repair", no_argument, NULL, 'R'},
-    {"compress", no_argument, NULL, 'Z'},
-    {"json", no_argument, NULL, 'J'},
-    {"help", no_argument, NULL, 'h'},
-    {"port", required_argument, NULL, 'O'},
-    {"socket", required_argument, NULL, 'K'},
-    {"until-eof", no_argument, NULL, 'I'},
-    {"cell", required_argument, NULL, 'X'},
-    {"no-browser", no_argument, NULL, 'W'},
-    {"version", no_argument, NULL, 'V'},
-    {0},
+    {"append", no_argument, NULL, 'A'},     {"update", no_argument, NULL, 'U'},
+    {"replace", no_argument, NULL, 'P'},    {"renumber", no_argument, NULL, 'E'},
+    {"force", no_argument, NULL, 'F'},      {"dry-run", no_argument, NULL, 'N'},
+    {"skip", required_argument, NULL, 'S'}, {"chunk-size", required_argument, NULL, 'C'},
+    {"box", required_argument, NULL, 'B'},  {"type", required_argument, NULL, 'T'},
+    {"drop", required_argument, NULL, 'D'}, {"drop-label", required_argument, NULL, 'L'},
+    {"repair", no_argument, NULL, 'R'},     {"compress", no_argument, NULL, 'Z'},
+    {"json", no_argument, NULL, 'J'},       {"help", no_argument, NULL, 'h'},
+    {"port", required_argument, NULL, 'O'}, {"socket", required_argument, NULL, 'K'},
+    {"until-eof", no_argument, NULL, 'I'},  {"cell", required_argument, NULL, 'X'},
+    {"no-browser", no_argument, NULL, 'W'}, {"run", required_argument, NULL, 'Y'},
+    {"version", no_argument, NULL, 'V'},    {0},
 };
 
 int command_misused(const char *format, ...)
@@ -114,6 +103,7 @@ static bool take_option(struct command *command, int option)
     command->chunk_size = option == 'C' ? optarg : command->chunk_size;
     command->socket = option == 'K' ? optarg : command->socket;
     command->cell = option == 'X' ? optarg : command->cell;
+    command->run = option == 'Y' ? optarg : command->run;
     command->until_eof |= option == 'I';
     command->no_browser |= option == 'W';
     guint64 port = command->port;

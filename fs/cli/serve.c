@@ -6,7 +6,6 @@
 #include "http/listener.h"
 #include "http/server.h"
 #include "http/viewer.h"
-#include "neuroglancer/first_view.h"
 
 #include <poll.h>
 #include <signal.h>
@@ -159,11 +158,10 @@ static char *find_client(void)
     return NULL;
 }
 
-static bool check_cell(struct view *view, const char *cell)
+static bool check_wanted(struct view *view, struct first_view wanted)
 {
     g_autoptr(GString) state = g_string_new(NULL);
-    SCOPE(scope);
-    return !cell || (scope_read(&scope, view) && first_view_print(&scope, "/", cell, state));
+    return !(wanted.cell || wanted.run) || first_view_print(view, "/", wanted, state, NULL);
 }
 
 int command_show(const struct command *command)
@@ -172,11 +170,10 @@ int command_show(const struct command *command)
         return command_misused("%s", failure_current()->message);
     g_autofree char *client = find_client();
     g_autoptr(View) view = client ? command_view(command, false, false) : NULL;
-    if (!view)
+    struct viewer viewer = {
+        {view, command->timeout_ms}, client, .wanted = {command->cell, command->run}};
+    if (!view || !check_wanted(view, viewer.wanted))
         return command_fail(command, NULL);
-    if (!check_cell(view, command->cell))
-        return command_fail(command, command->cell);
-    struct viewer viewer = {{view, command->timeout_ms}, client, .cell = command->cell};
     return serve(command,
                  &(struct service){viewer_respond, &viewer, VIEWER_PAGE, !command->no_browser});
 }

@@ -32,12 +32,13 @@ static const struct verb verbs[] = {
      "  --socket PATH  listen on a Unix socket that only you can use\n"
      "  --until-eof    also end when standard input ends, as when the calling program dies\n"
      "Example: bsbfs serve net.hdf5 --port 8000"},
-    {"view", "NETWORK [--cell TYPE/ID] [--port N] [--no-browser] [--until-eof]",
-     "see the network in 3D, in a browser", 0, 0, "XOWI", command_show,
+    {"view", "NETWORK [--cell TYPE/ID] [--run RUN] [--port N] [--no-browser] [--until-eof]",
+     "see the network in 3D, in a browser", 0, 0, "XYOWI", command_show,
      "Shows the cells and synapses in Neuroglancer, until Ctrl-C. It prints the page's address, "
      "and\n"
      "opens a browser where there is one. The address is secret, as that of serve is.\n"
      "  --cell TYPE/ID  start at one cell\n"
+     "  --run RUN       with -o results=, show this run's activity, and not the latest one's\n"
      "  --port N        listen on this port of 127.0.0.1, and not on any free one\n"
      "  --no-browser    only print the address\n"
      "  --until-eof     also end when standard input ends\n"
@@ -172,6 +173,9 @@ void verb_print_help(const struct verb *verb)
          "  nosync        commits survive a killed process, but not a lost machine\n"
          "  timeout_ms=N  how long to wait for other programs (10000)\n"
          "  staging=DIR   where written data waits ($TMPDIR, or /tmp)\n"
+         "  results=PATH  show a file of bsb simulate, or a folder of them, in results/; can be "
+         "repeated\n"
+         "  trust_results join runs to cells even if the network has changed since\n"
          "  direct_io     bypass the page cache\n"
          "  lazy_sizes    show a size that takes a pass over the rows as 0 until the file is "
          "opened\n"

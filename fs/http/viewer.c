@@ -1,12 +1,11 @@
-/* 1. A view reads the tree below at/VERSION/, which is refused once the network has another
- * version. So it never joins one state's ids to another's cells.
+/* 1. A view reads the tree below at/VERSION/, which is refused once the network or a run has
+ * another version. So it never joins one state's ids to another's cells.
  * 2. Such a refusal tells all open views to start again, which each does once the network has
  *    been still for a moment. A view that asks for nothing does not touch the network. */
 #include "http/viewer.h"
 
 #include "base/interrupt.h"
 #include "format/printers/json.h"
-#include "neuroglancer/first_view.h"
 
 #include <inttypes.h>
 
@@ -16,9 +15,9 @@
 enum { VERSION_DIGITS = 16 };
 enum { LOOK_US = 100000, STILL_US = 1000000, NOTE_US = 10000000 };
 
-static bool note_version(struct viewer *viewer, struct scope *scope, uint64_t *version)
+static bool note_version(struct viewer *viewer, uint64_t *version)
 {
-    if (!scope_read(scope, viewer->site.view) || !ASK(scope, bsb_object_version, "/", version))
+    if (!first_view_version(viewer->site.view, version))
         return false;
     viewer->version = *version;
     return true;
@@ -40,10 +39,9 @@ static struct response *respond_pinned(struct viewer *viewer, const struct reque
     inner.path += strlen(PINNED) + VERSION_DIGITS + strlen("/");
     g_autoptr(Response) response = site_respond(&inner, &viewer->site);
     uint64_t version;
-    SCOPE(scope);
     if (response->status == HTTP_UNAVAILABLE)
         return g_steal_pointer(&response);
-    if (!note_version(viewer, &scope, &version))
+    if (!note_version(viewer, &version))
         return response_failure(inner.path);
     return version == pinned
                ? g_steal_pointer(&response)
@@ -86,24 +84,23 @@ static void send_note(struct stream *stream, const char *text)
     g_string_append(stream->unsent, "}\n\n");
 }
 
-static bool send_view(struct stream *stream, struct scope *scope)
+/* Should the network change meanwhile, this view's first request is refused. */
+static bool send_view(struct stream *stream)
 {
-    const char *cell = stream->viewer->cell;
+    const struct viewer *viewer = stream->viewer;
     g_autofree char *address =
         g_strdup_printf("%s" PINNED VERSION_FORMAT "/neuroglancer/", stream->root, stream->version);
     g_autoptr(GString) state = g_string_new(NULL);
-    bool ok = first_view_print(scope, address, cell, state);
-    /* The cell was there when the server began. */
-    if (!ok && cell && failed_with(ENOENT))
-        ok = first_view_print(scope, address, NULL, g_string_truncate(state, 0));
-    if (!ok)
+    g_autoptr(GString) note = g_string_new(
+        stream->state == STREAM_NEW
+            ? ""
+            : "The network or its results have changed, so the view has started again. ");
+    if (!first_view_print(viewer->site.view, address, viewer->wanted, state, note))
         return false;
     g_string_append_printf(stream->unsent,
                            "data: {\"k\":\"s\",\"g\":\"" VERSION_FORMAT "\",\"s\":%s}\n\n",
                            stream->version, g_strchomp(state->str));
-    send_note(stream, stream->state == STREAM_NEW
-                          ? NULL
-                          : "The network has changed, so the view has started again.");
+    send_note(stream, note->len ? note->str : NULL);
     stream->state = STREAM_SHOWING;
     return true;
 }
@@ -111,12 +108,11 @@ static bool send_view(struct stream *stream, struct scope *scope)
 static bool look_at_network(struct stream *stream)
 {
     uint64_t before = stream->version;
-    SCOPE(scope);
-    if (!note_version(stream->viewer, &scope, &stream->version))
+    if (!note_version(stream->viewer, &stream->version))
         return false;
     bool is_still = stream->version == before;
     if (stream->state == STREAM_NEW || (stream->state == STREAM_WAITING && is_still))
-        return send_view(stream, &scope);
+        return send_view(stream);
     if (!is_still) {
         stream->state = STREAM_WAITING;
         send_note(stream, "The network is changing. The view starts again once it is still.");

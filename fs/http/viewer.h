@@ -3,15 +3,16 @@
 #pragma once
 
 #include "http/site.h"
+#include "neuroglancer/first_view.h"
 
 /* Below the token. The client finds the server's other addresses from its own. */
 #define VIEWER_PAGE "v/network/"
 
 struct viewer {
     struct site site;
-    const char *client;       /* the folder of its files */
-    const char *cell;         /* TYPE/ID to start at, or NULL */
-    _Atomic uint64_t version; /* of the network, as a request last saw it */
+    const char *client; /* the folder of its files */
+    struct first_view wanted;
+    _Atomic uint64_t version; /* see first_view_version; as a request last saw it */
 };
 
 /* A respond_fn, of which `viewer` is the user. What is not the viewer's goes to the site. */

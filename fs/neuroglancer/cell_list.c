@@ -1,6 +1,7 @@
 /* cells/properties/info: the list in which the viewer searches. A cell is named TYPE/ID, and is
- * tagged with its type and its labels. */
+ * tagged with its type and its labels. A run's rates/info adds a column to it. */
 #include "format/escape.h"
+#include "neuroglancer/activity.h"
 #include "neuroglancer/precomputed.h"
 #include "neuroglancer/roster.h"
 #include "neuroglancer/tree.h"
@@ -80,24 +81,33 @@ static bool add_type(struct scope *scope, struct list *list, const struct cell_t
     return true;
 }
 
-/* The largest types are left out until the rest fit. This is the size of the smallest of those. */
-static uint64_t too_many_cells(const struct roster *roster)
+/* The largest types are left out until the rest fit. This is the size of the smallest of those. It
+ * sorts the sizes. */
+static uint64_t too_many_cells(uint64_t *sizes, size_t count)
 {
-    g_autofree uint64_t *sizes = g_new(uint64_t, roster->count + 1);
-    for (size_t i = 0; i < roster->count; i++)
-        sizes[i] = roster->types[i].cells;
-    qsort(sizes, roster->count, sizeof *sizes, compare_uint64);
+    qsort(sizes, count, sizeof *sizes, compare_uint64);
     uint64_t listed = 0;
-    for (size_t i = 0; i < roster->count; i++)
+    for (size_t i = 0; i < count; i++)
         if ((listed += sizes[i]) > MAX_LISTED_CELLS)
             return sizes[i];
     return UINT64_MAX;
 }
 
-static cJSON *add_property(cJSON *properties, const char *type)
+/* With no cells and no properties yet. */
+static cJSON *list_describe(cJSON **ids, cJSON **properties)
+{
+    cJSON *info = cJSON_CreateObject();
+    cJSON_AddStringToObject(info, "@type", "neuroglancer_segment_properties");
+    cJSON *table = cJSON_AddObjectToObject(info, "inline");
+    *ids = cJSON_AddArrayToObject(table, "ids");
+    *properties = cJSON_AddArrayToObject(table, "properties");
+    return info;
+}
+
+static cJSON *add_property(cJSON *properties, const char *id, const char *type)
 {
     cJSON *property = json_add_object(properties);
-    cJSON_AddStringToObject(property, "id", type);
+    cJSON_AddStringToObject(property, "id", id);
     cJSON_AddStringToObject(property, "type", type);
     return property;
 }
@@ -108,17 +118,18 @@ bool generate_cell_list(struct scope *scope, const struct node *node, struct sou
     const struct roster *roster = roster_get(scope, &memo);
     if (!roster)
         return false;
-    g_autoptr(cJSON) info = cJSON_CreateObject();
     g_autoptr(GHashTable) numbers = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
-    cJSON_AddStringToObject(info, "@type", "neuroglancer_segment_properties");
-    cJSON *table = cJSON_AddObjectToObject(info, "inline");
-    struct list list = {cJSON_AddArrayToObject(table, "ids"), .numbers = numbers};
-    cJSON *properties = cJSON_AddArrayToObject(table, "properties");
-    list.names = cJSON_AddArrayToObject(add_property(properties, "label"), "values");
-    cJSON *tags = add_property(properties, "tags");
+    struct list list = {.numbers = numbers};
+    cJSON *properties;
+    g_autoptr(cJSON) info = list_describe(&list.ids, &properties);
+    list.names = cJSON_AddArrayToObject(add_property(properties, "label", "label"), "values");
+    cJSON *tags = add_property(properties, "tags", "tags");
     list.tags = cJSON_AddArrayToObject(tags, "tags");
     list.tags_of_cells = cJSON_AddArrayToObject(tags, "values");
-    uint64_t too_many = too_many_cells(roster);
+    g_autofree uint64_t *sizes = g_new(uint64_t, roster->count + 1);
+    for (size_t i = 0; i < roster->count; i++)
+        sizes[i] = roster->types[i].cells;
+    uint64_t too_many = too_many_cells(sizes, roster->count);
     for (size_t i = 0; i < roster->count; i++) {
         const struct cell_type *type = &roster->types[i];
         if (type->cells && type->cells < too_many && !add_type(scope, &list, type, i))
@@ -126,4 +137,49 @@ bool generate_cell_list(struct scope *scope, const struct node *node, struct sou
     }
     json_print_line(source_add_bytes(source), info);
     return true;
+}
+
+/* ---- Rates ---- */
+
+static void add_rates(const struct cell_group *group, size_t type, cJSON *ids, cJSON *rates)
+{
+    for (const struct recorded_cell *cell = group->cells; cell < group->cells + group->count;
+         cell++) {
+        if (isnan(cell_rate_hz(cell)))
+            continue;
+        cJSON_AddItemToArray(ids, json_segment(segment_of(type, (uint64_t)cell->id)));
+        cJSON_AddItemToArray(rates, json_real(cell_rate_hz(cell)));
+    }
+}
+
+static bool print_rates(struct scope *scope, const struct node *node,
+                        const struct activity *activity, GString *out)
+{
+    g_autoptr(Memo) memo = NULL;
+    const struct roster *roster = roster_get(scope, &memo);
+    if (!roster)
+        return false;
+    cJSON *ids;
+    cJSON *properties;
+    g_autoptr(cJSON) info = list_describe(&ids, &properties);
+    cJSON *property = add_property(properties, RATE_PROPERTY, "number");
+    cJSON_AddStringToObject(property, "description", RATE_DESCRIPTION);
+    cJSON_AddStringToObject(property, "data_type", "float32");
+    cJSON *rates = cJSON_AddArrayToObject(property, "values");
+    g_autofree uint64_t *sizes = g_new(uint64_t, activity->group_count + 1);
+    for (size_t i = 0; i < activity->group_count; i++)
+        sizes[i] = activity->groups[i].count;
+    uint64_t too_many = too_many_cells(sizes, activity->group_count);
+    for (size_t i = 0; i < roster->count; i++) {
+        const struct cell_group *group = activity_find_group(activity, roster->types[i].name);
+        if (group && group->count < too_many)
+            add_rates(group, i, ids, rates);
+    }
+    json_print_line(out, info);
+    return true;
+}
+
+bool generate_rate_list(struct scope *scope, const struct node *node, struct source *source)
+{
+    return generate_printed(scope, node, source, print_rates, false);
 }

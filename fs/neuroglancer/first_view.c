@@ -1,9 +1,11 @@
 /* A scene says what the first view is about. Each layer is one function of it. */
 #include "neuroglancer/first_view.h"
 
+#include "base/hash.h"
 #include "census/somata.h"
 #include "format/morphology.h"
 #include "format/pictures/figure.h"
+#include "neuroglancer/activity.h"
 #include "neuroglancer/camera.h"
 #include "neuroglancer/precomputed.h"
 #include "neuroglancer/pyramid.h"
@@ -17,6 +19,9 @@
 #define SMALL_WINDOW_PIXELS 8e5
 #define EXAMPLE_AXON_UM 120.0
 #define PICKED_AXON_UM 400.0
+#define PLAYED_MS_PER_S 25
+/* No rate has it, as some types' colours would. */
+#define SPIKE_COLOUR "#0064ff"
 
 struct scene {
     const char *address;
@@ -27,6 +32,8 @@ struct scene {
     uint64_t picked;    /* a segment, or 0 */
     struct frame frame;
     bsb_names *tags;
+    struct activity *activity;   /* of the run that is shown, if any */
+    char *run_name, *run_folder; /* the latter as it follows the address */
 };
 
 static void scene_clear(struct scene *scene)
@@ -34,6 +41,9 @@ static void scene_clear(struct scene *scene)
     g_free(scene->types);
     g_free(scene->examples);
     bsb_free(scene->tags);
+    g_clear_pointer(&scene->activity, activity_unref);
+    g_free(scene->run_name);
+    g_free(scene->run_folder);
 }
 
 /* ---- The scene ---- */
@@ -180,7 +190,42 @@ static bool frame_picked(struct scope *scope, struct scene *scene)
     return true;
 }
 
+/* Between two scopes, as it takes a pass over the spikes. */
+static bool find_activity(struct view *view, struct scene *scene, const char *name)
+{
+    g_autoptr(Run) run = NULL;
+    SCOPE(scope);
+    if (!scope_read(&scope, view) || !run_choose(&scope, name, &run))
+        return false;
+    if (!run)
+        return true;
+    g_autofree char *path =
+        directory_path_of(view, "neuroglancer/results", (const char *[]){run->name, NULL});
+    scope_end(&scope);
+    if (!path || !(scene->activity = activity_get(view, run, false)))
+        return false;
+    scene->run_name = g_strdup(run->name);
+    scene->run_folder = g_uri_escape_string(strchr(path, '/') + 1, "/", false);
+    return true;
+}
+
+/* A round number that no cell passes, or 0 without a run. */
+static double top_rate_hz(const struct activity *activity)
+{
+    double top = 1;
+    for (size_t i = 0; activity && i < activity->cell_count; i++)
+        top = fmax(top, cell_rate_hz(&activity->cells[i]));
+    double step = pow(10, floor(log10(top)));
+    return activity ? ceil(top / step) * step : 0;
+}
+
 /* ---- The layers ---- */
+
+/* The run's folder of that name if there is a run, and otherwise the network's. */
+static char *folder_of(const struct scene *scene, const char *name)
+{
+    return scene->activity ? g_strconcat(scene->run_folder, "/", name, NULL) : g_strdup(name);
+}
 
 static void add_source(cJSON *layer, const struct scene *scene, const char *folder)
 {
@@ -236,9 +281,10 @@ static cJSON *add_skeletons(cJSON *layers, const struct scene *scene, const char
 
 static void add_somata(cJSON *layers, const struct scene *scene)
 {
-    g_autofree char *shader =
-        shader_for_somata(scene->types, scene->roster->count, &scene->pyramid.bounds);
-    cJSON *layer = add_annotations(layers, scene, SOMATA_LAYER, "somata", shader);
+    g_autofree char *shader = shader_for_somata(
+        scene->types, scene->roster->count, &scene->pyramid.bounds, top_rate_hz(scene->activity));
+    g_autofree char *folder = folder_of(scene, "somata");
+    cJSON *layer = add_annotations(layers, scene, SOMATA_LAYER, folder, shader);
     link_to_cells(layer, (const char *[]){"cell", NULL}, false);
     /* The viewer draws one soma to each square of this side. A small window then needs no more than
      * level 0, and a network that has no other level is always whole. */
@@ -272,6 +318,13 @@ static void add_cells(cJSON *layers, const struct scene *scene)
     cJSON *segments = cJSON_AddArrayToObject(layer, "segments");
     if (scene->picked)
         cJSON_AddItemToArray(segments, json_segment(scene->picked));
+    if (!scene->activity)
+        return;
+    g_autofree char *rates = folder_of(scene, "rates");
+    add_source(layer, scene, rates);
+    /* The condition leaves out the cells that have no rate, which the viewer would sort anywhere.
+     */
+    cJSON_AddStringToObject(layer, "segmentQuery", ">" RATE_PROPERTY " " RATE_PROPERTY ">=0");
 }
 
 static void add_synapses(cJSON *layers, const struct scene *scene)
@@ -299,9 +352,25 @@ static void add_chunks(cJSON *layers, const struct scene *scene)
     cJSON_AddFalseToObject(layer, "visible");
 }
 
+static void add_spikes(cJSON *layers, const struct scene *scene)
+{
+    if (!scene->activity)
+        return;
+    g_autofree struct look *types = g_new(struct look, scene->roster->count + 1);
+    for (size_t i = 0; i < scene->roster->count; i++) {
+        types[i] = scene->types[i];
+        types[i].mark.colour = SPIKE_COLOUR;
+    }
+    g_autofree char *shader = shader_for_spikes(types, scene->roster->count);
+    g_autofree char *folder = folder_of(scene, "spikes");
+    cJSON *layer = add_annotations(layers, scene, "spikes", folder, shader);
+    link_to_cells(layer, (const char *[]){"cell", NULL}, false);
+    cJSON_AddNumberToObject(layer, "projectionAnnotationSpacing", 1);
+}
+
 /* The keys from 1 on hide and show them, in this order. */
 static void (*const layer_makers[])(cJSON *layers, const struct scene *scene) = {
-    add_somata, add_examples, add_cells, add_picked_somata, add_synapses, add_chunks,
+    add_somata, add_examples, add_cells, add_picked_somata, add_synapses, add_chunks, add_spikes,
 };
 
 /* ---- The state ---- */
@@ -318,20 +387,66 @@ static void add_panels(cJSON *state, const struct scene *scene)
     cJSON_AddNumberToObject(selection, "flex", 0.6);
 }
 
-bool first_view_print(struct scope *scope, const char *address, const char *cell, GString *out)
+/* Time is the fourth coordinate of the view. It stands at the start, beside a button that plays. */
+static void add_clock(cJSON *state, const struct activity *activity)
 {
+    dimensions_add_time(cJSON_GetObjectItem(state, "dimensions"), 1);
+    cJSON_AddItemToArray(cJSON_GetObjectItem(state, "position"), json_real(activity->start_ms));
+    cJSON *playback = cJSON_AddObjectToObject(cJSON_AddObjectToObject(state, "velocity"), "t");
+    cJSON_AddNumberToObject(playback, "velocity", PLAYED_MS_PER_S);
+    cJSON_AddStringToObject(playback, "atBoundary", "loop");
+}
+
+/* After a failure to show a part: whether the view goes on without it. */
+static bool pass_over(const char *name, GString *note)
+{
+    const struct failure *failure = failure_current();
+    if (failure->is_passing || failed_with(EINTR) || failed_with(ESTALE) || (name && !note))
+        return false;
+    if (note)
+        g_string_append_printf(note, "%s. ", failure->message);
+    return true;
+}
+
+static bool set_scene(struct scope *scope, struct scene *scene, const char *cell, GString *note)
+{
+    if (cell && !find_picked(scope, scene, cell) && !pass_over(cell, note))
+        return false;
+    if (!pyramid_get(scope, scene->roster, &scene->pyramid) ||
+        !ASK(scope, bsb_connectivity_list, &scene->tags))
+        return false;
+    return survey(scope, scene) && (!scene->picked || frame_picked(scope, scene));
+}
+
+bool first_view_version(struct view *view, uint64_t *version)
+{
+    SCOPE(scope);
+    if (!scope_read(&scope, view) || !ASK(&scope, bsb_object_version, "/", version))
+        return false;
+    g_autoptr(Runs) runs = runs_get(&scope);
+    for (unsigned i = 0; runs && i < runs->runs->len; i++)
+        *version = hash_number(*version, run_identity(runs->runs->pdata[i]));
+    return runs;
+}
+
+bool first_view_print(struct view *view, const char *address, struct first_view wanted,
+                      GString *out, GString *note)
+{
+    __attribute__((cleanup(scene_clear))) struct scene scene = {.address = address};
+    if (!find_activity(view, &scene, wanted.run) && !pass_over(wanted.run, note))
+        return false;
+    SCOPE(scope);
     g_autoptr(Memo) memo = NULL;
-    __attribute__((cleanup(scene_clear))) struct scene scene = {address,
-                                                                .roster = roster_get(scope, &memo)};
-    if (!scene.roster || (cell && !find_picked(scope, &scene, cell)) ||
-        !pyramid_get(scope, scene.roster, &scene.pyramid) ||
-        !ASK(scope, bsb_connectivity_list, &scene.tags) || !survey(scope, &scene) ||
-        (cell && !frame_picked(scope, &scene)))
+    if (!scope_read(&scope, view) || !(scene.roster = roster_get(&scope, &memo)) ||
+        !set_scene(&scope, &scene, wanted.cell, note))
         return false;
     g_autoptr(cJSON) state = cJSON_CreateObject();
-    g_autofree char *title = g_path_get_basename(bsb_engine_path(scope->engine));
+    g_autofree char *network = g_path_get_basename(bsb_engine_path(view->engine));
+    g_autofree char *title = g_strjoin(": ", network, scene.run_name, NULL);
     cJSON_AddStringToObject(state, "title", title);
     frame_describe(&scene.frame, state);
+    if (scene.activity)
+        add_clock(state, scene.activity);
     /* Finer levels are loaded as the volume in view shrinks, so its depth must follow the zoom. */
     if (scene.pyramid.count > 1)
         cJSON_AddNumberToObject(state, "projectionDepth", -2);

@@ -3,9 +3,19 @@
 
 #include "view/view.h"
 
-/* `address` is the URL of neuroglancer/, and ends in a slash. `cell` is TYPE/ID as in cells/, or
- * NULL for the whole network. Fails with ENOENT if there is no such cell. */
-bool first_view_print(struct scope *scope, const char *address, const char *cell, GString *out);
+/* What the user has asked to see. Either may be NULL. */
+struct first_view {
+    const char *cell; /* TYPE/ID as in cells/; otherwise the whole network */
+    const char *run;  /* as in results/; otherwise the latest that is joined to the network */
+};
+
+/* `address` is the URL of neuroglancer/, and ends in a slash. A cell or a run that cannot be shown
+ * is left out, and `note` gets why. If `note` is NULL, one that is named fails instead. */
+bool first_view_print(struct view *view, const char *address, struct first_view wanted,
+                      GString *out, GString *note);
+
+/* Another number once the network or any run has changed. */
+bool first_view_version(struct view *view, uint64_t *version);
 
 /* JavaScript for the end of the client's page, with which a double click on a soma or a synapse
  * shows its cells. The client by itself takes two steps for that. */

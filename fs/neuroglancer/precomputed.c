@@ -27,9 +27,24 @@ cJSON *json_segment(uint64_t segment)
     return json_text(digits);
 }
 
+static void add_dimension(cJSON *dimensions, const char *name, double scale, const char *unit)
+{
+    cJSON *pair = cJSON_AddArrayToObject(dimensions, name);
+    cJSON_AddItemToArray(pair, json_real(scale));
+    cJSON_AddItemToArray(pair, json_text(unit));
+}
+
 cJSON *json_dimensions(void)
 {
-    return cJSON_CreateRaw("{\"x\": [1e-6, \"m\"], \"y\": [1e-6, \"m\"], \"z\": [1e-6, \"m\"]}");
+    cJSON *dimensions = cJSON_CreateObject();
+    for (const char *axis = "xyz"; *axis; axis++)
+        add_dimension(dimensions, (char[]){*axis, '\0'}, 1e-6, "m");
+    return dimensions;
+}
+
+void dimensions_add_time(cJSON *dimensions, double unit_ms)
+{
+    add_dimension(dimensions, "t", unit_ms / 1000, "s");
 }
 
 cJSON *json_add_object(cJSON *array)

@@ -21,6 +21,8 @@ cJSON *json_reals(const double *values, size_t count);
 cJSON *json_segment(uint64_t segment);
 /* x, y and z in micrometres. */
 cJSON *json_dimensions(void);
+/* As the fourth, which is called t. */
+void dimensions_add_time(cJSON *dimensions, double unit_ms);
 /* Appends an empty object to the array. */
 cJSON *json_add_object(cJSON *array);
 

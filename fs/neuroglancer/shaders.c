@@ -1,6 +1,7 @@
 #include "neuroglancer/shaders.h"
 
 #include "format/number.h"
+#include "neuroglancer/activity.h"
 
 #include <math.h>
 
@@ -88,24 +89,52 @@ static char *shader_for_points(const char *property, const char *draw, const str
     return g_string_free(out, false);
 }
 
+/* From light to dark, so that the order also shows in grey. A cell that was not recorded has NaN,
+ * which a graphics card need not compare rightly. */
+static void put_rate_colours(GString *out, double top_rate_hz)
+{
+    g_string_append(out, "#uicontrol bool colour_by_rate checkbox(default=true)\n");
+    put_real(out, "#uicontrol float top_rate_hz slider(min=0, max=", 2 * top_rate_hz);
+    put_real(out, ", default=", top_rate_hz);
+    g_string_append(
+        out, ")\n"
+             "bool recolour(inout vec3 colour, inout float pixels, inout int shape) {\n"
+             "  if (!colour_by_rate) return false;\n"
+             "  float share = clamp(prop_" RATE_PROPERTY "() / max(top_rate_hz, 1e-6), 0.0, 1.0);\n"
+             "  colour = mix(vec3(255, 215, 90), vec3(225, 50, 40), min(2.0 * share, 1.0));\n"
+             "  colour = mix(colour, vec3(60, 10, 100), max(2.0 * share - 1.0, 0.0)) / 255.0;\n"
+             "  shape = 0;\n"
+             "  if (floatBitsToUint(prop_" RATE_PROPERTY "()) << 1 <= 0xff000000u) return true;\n"
+             "  colour = vec3(0.8);\n"
+             "  pixels *= 0.6;\n"
+             "  return true;\n"
+             "}\n");
+}
+
 /* Those behind the middle of the network grow paler, which gives a cloud of flat discs its depth.
- */
-char *shader_for_somata(const struct look *types, size_t count, const struct bounds *bounds)
+ * A colour that stands for a rate stays as it is. */
+char *shader_for_somata(const struct look *types, size_t count, const struct bounds *bounds,
+                        double top_rate_hz)
 {
     g_autoptr(GString) draw = g_string_new("#uicontrol bool faint checkbox(default=false)\n");
+    if (top_rate_hz > 0)
+        put_rate_colours(draw, top_rate_hz);
     for (size_t k = 0; k < 3; k++)
         put_real(draw, k ? ", " : "const vec3 low = vec3(", bounds->low[k]);
     for (size_t k = 0; k < 3; k++)
         put_real(draw, k ? ", " : "), high = vec3(", bounds->high[k]);
-    g_string_append(
-        draw, ");\n"
-              "void draw(vec3 colour, float pixels, int shape) {\n"
-              "  vec3 away = transpose(uModelViewProjection)[2].xyz;\n"
-              "  vec3 at = projectModelVectorToSubspace(getVertexPosition0());\n"
-              "  float depth = dot(normalize(away), 2.0 * at - low - high) / distance(low, high);\n"
-              "  float pale = faint ? 0.55 : 0.7 * smoothstep(-0.1, 0.7, depth);\n"
-              "  mark(mix(colour, vec3(1.0), pale), faint ? 0.6 * pixels : pixels, shape);\n"
-              "}\n");
+    g_string_append_printf(
+        draw,
+        ");\n"
+        "void draw(vec3 colour, float pixels, int shape) {\n"
+        "  vec3 away = transpose(uModelViewProjection)[2].xyz;\n"
+        "  vec3 at = projectModelVectorToSubspace(getVertexPosition0());\n"
+        "  float depth = dot(normalize(away), 2.0 * at - low - high) / distance(low, high);\n"
+        "%s"
+        "  float pale = faint ? 0.55 : 0.7 * smoothstep(-0.1, 0.7, depth);\n"
+        "  mark(mix(colour, vec3(1.0), pale), faint ? 0.6 * pixels : pixels, shape);\n"
+        "}\n",
+        top_rate_hz > 0 ? "  if (recolour(colour, pixels, shape)) depth = -1.0;\n" : "");
     return shader_for_points("type", draw->str, types, count);
 }
 
@@ -123,6 +152,18 @@ char *shader_for_synapses(const struct look *sets, size_t count)
                                "  setPointMarkerBorderWidth(0.7);\n"
                                "}\n";
     return shader_for_points("set", draw, sets, count);
+}
+
+/* A ring around the soma, which still shows its rate. */
+char *shader_for_spikes(const struct look *types, size_t count)
+{
+    static const char draw[] = "void draw(vec3 colour, float pixels, int shape) {\n"
+                               "  setColor(vec4(colour, 0.0));\n"
+                               "  setPointMarkerBorderColor(colour);\n"
+                               "  setPointMarkerBorderWidth(0.6 * size * pixels);\n"
+                               "  setPointMarkerSize(1.5 * size * pixels);\n"
+                               "}\n";
+    return shader_for_points("type", draw, types, count);
 }
 
 /* A line is pushed back a little, so that the synapses on it are what one sees and picks. */

@@ -11,8 +11,11 @@ struct look {
     double pixels; /* across, or 0 if it has nothing to draw */
 };
 
-/* The looks are in the order of the points' first property. Each gets a checkbox and a colour. */
-char *shader_for_somata(const struct look *types, size_t count, const struct bounds *bounds);
+/* The looks are in the order of the points' first property. Each gets a checkbox and a colour.
+ * Somata are coloured by rate, unless the top of that scale is 0. */
+char *shader_for_somata(const struct look *types, size_t count, const struct bounds *bounds,
+                        double top_rate_hz);
 char *shader_for_synapses(const struct look *sets, size_t count);
+char *shader_for_spikes(const struct look *types, size_t count);
 
 extern const char shader_for_cells[], shader_for_picked_somata[], shader_for_chunks[];

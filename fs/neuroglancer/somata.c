@@ -1,11 +1,14 @@
-/* somata/: a point for each cell that has a place. Its id is the cell's segment. */
+/* somata/: a point for each cell that has a place. Its id is the cell's segment. Below a
+ * run's folder it has the cell's rate too. */
+#include "neuroglancer/activity.h"
 #include "neuroglancer/precomputed.h"
 #include "neuroglancer/pyramid.h"
 #include "neuroglancer/tree.h"
 
-enum { SOMA_WORDS = 4 };
+enum { RATE_WORD = 4 };
 
-bool generate_somata_info(struct scope *scope, const struct node *node, struct source *source)
+static bool print_info(struct scope *scope, const struct node *node,
+                       const struct activity *activity, GString *out)
 {
     g_autoptr(Memo) memo = NULL;
     const struct roster *roster = roster_get(scope, &memo);
@@ -14,12 +17,37 @@ bool generate_somata_info(struct scope *scope, const struct node *node, struct s
         return false;
     g_autoptr(cJSON) info = annotations_describe("point", &pyramid.bounds);
     annotations_add_property(info, "type", "uint32", "The cell type", roster->names);
+    if (activity)
+        annotations_add_property(info, RATE_PROPERTY, "float32", RATE_DESCRIPTION, NULL);
     annotations_add_relationship(info, "cell");
     for (const struct level *level = pyramid.levels; level < pyramid.levels + pyramid.count;
          level++)
         annotations_add_level(info, level->tiles, level->tile_um, level->limit);
-    json_print(source_add_bytes(source), info);
+    json_print(out, info);
     return true;
+}
+
+/* Gives how many words each soma then has, or 0 on failure. */
+static size_t add_rates(struct scope *scope, GArray *somata, const struct activity *activity)
+{
+    g_autoptr(Memo) memo = NULL;
+    const struct roster *roster = somata ? roster_get(scope, &memo) : NULL;
+    for (size_t i = 0; roster && activity && i < somata->len; i++) {
+        struct annotation *soma = &g_array_index(somata, struct annotation, i);
+        soma->words[RATE_WORD].real = (float)segment_rate_hz(roster, activity, soma->id);
+    }
+    return !roster ? 0 : activity ? RATE_WORD + 1 : RATE_WORD;
+}
+
+/* Takes over the list, which is NULL after a failure. */
+static bool print_list(struct scope *scope, GArray *list, const struct activity *activity,
+                       GString *out)
+{
+    g_autoptr(GArray) somata = list;
+    size_t words = add_rates(scope, somata, activity);
+    if (words)
+        annotations_print(out, somata, words);
+    return words;
 }
 
 /* ---- By region ---- */
@@ -72,20 +100,21 @@ bool find_level(struct scope *scope, const struct node *directory, const char *n
 
 bool find_tile(struct scope *scope, const struct node *directory, const char *name, bool *found)
 {
-    return has_tile(scope, directory->object, name, found);
+    g_autofree char *level = g_path_get_basename(directory->path);
+    return has_tile(scope, level, name, found);
 }
 
-bool generate_tile(struct scope *scope, const struct node *node, struct source *source)
+static bool print_tile(struct scope *scope, const struct node *node,
+                       const struct activity *activity, GString *out)
 {
+    g_autofree char *folder = g_path_get_dirname(node->path);
+    g_autofree char *level = g_path_get_basename(folder);
     g_autoptr(Memo) memo = NULL;
     struct place place;
-    if (!find_place(scope, node->object, node->key, &memo, &place))
-        return false;
-    g_autoptr(GArray) somata =
-        pyramid_read(scope, place.roster, &place.pyramid, place.level, place.tile);
-    if (somata)
-        annotations_print(source_add_bytes(source), somata, SOMA_WORDS);
-    return somata;
+    return find_place(scope, level, node->key, &memo, &place) &&
+           print_list(scope,
+                      pyramid_read(scope, place.roster, &place.pyramid, place.level, place.tile),
+                      activity, out);
 }
 
 /* ---- By cell ---- */
@@ -115,20 +144,40 @@ bool find_soma(struct scope *scope, const struct node *directory, const char *na
     return somata || failed_with(ENOENT);
 }
 
-bool generate_soma(struct scope *scope, const struct node *node, struct source *source)
+static bool print_soma(struct scope *scope, const struct node *node,
+                       const struct activity *activity, GString *out)
 {
     g_autoptr(GArray) somata = read_soma(scope, node->key);
-    if (!somata || (!somata->len && !fail(ENOENT, "the cell no longer has a place")))
+    size_t words = add_rates(scope, somata, activity);
+    if (!words || (!somata->len && !fail(ENOENT, "the cell no longer has a place")))
         return false;
     const struct annotation *soma = (const struct annotation *)somata->data;
-    annotation_print(source_add_bytes(source), soma, SOMA_WORDS, &soma->id, 1);
+    annotation_print(out, soma, words, &soma->id, 1);
     return true;
+}
+
+static bool print_soma_of_cell(struct scope *scope, const struct node *node,
+                               const struct activity *activity, GString *out)
+{
+    return print_list(scope, read_soma(scope, node->key), activity, out);
+}
+
+bool generate_somata_info(struct scope *scope, const struct node *node, struct source *source)
+{
+    return generate_printed(scope, node, source, print_info, false);
+}
+
+bool generate_tile(struct scope *scope, const struct node *node, struct source *source)
+{
+    return generate_printed(scope, node, source, print_tile, false);
+}
+
+bool generate_soma(struct scope *scope, const struct node *node, struct source *source)
+{
+    return generate_printed(scope, node, source, print_soma, false);
 }
 
 bool generate_soma_of_cell(struct scope *scope, const struct node *node, struct source *source)
 {
-    g_autoptr(GArray) somata = read_soma(scope, node->key);
-    if (somata)
-        annotations_print(source_add_bytes(source), somata, SOMA_WORDS);
-    return somata;
+    return generate_printed(scope, node, source, print_soma_of_cell, false);
 }

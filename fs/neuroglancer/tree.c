@@ -2,6 +2,8 @@
  * for each cell, synapse and tile, so that is found by name. */
 #include "neuroglancer/tree.h"
 
+#include "results/tree.h"
+
 static bool generate_readme(struct scope *scope, const struct node *node, struct source *source)
 {
     g_string_append(source_add_bytes(source),
@@ -61,7 +63,7 @@ static const struct row somata[] = {
     {"by_id", .children = soma_by_id},
     {"cell", .children = soma_of_cell},
     {"info", .generate = generate_somata_info},
-    {.suffix = "", .find = find_level, .binds = BINDS_OBJECT, .children = tiles},
+    {.suffix = "", .find = find_level, .children = tiles},
     {0},
 };
 
@@ -101,11 +103,52 @@ static const struct row lines[] = {
     {0},
 };
 
+static const struct row rate_list[] = {
+    {"info", .generate = generate_rate_list},
+    {0},
+};
+
+static const struct row spike_by_id[] = {
+    {.suffix = "", .find = find_spike, .binds = BINDS_KEY, .generate = generate_spike},
+    {0},
+};
+
+static const struct row spikes_of_cells[] = {
+    {.suffix = "", .find = find_segment, .binds = BINDS_KEY, .generate = generate_spikes_of_cell},
+    {0},
+};
+
+static const struct row slabs[] = {
+    {.suffix = "", .find = find_slab, .binds = BINDS_KEY, .generate = generate_slab},
+    {0},
+};
+
+static const struct row spikes[] = {
+    {"by_id", .children = spike_by_id},
+    {"cell", .children = spikes_of_cells},
+    {"info", .generate = generate_spikes_info},
+    {"level0", .children = slabs},
+    {0},
+};
+
+static const struct row run_folder[] = {
+    {"rates", .children = rate_list},
+    {"somata", .children = somata},
+    {"spikes", .children = spikes},
+    {0},
+};
+
+static const struct row runs[] = {
+    {.suffix = "", .list = list_joined_runs, .binds = BINDS_OBJECT, .children = run_folder},
+    {0},
+};
+
 const struct row neuroglancer_tree[] = {
     {"README.txt", .generate = generate_readme},
     {"cells", .children = cells},
     {"chunks", .children = chunks},
     {"lines", .children = lines},
+    {"results", .list = list_results, .children = runs},
     {"somata", .children = somata},
     {"synapses", .children = synapses},
     {0},

@@ -13,6 +13,12 @@ pytestmark = mostly_bsb
 AWKWARD = ["<img src=x onerror=alert(1)>", "a\"b'c & d.txt", "100% #1?.txt", "javascript:x", "é 漢"]
 
 
+@pytest.fixture
+def page(browser):
+    with browser.new_context() as context:
+        yield context.new_page()
+
+
 def put(network, path, text):
     bsbfs("put", network, path, "-", input=text.encode())
 

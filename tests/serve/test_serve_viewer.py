@@ -96,10 +96,14 @@ def test_a_client_that_comes_back_keeps_its_view_unless_that_is_old(server, netw
         assert next_view(served.begin(connection, f"events/network?gs={given}"))[1]["g"] != given
 
 
-def test_a_cell_that_is_not_there_is_refused_at_once(sample):
-    for cell in "pyramidal/774", "golgi/0", "pyramidal", "":
-        done = bsbfs("view", sample, "--no-browser", "--cell", cell, status=1)
-        assert done.stdout == b"" and f"sample.hdf5: {cell}: " in done.stderr
+def test_a_cell_that_has_gone_is_left_out_with_a_note(server, network):
+    bsbfs("put", network, "placement/unplaced/cells.csv", "--append", "-", input=b"x,y,z\n1,1,1\n")
+    served = view(server, network, "--cell", "unplaced/0")
+    bsbfs("rm", network, "placement/unplaced")
+    with served.connect() as connection:
+        stream = served.begin(connection, "events/network")
+        assert next_view(stream)[1]["s"]["layers"]
+        assert "no cell unplaced/0" in next_event(stream)["s"]["statusMessages"]["bsbfs"]
 
 
 def test_the_browser_gets_a_private_file_and_not_the_token(sample, tmp_path):

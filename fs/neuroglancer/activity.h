@@ -1,0 +1,28 @@
+/* What a run adds to the view. Only a run that is joined to the network has a folder here. */
+#pragma once
+
+#include "neuroglancer/roster.h"
+#include "results/activity.h"
+#include "view/generator.h"
+
+#define RATE_PROPERTY "rate_hz"
+#define RATE_DESCRIPTION "Spikes per second of the recorded time"
+
+/* `activity` is NULL for a node that is not below a run's folder. */
+typedef bool activity_print_fn(struct scope *scope, const struct node *node,
+                               const struct activity *activity, GString *out);
+
+/* For a generate_fn. Below a run's folder the file is rendered, as its activity takes a pass. */
+bool generate_printed(struct scope *scope, const struct node *node, struct source *source,
+                      activity_print_fn *print, bool sorts_spikes);
+
+/* The run of that name, or with NULL the latest that is joined, if there is one. Fails with ENOENT,
+ * and says why, if the name is unknown, or if there are runs and none of those can be shown. */
+bool run_choose(struct scope *scope, const char *name, struct run **run);
+
+/* Another one for another run, and for the same one once its file has changed. */
+uint64_t run_identity(const struct run *run);
+
+/* NaN for a cell that was not recorded. */
+double segment_rate_hz(const struct roster *roster, const struct activity *activity,
+                       uint64_t segment);
