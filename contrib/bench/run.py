@@ -12,8 +12,11 @@ import compile_cases
 import engine_cases
 import mount_cases
 import question_cases
+import results_cases
+import serving_cases
 import sonata_cases
 import validation_cases
+import view_cases
 import whole_cases
 from harness import Bench, Case, Contender, Sample
 
@@ -25,6 +28,9 @@ MODULES = (
     validation_cases,
     sonata_cases,
     whole_cases,
+    serving_cases,
+    view_cases,
+    results_cases,
 )
 HEADINGS = """| Work | Ours, seconds | The other way | Seconds | Times faster |
 |---|--:|---|--:|--:|"""

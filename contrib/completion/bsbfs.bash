@@ -7,7 +7,7 @@ _bsbfs() {
     for ((i = 1; i < COMP_CWORD; i++)); do
         word=${COMP_WORDS[i]}
         case $word in
-            -o | --chunk-size | --skip | --box | --type | --drop | --drop-label | --port | --socket | --cell) ((i++)) ;;
+            -o | --chunk-size | --skip | --box | --type | --drop | --drop-label | --port | --socket | --cell | --run) ((i++)) ;;
             =) ((i++)) ;;
             -*) ;;
             *) if [[ -z $verb && ${#operands[@]} = 0 && " $verbs " = *" $word "* ]]; then
@@ -21,7 +21,7 @@ _bsbfs() {
 
     if [[ $previous = -o ]]; then
         word=${current%"${current##*,}"}
-        mapfile -t COMPREPLY < <(compgen -P "$word" -W 'rw nosync timeout_ms= staging= direct_io lazy_sizes allow_other' -- "${current##*,}")
+        mapfile -t COMPREPLY < <(compgen -P "$word" -W 'rw nosync timeout_ms= staging= results= trust_results direct_io lazy_sizes allow_other' -- "${current##*,}")
         compopt -o nospace 2>/dev/null
     elif [[ $previous =~ ^--(type|drop|drop-label|cell)$ ]]; then
         while IFS= read -r word; do
@@ -29,13 +29,13 @@ _bsbfs() {
             [[ $word = "${current//\\/}"* ]] && COMPREPLY+=("$word")
         done < <("$1" ls -o timeout_ms=200 -- "${operands[0]}" placement 2>/dev/null)
         compopt -o filenames -o nospace +o default 2>/dev/null
-    elif [[ $previous =~ ^--(skip|chunk-size|box|port)$ ]]; then
+    elif [[ $previous =~ ^--(skip|chunk-size|box|port|run)$ ]]; then
         compopt +o default 2>/dev/null
     elif [[ $current = -* ]]; then
         local -A flags=([mount]='-f --version' [info]=--json [create]=--chunk-size [check]='--repair --json')
         flags+=([compact]=--compress [diff]=--json [extract]='--box --type --drop --drop-label')
         flags+=([put]='--append --update --replace --renumber --skip --force --dry-run' [rm]=--dry-run)
-        flags+=([serve]='--port --socket --until-eof' [view]='--cell --port --no-browser --until-eof')
+        flags+=([serve]='--port --socket --until-eof' [view]='--cell --run --port --no-browser --until-eof')
         mapfile -t COMPREPLY < <(compgen -W "-o --help ${flags[${verb:-mount}]-}" -- "$current")
     elif [[ $verb = help ]]; then
         mapfile -t COMPREPLY < <(compgen -W "mount ${verbs% help}" -- "$current")

@@ -153,7 +153,7 @@ static char *find_client(void)
     }
     failure_set(ENOENT,
                 "Neuroglancer's client is not in %s/%s; run make neuroglancer in the source's "
-                "folder, and install again if you had",
+                "folder and install again, or repeat pip install where PyPI can be reached",
                 folder, places[0]);
     return NULL;
 }

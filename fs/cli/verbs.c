@@ -172,7 +172,7 @@ void verb_print_help(const struct verb *verb)
          "  rw            let the mount write; it is read-only otherwise\n"
          "  nosync        commits survive a killed process, but not a lost machine\n"
          "  timeout_ms=N  how long to wait for other programs (10000)\n"
-         "  staging=DIR   where written data waits ($TMPDIR, or /tmp)\n"
+         "  staging=DIR   where written data waits, and spikes are sorted ($TMPDIR, or /tmp)\n"
          "  results=PATH  show a file of bsb simulate, or a folder of them, in results/; can be "
          "repeated\n"
          "  trust_results join runs to cells even if the network has changed since\n"

@@ -21,8 +21,6 @@ void handlers_watch(struct fuse_session *session)
     watched = session;
 }
 
-enum { RETRY_US = 1000 };
-
 /* The request that this thread is serving. */
 static _Thread_local struct {
     bool is_close;
@@ -70,15 +68,10 @@ static struct inode *begin(fuse_req_t req, fuse_ino_t ino)
     return inode;
 }
 
-/* Busy before its time is up means that a commit on another node has overtaken a read. */
 static bool was_overtaken(fuse_req_t req)
 {
     const struct mount *mount = fuse_req_userdata(req);
-    if (!failed_with(EBUSY) || !failure_current()->is_passing ||
-        (g_get_monotonic_time() - serving.began_us) / 1000 >= mount->timeout_ms)
-        return false;
-    g_usleep(RETRY_US);
-    return interrupt_check();
+    return failed_on_busy() && pause_to_retry(serving.began_us, mount->timeout_ms);
 }
 
 /* Makes a call that reads before it changes anything, and again for as long as it is overtaken. */

@@ -1,6 +1,5 @@
 #include "neuroglancer/activity.h"
 
-#include "base/hash.h"
 #include "neuroglancer/tree.h"
 #include "results/run_file.h"
 
@@ -39,11 +38,6 @@ bool run_choose(struct scope *scope, const char *name, struct run **run)
                fail(ENOENT, "there is no run %s: give -o results=PATH, and a name in results/",
                     name);
     return check_joined(chosen) && (*run = run_ref(chosen));
-}
-
-uint64_t run_identity(const struct run *run)
-{
-    return hash_number(run->file->stamp, (uint64_t)(run->stored - run->file->results->runs));
 }
 
 struct printer {

@@ -20,9 +20,6 @@ bool generate_printed(struct scope *scope, const struct node *node, struct sourc
  * and says why, if the name is unknown, or if there are runs and none of those can be shown. */
 bool run_choose(struct scope *scope, const char *name, struct run **run);
 
-/* Another one for another run, and for the same one once its file has changed. */
-uint64_t run_identity(const struct run *run);
-
 /* NaN for a cell that was not recorded. */
 double segment_rate_hz(const struct roster *roster, const struct activity *activity,
                        uint64_t segment);

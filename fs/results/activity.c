@@ -144,8 +144,7 @@ static struct activity *make_and_keep(struct view *view, const struct run *run, 
 struct activity *activity_get(struct view *view, const struct run *run, bool sorted)
 {
     struct results_file *file = run->file;
-    g_autofree char *key =
-        g_strdup_printf("activity %" PRIx64 " %td", file->stamp, run->stored - file->results->runs);
+    g_autofree char *key = g_strdup_printf("activity %" PRIx64, run_identity(run));
     g_autoptr(Activity) kept = cache_get(view->memos, key);
     if (kept && (kept->sorted || !sorted))
         return g_steal_pointer(&kept);

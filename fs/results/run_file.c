@@ -21,9 +21,7 @@ bool run_file_generate(struct scope *scope, const struct node *node, struct sour
     *(struct run_file *)(source->state = g_new(struct run_file, 1)) = (struct run_file){.run = run};
     source->free_state = run_file_free;
     source->render = render;
-    source->results =
-        hash_number(run->file->stamp, (uint64_t)(run->stored - run->file->results->runs));
-    source->results = hash_text(hash_number(source->results, run->is_trusted), node->path);
+    source->results = hash_text(hash_number(run_identity(run), run->is_trusted), node->path);
     source->mtime_ns = MAX(source->mtime_ns, run_mtime_ns(run));
     /* A copy is open to nobody who cannot read the results. */
     source->mode = (int)((run->file->info.st_mode & DEFFILEMODE) | S_IRUSR | S_IWUSR);

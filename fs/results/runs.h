@@ -2,6 +2,7 @@
  * it names are known to be the network's cells of today. Nothing here reads a spike. */
 #pragma once
 
+#include "base/hash.h"
 #include "format/json_value.h"
 #include "view/view.h"
 
@@ -43,6 +44,12 @@ static inline const char *run_type_of(const struct run *run, const bsb_recording
                                       size_t target)
 {
     return run_names_cells(run) ? train->targets[target].type : train->device;
+}
+
+/* Another one for another run, and for the same one once its file has changed. */
+static inline uint64_t run_identity(const struct run *run)
+{
+    return hash_number(run->file->stamp, (uint64_t)(run->stored - run->file->results->runs));
 }
 
 static inline int64_t run_mtime_ns(const struct run *run)

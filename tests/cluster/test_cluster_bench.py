@@ -14,11 +14,14 @@ from support.process import BUILD, ROOT, SANITIZED, VENVS, run
     "cases, rows",
     [
         ("Place a|Save", 4),
-        ("bsbfs", 5),
+        ("bsbfs (?!view)", 5),
         ("`cat`|`cp`", 5),
         ("one cell", 2),
         ("summary/sets", 3),
         ("sshfs", 1),
+        ("over HTTP|bsb://", 6),
+        ("first view|picked cell", 3),
+        ("spikes", 5),
     ],
 )
 def test_contenders_give_equal_results(tmp_path, cases, rows):

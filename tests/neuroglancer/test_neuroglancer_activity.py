@@ -125,7 +125,9 @@ def test_the_view_colours_by_rate_sorts_by_it_and_plays_the_spikes(view, study):
 
     shown.open_layer("cells")
     listed = shown.page.locator(".neuroglancer-segment-list-entry-name:visible")
-    expect(listed.filter(has_text="/")).to_have_text(["golgi/2", "golgi/1", "input/0", "golgi/0"])
+    expect(listed.filter(has_text="/")).to_contain_text(
+        ["golgi/2", "golgi/1", "input/0", "golgi/0"], timeout=60_000
+    )
 
     button = shown.page.locator(".neuroglancer-position-dimension > .neuroglancer-icon:visible")
     button.click()

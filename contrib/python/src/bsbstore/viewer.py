@@ -48,6 +48,7 @@ def view(
     network: PathName,
     *,
     cell: str | None = None,
+    run: str | None = None,
     port: int | None = None,
     height: int = 600,
     results: PathName | Iterable[PathName] = (),
@@ -56,13 +57,14 @@ def view(
 ) -> Viewer:
     """Shows the network in Neuroglancer, as the result of a notebook's cell.
 
-    It starts at `cell`, given as "TYPE/ID". With `port`, it takes the place of an earlier viewer on
-    that port, so that the cell can be run again. `height` is in pixels. The other arguments are
-    bsbfs's options.
+    It starts at `cell`, given as "TYPE/ID", and shows the activity of `run`, or of the latest in
+    `results`. With `port`, it takes the place of an earlier viewer on that port, so that the cell
+    can be run again. `height` is in pixels. The other arguments are bsbfs's options.
     """
     arguments = ["view", absolute(network), "--no-browser"]
     arguments += settings_of(results, trust_results, timeout_ms)
     arguments += [] if cell is None else ["--cell", cell]
+    arguments += [] if run is None else ["--run", run]
     arguments += ["--port", str(port)] if port else []
     for earlier in list(_shown):
         if earlier.port == port:
