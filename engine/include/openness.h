@@ -83,15 +83,22 @@ static inline mode_t openness_limit_in(const char *network, const char *folder, 
     return limit;
 }
 
-/* The limit for what is written at `path`, through any symbolic link. It need not exist. */
+/* The folder and the group of what is written at `path`, through any symbolic link. It need not
+ * exist. */
+static inline const char *openness_place(const char *path, char room[PATH_MAX], gid_t *group)
+{
+    struct stat info;
+    bool is_known = realpath(path, room) || snprintf(room, PATH_MAX, "%s", path) < PATH_MAX;
+    const char *folder = is_known ? dirname(room) : "";
+    *group = stat(path, &info) == 0 ? openness_group_of(path, &info) : openness_group_in(folder);
+    return folder;
+}
+
+/* The limit for what is written there. */
 static inline mode_t openness_limit(const char *network, const char *path)
 {
-    char place[PATH_MAX];
-    struct stat info;
-    if (!realpath(path, place) && snprintf(place, sizeof place, "%s", path) >= PATH_MAX)
-        return S_IRWXU;
-    const char *folder = dirname(place);
-    bool exists = stat(path, &info) == 0;
-    return openness_limit_in(network, folder,
-                             exists ? openness_group_of(path, &info) : openness_group_in(folder));
+    char room[PATH_MAX];
+    gid_t group;
+    const char *folder = openness_place(path, room, &group);
+    return openness_limit_in(network, folder, group);
 }

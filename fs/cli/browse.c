@@ -63,6 +63,7 @@ struct copy {
     const struct command *command;
     struct view *view;
     struct stat network;
+    const char *folder; /* that has all copies in or below it */
     int status;
     GPtrArray *links; /* that it has made */
     mode_t entrants;  /* the classes of users that the stored folders on the way let in */
@@ -73,15 +74,21 @@ static bool fail_at(const char *destination)
     return fail(errno, "cannot write %s: %s", destination, g_strerror(errno));
 }
 
-static mode_t limit_at(const struct copy *copy, const char *destination)
+static mode_t limit_at(const struct copy *copy, const struct node *node, const char *destination)
 {
-    return copy->entrants & openness_limit(copy->command->network, destination);
+    char room[PATH_MAX];
+    gid_t group;
+    const char *folder = openness_place(destination, room, &group);
+    mode_t limit = copy->entrants & openness_limit_in(copy->command->network, folder, group);
+    struct results_files *results = tree_shows_results(node->path) ? copy->view->results : NULL;
+    return results ? limit & results_files_rights(results, copy->folder, group).limit : limit;
 }
 
 /* A file that was there already has its own mode, and a file system can choose another group. */
-static bool narrow(const struct copy *copy, int fd, mode_t mode, const char *destination)
+static bool narrow(const struct copy *copy, const struct node *node, int fd, mode_t mode,
+                   const char *destination)
 {
-    mode_t allowed = mode & openness_classes(limit_at(copy, destination), S_IROTH);
+    mode_t allowed = mode & openness_classes(limit_at(copy, node, destination), S_IROTH);
     return allowed == (mode & ACCESSPERMS) || fchmod(fd, allowed) == 0 ||
            fail(errno, "%s is open to users who cannot read the network, and cannot be closed: %s",
                 destination, g_strerror(errno));
@@ -107,7 +114,7 @@ static bool copy_file(struct copy *copy, const struct node *node, const char *de
         return false;
     mode_t mode = content->source.mode < 0 ? DEFFILEMODE : (mode_t)content->source.mode;
     FD_AUTO int fd = open(destination, O_WRONLY | O_CREAT | O_CLOEXEC | flags,
-                          mode & limit_at(copy, destination));
+                          mode & limit_at(copy, node, destination));
     struct stat info;
     if (fd < 0 || fstat(fd, &info) != 0)
         return fail_at(destination);
@@ -115,7 +122,7 @@ static bool copy_file(struct copy *copy, const struct node *node, const char *de
         return fail(EINVAL, "%s is the network itself", destination);
     if (is_results_file(copy->view, &info))
         return fail(EINVAL, "%s is one of the results, which are only read", destination);
-    if (S_ISREG(info.st_mode) && !narrow(copy, fd, info.st_mode, destination))
+    if (S_ISREG(info.st_mode) && !narrow(copy, node, fd, info.st_mode, destination))
         return false;
     /* ext4 sends a file that was truncated to the disk as soon as it is closed. */
     if (S_ISREG(info.st_mode) && info.st_size && ftruncate(fd, 0) != 0)
@@ -181,7 +188,7 @@ static bool copy_directory(struct copy *copy, const struct node *node, const cha
     mode_t mode;
     if (!cursor || !enter(copy, node, &mode))
         return false;
-    mkdir(destination, mode & limit_at(copy, destination));
+    mkdir(destination, mode & limit_at(copy, node, destination));
     FD_AUTO int made = open(destination, O_PATH | O_DIRECTORY | O_CLOEXEC | flags);
     if (made < 0)
         return fail_at(destination);
@@ -220,12 +227,18 @@ int command_get(const struct command *command)
     g_autofree char *name = g_path_get_basename(node->path);
     g_autofree char *inside = g_build_filename(destination, name, NULL);
     g_autoptr(GPtrArray) links = g_ptr_array_new_with_free_func(g_free);
-    struct copy copy = {command, view, .status = EXIT_SUCCESS, .links = links,
+    destination = g_file_test(destination, G_FILE_TEST_IS_DIR) ? inside : destination;
+    char room[PATH_MAX];
+    struct copy copy = {command,
+                        view,
+                        .folder = openness_place(destination, room, &(gid_t){0}),
+                        .status = EXIT_SUCCESS,
+                        .links = links,
                         .entrants = ACCESSPERMS};
     if (!enter_ancestors(&copy, node))
         return command_fail(command, path);
     stat(command->network, &copy.network);
-    copy_node(&copy, node, g_file_test(destination, G_FILE_TEST_IS_DIR) ? inside : destination, 0);
+    copy_node(&copy, node, destination, 0);
     /* A link stays only if what it leads to is there too. */
     for (unsigned i = 0; i < links->len; i++)
         if (access(links->pdata[i], F_OK) != 0)

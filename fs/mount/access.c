@@ -53,3 +53,14 @@ void access_apply(struct mount *mount, bool is_writable, struct stat *attributes
     else if (!S_ISLNK(attributes->st_mode))
         attributes->st_mode &= ~(mode_t)ACCESSPERMS | openness_classes(limit, S_IROTH);
 }
+
+void access_hide_results(struct mount *mount, struct stat *attributes)
+{
+    g_autofree char *around = g_path_get_dirname(mount->directory);
+    struct results_rights rights =
+        results_files_rights(mount->view->results, around, attributes->st_gid);
+    attributes->st_mode &= ~(mode_t)ACCESSPERMS | openness_classes(rights.limit, S_IROTH);
+    /* To own the network gives no right to another's results. */
+    if (attributes->st_uid != rights.owner && !(rights.limit & S_IROTH))
+        attributes->st_uid = getuid();
+}

@@ -8,3 +8,5 @@
 #include <sys/stat.h>
 
 void access_apply(struct mount *mount, bool is_writable, struct stat *attributes);
+/* After that, for what shows results: it grants nothing to those who cannot read them either. */
+void access_hide_results(struct mount *mount, struct stat *attributes);

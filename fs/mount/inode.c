@@ -364,8 +364,11 @@ struct stat inode_stat(struct inode *inode)
     struct mount *mount = inode->mount;
     pthread_mutex_lock(&mount->mutex);
     struct stat attributes = inode->attributes;
+    bool shows_results = mount->view->results && tree_shows_results(inode->path);
     pthread_mutex_unlock(&mount->mutex);
     access_apply(mount, inode->is_writable, &attributes);
+    if (shows_results)
+        access_hide_results(mount, &attributes);
     if (!S_ISREG(attributes.st_mode) || inode->is_unsized)
         attributes.st_mtim = timespec_of(mount->view->mtime_ns);
     attributes.st_atim = attributes.st_ctim = attributes.st_mtim;

@@ -23,8 +23,6 @@ bool run_file_generate(struct scope *scope, const struct node *node, struct sour
     source->render = render;
     source->results = hash_text(hash_number(run_identity(run), run->is_trusted), node->path);
     source->mtime_ns = MAX(source->mtime_ns, run_mtime_ns(run));
-    /* A copy is open to nobody who cannot read the results. */
-    source->mode = (int)((run->file->info.st_mode & DEFFILEMODE) | S_IRUSR | S_IWUSR);
     return true;
 }
 

@@ -5,6 +5,8 @@
 #include "sonata/tree.h"
 #include "view/generator.h"
 
+#include <openness.h>
+
 /* network.c */
 generate_fn generate_network_info, generate_stats, generate_error_log;
 /* chunks.c */
@@ -267,3 +269,13 @@ static const struct row top[] = {
 };
 
 const struct row tree_root = {"", .children = top};
+
+bool tree_shows_results(const char *path)
+{
+    static const char *const places[] = {"results", "neuroglancer/results", "summary/report.html",
+                                         "summary/summary.txt"};
+    for (size_t i = 0; i < G_N_ELEMENTS(places); i++)
+        if (openness_encloses(places[i], path))
+            return true;
+    return false;
+}

@@ -163,3 +163,6 @@ static inline bool row_is_end(const struct row *row)
 }
 
 extern const struct row tree_root;
+
+/* Whether what lies at this path tells of the results, in a view that has some. */
+bool tree_shows_results(const char *path);

@@ -4,6 +4,7 @@
 #include "base/interrupt.h"
 
 #include <dirent.h>
+#include <openness.h>
 #include <unistd.h>
 
 #define ENDING ".nio"
@@ -20,9 +21,13 @@ struct results_files {
     pthread_mutex_t looking;
     _Atomic int64_t next_look_us;
     _Atomic uint64_t changes;
-    pthread_mutex_t mutex; /* for what follows, which changes only under `looking` too */
+    pthread_mutex_t mutex; /* for what follows; the next two change only under `looking` too */
     GPtrArray *files;
     _Atomic uint64_t stamp;
+    /* The last answer about rights, as each takes many calls for every file. */
+    struct results_rights rights;
+    uint64_t rights_question;
+    int64_t rights_until_us;
 };
 
 static void file_clear(void *box)
@@ -164,13 +169,17 @@ static uint64_t keep_unchanged(GPtrArray *found, const GPtrArray *known)
     return stamp;
 }
 
+static int64_t rest_until_us(int64_t began_us)
+{
+    return began_us + MAX(LOOK_US, (g_get_monotonic_time() - began_us) * REST_PER_LOOK);
+}
+
 static void look(struct results_files *files)
 {
     int64_t began_us = g_get_monotonic_time();
     GPtrArray *found = find_files(files->paths);
     uint64_t stamp = hash_number(keep_unchanged(found, files->files), files->is_trusted);
-    files->next_look_us =
-        began_us + MAX(LOOK_US, (g_get_monotonic_time() - began_us) * REST_PER_LOOK);
+    files->next_look_us = rest_until_us(began_us);
     LOCKED(files);
     g_ptr_array_unref(files->files);
     files->files = found;
@@ -242,6 +251,46 @@ GPtrArray *results_files_get(struct results_files *files, uint64_t *stamp)
 bool results_files_are_trusted(const struct results_files *files)
 {
     return files && files->is_trusted;
+}
+
+static struct results_rights find_rights(const GPtrArray *files, const char *folder, gid_t group)
+{
+    struct results_rights rights = {ACCESSPERMS, (uid_t)-1};
+    for (unsigned i = 0, seen = 0; i < files->len; i++) {
+        const struct results_file *file = files->pdata[i];
+        if (!file->info.st_mode)
+            continue;
+        rights.limit &= openness_limit_in(file->path, folder, group);
+        rights.owner = !seen++ || rights.owner == file->info.st_uid ? file->info.st_uid : (uid_t)-1;
+    }
+    return rights;
+}
+
+static bool recall_rights(struct results_files *files, uint64_t question,
+                          struct results_rights *rights)
+{
+    LOCKED(files);
+    *rights = files->rights;
+    return question == files->rights_question && g_get_monotonic_time() < files->rights_until_us;
+}
+
+struct results_rights results_files_rights(struct results_files *files, const char *folder,
+                                           gid_t group)
+{
+    look_if_due(files);
+    uint64_t stamp = 0;
+    g_autoptr(GPtrArray) found = results_files_get(files, &stamp);
+    uint64_t question = hash_text(hash_number(stamp, group), folder);
+    int64_t began_us = g_get_monotonic_time();
+    struct results_rights rights;
+    if (recall_rights(files, question, &rights))
+        return rights;
+    rights = find_rights(found, folder, group);
+    LOCKED(files);
+    files->rights = rights;
+    files->rights_question = question;
+    files->rights_until_us = rest_until_us(began_us);
+    return rights;
 }
 
 bool results_read_ok(struct results_files *files, bsb_status status)

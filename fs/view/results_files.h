@@ -50,5 +50,15 @@ GPtrArray *results_files_get(struct results_files *files, uint64_t *stamp);
 /* Whether `-o trust_results` was given. */
 bool results_files_are_trusted(const struct results_files *files);
 
+/* What shows results is open only to those who can read all of the files. */
+struct results_rights {
+    mode_t limit; /* as in openness.h */
+    uid_t owner;  /* -1 unless they all have the same */
+};
+
+/* For something of `group` that lies in `folder`. Here, `files` is not NULL. */
+struct results_rights results_files_rights(struct results_files *files, const char *folder,
+                                           gid_t group);
+
 /* Takes the status of a read. A file that has changed gives ESTALE, and is looked at again. */
 bool results_read_ok(struct results_files *files, bsb_status status);

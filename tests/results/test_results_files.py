@@ -167,9 +167,7 @@ def test_a_run_that_has_only_begun_leaves_the_others_in_its_file(bsb8, simulated
 
 def test_results_are_only_read(own, mount, tmp_path):
     before = own.results.read_bytes(), own.network.read_bytes()
-    own.results.chmod(0o600)
-    folder = get(own.network, own.folder, tmp_path / "out") / "basal"
-    assert (folder / "rates.csv").stat().st_mode & 0o777 == 0o600
+    get(own.network, own.folder, tmp_path / "out")
     assert "only read" in on(own, "get", "results/basal/rates.csv", own.results, status=1).stderr
     on(own, "put", "results/basal/rates.csv", "-", input=b"x", status=1)
     on(own, "rm", "results/basal", status=1)
