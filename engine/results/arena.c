@@ -4,6 +4,7 @@
 #include "base/util.h"
 #include "scope/fork.h"
 
+#include <dirent.h>
 #include <errno.h>
 #include <fcntl.h>
 #include <signal.h>
@@ -75,8 +76,23 @@ static void limit_memory(size_t more_bytes)
     close(fd);
 }
 
+/* Whoever waits for the end of a pipe, a connection or a mount would otherwise wait for the child.
+ */
+static void close_others(int kept)
+{
+    DIR *listing = opendir("/proc/self/fd");
+    if (!listing)
+        return;
+    for (const struct dirent *entry; (entry = readdir(listing));) {
+        int fd = (int)strtol(entry->d_name, NULL, 10);
+        if (*entry->d_name != '.' && fd != kept && fd != dirfd(listing))
+            close(fd);
+    }
+    closedir(listing);
+}
+
 /* The child runs none of the program's handlers, prints nothing, and leaves no core. */
-static void isolate(const struct arena *arena)
+static void isolate(const struct arena *arena, pid_t parent, int fd)
 {
     for (int number = 1; number < NSIG; number++)
         signal(number, SIG_DFL);
@@ -87,20 +103,23 @@ static void isolate(const struct arena *arena)
         sigdelset(&others, endings[i]);
     sigprocmask(SIG_SETMASK, &others, NULL);
     prctl(PR_SET_PDEATHSIG, SIGKILL);
+    if (getppid() != parent)
+        _exit(EXIT_FAILURE);
+    close_others(fd);
     prctl(PR_SET_DUMPABLE, 0);
-    close(STDERR_FILENO);
     limit_memory(arena->size);
     arena_step(arena);
 }
 
-static bool run(struct arena *arena, arena_work *work, void *user)
+static bool run(struct arena *arena, int fd, arena_work *work, void *user)
 {
     fork_watch();
+    pid_t parent = getpid();
     pid_t child = fork();
     if (child < 0)
         return fail_errno(errno, "cannot start a process to read it");
     if (child == 0) {
-        isolate(arena);
+        isolate(arena, parent, fd);
         if (!work(arena, user))
             arena->error = *error_current();
         arena->has_ended = true;
@@ -121,7 +140,7 @@ static bool run(struct arena *arena, arena_work *work, void *user)
     return arena->error.status == BSB_OK || fail(arena->error.status, "%s", arena->error.message);
 }
 
-static struct arena *try_filling(uint64_t file_bytes, unsigned patience, arena_work *work,
+static struct arena *try_filling(int fd, uint64_t file_bytes, unsigned patience, arena_work *work,
                                  void *user)
 {
     size_t page = (size_t)sysconf(_SC_PAGESIZE);
@@ -135,21 +154,23 @@ static struct arena *try_filling(uint64_t file_bytes, unsigned patience, arena_w
     unsigned seconds = STEP_SECONDS + (unsigned)(file_bytes / FILE_BYTES_PER_SECOND);
     *arena = (struct arena){size, offsetof(struct arena, blocks), seconds,
                             .wait_seconds = seconds * patience};
-    if (!run(arena, work, user)) {
+    if (!run(arena, fd, work, user)) {
         munmap(arena, size);
         return NULL;
     }
     arena->size = divide_up(arena->used, page) * page;
     munmap((char *)arena + arena->size, size - arena->size);
+    /* Later children share it too, and one that runs wild must not change it. */
+    mprotect(arena, arena->size, PROT_READ);
     return arena;
 }
 
 /* A child can wait for ever for a lock that another thread held at the fork, in a library that does
  * not provide for that. It may as well be waiting for a slow disk, so the next one gets longer. */
-struct arena *arena_fill(uint64_t file_bytes, arena_work *work, void *user)
+struct arena *arena_fill(int fd, uint64_t file_bytes, arena_work *work, void *user)
 {
     for (unsigned patience = 2;; patience *= 4) {
-        struct arena *arena = try_filling(file_bytes, patience, work, user);
+        struct arena *arena = try_filling(fd, file_bytes, patience, work, user);
         if (arena || error_current()->status != BSB_EINTR)
             return arena;
         if (patience >= MOST_PATIENCE) {

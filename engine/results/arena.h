@@ -10,9 +10,9 @@ struct arena;
 
 typedef bool arena_work(struct arena *arena, void *user);
 
-/* Runs `work` in a child. Fails as that did, or with BSB_ECORRUPT if it crashed or looped. Its time
- * and memory are limited, by more for a larger file. */
-struct arena *arena_fill(uint64_t file_bytes, arena_work *work, void *user);
+/* Runs `work` in a child, which has no descriptor but `fd`. Fails as that did, or with BSB_ECORRUPT
+ * if it crashed or looped. Its time and memory are limited, by more for a larger file. */
+struct arena *arena_fill(int fd, uint64_t file_bytes, arena_work *work, void *user);
 /* The first block that the work took. */
 void *arena_root(struct arena *arena);
 /* Takes that block. */

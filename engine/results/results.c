@@ -69,7 +69,7 @@ static bool open_results(const char *path, bsb_results **results)
         return false;
     if (superblock_is_in_use(&pager->superblock))
         return fail(BSB_EBUSY, "half written: a program is writing it, or was killed at that");
-    struct arena *arena = arena_fill(pager->size, describe, pager);
+    struct arena *arena = arena_fill(fd, pager->size, describe, pager);
     /* A change also explains what looked like damage. */
     if (!is_unchanged(fd, &pager->superblock.stamp) && arena) {
         arena_free(arena_root(arena));

@@ -10,6 +10,7 @@ import os
 import random
 import shutil
 import subprocess
+from pathlib import Path
 
 import h5py
 import numpy as np
@@ -358,13 +359,30 @@ def test_a_mount_outlives_hdf5_failing_on_results(how, own, mount):
     assert len((top / "placement/golgi/cells.csv").read_text().splitlines()) == 7
 
 
+def stalling(mark):
+    return {"LD_PRELOAD": str(BUILD / "tests/results/preload_stall.so"), "STALLED": str(mark)}
+
+
 def test_a_reader_that_stalls_is_replaced(own, tmp_path):
-    env = {
-        "LD_PRELOAD": str(BUILD / "tests/results/preload_stall.so"),
-        "STALLED": str(tmp_path / "once"),
-    }
-    assert on(own, "ls", "results", env=env).stdout == b"basal\n"
+    assert on(own, "ls", "results", env=stalling(tmp_path / "once")).stdout == b"basal\n"
     assert (tmp_path / "once").exists()
+
+
+def test_a_reader_holds_only_its_file_and_ends_with_the_mount(own, mount, tmp_path):
+    top = mount(own.network, f"results={own.folder}", env=stalling(mark := tmp_path / "once"))
+    with subprocess.Popen(["ls", top / "results"], stderr=subprocess.DEVNULL):
+        wait_until((mark / "process").is_symlink)
+        label_a_cell(own.network)
+        top.kill()
+    assert [link.readlink() for link in mark.glob("[0-9]*")] == [own.results]
+
+    def has_ended():
+        try:
+            return "zombie" in Path("/proc", (mark / "process").readlink(), "status").read_text()
+        except (FileNotFoundError, ProcessLookupError):
+            return True
+
+    wait_until(has_ended, 2)
 
 
 @unsanitized
