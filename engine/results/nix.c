@@ -95,6 +95,11 @@ bool nix_time_unit(hid_t parent, const char *path, double *ms)
                 unit ? unit : "");
 }
 
+bool nix_is_time(double ms)
+{
+    return fabs(ms) < 1e15;
+}
+
 bool nix_time(struct nix *nix, hid_t properties, const char *name, double *ms)
 {
     POOL_AUTO double *values = NULL;
@@ -106,5 +111,5 @@ bool nix_time(struct nix *nix, hid_t properties, const char *name, double *ms)
     if (!nix_time_unit(properties, name, ms))
         return false;
     *ms *= *values;
-    return isfinite(*ms) || fail(BSB_ECORRUPT, "%s/%s is no time", h5_path(properties), name);
+    return nix_is_time(*ms) || fail(BSB_ECORRUPT, "%s/%s is no time", h5_path(properties), name);
 }

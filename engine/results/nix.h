@@ -32,5 +32,7 @@ bool nix_integer(struct nix *nix, hid_t properties, const char *name, int64_t *n
 
 /* The milliseconds in the unit of the object at `path`, which must be one of time. */
 bool nix_time_unit(hid_t parent, const char *path, double *ms);
+/* Whether it is within 30,000 years, so that no sum of times overflows. */
+bool nix_is_time(double ms);
 /* A property that is a time, and must be there. */
 bool nix_time(struct nix *nix, hid_t properties, const char *name, double *ms);

@@ -253,8 +253,7 @@ bool train_describe(struct nix *nix, hid_t group, struct recording *train)
     if (!nix_time(nix, properties, "t_start", &described->start_ms) ||
         !nix_time(nix, properties, "t_stop", &described->stop_ms))
         return false;
-    if (described->stop_ms < described->start_ms ||
-        !isfinite(described->stop_ms - described->start_ms))
+    if (described->stop_ms < described->start_ms)
         return fail(BSB_ECORRUPT, "%s does not stop after it starts", h5_path(group));
     if (!nix_time_unit(group, "positions", &train->unit_ms) ||
         !array_describe(nix->arena, &nix->h5, group, "positions/data", H5T_NATIVE_DOUBLE,
@@ -291,7 +290,8 @@ static bool describe_sampling(hid_t channel, bsb_recording *signal)
         return false;
     signal->interval_ms *= unit_ms;
     signal->start_ms *= unit_ms;
-    return (signal->interval_ms > 0 && isfinite(signal->interval_ms + signal->start_ms)) ||
+    return (signal->interval_ms > 0 && nix_is_time(signal->interval_ms) &&
+            nix_is_time(signal->start_ms)) ||
            fail(BSB_ECORRUPT, "%s has no start, or no interval", h5_path(time));
 }
 

@@ -284,6 +284,10 @@ SPOILED = {
         "unit of time",
     ),
     "no end": (edit(lambda file: train_of(file)[PROPERTIES].pop("t_stop")), "t_stop has 0 values"),
+    "endless": (
+        edit(lambda file: train_of(file)[PROPERTIES]["t_stop"].write_direct(np.array([1e308]))),
+        "t_stop is no time",
+    ),
     "few cells": (
         replace(PROPERTIES, "bsb_target_index", store(lambda old: old[1:])),
         "cells of 500 spikes",
