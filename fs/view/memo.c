@@ -39,7 +39,7 @@ struct memo *memo_get(struct scope *scope, memo_fn *make, const void *question, 
     g_autofree char *subject = g_strdup_vprintf(format, arguments);
     va_end(arguments);
     g_autofree char *key =
-        g_strdup_printf("memo %" G_GUINT64_FORMAT " %s", scope->state.generation, subject);
+        g_strdup_printf("memo %" G_GUINT64_FORMAT " %s", scope->network_generation, subject);
     struct memo *memo = cache_get(scope->view->memos, key);
     pthread_rwlock_t *lock = &locks[g_str_hash(key) % LOCKS];
     if (memo || !lock_interruptibly(lock, true))

@@ -1,5 +1,5 @@
 /* What many reads need and takes long to work out. It lies in the view's bounded cache, and holds
- * for one state of the network and of the results files. */
+ * for one state of the network. A question about a run must name its identity. */
 #pragma once
 
 #include "view/view.h"

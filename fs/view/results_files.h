@@ -3,7 +3,7 @@
  * 1. Nothing tells us of a change, so they are looked at when the view is used: at most ten times a
  *    second, and less often if that would take a tenth of the time. A pinned view looks once.
  * 2. A change gives the view's scopes another generation, as a change of the network does. So
- *    whatever is cached is checked again, and nothing else needs to know about results.
+ *    listings and contents are checked again. Memos stay, as a simulation can write all the time.
  * 3. A file is opened when it is first needed. A changed file is another `results_file`. */
 #pragma once
 

@@ -101,6 +101,7 @@ static bool enter(struct scope *scope, struct view *view, bsb_mode mode)
                        : bsb_lease_enter(view->lease, mode, &scope->handle, &scope->state)))
         return false;
     view->mtime_ns = scope->state.mtime_ns;
+    scope->network_generation = scope->writes ? 0 : scope->state.generation;
     scope->state.generation = scope->writes ? 0 : hash_number(changes, scope->state.generation);
     outermost = scope;
     return scope->outermost = true;

@@ -69,6 +69,7 @@ struct scope {
     /* Its generation also follows the results files. It is 0 in a write scope, where nothing may be
      * cached. */
     bsb_state state;
+    uint64_t network_generation; /* the same, but it follows only the network */
     bool outermost, writes;
 };
 

@@ -20,7 +20,7 @@ from expected import check_run, get
 from recordings import RECORDED, random_spikes, train
 
 from support import mounts
-from support.process import BSBFS, BUILD, SANITIZED, bsbfs, wait_until
+from support.process import BSBFS, BUILD, SANITIZED, bsbfs, run, wait_until
 
 SEEDS = range(*map(int, os.environ.get("GARBLED_SEEDS", "0:20").split(":")))
 unsanitized = pytest.mark.skipif(SANITIZED, reason="HDF5's own faults would be reported")
@@ -157,6 +157,29 @@ def test_a_file_that_is_being_written_is_neither_read_nor_locked(own, mount):
             wait_until(lambda: os.listdir(top / "results") == ["skipped.txt"])
             assert f"{own.results}: half written" in (top / "results/skipped.txt").read_text()
     wait_until(lambda: os.listdir(top / "results") == ["basal"])
+
+
+def test_a_job_that_writes_results_does_not_slow_the_rest_of_the_tree(mount, tmp_path):
+    """The bounds in a Parquet file's footer take a pass over the network's rows."""
+    run(BUILD / "examples/cortex", network := tmp_path / "cortex.hdf5")
+    (runs := tmp_path / "runs").mkdir()
+    top = mount(network, f"results={runs}", "direct_io")
+    path = max(top.path.glob("connectivity/*/*.parquet"), key=os.path.getsize)
+    counts = Path(f"/proc/{top.process.pid}/io")
+
+    def cost_of_footer(reader):
+        before = int(counts.read_text().split()[1])
+        end = os.fstat(reader.fileno()).st_size - 8
+        length = int.from_bytes(os.pread(reader.fileno(), 4, end), "little")
+        os.pread(reader.fileno(), length, end - length)
+        return int(counts.read_text().split()[1]) - before
+
+    with path.open("rb") as reader:
+        first = cost_of_footer(reader)
+        (runs / "begun.nio").touch()
+        wait_until(lambda: os.listdir(top / "results"))
+        os.pread(reader.fileno(), 1, 1000)  # this has the rows compared
+        assert cost_of_footer(reader) < first / 10
 
 
 def test_a_run_that_has_only_begun_leaves_the_others_in_its_file(bsb8, simulated, own):
