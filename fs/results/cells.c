@@ -6,24 +6,34 @@
 
 #include <inttypes.h>
 
+/* A device often records a sample of the cells, so those between are read too, and dropped. */
+enum { SPAN_CELLS = 1024 };
+
 bool group_load(struct scope *scope, const struct cell_group *group, const bsb_labelsets *sets,
                 size_t first, size_t count, double *xyz, int64_t *labels)
 {
     const struct recorded_cell *cells = group->cells + first;
     bsb_cells all = {.type = group->type};
-    for (size_t done = 0, row = 1; done < count; done += row) {
-        uint64_t id = (uint64_t)cells[done].id;
-        for (row = 1; done + row < count && (uint64_t)cells[done + row].id == id + row;)
-            row++;
-        if ((xyz && !ASK(scope, bsb_placement_read_positions, &all, id, row, xyz + 3 * done)) ||
-            !ASK(scope, bsb_placement_read_labels, &all, id, row, labels + done))
+    double span_xyz[3 * SPAN_CELLS];
+    int64_t keys[SPAN_CELLS];
+    for (size_t i = 0, end = 0; i < count;) {
+        int64_t id = cells[i].id;
+        while (end < count && cells[end].id - id < SPAN_CELLS)
+            end++;
+        size_t span = (size_t)(cells[end - 1].id - id) + 1;
+        if ((xyz &&
+             !ASK(scope, bsb_placement_read_positions, &all, (uint64_t)id, span, span_xyz)) ||
+            !ASK(scope, bsb_placement_read_labels, &all, (uint64_t)id, span, keys))
             return false;
-    }
-    for (size_t i = 0; i < count; i++) {
-        const bsb_labelset *set = bsb_labelsets_find(sets, labels[i]);
-        if (!set)
-            return fail(EIO, "the set does not define the labels %" PRId64, labels[i]);
-        labels[i] = set - sets->sets;
+        for (; i < end; i++) {
+            int64_t row = cells[i].id - id;
+            const bsb_labelset *set = bsb_labelsets_find(sets, keys[row]);
+            if (!set)
+                return fail(EIO, "the set does not define the labels %" PRId64, keys[row]);
+            labels[i] = set - sets->sets;
+            if (xyz)
+                memcpy(xyz + 3 * i, span_xyz + 3 * row, 3 * sizeof *xyz);
+        }
     }
     return true;
 }

@@ -361,6 +361,27 @@ def test_a_raster_that_would_be_a_block_is_thinned_and_says_so(own):
     assert paths_of(picture, "spikes")[0].count("h") == pytest.approx(len(times) / 5, rel=0.05)
 
 
+def test_a_sample_of_many_cells_stands_beside_its_own_positions(own):
+    table = "".join(f"{x},1,2,{'odd' * (x % 2)}\n" for x in range(5000))
+    bsbfs(
+        "put",
+        "--append",
+        own.network,
+        "placement/golgi/cells.csv",
+        "-",
+        input=f"x,y,z,labels\n{table}".encode(),
+    )
+    ids = [0, 1, 7, 1023, 1024, 1025, *range(3000, 5006, 3)]
+    refill(own.results, [("golgi", id) for id in ids], [0], [1.0])
+    placed, recorded = (
+        polars.read_csv(
+            bsbfs("cat", "-o", f"results={own.folder},trust_results", own.network, path).stdout
+        )["id", "x", "y", "z", "labels"]
+        for path in ("placement/golgi/cells.csv", "results/basal/cells/golgi.csv")
+    )
+    assert recorded.equals(placed[ids])
+
+
 def test_many_spikes_in_any_order_come_out_sorted(own, tmp_path):
     random = np.random.default_rng(0)
     ids, times = random.integers(0, 40, 1_200_000), random.integers(0, 2001, 1_200_000) / 10
