@@ -96,7 +96,7 @@ static bool narrow(const struct copy *copy, const struct node *node, int fd, mod
 
 static bool is_results_file(struct view *view, const struct stat *info)
 {
-    g_autoptr(GPtrArray) files = results_files_get(view->results, NULL);
+    g_autoptr(GPtrArray) files = results_files_get(view->results);
     for (unsigned i = 0; i < files->len; i++) {
         const struct results_file *file = files->pdata[i];
         if (file->info.st_dev == info->st_dev && file->info.st_ino == info->st_ino)

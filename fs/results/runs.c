@@ -260,6 +260,16 @@ static void name_runs(GPtrArray *runs)
     }
 }
 
+static uint64_t stamp_of(const struct runs *runs, bool is_trusted)
+{
+    uint64_t stamp = is_trusted;
+    for (unsigned i = 0; i < runs->runs->len; i++)
+        stamp = hash_number(stamp, run_identity(runs->runs->pdata[i]));
+    for (unsigned i = 0; i < runs->skipped->len; i++)
+        stamp = hash_text(stamp, runs->skipped->pdata[i]);
+    return stamp;
+}
+
 static void runs_clear(void *box)
 {
     struct runs *runs = box;
@@ -294,7 +304,7 @@ static struct runs *find_runs(struct scope *scope)
     *runs = (struct runs){g_ptr_array_new_with_free_func((GDestroyNotify)run_unref),
                           g_ptr_array_new_with_free_func(g_free),
                           .generation = scope->state.generation};
-    g_autoptr(GPtrArray) files = results_files_get(scope->view->results, &runs->stamp);
+    g_autoptr(GPtrArray) files = results_files_get(scope->view->results);
     g_autoptr(cJSON) provenance = NULL;
     if (files->len && (!open_files(scope, files) || !load_provenance(scope, &provenance)))
         return NULL;
@@ -309,6 +319,7 @@ static struct runs *find_runs(struct scope *scope)
         }
     }
     name_runs(runs->runs);
+    runs->stamp = stamp_of(runs, results_files_are_trusted(scope->view->results));
     return g_steal_pointer(&runs);
 }
 
@@ -355,7 +366,7 @@ bool runs_check_named(struct view *view, void (*warn)(const char *fault))
     g_autoptr(cJSON) provenance = NULL;
     if (!load_provenance(&scope, &provenance))
         return false;
-    g_autoptr(GPtrArray) files = results_files_get(view->results, NULL);
+    g_autoptr(GPtrArray) files = results_files_get(view->results);
     for (unsigned i = 0; i < files->len; i++) {
         struct results_file *file = files->pdata[i];
         if (!file->is_named)

@@ -67,7 +67,7 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(Run, run_unref)
 struct runs {
     GPtrArray *runs;    /* of struct run, in the order of their start */
     GPtrArray *skipped; /* a line for each file or run that is not among them, which says why */
-    uint64_t stamp;     /* of the files: see results_files_stamp */
+    uint64_t stamp;     /* of both, and so the same while a skipped file is being written */
     uint64_t generation;
 };
 

@@ -23,7 +23,7 @@ struct results_files {
     _Atomic uint64_t changes;
     pthread_mutex_t mutex; /* for what follows; the next two change only under `looking` too */
     GPtrArray *files;
-    _Atomic uint64_t stamp;
+    uint64_t stamp;
     /* The last answer about rights, as each takes many calls for every file. */
     struct results_rights rights;
     uint64_t rights_question;
@@ -178,7 +178,7 @@ static void look(struct results_files *files)
 {
     int64_t began_us = g_get_monotonic_time();
     GPtrArray *found = find_files(files->paths);
-    uint64_t stamp = hash_number(keep_unchanged(found, files->files), files->is_trusted);
+    uint64_t stamp = keep_unchanged(found, files->files);
     files->next_look_us = rest_until_us(began_us);
     LOCKED(files);
     g_ptr_array_unref(files->files);
@@ -224,13 +224,6 @@ void results_files_free(struct results_files *files)
     g_free(files);
 }
 
-uint64_t results_files_stamp(struct results_files *files)
-{
-    if (files)
-        look_if_due(files);
-    return files ? files->stamp : 0;
-}
-
 uint64_t results_files_changes(struct results_files *files)
 {
     if (files)
@@ -238,13 +231,11 @@ uint64_t results_files_changes(struct results_files *files)
     return files ? files->changes : 0;
 }
 
-GPtrArray *results_files_get(struct results_files *files, uint64_t *stamp)
+GPtrArray *results_files_get(struct results_files *files)
 {
     if (!files)
         return file_list_new();
     LOCKED(files);
-    if (stamp)
-        *stamp = files->stamp;
     return g_ptr_array_ref(files->files);
 }
 
@@ -277,14 +268,12 @@ static bool recall_rights(struct results_files *files, uint64_t question,
 struct results_rights results_files_rights(struct results_files *files, const char *folder,
                                            gid_t group)
 {
-    look_if_due(files);
-    uint64_t stamp = 0;
-    g_autoptr(GPtrArray) found = results_files_get(files, &stamp);
-    uint64_t question = hash_text(hash_number(stamp, group), folder);
+    uint64_t question = hash_text(hash_number(results_files_changes(files), group), folder);
     int64_t began_us = g_get_monotonic_time();
     struct results_rights rights;
     if (recall_rights(files, question, &rights))
         return rights;
+    g_autoptr(GPtrArray) found = results_files_get(files);
     rights = find_rights(found, folder, group);
     LOCKED(files);
     files->rights = rights;

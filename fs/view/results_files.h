@@ -40,13 +40,10 @@ void results_files_free(struct results_files *files);
 
 /* In all that follow, `files` may be NULL, for a view without results. */
 
-/* It changes whenever a file is added, changed or removed, and is the same in every process that
- * sees the same files. It is cheap, opens no file, and needs no scope. */
-uint64_t results_files_stamp(struct results_files *files);
-/* How often the stamp has changed. */
+/* How often a file was seen to be added, changed or removed. It opens no file. */
 uint64_t results_files_changes(struct results_files *files);
-/* Of struct results_file, the named ones first. `stamp`, if given, gets theirs. */
-GPtrArray *results_files_get(struct results_files *files, uint64_t *stamp);
+/* Of struct results_file, the named ones first. */
+GPtrArray *results_files_get(struct results_files *files);
 /* Whether `-o trust_results` was given. */
 bool results_files_are_trusted(const struct results_files *files);
 

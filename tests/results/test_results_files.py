@@ -159,6 +159,23 @@ def test_a_file_that_is_being_written_is_neither_read_nor_locked(own, mount):
     wait_until(lambda: os.listdir(top / "results") == ["basal"])
 
 
+def test_the_summary_stays_one_version_while_a_job_writes_results(own, server):
+    def summary():
+        site = server("serve", "-o", f"results={own.folder}", own.network)
+        answer = site.ask("summary/summary.txt")
+        assert b"running.nio: half written" in answer.body
+        return answer.headers["ETag"]
+
+    with h5py.File(own.folder / "running.nio", "w") as file:
+        file.flush()
+        before = summary()
+        file["more"] = np.arange(1000)
+        file.flush()
+        assert summary() == before
+        edit(lambda other: other.attrs.create("note", "changed"))(own.results)
+        assert summary() != before
+
+
 def test_a_job_that_writes_results_does_not_slow_the_rest_of_the_tree(mount, tmp_path):
     """The bounds in a Parquet file's footer take a pass over the network's rows."""
     run(BUILD / "examples/cortex", network := tmp_path / "cortex.hdf5")
