@@ -225,15 +225,15 @@ static bool is_from_nest(const struct run *run)
 
 /* Pieces that repeat each other begin alike. But so do those of a cell at rest, which follow each
  * other, and so that is not enough. */
-static bool find_repeats(struct view *view, const struct run *run, const GPtrArray *series,
-                         bool *repeats)
+static bool find_repeats(struct view *view, const struct run *run, const struct signal_table *table,
+                         const GPtrArray *series, bool *repeats)
 {
     const struct piece *last = series->pdata[series->len - 1];
     double samples = 0;
     for (unsigned i = 0; i < series->len; i++)
         samples += (double)((const struct piece *)series->pdata[i])->signal->length - 1;
     *repeats = series->len > 1 &&
-               (samples > run->duration_ms / last->signal->interval_ms + 1 || is_from_nest(run));
+               (samples > run->duration_ms / last->signal->interval_ms + 1 || table->is_from_nest);
     size_t bytes = last->signal->target_count * sizeof(double);
     g_autofree double *own = g_malloc(bytes);
     g_autofree double *other = g_malloc(bytes);
@@ -252,7 +252,7 @@ static bool place_series(struct view *view, const struct run *run, struct signal
                          const GPtrArray *series)
 {
     bool repeats;
-    if (!find_repeats(view, run, series, &repeats))
+    if (!find_repeats(view, run, table, series, &repeats))
         return false;
     uint64_t row = (uint64_t)round(row_of(table, ((const struct piece *)series->pdata[0])->signal));
     for (unsigned i = 0; i < series->len; i++) {
@@ -299,6 +299,7 @@ bool signals_lay_out(struct view *view, const struct run *run, struct signal_tab
     for (unsigned i = 0; i < table->quantities->len; i++)
         number_channels(table, table->quantities->pdata[i], columns);
     sort_channels(table);
+    table->is_from_nest = is_from_nest(run);
     for (unsigned i = 0; i < table->quantities->len; i++)
         if (!place_pieces(view, run, table, table->quantities->pdata[i]))
             return false;

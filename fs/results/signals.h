@@ -30,7 +30,9 @@ struct signal_table {
     double start_ms, interval_ms;
     GPtrArray *quantities;
     GArray *channels; /* by type and id, and otherwise in the device's own order */
-    uint64_t samples; /* once it is laid out */
+    /* Once it is laid out: */
+    uint64_t samples;
+    bool is_from_nest;
 };
 
 /* This reads no samples. The tables point into the run's file. */
