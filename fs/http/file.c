@@ -1,7 +1,7 @@
 /* One version of a file, or a range of it. RFC 9110 has the rules, in sections 13 and 14. */
 #include "base/interrupt.h"
 #include "http/site.h"
-#include "view/content.h"
+#include "view/extent.h"
 
 #include <inttypes.h>
 
@@ -132,10 +132,20 @@ static bool add_body(struct response *response, struct range range, bool is_sent
     return true;
 }
 
+struct content *served_content(struct view *view, const struct node *node)
+{
+    g_autoptr(Content) content = content_get(view, node);
+    if (content && content_find_size(content, false))
+        return g_steal_pointer(&content);
+    if (failed_with(ESTALE))
+        failure_set(ESTALE, "a job changes it faster than it can be made; ask again later");
+    return NULL;
+}
+
 struct response *file_respond(const struct site *site, const struct request *request,
                               const struct node *node)
 {
-    g_autoptr(Content) content = content_get_sized(site->view, node);
+    g_autoptr(Content) content = served_content(site->view, node);
     if (!content)
         return NULL;
     g_autofree char *tag = g_strdup_printf("\"%016" PRIx64 "\"", content->version);

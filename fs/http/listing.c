@@ -3,7 +3,6 @@
 #include "format/printers/html.h"
 #include "format/printers/json.h"
 #include "http/site.h"
-#include "view/content.h"
 #include "view/directory.h"
 
 #include <sys/stat.h>
@@ -143,10 +142,11 @@ static bool append_to(const char *bytes, size_t size, void *text)
 static void put_summary(struct view *view, GString *out)
 {
     g_autoptr(Node) node = node_resolve(view, "summary/summary.txt", false);
-    g_autoptr(Content) content = node ? content_get_sized(view, node) : NULL;
+    g_autoptr(Content) content = node ? served_content(view, node) : NULL;
     g_autoptr(GString) text = g_string_new(NULL);
     if (!content || !content_stream(content, append_to, text)) {
-        html_put(out, "p", failure_current()->message);
+        g_autofree char *why = g_strconcat("No summary: ", failure_current()->message, NULL);
+        html_put(out, "p", why);
         return;
     }
     g_autofree char *escaped = g_markup_escape_text(text->str, -1);

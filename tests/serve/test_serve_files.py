@@ -143,6 +143,16 @@ def test_a_file_that_changes_in_mid_answer_cuts_the_connection(server, network):
     assert b"files/large: it has changed" in served.get(".bsbfs/errors.log")
 
 
+def test_a_network_that_is_made_again_is_not_taken_for_the_old_one(server, network):
+    served, before = server("serve", network), network.read_bytes()
+    tag = served.ask(PARQUET).headers["ETag"]
+    network.unlink()
+    assert served.ask(PARQUET).status == 404
+    network.write_bytes(before)
+    assert served.ask(PARQUET, Range="bytes=4-", If_Match=tag).status == 412
+    assert served.get(PARQUET) == cat(network, PARQUET)
+
+
 def test_a_busy_network_is_503(server, network):
     served = server("serve", network, "-o", "timeout_ms=50")
     with open(network) as held:

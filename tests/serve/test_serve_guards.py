@@ -10,15 +10,17 @@ import socket
 import stat
 import subprocess
 import threading
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 import h5py
 import pytest
 
-from support.process import BSBFS, bsbfs, run, wait_until
+from support.process import BSBFS, BUILD, bsbfs, run, wait_until
 from support.servers import Server
 
 MAX_ANSWERS = MAX_IDLE = 256
+LINKS = "connectivity/links/connections.csv"
 
 
 def put(network, path, data):
@@ -174,6 +176,22 @@ def test_clients_beside_a_writer_get_whole_versions(server, network):
     versions = set(seen)
     assert {(len(one), one[1]) for one in versions} == {(3, size)}
     assert len({one[0] for one in versions}) == len(versions) == len({one[2] for one in versions})
+
+
+@pytest.mark.parametrize(("path", "status"), [("", 200), (LINKS, 503)])
+def test_a_long_pass_gives_way_to_a_writer(server, tmp_path, path, status):
+    """With the brake, a pass would take far longer than the writer waits."""
+    network = tmp_path / "large.hdf5"
+    run(BUILD / "bench/workload", "connect", network, 20)
+    slow = {"LD_PRELOAD": str(BUILD / "tests/check/preload_brake.so"), "BRAKE": str(network)}
+    served = server("serve", network, "-o", "timeout_ms=3000", env=slow)
+    append = "put", "--append", "-o", "nosync,timeout_ms=8000", network, LINKS, "-"
+    with ThreadPoolExecutor() as pool:
+        asked = pool.submit(served.ask, path)
+        while not asked.done():
+            bsbfs(*append, input=b"pre,post\n0,1\n")
+    assert asked.result().status == status
+    assert b"a job changes it faster" in asked.result().body
 
 
 def test_a_socket_is_private_and_goes_with_the_server(sample, tmp_path):
