@@ -104,10 +104,9 @@ struct response *response_failure(const char *path)
 {
     const struct failure *failure = failure_current();
     bool is_absent = failed_with(ENOENT) || failed_with(ENOTDIR) || failed_with(ELOOP);
-    bool is_passing = failure->is_passing || failed_with(ESTALE) || failed_with(EINTR);
-    enum http_status status = is_absent    ? HTTP_NOT_FOUND
-                              : is_passing ? HTTP_UNAVAILABLE
-                                           : HTTP_SERVER_ERROR;
+    enum http_status status = is_absent            ? HTTP_NOT_FOUND
+                              : failure_may_pass() ? HTTP_UNAVAILABLE
+                                                   : HTTP_SERVER_ERROR;
     return response_refusal(status, "%s%s%s", path, *path ? ": " : "",
                             *failure->message ? failure->message : g_strerror(failure->code));
 }

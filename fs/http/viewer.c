@@ -1,7 +1,8 @@
 /* 1. A view reads the tree below at/VERSION/, which is refused once the network or a run has
  * another version. So it never joins one state's ids to another's cells.
  * 2. Such a refusal tells all open views to start again, which each does once the network has
- *    been still for a moment. A view that asks for nothing does not touch the network. */
+ *    been still for a moment. So does a network that is gone or half made, as the client never asks
+ *    again for what has failed. A view that asks for nothing does not touch the network. */
 #include "http/viewer.h"
 
 #include "base/interrupt.h"
@@ -12,15 +13,18 @@
 #define VERSION_FORMAT "%016" PRIx64
 #define PINNED "at/"
 
-enum { VERSION_DIGITS = 16 };
+enum { VERSION_DIGITS = 16, NO_VERSION = 0 };
 enum { LOOK_US = 100000, STILL_US = 1000000, NOTE_US = 10000000 };
 
+/* Without a network that can be read, it fails and gives NO_VERSION. A failure that says nothing of
+ * the network leaves `*version` as it is. */
 static bool note_version(struct viewer *viewer, uint64_t *version)
 {
-    if (!first_view_version(viewer->site.view, version))
-        return false;
-    viewer->version = *version;
-    return true;
+    uint64_t found = NO_VERSION;
+    bool ok = first_view_version(viewer->site.view, &found);
+    if (ok || !failure_may_pass())
+        viewer->version = *version = ok ? found : NO_VERSION;
+    return ok;
 }
 
 static bool parse_version(const char *text, char end, uint64_t *version)
@@ -84,6 +88,13 @@ static void send_note(struct stream *stream, const char *text)
     g_string_append(stream->unsent, "}\n\n");
 }
 
+static void send_failure(struct stream *stream)
+{
+    g_autofree char *text =
+        g_strconcat("The view waits for the network: ", failure_current()->message, NULL);
+    send_note(stream, text);
+}
+
 /* Should the network change meanwhile, this view's first request is refused. */
 static bool send_view(struct stream *stream)
 {
@@ -108,15 +119,15 @@ static bool send_view(struct stream *stream)
 static bool look_at_network(struct stream *stream)
 {
     uint64_t before = stream->version;
-    if (!note_version(stream->viewer, &stream->version))
-        return false;
+    bool ok = note_version(stream->viewer, &stream->version);
     bool is_still = stream->version == before;
-    if (stream->state == STREAM_NEW || (stream->state == STREAM_WAITING && is_still))
-        return send_view(stream);
-    if (!is_still) {
+    if (stream->state == STREAM_SHOWING && !is_still)
         stream->state = STREAM_WAITING;
-        send_note(stream, "The network is changing. The view starts again once it is still.");
-    }
+    if (!ok || stream->state == STREAM_SHOWING)
+        return ok;
+    if (stream->state == STREAM_NEW || is_still)
+        return send_view(stream);
+    send_note(stream, "The network is changing. The view starts again once it is still.");
     return true;
 }
 
@@ -136,7 +147,7 @@ static bool await_event(struct stream *stream, bool is_first)
             return false;
         bool looks = is_first || (!is_current(stream) && waited_us >= pause_us);
         if (looks && !look_at_network(stream))
-            send_note(stream, failure_current()->message);
+            send_failure(stream);
         else if (!stream->unsent->len && (is_first || waited_us >= NOTE_US))
             send_note(stream, NULL);
     }

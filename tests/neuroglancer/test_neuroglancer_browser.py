@@ -1,6 +1,8 @@
 """What Neuroglancer's client draws in a headless Chromium, and what the mouse does there."""
 
+import fcntl
 import re
+import shutil
 
 import numpy as np
 import pytest
@@ -52,6 +54,49 @@ def test_a_double_click_shows_a_cell_and_one_on_its_synapse_the_partner(view, sp
     on_line = 0.75 * positions[5][0] + 0.25 * positions[0][1]
     wait_until(lambda: shown.shows((on_line, COLOURS[4])) == [True])
     shown.double_click(on_line, {6 * 10**10, 10**10 + 1})
+
+
+def test_an_open_view_starts_again_when_the_network_is_changed_or_made_anew(view, sparse, tmp_path):
+    original, positions = sparse
+    path = tmp_path / "changing.hdf5"
+    shutil.copy(original, path)
+    shown = view(path, "-o", "timeout_ms=200")
+    soma, rim = positions[5][0], (1.1, 0, 0)
+
+    def click_in_vain():
+        shown.page.mouse.move(*shown.project(soma))
+        shown.page.wait_for_function("viewer.mouseState.active")
+        shown.page.mouse.dblclick(*shown.project(soma))
+
+    def pick_once_started_again(segment):
+        expect(shown.notes).to_contain_text("has started again", timeout=60_000)
+        assert all("/at/" in str(fault) for fault in shown.faults)
+        shown.faults.clear()
+        shown.settle()
+        assert not shown.segments("cells")
+        shown.double_click(soma, {segment})
+        wait_until(lambda: shown.shows((soma + rim, PICKED)) == [True])
+        shown.page.keyboard.press("x")
+        wait_until(lambda: not shown.segments("cells"))
+
+    # The new type comes first, so the soma's old number is now that of another cell.
+    bsbfs("put", path, "placement/+new/cells.csv", "-", input=b"x,y,z\n25,1,18\n")
+    click_in_vain()
+    pick_once_started_again(7 * 10**10)
+
+    path.unlink()
+    soma = positions[4][0]
+    click_in_vain()
+    expect(shown.notes).to_contain_text("waits for the network", timeout=60_000)
+    shutil.copy(original, path)
+    pick_once_started_again(5 * 10**10)
+
+    soma = positions[3][0]
+    with open(path) as held:
+        fcntl.flock(held, fcntl.LOCK_EX)
+        click_in_vain()
+        wait_until(lambda: shown.page.wait_for_timeout(50) or shown.faults)
+    wait_until(lambda: shown.segments("cells") == {4 * 10**10}, 60)
 
 
 def test_types_are_hidden_and_cells_found_whatever_their_names(view, sparse):

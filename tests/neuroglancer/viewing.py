@@ -85,6 +85,11 @@ class View:
         self.page.mouse.dblclick(*self.project(xyz))
         wait_until(lambda: self.segments("cells") == then_picked)
 
+    @property
+    def notes(self):
+        """At the foot of the window."""
+        return self.page.locator("#neuroglancer-status-container")
+
     def checkboxes(self):
         return self.page.locator(
             ".neuroglancer-layer-control-container", has_text=re.compile("show_")
