@@ -1,5 +1,5 @@
 /* The client's double click picks only what is drawn of a segment, and a soma is an annotation.
- * This uses the insides of the client, whose version is pinned, and the layers of first_view.c. */
+ * This uses the insides of the client, whose version is pinned, and the layers of layers.c. */
 #include "neuroglancer/first_view.h"
 
 /* A soma that is picked already is put back. A synapse always has one cell that is, and adds the
