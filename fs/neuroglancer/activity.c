@@ -21,6 +21,14 @@ static bool check_joined(const struct run *run)
            fail(ENOENT, "the run %s cannot be shown on the network: %s", run->name, run->doubt);
 }
 
+/* Without a spike train, all somata would be grey. */
+static bool check_shown(const struct run *run)
+{
+    return check_joined(run) &&
+           (run->trains->len ||
+            fail(ENOENT, "the run %s has recorded no cell's spikes", run->name));
+}
+
 bool run_choose(struct scope *scope, const char *name, struct run **run)
 {
     g_autoptr(Runs) runs = runs_get(scope);
@@ -30,14 +38,14 @@ bool run_choose(struct scope *scope, const char *name, struct run **run)
         return false;
     for (unsigned i = 0; i < runs->runs->len; i++) {
         const struct run *later = runs->runs->pdata[i];
-        if (name ? same(name, later->name) : later->is_joined || !chosen || !chosen->is_joined)
+        if (name ? same(name, later->name) : check_shown(later) || !chosen || !check_shown(chosen))
             chosen = later;
     }
     if (!chosen)
         return !name ||
                fail(ENOENT, "there is no run %s: give -o results=PATH, and a name in results/",
                     name);
-    return check_joined(chosen) && (*run = run_ref(chosen));
+    return check_shown(chosen) && (*run = run_ref(chosen));
 }
 
 struct printer {

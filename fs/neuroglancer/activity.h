@@ -16,8 +16,9 @@ typedef bool activity_print_fn(struct scope *scope, const struct node *node,
 bool generate_printed(struct scope *scope, const struct node *node, struct source *source,
                       activity_print_fn *print, bool sorts_spikes);
 
-/* The run of that name, or with NULL the latest that is joined, if there is one. Fails with ENOENT,
- * and says why, if the name is unknown, or if there are runs and none of those can be shown. */
+/* The run of that name, or with NULL the latest that is joined and has spike trains. Fails with
+ * ENOENT, and says why, if the name is unknown, or if there are runs and none of those can be
+ * shown. */
 bool run_choose(struct scope *scope, const char *name, struct run **run);
 
 /* NaN for a cell that was not recorded. */

@@ -6,7 +6,7 @@
 /* What the user has asked to see. Either may be NULL. */
 struct first_view {
     const char *cell; /* TYPE/ID as in cells/; otherwise the whole network */
-    const char *run;  /* as in results/; otherwise the latest that is joined to the network */
+    const char *run;  /* as in results/; otherwise the latest that can be shown */
 };
 
 /* `address` is the URL of neuroglancer/, and ends in a slash. A cell or a run that cannot be shown

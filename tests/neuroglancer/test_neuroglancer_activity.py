@@ -12,7 +12,7 @@ from neuroglancer.read_precomputed_annotations import AnnotationReader
 from playwright.sync_api import expect
 
 from results import recordings
-from results.recordings import train
+from results.recordings import signal, train
 from support.process import bsbfs, run, wait_until
 
 TYPES = sorted(recordings.COUNTS)
@@ -105,23 +105,51 @@ def test_each_spike_is_at_its_soma_and_its_time_in_one_slab(study, folder):
         assert run("curl", "-sf", f"{folder}spikes/{absent}", status=22).stdout == b""
 
 
+def golgi_positions(study):
+    table = bsbfs("cat", study.network, "placement/golgi/cells.csv").stdout.splitlines()
+    return np.loadtxt(table, delimiter=",", skiprows=1, usecols=(2, 3, 4))
+
+
+def go_to(shown, time_ms):
+    shown.page.evaluate(
+        "t => viewer.position.value = Float32Array.of(...viewer.position.value.slice(0, 3), t)",
+        time_ms,
+    )
+
+
+def ringed(shown, positions):
+    own = np.all(shown.pixels() == SPIKE, axis=2)
+    near = [own[y - 12 : y + 13, x - 12 : x + 13] for x, y in shown.project(positions).astype(int)]
+    return [id for id, pixels in enumerate(near) if pixels.any()]
+
+
+def test_spikes_are_drawn_and_picked_in_every_slab(view, study, bsb8, tmp_path):
+    """The spikes of an entity fill the slabs, and are not drawn."""
+    times = {0: 20, 1: 100, 5: 180}
+    spikes = [("input", 0, time) for time in np.linspace(0, recordings.DURATION, 66_000)]
+    spikes += [("golgi", id, time) for id, time in times.items()]
+    cells = [("input", 0), *(("golgi", id) for id in times)]
+    bsb8(recordings.write_run, study.network, tmp_path / "1.nio", [[train("all", cells, spikes)]])
+    shown, golgi = view(study.network, f"-oresults={tmp_path}"), golgi_positions(study)
+    for id, time_ms in times.items():
+        go_to(shown, time_ms)
+        wait_until(lambda id=id: ringed(shown, golgi) == [id], 60)
+    assert len({path for path in shown.asked if "spikes/level0" in path}) == 3
+    shown.double_click(golgi[5], {segment("golgi", 5)})
+    shown.double_click(golgi[0], {segment("golgi", 5), segment("golgi", 0)})
+    asked = {"spikes/by_id/2", f"somata/by_id/{segment('golgi', 0)}"}
+    assert asked <= {path.removeprefix("results/basal/") for path in shown.asked}
+
+
 def test_the_view_colours_by_rate_sorts_by_it_and_plays_the_spikes(view, study):
     shown = view(study.network, study.option)
     assert shown.state["title"] == f"net.hdf5: {AWKWARD}"
-    table = bsbfs("cat", study.network, "placement/golgi/cells.csv").stdout.splitlines()
-    golgi = np.loadtxt(table, delimiter=",", skiprows=1, usecols=(2, 3, 4))
+    golgi = golgi_positions(study)
     assert all(shown.shows(*zip(golgi, [SILENT, HALF, TOP, UNRECORDED], strict=False), pale=False))
 
-    def ringed(time_ms):
-        shown.page.evaluate(
-            "t => viewer.position.value = Float32Array.of(...viewer.position.value.slice(0, 3), t)",
-            time_ms,
-        )
-        own = np.all(shown.pixels() == SPIKE, axis=2)
-        near = [own[y - 12 : y + 13, x - 12 : x + 13] for x, y in shown.project(golgi).astype(int)]
-        return [id for id, pixels in enumerate(near) if pixels.any()]
-
-    assert [ringed(time) for time in (7, 50, 60, 155)] == [[], [1], [], [2]]
+    for time_ms, cells in (7, []), (50, [1]), (60, []), (155, [2]):
+        go_to(shown, time_ms)
+        assert ringed(shown, golgi) == cells
 
     shown.open_layer("cells")
     listed = shown.page.locator(".neuroglancer-segment-list-entry-name:visible")
@@ -147,6 +175,19 @@ def test_a_run_is_chosen_by_name(server, study):
     assert (state["title"], note) == ("net.hdf5: busy", None)
     done = bsbfs("view", study.network, study.option, "--run", "absent", status=1)
     assert "there is no run absent" in done.stderr
+
+
+def test_a_run_without_spike_trains_is_passed_over(server, study, bsb8, tmp_path):
+    voltages = [[signal("meter", "V_m", [("golgi", 0)], np.zeros((5, 1)))]]
+    bsb8(recordings.write_run, study.network, tmp_path / "3.nio", voltages, name="quiet")
+    for others, expected in [
+        ([], ("net.hdf5", "the run quiet has recorded no cell's spikes. ")),
+        ([study.option], (f"net.hdf5: {AWKWARD}", None)),
+    ]:
+        served = server("view", "--no-browser", study.network, f"-oresults={tmp_path}", *others)
+        with served.connect() as connection:
+            state, note = first_events(served, connection)
+        assert (state["title"], note) == expected
 
 
 def test_a_run_of_another_state_is_not_drawn_on_the_cells(server, study, tmp_path):
