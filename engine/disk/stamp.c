@@ -26,8 +26,9 @@ bool stamp_take(int fd, struct stamp *stamp)
     struct statx info = {0};
     if (statx(fd, "", AT_EMPTY_PATH, STATX_BASIC_STATS | STATX_BTIME, &info) != 0)
         return fail_errno(errno, "cannot stat");
-    /* A file that is removed and made again often gets its old inode back, but not its birth. */
-    uint64_t identity[] = {info.stx_dev_major, info.stx_dev_minor, info.stx_ino,
+    /* A file that is removed and made again often gets its old inode back, but not its birth.
+     * The device is left out: each node numbers its own, and versions are compared across nodes. */
+    uint64_t identity[] = {info.stx_ino,
                            info.stx_mask & STATX_BTIME ? (uint64_t)nanoseconds(info.stx_btime) : 0};
     *stamp = (struct stamp){hash_bytes(0, identity, sizeof identity),
                             info.stx_size,

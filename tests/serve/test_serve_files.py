@@ -12,7 +12,7 @@ import pytest
 
 from support import manual
 from support.judge import mostly_bsb
-from support.process import bsbfs, run
+from support.process import BUILD, bsbfs, run
 
 TABLE = "connectivity/recurrent/connections.csv"
 PARQUET = "connectivity/recurrent/connections.parquet"
@@ -128,6 +128,14 @@ def test_a_tag_holds_until_its_own_file_changes(server, network):
     assert served.get(TABLE, Range="bytes=0-2", If_Range=tag) == changed
     assert served.get(TABLE, If_None_Match=tag) == changed
     assert served.get(TABLE, If_Modified_Since=first.headers["Last-Modified"]) == changed
+
+
+def test_a_tag_is_the_same_on_every_node(server, sample):
+    """Dask's workers read the version that its client saw."""
+    here = server("serve", sample)
+    there = server("serve", sample, env={"LD_PRELOAD": BUILD / "tests/serve/preload_device.so"})
+    for path in TABLE, PARQUET, "summary/summary.txt":
+        assert there.get(path, If_Match=here.ask(path).headers["ETag"])
 
 
 def test_a_file_that_changes_in_mid_answer_cuts_the_connection(server, network):
