@@ -1,7 +1,6 @@
 /* One version of a file, or a range of it. RFC 9110 has the rules, in sections 13 and 14. */
 #include "base/interrupt.h"
 #include "http/site.h"
-#include "view/extent.h"
 
 #include <inttypes.h>
 

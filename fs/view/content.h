@@ -30,6 +30,9 @@ struct content {
 struct content *content_get(struct view *view, const struct node *node);
 /* The same with the size. */
 struct content *content_get_sized(struct view *view, const struct node *node);
+/* Makes the pass for one version, on this thread `alone` or on several. It lets writers in, unless
+ * the caller is in a scope, and fails with ESTALE if one changes the file. */
+bool content_find_size(struct content *content, bool alone);
 /* Whether the version that was last seen has a size. This does not ask the network. */
 bool content_was_sized(struct view *view, const struct node *node);
 

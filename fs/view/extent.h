@@ -43,4 +43,3 @@ void content_keep(struct content *content);
 void content_lay_out(struct content *content);
 /* Sizes what is not printed, and says whether anything is. */
 bool content_check_extents(struct content *content, bool *prints);
-bool content_find_size(struct content *content, bool alone);
