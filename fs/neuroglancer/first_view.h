@@ -1,13 +1,7 @@
 /* What Neuroglancer shows first: its state, as JSON on one line. */
 #pragma once
 
-#include "view/view.h"
-
-/* What the user has asked to see. Either may be NULL. */
-struct first_view {
-    const char *cell; /* TYPE/ID as in cells/; otherwise the whole network */
-    const char *run;  /* as in results/; otherwise the latest that can be shown */
-};
+#include "neuroglancer/scene.h"
 
 /* `address` is the URL of neuroglancer/, and ends in a slash. A cell or a run that cannot be shown
  * is left out, and `note` gets why. If `note` is NULL, one that is named fails instead. */

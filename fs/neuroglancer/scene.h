@@ -4,9 +4,14 @@
 
 #include "neuroglancer/activity.h"
 #include "neuroglancer/camera.h"
-#include "neuroglancer/first_view.h"
 #include "neuroglancer/pyramid.h"
 #include "neuroglancer/shaders.h"
+
+/* What the user has asked to see. Either may be NULL. */
+struct first_view {
+    const char *cell; /* TYPE/ID as in cells/; otherwise the whole network */
+    const char *run;  /* as in results/; otherwise the latest that can be shown */
+};
 
 struct scene {
     const char *address;
