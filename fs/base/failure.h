@@ -46,6 +46,12 @@ static inline bool failed_on_busy(void)
     return failed_with(EBUSY) && failure_current()->is_passing;
 }
 
+/* Whether the current failure says nothing of what was asked for. */
+static inline bool failure_may_pass(void)
+{
+    return failure_current()->is_passing || failed_with(ESTALE) || failed_with(EINTR);
+}
+
 /* Records the engine's failure, without the network's path that its messages begin with. */
 void failure_from_engine(bsb_status status);
 void failure_set_network(const char *path);

@@ -3,6 +3,7 @@
 #include "census/degrees.h"
 #include "census/kept.h"
 #include "census/partitions.h"
+#include "format/labels.h"
 #include "view/config.h"
 
 #include <math.h>
@@ -116,9 +117,9 @@ static bool count_labels(struct scope *scope, struct content *content, const cha
             !ASK(scope, bsb_placement_read_labels, &(bsb_cells){.type = type}, first, step, keys))
             return false;
         for (size_t i = 0; i < step; i++) {
-            const bsb_labelset *set = bsb_labelsets_find(sets, keys[i]);
+            const bsb_labelset *set = labels_find(sets, keys[i]);
             if (!set)
-                return fail(EIO, "the set does not define the labels %" PRId64, keys[i]);
+                return false;
             cells[set - sets->sets]++;
         }
     }

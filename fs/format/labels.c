@@ -75,3 +75,11 @@ GStrv labels_split(const char *text)
     g_ptr_array_add(labels, NULL);
     return (GStrv)g_ptr_array_free(labels, false);
 }
+
+const bsb_labelset *labels_find(const bsb_labelsets *sets, int64_t key)
+{
+    const bsb_labelset *set = bsb_labelsets_find(sets, key);
+    if (!set)
+        failure_set(EIO, "the set does not define the labels %" G_GINT64_FORMAT, key);
+    return set;
+}

@@ -7,3 +7,6 @@
  * escape too. Backslashes are doubled where they would read as the start of any of these. */
 char *labels_join(bsb_names labels);
 GStrv labels_split(const char *text);
+
+/* The labels that a cell's key stands for. Fails with EIO if the set does not define it. */
+const bsb_labelset *labels_find(const bsb_labelsets *sets, int64_t key);

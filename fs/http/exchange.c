@@ -1,5 +1,7 @@
 #include "http/exchange.h"
 
+#include "format/printers/text.h"
+
 #define TEXT(type) type "; charset=utf-8"
 #define POLICY "Content-Security-Policy"
 
@@ -89,14 +91,12 @@ struct response *response_refusal(enum http_status status, const char *format, .
     va_start(arguments, format);
     g_autofree char *message = g_strdup_vprintf(format, arguments);
     va_end(arguments);
-    g_autofree char *valid = g_utf8_make_valid(message, -1);
-    g_autofree char *line = one_line(valid);
     struct response *response = response_new();
     response->status = status;
     response_set_type(response, ".txt");
     if (status == HTTP_UNAVAILABLE)
         response_set(response, "Retry-After", "1");
-    g_string_printf(response->text, "%s\n", line);
+    put_line(response->text, message);
     return response;
 }
 

@@ -70,12 +70,6 @@ void response_set_type(struct response *response, const char *name);
 /* For a page of our own, which has no text of the network's as markup. */
 void response_trust(struct response *response);
 
-/* Whether the current failure says nothing of what was asked for. */
-static inline bool failure_may_pass(void)
-{
-    return failure_current()->is_passing || failed_with(ESTALE) || failed_with(EINTR);
-}
-
 /* One line of plain text. */
 struct response *response_refusal(enum http_status status, const char *format, ...)
     G_GNUC_PRINTF(2, 3);

@@ -1,6 +1,7 @@
 /* cells/properties/info: the list in which the viewer searches. A cell is named TYPE/ID, and is
  * tagged with its type and its labels. A run's rates/info adds a column to it. */
 #include "format/escape.h"
+#include "format/labels.h"
 #include "neuroglancer/activity.h"
 #include "neuroglancer/precomputed.h"
 #include "neuroglancer/roster.h"
@@ -67,9 +68,9 @@ static bool add_type(struct scope *scope, struct list *list, const struct cell_t
     g_ptr_array_set_size(tags_of_sets, (int)sets->count);
     g_autoptr(GString) name = g_string_new(NULL);
     for (uint64_t id = 0; id < type->cells; id++) {
-        const bsb_labelset *set = bsb_labelsets_find(sets, keys[id]);
+        const bsb_labelset *set = labels_find(sets, keys[id]);
         if (!set)
-            return fail(EIO, "the set does not define the labels %" PRId64, keys[id]);
+            return false;
         void **tags = &tags_of_sets->pdata[set - sets->sets];
         if (!*tags)
             *tags = print_tags(list, type->name, set->labels);

@@ -186,11 +186,10 @@ static bool find_activity(struct view *view, struct scene *scene, const char *na
 /* After a failure to show a part: whether the view goes on without it. */
 static bool pass_over(const char *name, GString *note)
 {
-    const struct failure *failure = failure_current();
-    if (failure->is_passing || failed_with(EINTR) || failed_with(ESTALE) || (name && !note))
+    if (failure_may_pass() || (name && !note))
         return false;
     if (note)
-        g_string_append_printf(note, "%s. ", failure->message);
+        g_string_append_printf(note, "%s. ", failure_current()->message);
     return true;
 }
 

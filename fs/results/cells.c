@@ -1,10 +1,9 @@
 /* cells/TYPE.csv: each recorded cell's figures, beside its place if the run is joined. */
 #include "results/cells.h"
 
+#include "format/labels.h"
 #include "format/printers/csv.h"
 #include "results/run_file.h"
-
-#include <inttypes.h>
 
 /* A device often records a sample of the cells, so those between are read too, and dropped. */
 enum { SPAN_CELLS = 1024 };
@@ -27,9 +26,9 @@ bool group_load(struct scope *scope, const struct cell_group *group, const bsb_l
             return false;
         for (; i < end; i++) {
             int64_t row = cells[i].id - id;
-            const bsb_labelset *set = bsb_labelsets_find(sets, keys[row]);
+            const bsb_labelset *set = labels_find(sets, keys[row]);
             if (!set)
-                return fail(EIO, "the set does not define the labels %" PRId64, keys[row]);
+                return false;
             labels[i] = set - sets->sets;
             if (xyz)
                 memcpy(xyz + 3 * i, span_xyz + 3 * row, 3 * sizeof *xyz);

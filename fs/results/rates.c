@@ -178,11 +178,6 @@ cJSON *rates_json(const GArray *rates)
     return list;
 }
 
-static char *count_text(uint64_t count)
-{
-    return g_string_free(put_count(g_string_new(NULL), count, NULL), false);
-}
-
 void rates_put_table(GString *out, const GArray *rates, const struct run *run, table_fn *put)
 {
     const char *const headings[] = {run_names_cells(run) ? "type" : "device",

@@ -249,14 +249,19 @@ const char *name_take(GHashTable *taken, const char *name)
     return own;
 }
 
+char *name_anew(GHashTable *taken, const char *stored)
+{
+    g_autofree char *valid = g_utf8_make_valid(stored, -1);
+    return g_strdup(name_take(taken, valid));
+}
+
 static void name_runs(GPtrArray *runs)
 {
     g_autoptr(GHashTable) taken = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
     g_ptr_array_sort(runs, compare_runs);
     for (unsigned i = 0; i < runs->len; i++) {
         struct run *run = runs->pdata[i];
-        g_autofree char *valid = g_utf8_make_valid(run->stored->name, -1);
-        run->name = g_strdup(name_take(taken, valid));
+        run->name = name_anew(taken, run->stored->name);
     }
 }
 

@@ -89,3 +89,5 @@ bool runs_check_named(struct view *view, void (*warn)(const char *fault));
 /* `name`, or else the first of "name (2)", "name (3)" and so on that is not in the set, which it
  * joins. The set owns it. */
 const char *name_take(GHashTable *taken, const char *name);
+/* The same for a stored name, which need not be valid UTF-8. The result is for g_free. */
+char *name_anew(GHashTable *taken, const char *stored);

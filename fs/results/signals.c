@@ -97,12 +97,6 @@ static int compare_signals(const void *first, const void *second)
     return strcmp(a->quantity, b->quantity);
 }
 
-static char *name_anew(GHashTable *taken, const char *stored)
-{
-    g_autofree char *valid = g_utf8_make_valid(stored, -1);
-    return g_strdup(name_take(taken, valid));
-}
-
 GPtrArray *signals_find(const struct run *run)
 {
     g_autoptr(GPtrArray) signals = g_ptr_array_new();

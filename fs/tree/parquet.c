@@ -1,5 +1,6 @@
 /* The Parquet files of the network. */
 #include "census/degrees.h"
+#include "format/labels.h"
 #include "format/printers/csv.h"
 #include "tree/cells.h"
 #include "view/content.h"
@@ -167,9 +168,9 @@ static void cell_table_free(void *data)
 static bool code_labels(const bsb_labelsets *sets, int64_t *keys, size_t count)
 {
     for (size_t i = 0; i < count; i++) {
-        const bsb_labelset *set = bsb_labelsets_find(sets, keys[i]);
+        const bsb_labelset *set = labels_find(sets, keys[i]);
         if (!set)
-            return fail(EIO, "the set does not define the labels %" PRId64, keys[i]);
+            return false;
         keys[i] = set->labels.count ? set - sets->sets : -1;
     }
     return true;

@@ -52,7 +52,7 @@ static GPtrArray *fields_new(const char *const *headings)
 
 static void add_count(GPtrArray *fields, uint64_t count)
 {
-    g_ptr_array_add(fields, g_string_free(put_count(g_string_new(NULL), count, NULL), false));
+    g_ptr_array_add(fields, count_text(count));
 }
 
 /* What is damaged must not hide the rest. */

@@ -75,8 +75,7 @@ static char *text_of(const struct census_row *row, const struct text_column *col
     return column->style == SHARE || *figures > 1e15 ||
                    (*figures < 100 && *figures != round(*figures))
                ? g_strdup_printf("%.3g", *figures)
-               : g_string_free(put_count(g_string_new(NULL), (uint64_t)round(*figures), NULL),
-                               false);
+               : count_text((uint64_t)round(*figures));
 }
 
 static void put_table(GString *out, const struct text_column *columns, const GArray *rows,

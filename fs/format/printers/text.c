@@ -19,6 +19,11 @@ GString *put_count(GString *out, uint64_t count, const char *noun)
     return out;
 }
 
+char *count_text(uint64_t count)
+{
+    return g_string_free(put_count(g_string_new(NULL), count, NULL), false);
+}
+
 void put_line(GString *out, const char *text)
 {
     g_autofree char *valid = g_utf8_make_valid(text, -1);

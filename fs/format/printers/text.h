@@ -5,6 +5,8 @@
 
 /* Appends "1 cell" or "12,000 cells", or without a noun only the number. Returns `out`. */
 GString *put_count(GString *out, uint64_t count, const char *noun);
+/* Only the number, for g_free. */
+char *count_text(uint64_t count);
 
 /* Takes fields, row by row, of which the first `left` of each row are names. */
 typedef void table_fn(GString *out, GPtrArray *fields, size_t columns, size_t left);
