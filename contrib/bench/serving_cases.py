@@ -62,21 +62,29 @@ def our_server(bench: Bench, path: Path) -> Iterator[tuple[str, int]]:
 
 
 @contextmanager
+def held_port() -> Iterator[int]:
+    """Bound but not listening: a server can ask for it, and nobody else is given it."""
+    with socket.socket() as held:
+        held.setsockopt(socket.SOL_SOCKET, socket.SO_REUSEADDR, 1)
+        held.bind(("127.0.0.1", 0))
+        yield held.getsockname()[1]
+
+
+@contextmanager
 def nginx(bench: Bench) -> Iterator[str]:
     """The address of the plain Parquet file."""
-    with socket.create_server(("127.0.0.1", 0)) as probe:
-        port = probe.getsockname()[1]
-    (bench.folder / "nginx.conf").write_text(NGINX.format(port=port))
-    address = f"http://127.0.0.1:{port}/{plain(bench).name}"
-    with bench.start(["/usr/sbin/nginx", "-p", bench.folder, "-c", "nginx.conf"]) as server:
-        try:
-            while not is_listening(port):
-                if server.poll() is not None:
-                    raise subprocess.CalledProcessError(server.returncode, server.args)
-                time.sleep(0.01)
-            yield address
-        finally:
-            server.terminate()
+    with held_port() as port:
+        (bench.folder / "nginx.conf").write_text(NGINX.format(port=port))
+        address = f"http://127.0.0.1:{port}/{plain(bench).name}"
+        with bench.start(["/usr/sbin/nginx", "-p", bench.folder, "-c", "nginx.conf"]) as server:
+            try:
+                while not is_listening(port):
+                    if server.poll() is not None:
+                        raise subprocess.CalledProcessError(server.returncode, server.args)
+                    time.sleep(0.01)
+                yield address
+            finally:
+                server.terminate()
 
 
 def is_listening(port: int) -> bool:
