@@ -273,7 +273,7 @@ const struct row tree_root = {"", .children = top};
 bool tree_shows_results(const char *path)
 {
     static const char *const places[] = {"results", "neuroglancer/results", "summary/report.html",
-                                         "summary/summary.txt"};
+                                         "summary/summary.txt", ".bsbfs/errors.log"};
     for (size_t i = 0; i < G_N_ELEMENTS(places); i++)
         if (openness_encloses(places[i], path))
             return true;

@@ -12,6 +12,7 @@ OF_RESULTS = [
     "neuroglancer/results/basal/rates/info",
     "summary/summary.txt",
     "summary/report.html",
+    ".bsbfs/errors.log",
 ]
 OF_NETWORK = ["summary/labels.csv", "placement/golgi/cells.csv"]
 as_root = pytest.mark.skipif(os.geteuid() != 0, reason="only root can be another user or group")
