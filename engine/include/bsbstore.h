@@ -1020,6 +1020,7 @@ typedef struct bsb_recording {
     const bsb_target *targets;
     /* Of a spike train: */
     double stop_ms;
+    double rounding;    /* the share by which the stored type can have changed a time */
     int64_t population; /* how many nodes a device of BSB 7 had */
     /* Of a signal: */
     const char *quantity, *unit; /* never NULL */

@@ -77,6 +77,7 @@ bool array_describe(struct arena *arena, struct h5 *h5, hid_t parent, const char
     HID_AUTO hid_t stored = H5Dget_type(dataset);
     if (H5Tget_class(stored) != H5T_INTEGER && H5Tget_class(stored) != H5Tget_class(type))
         return fail(BSB_ECORRUPT, "%s has values of the wrong type", h5_path(dataset));
+    array->is_single = H5Tget_class(stored) == H5T_FLOAT && H5Tget_size(stored) <= sizeof(float);
     bool is_packed = H5Pget_nfilters(creation) != 0;
     hsize_t chunk_items = 0;
     bool is_chunked = H5Pget_chunk(creation, 1, &chunk_items) == 1 && chunk_items;

@@ -6,6 +6,7 @@
 #include "h5/attribute.h"
 #include "h5/group.h"
 
+#include <float.h>
 #include <math.h>
 #include <stdlib.h>
 
@@ -24,8 +25,8 @@ static const char *prefix_of(const bsb_recording *recording)
 
 static bool describe_origin(struct nix *nix, hid_t properties, bsb_recording *recording)
 {
-    *recording =
-        (bsb_recording){.checkpoint = -1, .stop_ms = NAN, .population = -1, .interval_ms = NAN};
+    *recording = (bsb_recording){
+        .checkpoint = -1, .stop_ms = NAN, .rounding = NAN, .population = -1, .interval_ms = NAN};
     /* The later name wins. BSB 7 has only the first two. */
     static const char *const device_names[] = {"neo_name", "device", "bsb_device_name"};
     recording->device = nix_word(nix, "");
@@ -260,6 +261,7 @@ bool train_describe(struct nix *nix, hid_t group, struct recording *train)
                         &train->times))
         return false;
     described->length = train->times.count;
+    described->rounding = (train->times.is_single ? FLT_EPSILON : DBL_EPSILON) / 2;
     if (!take_train_targets(nix, properties, train))
         return false;
     for (size_t i = 0; has_kind(described, "cell") && i < described->target_count; i++)

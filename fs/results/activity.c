@@ -43,6 +43,14 @@ bool activity_each_spike(const struct activity *activity, spikes_fn *take, void 
     return true;
 }
 
+static void add_interval(struct recorded_cell *cell, double interval_ms)
+{
+    if (!cell_intervals(cell))
+        cell->first_interval_ms = (float)interval_ms;
+    double excess_ms = interval_ms - cell->first_interval_ms;
+    cell->squares += excess_ms * excess_ms;
+}
+
 /* It stops at the first spike that shows that the trains are not in order. */
 static bool tally(struct spikes batch, void *user)
 {
@@ -55,16 +63,18 @@ static bool tally(struct spikes batch, void *user)
         __builtin_prefetch(
             &activity->cells[batch.spikes[MIN(i + AHEAD, batch.count - 1)].cell].spikes);
         double interval_ms = spike.time_ms - cell->last_ms;
+        bool changes_train = spike.train != cell->last_train;
         if (checks && cell->spikes &&
-            interval_ms < (spike.train == cell->last_train ? 0 : SAME_TIME_MS))
+            interval_ms < (changes_train ? trains_tolerance_ms(activity, spike.time_ms) : 0))
             return activity->is_in_order = false;
-        if (cell->spikes == 0)
+        if (cell->spikes == 0) {
             cell->first_ms = spike.time_ms;
-        else if (cell->spikes == 1)
-            cell->first_interval_ms = interval_ms;
-        else
-            cell->squares +=
-                (interval_ms - cell->first_interval_ms) * (interval_ms - cell->first_interval_ms);
+        } else if (changes_train && trains_have_gap(activity, spike)) {
+            cell->first_ms += interval_ms;
+            cell->left_out++;
+        } else {
+            add_interval(cell, interval_ms);
+        }
         cell->spikes++;
         cell->last_ms = spike.time_ms;
         cell->last_train = spike.train;
@@ -84,6 +94,7 @@ static bool tally_sorted(struct activity *activity)
     for (size_t i = 0; i < activity->cell_count; i++) {
         activity->cells[i].spikes = 0;
         activity->cells[i].squares = 0;
+        activity->cells[i].left_out = 0;
     }
     return sort(activity) && activity_each_spike(activity, tally, activity);
 }
@@ -96,6 +107,7 @@ static void activity_clear(void *box)
     g_free(activity->groups);
     free(activity->cells);
     g_hash_table_unref(activity->rosters);
+    g_array_unref(activity->gaps);
     if (activity->sorted)
         sorted_spikes_free(activity->sorted);
     run_unref(activity->run);

@@ -2,7 +2,8 @@
 
 double cell_isi_mean_ms(const struct recorded_cell *cell)
 {
-    return cell->spikes > 1 ? (cell->last_ms - cell->first_ms) / (double)(cell->spikes - 1) : NAN;
+    uint64_t count = cell_intervals(cell);
+    return count ? (cell->last_ms - cell->first_ms) / (double)count : NAN;
 }
 
 double cell_isi_cv(const struct recorded_cell *cell)
@@ -10,7 +11,7 @@ double cell_isi_cv(const struct recorded_cell *cell)
     double mean = cell_isi_mean_ms(cell);
     double shift = mean - cell->first_interval_ms;
     return mean > 0
-               ? sqrt(fmax(cell->squares / (double)(cell->spikes - 1) - shift * shift, 0)) / mean
+               ? sqrt(fmax(cell->squares / (double)cell_intervals(cell) - shift * shift, 0)) / mean
                : NAN;
 }
 

@@ -9,9 +9,12 @@ struct recorded_cell {
     int64_t id;
     uint64_t spikes;
     double recorded_ms; /* for how long any device recorded it */
+    /* Its intervals fill the time between these, so the first moves on by any that is left out. */
     double first_ms, last_ms;
-    /* The sum of the squares of the intervals, less the first of them so that it is precise. */
-    double first_interval_ms, squares;
+    /* The sum of the squares of the intervals, less about the first so that it is precise. */
+    double squares;
+    float first_interval_ms;
+    uint32_t left_out; /* intervals across a gap in its recording */
     uint32_t last_train;
     uint32_t group; /* its index among the activity's groups */
 };
@@ -20,6 +23,11 @@ struct recorded_cell {
 static inline double cell_rate_hz(const struct recorded_cell *cell)
 {
     return cell->recorded_ms > 0 ? (double)cell->spikes * 1000 / cell->recorded_ms : NAN;
+}
+
+static inline uint64_t cell_intervals(const struct recorded_cell *cell)
+{
+    return cell->spikes ? cell->spikes - 1 - cell->left_out : 0;
 }
 
 /* Of the intervals between its spikes. NaN if there are none. */
@@ -64,6 +72,8 @@ struct activity {
     struct recorded_cell *cells;
     double start_ms, stop_ms; /* the ends of all recording */
     GHashTable *rosters;      /* for the targets of a train, the index of each among the cells */
+    GArray *gaps;             /* see trains_have_gap */
+    double rounding;          /* of its least precise train */
     bool is_in_order;         /* the trains have each spike once, and each cell's in order */
     struct sorted_spikes *_Atomic sorted;
 };

@@ -87,12 +87,14 @@ struct latest {
 };
 
 /* Keeps as many spikes of a cell at one time as any one train has. Gives their number. */
-static size_t drop_repeats(struct spike *spikes, size_t count, struct latest *cells)
+static size_t drop_repeats(const struct activity *activity, struct spike *spikes, size_t count,
+                           struct latest *cells)
 {
     size_t kept = 0;
     for (size_t i = 0; i < count; i++) {
         struct latest *latest = &cells[spikes[i].cell];
-        if (!latest->kept || spikes[i].time_ms - latest->time_ms >= SAME_TIME_MS)
+        if (!latest->kept ||
+            spikes[i].time_ms - latest->time_ms >= trains_tolerance_ms(activity, spikes[i].time_ms))
             *latest = (struct latest){spikes[i].time_ms, .train = spikes[i].train};
         latest->in_train = latest->train == spikes[i].train ? latest->in_train + 1 : 1;
         latest->train = spikes[i].train;
@@ -143,8 +145,9 @@ static bool sort(struct sorting *sorting, struct sorted_spikes *sorted, uint64_t
         uint64_t start = slice_start(sorting, i * sorting->slices);
         size_t count = slice_start(sorting, (i + 1) * sorting->slices) - start;
         sorted->of_groups[i] = (struct spikes){
-            sorted->all + start,
-            activity->is_in_order ? count : drop_repeats(sorted->all + start, count, cells)};
+            sorted->all + start, activity->is_in_order
+                                     ? count
+                                     : drop_repeats(activity, sorted->all + start, count, cells)};
     }
     return true;
 }

@@ -88,6 +88,37 @@ static void add_window(struct cell_group *group, struct window window)
         g_array_append_val(group->windows, window);
 }
 
+/* A time in which a cell was not recorded, or which two of its spikes enclose. */
+struct gap {
+    uint32_t cell;
+    double start_ms, stop_ms;
+};
+
+/* Those that overlap are equal, as no two gaps in a recording do. */
+static int compare_gaps(const void *first, const void *second)
+{
+    const struct gap *a = first;
+    const struct gap *b = second;
+    if (a->cell != b->cell)
+        return a->cell < b->cell ? -1 : 1;
+    return (a->start_ms > b->stop_ms) - (a->stop_ms < b->start_ms);
+}
+
+bool trains_have_gap(const struct activity *activity, struct spike spike)
+{
+    struct gap interval = {spike.cell, activity->cells[spike.cell].last_ms, spike.time_ms};
+    const GArray *gaps = activity->gaps;
+    return gaps->len && bsearch(&interval, gaps->data, gaps->len, sizeof interval, compare_gaps);
+}
+
+/* Only its middle is kept, as a spike can lie at either end. */
+static void add_gap(struct activity *activity, uint32_t cell, double start_ms, double stop_ms)
+{
+    double middle_ms = (start_ms + stop_ms) / 2;
+    if (stop_ms - start_ms > trains_tolerance_ms(activity, stop_ms))
+        g_array_append_vals(activity->gaps, &(struct gap){cell, middle_ms, middle_ms}, 1);
+}
+
 /* Trains come in the order of their start, so each adds only what lies past the others' end. */
 static void add_recorded_time(struct activity *activity, const bsb_recording *train,
                               const uint32_t *indices, double *recorded_until)
@@ -98,6 +129,8 @@ static void add_recorded_time(struct activity *activity, const bsb_recording *tr
                                                 : train->start_ms;
         if (start_ms >= train->stop_ms)
             continue;
+        if (cell->recorded_ms > 0)
+            add_gap(activity, indices[i], recorded_until[indices[i]], start_ms);
         cell->recorded_ms += train->stop_ms - start_ms;
         recorded_until[indices[i]] = train->stop_ms;
         add_window(&activity->groups[cell->group], (struct window){start_ms, train->stop_ms, 1});
@@ -137,6 +170,7 @@ static bool list_cells(struct activity *activity)
 bool trains_find_cells(struct activity *activity)
 {
     const struct run *run = activity->run;
+    activity->gaps = g_array_new(false, false, sizeof(struct gap));
     activity->group_count = run->types->len;
     activity->groups = g_new(struct cell_group, activity->group_count);
     for (size_t i = 0; i < activity->group_count; i++)
@@ -148,6 +182,7 @@ bool trains_find_cells(struct activity *activity)
         const bsb_recording *train = train_at(activity, i);
         activity->start_ms = i ? activity->start_ms : train->start_ms;
         activity->stop_ms = i ? MAX(activity->stop_ms, train->stop_ms) : train->stop_ms;
+        activity->rounding = MAX(activity->rounding, train->rounding);
         uint32_t *indices = g_hash_table_lookup(activity->rosters, train->targets);
         if (!indices && train->target_count) {
             if (!(indices = index_roster(activity, train)))
@@ -158,6 +193,7 @@ bool trains_find_cells(struct activity *activity)
         if (!run_names_cells(run))
             add_unnamed(activity, train);
     }
+    g_array_sort(activity->gaps, compare_gaps);
     return recorded_until;
 }
 

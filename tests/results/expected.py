@@ -2,6 +2,7 @@
 
 import csv
 from collections import Counter, defaultdict
+from itertools import pairwise
 
 import numpy as np
 import pyarrow.parquet as parquet
@@ -29,14 +30,23 @@ def get(network, results, folder, *options):
     return folder
 
 
+def gaps_of(windows):
+    pieces = pairwise(sorted({end for window in windows for end in window}))
+    return [(a, b) for a, b in pieces if not any(start <= a < stop for start, stop in windows)]
+
+
 def recorded_ms(windows):
-    ends = sorted({end for window in windows for end in window})
-    pieces = zip(ends, ends[1:], strict=False)
-    return sum(b - a for a, b in pieces if any(start <= a < stop for start, stop in windows))
+    return np.ptp(windows) - sum(b - a for a, b in gaps_of(windows))
+
+
+def intervals_of(times, windows):
+    gaps = gaps_of(windows)
+    return [b - a for a, b in pairwise(times) if not any(a < sum(gap) / 2 < b for gap in gaps)]
 
 
 def cells_of(run):
-    """By type and id: the times, each as often as any one train has it, and the recorded time."""
+    """By type and id: the times, each as often as any one train has it, the rate, the position
+    and the intervals."""
     times, windows, positions = defaultdict(Counter), defaultdict(list), {}
     for train in run.trains:
         times[train["cell"]] |= Counter(round(time, 7) for time in train["times"])
@@ -49,6 +59,7 @@ def cells_of(run):
             own,
             len(own) * 1000 / recorded_ms(windows[cell]),
             positions[cell],
+            intervals_of(own, windows[cell]),
         )
     return types
 
@@ -71,8 +82,8 @@ def check_spikes(folder, type, cells):
 def check_cells(folder, type, cells, is_joined):
     found = rows(folder / "cells" / f"{type}.csv")
     assert [int(row["id"]) for row in found] == list(cells)
-    for row, (times, rate, position) in zip(found, cells.values(), strict=True):
-        mean, deviation = spread(np.diff(times))
+    for row, (times, rate, position, intervals) in zip(found, cells.values(), strict=True):
+        mean, deviation = spread(intervals)
         wanted = [len(times), rate, mean, deviation / mean if mean else np.nan]
         assert numbers(row, "spikes", "rate_hz", "isi_ms_mean", "isi_cv") == close(wanted)
         assert ("x" in row, "labels" in row) == (is_joined, is_joined)
@@ -80,9 +91,9 @@ def check_cells(folder, type, cells, is_joined):
 
 
 def figures_of(cells):
-    intervals = [np.diff(times).mean() for times, *_ in cells if len(times) > 1]
+    intervals = [np.mean(own) for *_, own in cells if own]
     spikes = sum(len(times) for times, *_ in cells)
-    return [len(cells), spikes, *spread([rate for _, rate, _ in cells]), *spread(intervals)]
+    return [len(cells), spikes, *spread([rate for _, rate, *_ in cells]), *spread(intervals)]
 
 
 def check_signals(folder, run):

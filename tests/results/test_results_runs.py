@@ -79,6 +79,10 @@ CASES = {
             train("across", OTHERS[:4], of(OTHERS[:4], 50, 150), window=(50, 150)),
         ]
     ],
+    "pauses in the recording": [
+        [train("a", SOME, of(SOME, *window), window=window)]
+        for window in [(0, 40), (60, 62), (62, 64), (64, 120), (150, 200)]
+    ],
     "a device that starts late and does not say so": [
         [
             train("a", SOME, of(SOME, 100)),
@@ -111,6 +115,31 @@ def test_each_spike_counts_once(case, store, bsb8, simulated, tmp_path):
     check_run(folder, run)
     ElementTree.parse(folder / "plot.svg")
     assert ("left out" in (folder / "summary.txt").read_text()) == case.startswith("stimuli")
+
+
+def test_an_interval_is_one_only_if_all_of_it_was_recorded(store):
+    paused, bridged, lone = cells = SOME[:3]
+    early = [(*cell, time) for cell in cells[:2] for time in (10, 20)] + [(*lone, 30)]
+    late = [(*cell, time) for cell in cells[:2] for time in (110, 140)] + [(*lone, 130)]
+    folder = store(
+        [
+            train("a", cells, early, window=(0, 50)),
+            train("b", [bridged], [], window=(50, 100)),
+            train("c", cells, late, window=(100, 150)),
+        ]
+    )
+    found = rows(folder / "cells/granule.csv")
+    assert numbers(found[0], "rate_hz", "isi_ms_mean", "isi_cv") == [40, 20, 0.5]
+    assert numbers(found[1], "isi_ms_mean") == close([130 / 3])
+    assert [found[2][key] for key in ("spikes", "isi_ms_mean", "isi_cv")] == ["2", "", ""]
+
+
+@pytest.mark.parametrize("unit", ["ms", "s"])
+@pytest.mark.parametrize("others", [of(SOME), of(SOME[:1])[-1:]], ids=["all", "the last"])
+def test_a_spike_counts_once_in_whatever_precision(unit, others, store):
+    folder = store([train("a", SOME, of(SOME)), train("b", SOME, others, unit=unit, dtype="f4")])
+    found = [int(row["spikes"]) for row in rows(folder / "cells/granule.csv")]
+    assert found == [len(of([cell])) for cell in SOME]
 
 
 def test_an_entity_has_a_rate_and_no_position(store):
