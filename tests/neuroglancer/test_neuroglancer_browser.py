@@ -68,6 +68,12 @@ def test_an_open_view_starts_again_when_the_network_is_changed_or_made_anew(view
         shown.page.wait_for_function("viewer.mouseState.active")
         shown.page.mouse.dblclick(*shown.project(soma))
 
+    def click_while_busy():
+        with open(path) as held:
+            fcntl.flock(held, fcntl.LOCK_EX)
+            click_in_vain()
+            wait_until(lambda: shown.page.wait_for_timeout(50) or shown.faults)
+
     def pick_once_started_again(segment):
         expect(shown.notes).to_contain_text("has started again", timeout=60_000)
         assert all("/at/" in str(fault) for fault in shown.faults)
@@ -81,7 +87,7 @@ def test_an_open_view_starts_again_when_the_network_is_changed_or_made_anew(view
 
     # The new type comes first, so the soma's old number is now that of another cell.
     bsbfs("put", path, "placement/+new/cells.csv", "-", input=b"x,y,z\n25,1,18\n")
-    click_in_vain()
+    click_while_busy()  # or else the view could start again between the pointing and the click
     pick_once_started_again(7 * 10**10)
 
     path.unlink()
@@ -92,10 +98,7 @@ def test_an_open_view_starts_again_when_the_network_is_changed_or_made_anew(view
     pick_once_started_again(5 * 10**10)
 
     soma = positions[3][0]
-    with open(path) as held:
-        fcntl.flock(held, fcntl.LOCK_EX)
-        click_in_vain()
-        wait_until(lambda: shown.page.wait_for_timeout(50) or shown.faults)
+    click_while_busy()
     wait_until(lambda: shown.segments("cells") == {4 * 10**10}, 60)
 
 

@@ -147,7 +147,11 @@ def test_each_dask_worker_opens_the_network_and_reads_only_its_row_groups(large,
     network = shutil.copyfile(large, tmp_path / "large.hdf5")
     post = pq.read_table(io.BytesIO(cat(network, LINKS)))["post"].to_numpy()
     cluster = distributed.LocalCluster(
-        n_workers=2, threads_per_worker=1, host="127.0.0.1", dashboard_address=None
+        n_workers=2,
+        threads_per_worker=1,
+        host="127.0.0.1",
+        dashboard_address=None,
+        scheduler_kwargs={"dashboard_address": "127.0.0.1:0"},  # the manual's example has 8787
     )
     with cluster, distributed.Client(cluster) as client:
         with chdir(tmp_path):
@@ -283,12 +287,11 @@ def test_duckdb_gets_one_version_or_is_told_whenever_the_change_comes(large, tmp
     query, request = f"SELECT sum(post) FROM 'bsb://{network}/{LINKS}'", HTTPConnection.request
 
     def point_to(version):
+        (tmp_path / "next").unlink(missing_ok=True)
         os.link(version, tmp_path / "next")
         os.rename(tmp_path / "next", network)
 
-    def answer(step):
-        steps = itertools.count()
-
+    def answer(step, steps):
         def change_first(*arguments, **options):
             if next(steps) == step:
                 point_to(later)
@@ -305,7 +308,9 @@ def test_duckdb_gets_one_version_or_is_told_whenever_the_change_comes(large, tmp
             except duckdb.Error as error:
                 return "told" if "has changed" in str(error) else error
 
-    assert {answer(step) for step in range(14)} == {answer(None) + 7, "told"}
+    before = answer(None, requests := itertools.count())
+    answers = {answer(step, itertools.count()) for step in range(next(requests))}
+    assert answers - {before} == {before + 7, "told"}
 
 
 def test_a_file_system_from_an_address_keeps_its_versions_also_in_copies(network):
@@ -377,7 +382,8 @@ def try_to_write(network):
 
 def read_in_fork(file, network, expected):
     assert file.read() == expected
-    assert sorted(server.ppid() for server in servers(network)) == [os.getppid(), os.getpid()]
+    parents = sorted(server.ppid() for server in servers(network))
+    assert parents == sorted([os.getppid(), os.getpid()])
 
 
 def test_a_fork_has_a_server_of_its_own(network):

@@ -1,5 +1,6 @@
 /* The first process that opens a spike train makes the folder STALLED, and waits for ever. In the
- * folder, `process` then leads to it, and each of its descriptors to the open file. */
+ * folder, `process` then leads to it, and each of its descriptors to the open file. With
+ * NO_ALARM, it does not end itself. */
 #include <dlfcn.h>
 #include <limits.h>
 #include <stdint.h>
@@ -28,6 +29,8 @@ static void stall(void)
         snprintf(name, sizeof name, "%d", fd);
         copy_link("/proc/self/fd", name, name);
     }
+    if (getenv("NO_ALARM"))
+        alarm(0);
     copy_link("/proc", "self", "process");
     pause();
 }

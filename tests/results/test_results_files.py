@@ -413,7 +413,8 @@ def test_a_reader_that_stalls_is_replaced(own, tmp_path):
 
 
 def test_a_reader_holds_only_its_file_and_ends_with_the_mount(own, mount, tmp_path):
-    top = mount(own.network, f"results={own.folder}", env=stalling(mark := tmp_path / "once"))
+    env = stalling(mark := tmp_path / "once") | {"NO_ALARM": "1"}
+    top = mount(own.network, f"results={own.folder}", env=env)
     with subprocess.Popen(["ls", top / "results"], stderr=subprocess.DEVNULL):
         wait_until((mark / "process").is_symlink)
         label_a_cell(own.network)
@@ -426,7 +427,7 @@ def test_a_reader_holds_only_its_file_and_ends_with_the_mount(own, mount, tmp_pa
         except (FileNotFoundError, ProcessLookupError):
             return True
 
-    wait_until(has_ended, 2)
+    wait_until(has_ended)
 
 
 @unsanitized

@@ -162,17 +162,16 @@ def test_clients_beside_a_writer_get_whole_versions(server, network):
                 response = served.ask("files/changing")
                 seen.append((response.headers["ETag"], len(response.body), *set(response.body)))
 
-    readers = [threading.Thread(target=read) for _ in range(8)]
+    with ThreadPoolExecutor(8) as pool:
+        readers = [pool.submit(read) for _ in range(8)]
+        try:
+            for number in range(1, 6):
+                put(network, "files/changing", bytes([number]) * size)
+                wait_until(lambda number=number: any(one[-1] == number for one in seen))
+        finally:
+            done.set()
     for reader in readers:
-        reader.start()
-    try:
-        for number in range(1, 6):
-            put(network, "files/changing", bytes([number]) * size)
-            wait_until(lambda number=number: any(one[-1] == number for one in seen))
-    finally:
-        done.set()
-        for reader in readers:
-            reader.join()
+        reader.result()
     versions = set(seen)
     assert {(len(one), one[1]) for one in versions} == {(3, size)}
     assert len({one[0] for one in versions}) == len(versions) == len({one[2] for one in versions})

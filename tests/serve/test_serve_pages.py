@@ -49,6 +49,7 @@ def test_names_stay_text_and_lead_to_their_files(server, network, page):
     served = server("serve", network)
     page.goto(served.root + "files/")
     page.get_by_role("link", name=folder).click()
+    page.wait_for_url(lambda url: url != served.root + "files/")
     assert page.title() == f"network.hdf5/files/{folder}/"
     assert page.locator("img, b").count() == 0
     links = page.eval_on_selector_all("td a", "all => all.map(one => [one.innerText, one.href])")

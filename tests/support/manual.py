@@ -28,6 +28,7 @@ def for_analysts():
 def shell(script, folder, env=None, status=0):
     """What a terminal 100 columns wide would show."""
     env = {"PATH": PATH, "COLUMNS": "100", "LC_ALL": "C.UTF-8", **(env or {})}
+    env["DASK_LOGGING__DISTRIBUTED"] = "critical"  # it logs a heartbeat that crosses its shutdown
     done = run("bash", "-ec", f"exec 2>&1\n{script}", cwd=folder, env=env, status=None)
     assert status in (None, done.returncode), f"{script} gave {done.returncode}: {done.stdout}"
     return done.stdout.decode()
