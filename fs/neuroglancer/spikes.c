@@ -74,13 +74,9 @@ struct place {
 static bool load_places(struct scope *scope, const struct cell_group *group, struct place *places)
 {
     g_autofree double *xyz = g_new(double, (size_t)3 * BATCH_CELLS);
-    g_autofree int64_t *labels = g_new(int64_t, BATCH_CELLS);
-    AUTO_RESULT bsb_labelsets *sets = NULL;
-    if (!ASK(scope, bsb_placement_labelsets, group->type, &sets))
-        return false;
     for (size_t first = 0; first < group->count; first += BATCH_CELLS) {
         size_t count = MIN(group->count - first, BATCH_CELLS);
-        if (!group_load(scope, group, sets, first, count, xyz, labels))
+        if (!group_load(scope, group, NULL, first, count, xyz, NULL))
             return false;
         for (size_t i = 0; i < count; i++)
             for (size_t k = 0; k < 3; k++)

@@ -22,14 +22,15 @@ bool group_load(struct scope *scope, const struct cell_group *group, const bsb_l
         size_t span = (size_t)(cells[end - 1].id - id) + 1;
         if ((xyz &&
              !ASK(scope, bsb_placement_read_positions, &all, (uint64_t)id, span, span_xyz)) ||
-            !ASK(scope, bsb_placement_read_labels, &all, (uint64_t)id, span, keys))
+            (sets && !ASK(scope, bsb_placement_read_labels, &all, (uint64_t)id, span, keys)))
             return false;
         for (; i < end; i++) {
             int64_t row = cells[i].id - id;
-            const bsb_labelset *set = labels_find(sets, keys[row]);
-            if (!set)
+            const bsb_labelset *set = sets ? labels_find(sets, keys[row]) : NULL;
+            if (sets && !set)
                 return false;
-            labels[i] = set - sets->sets;
+            if (set)
+                labels[i] = set - sets->sets;
             if (xyz)
                 memcpy(xyz + 3 * i, span_xyz + 3 * row, 3 * sizeof *xyz);
         }
