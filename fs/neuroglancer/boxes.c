@@ -1,5 +1,8 @@
 /* chunks/: a box for each chunk that has cells, with its counts. Its id is the chunk's. The rows
- * are counted, since BSB can leave its own counters wrong. */
+ * are counted, since BSB can leave its own counters wrong. chunk_centres/ has the same as points,
+ * as an edge belongs to up to four boxes. */
+#include "neuroglancer/boxes.h"
+
 #include "neuroglancer/precomputed.h"
 #include "neuroglancer/roster.h"
 #include "neuroglancer/tree.h"
@@ -9,6 +12,8 @@
 /* After the two corners. They are signed, as Neuroglancer's Python reader misplaces a second
  * uint32. */
 enum word { CELLS = 6, INPUTS, OUTPUTS, BOX_WORDS };
+
+enum { CENTRE_WORDS = BOX_WORDS - 3 };
 
 static int compare_ids(const void *a, const void *b)
 {
@@ -88,6 +93,33 @@ static bool count_synapses(struct scope *scope, struct annotation *boxes, size_t
     return true;
 }
 
+bool chunks_most_cells(struct scope *scope, uint32_t *cells)
+{
+    g_autoptr(GArray) boxes = list_boxes(scope);
+    *cells = 0;
+    for (size_t i = 0; boxes && i < boxes->len; i++)
+        *cells = MAX(*cells, g_array_index(boxes, struct annotation, i).words[CELLS].whole);
+    return boxes;
+}
+
+static bool wants_centres(const struct node *node)
+{
+    return g_str_has_prefix(node->path, "neuroglancer/" CENTRES_FOLDER "/");
+}
+
+/* Makes points of the boxes if those are wanted, and gives the words that each then has. */
+static size_t shape_boxes(const struct node *node, struct annotation *boxes, size_t count)
+{
+    if (!wants_centres(node))
+        return BOX_WORDS;
+    for (struct annotation *box = boxes; count--; box++)
+        for (size_t k = 0; k < 3; k++) {
+            box->words[k].real = (box->words[k].real + box->words[3 + k].real) / 2;
+            box->words[3 + k] = box->words[CELLS + k];
+        }
+    return CENTRE_WORDS;
+}
+
 bool generate_boxes_info(struct scope *scope, const struct node *node, struct source *source)
 {
     g_autoptr(GArray) boxes = list_boxes(scope);
@@ -105,7 +137,8 @@ bool generate_boxes_info(struct scope *scope, const struct node *node, struct so
         bounds.high[k] = MAX(bounds.high[k], bounds.low[k] + 1);
         size[k] = bounds.high[k] - bounds.low[k];
     }
-    g_autoptr(cJSON) info = annotations_describe("axis_aligned_bounding_box", &bounds);
+    g_autoptr(cJSON) info =
+        annotations_describe(wants_centres(node) ? "point" : "axis_aligned_bounding_box", &bounds);
     annotations_add_property(info, "cells", "int32", "Cells of all types", NULL);
     annotations_add_property(info, "inputs", "int32", "Synapses onto those cells", NULL);
     annotations_add_property(info, "outputs", "int32", "Synapses from those cells", NULL);
@@ -127,7 +160,8 @@ bool generate_boxes(struct scope *scope, const struct node *node, struct source 
     if (!boxes || !count_synapses(scope, (struct annotation *)boxes->data, boxes->len))
         return false;
     annotations_shuffle(boxes);
-    annotations_print(source_add_bytes(source), boxes, BOX_WORDS);
+    annotations_print(source_add_bytes(source), boxes,
+                      shape_boxes(node, (struct annotation *)boxes->data, boxes->len));
     return true;
 }
 
@@ -149,6 +183,6 @@ bool generate_box(struct scope *scope, const struct node *node, struct source *s
         return fail(ENOENT, "the chunk no longer has cells");
     if (!count_synapses(scope, box, 1))
         return false;
-    annotation_print(source_add_bytes(source), box, BOX_WORDS, NULL, 0);
+    annotation_print(source_add_bytes(source), box, shape_boxes(node, box, 1), NULL, 0);
     return true;
 }

@@ -12,5 +12,5 @@ bool first_view_print(struct view *view, const char *address, struct first_view 
 bool first_view_version(struct view *view, uint64_t *version);
 
 /* JavaScript for the end of the client's page, with which a double click on a soma or a synapse
- * shows its cells. The client by itself takes two steps for that. */
+ * shows its cells. The client by itself takes two steps for that. It also draws the colour bars. */
 extern const char first_view_script[];

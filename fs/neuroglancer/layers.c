@@ -2,6 +2,7 @@
 #include "neuroglancer/layers.h"
 
 #include "neuroglancer/precomputed.h"
+#include "neuroglancer/tree.h"
 
 #include <math.h>
 
@@ -147,7 +148,9 @@ static void add_picked_somata(cJSON *layers, const struct scene *scene)
 
 static void add_chunks(cJSON *layers, const struct scene *scene)
 {
-    cJSON *layer = add_annotations(layers, scene, "chunks", "chunks", shader_for_chunks);
+    g_autofree char *shader = shader_for_chunks(MAX(scene->most_cells, 1));
+    cJSON *layer = add_annotations(layers, scene, "chunks", "chunks", shader);
+    add_source(layer, scene, CENTRES_FOLDER);
     cJSON_AddNumberToObject(layer, "projectionAnnotationSpacing", 1);
     cJSON_AddFalseToObject(layer, "visible");
 }

@@ -3,6 +3,7 @@
 #include "census/somata.h"
 #include "format/morphology.h"
 #include "format/pictures/figure.h"
+#include "neuroglancer/boxes.h"
 #include "neuroglancer/precomputed.h"
 #include "view/directory.h"
 
@@ -203,6 +204,7 @@ bool scene_set(struct scene *scene, struct view *view, struct first_view wanted,
     if (wanted.cell && !find_picked(&scope, scene, wanted.cell) && !pass_over(wanted.cell, note))
         return false;
     if (!pyramid_get(&scope, scene->roster, &scene->pyramid) ||
+        !chunks_most_cells(&scope, &scene->most_cells) ||
         !ASK(&scope, bsb_connectivity_list, &scene->tags))
         return false;
     return survey(&scope, scene) && (!scene->picked || frame_picked(&scope, scene));

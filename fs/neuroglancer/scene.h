@@ -23,6 +23,7 @@ struct scene {
     uint64_t picked;    /* a segment, or 0 */
     struct frame frame;
     bsb_names *tags;
+    uint32_t most_cells;         /* of a chunk */
     struct activity *activity;   /* of the run that is shown, if any */
     char *run_name, *run_folder; /* the latter as it follows the address */
 };

@@ -89,26 +89,39 @@ static char *shader_for_points(const char *property, const char *draw, const str
     return g_string_free(out, false);
 }
 
-/* From light to dark, so that the order also shows in grey. A cell that was not recorded has NaN,
- * which a graphics card need not compare rightly. */
+/* Defines `on_scale`, which gives the colour for a value, and a slider for the top of that scale.
+ */
+static void put_scale(GString *out, const char *slider, double top)
+{
+    g_string_append_printf(out, "#uicontrol float %s", slider);
+    put_real(out, " slider(min=0, max=", 2 * top);
+    put_real(out, ", default=", top);
+    g_string_append_printf(
+        out,
+        ")\n"
+        "vec3 on_scale(float value) {\n"
+        "  float share = 2.0 * clamp(value / max(%s, 1e-6), 0.0, 1.0);\n"
+        "  vec3 colour = mix(vec3" SCALE_LOW ", vec3" SCALE_MIDDLE ", min(share, 1.0));\n"
+        "  return mix(colour, vec3" SCALE_TOP ", max(share - 1.0, 0.0)) / 255.0;\n"
+        "}\n",
+        slider);
+}
+
+/* A cell that was not recorded has NaN, which a graphics card need not compare rightly. */
 static void put_rate_colours(GString *out, double top_rate_hz)
 {
     g_string_append(out, "#uicontrol bool colour_by_rate checkbox(default=true)\n");
-    put_real(out, "#uicontrol float top_rate_hz slider(min=0, max=", 2 * top_rate_hz);
-    put_real(out, ", default=", top_rate_hz);
-    g_string_append(
-        out, ")\n"
-             "bool recolour(inout vec3 colour, inout float pixels, inout int shape) {\n"
-             "  if (!colour_by_rate) return false;\n"
-             "  float share = clamp(prop_" RATE_PROPERTY "() / max(top_rate_hz, 1e-6), 0.0, 1.0);\n"
-             "  colour = mix(vec3(255, 215, 90), vec3(225, 50, 40), min(2.0 * share, 1.0));\n"
-             "  colour = mix(colour, vec3(60, 10, 100), max(2.0 * share - 1.0, 0.0)) / 255.0;\n"
-             "  shape = 0;\n"
-             "  if (floatBitsToUint(prop_" RATE_PROPERTY "()) << 1 <= 0xff000000u) return true;\n"
-             "  colour = vec3(0.8);\n"
-             "  pixels *= 0.6;\n"
-             "  return true;\n"
-             "}\n");
+    put_scale(out, "top_rate_hz", top_rate_hz);
+    g_string_append(out, "bool recolour(inout vec3 colour, inout float pixels, inout int shape) {\n"
+                         "  if (!colour_by_rate) return false;\n"
+                         "  colour = on_scale(prop_" RATE_PROPERTY "());\n"
+                         "  shape = 0;\n"
+                         "  if (floatBitsToUint(prop_" RATE_PROPERTY
+                         "()) << 1 <= 0xff000000u) return true;\n"
+                         "  colour = vec3(0.8);\n"
+                         "  pixels *= 0.6;\n"
+                         "  return true;\n"
+                         "}\n");
 }
 
 /* Those behind the middle of the network grow paler, which gives a cloud of flat discs its depth.
@@ -166,6 +179,20 @@ char *shader_for_spikes(const struct look *types, size_t count)
     return shader_for_points("type", draw, types, count);
 }
 
+char *shader_for_chunks(double top_cells)
+{
+    GString *out = g_string_new(NULL);
+    put_scale(out, "top_cells", top_cells);
+    g_string_append(out, "void main() {\n"
+                         "  setColor(vec3(0.45));\n"
+                         "  setBoundingBoxBorderWidth(1.0);\n"
+                         "  setPointMarkerColor(on_scale(float(prop_cells())));\n"
+                         "  setPointMarkerSize(14.0);\n"
+                         "  setPointMarkerBorderWidth(2.0);\n"
+                         "}\n");
+    return g_string_free(out, false);
+}
+
 /* A line is pushed back a little, so that the synapses on it are what one sees and picks. */
 const char shader_for_cells[] =
     "#uicontrol vec3 colour_axon color(default=\"#e4002b\")\n"
@@ -180,8 +207,3 @@ const char shader_for_picked_somata[] = "void main() {\n"
                                         "  setPointMarkerSize(16.0);\n"
                                         "  setPointMarkerBorderWidth(2.0);\n"
                                         "}\n";
-
-const char shader_for_chunks[] = "void main() {\n"
-                                 "  setColor(vec3(0.45));\n"
-                                 "  setBoundingBoxBorderWidth(1.0);\n"
-                                 "}\n";

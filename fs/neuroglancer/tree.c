@@ -146,6 +146,7 @@ static const struct row runs[] = {
 const struct row neuroglancer_tree[] = {
     {"README.txt", .generate = generate_readme},
     {"cells", .children = cells},
+    {CENTRES_FOLDER, .children = chunks},
     {"chunks", .children = chunks},
     {"lines", .children = lines},
     {"results", .list = list_results, .children = runs},

@@ -3,6 +3,8 @@
 
 #include "view/generator.h"
 
+#define CENTRES_FOLDER "chunk_centres"
+
 extern const struct row neuroglancer_tree[];
 
 /* roster.c */

@@ -147,6 +147,16 @@ def test_the_view_colours_by_rate_sorts_by_it_and_plays_the_spikes(view, study):
     golgi = golgi_positions(study)
     assert all(shown.shows(*zip(golgi, [SILENT, HALF, TOP, UNRECORDED], strict=False), pale=False))
 
+    expect(shown.colour_bars).to_have_text("0 50 Hz", timeout=60_000)
+    controls = shown.page.locator(".neuroglancer-layer-control-container")
+    top = controls.filter(has_text="top_rate_hz").locator("input[type=number]")
+    top.fill("25")
+    top.blur()
+    expect(shown.colour_bars).to_have_text("0 25 Hz", timeout=60_000)
+    assert shown.shows((golgi[1], TOP), pale=False) == [True]
+    controls.filter(has_text="colour_by_rate").locator("input").uncheck()
+    expect(shown.colour_bars).to_have_text("", timeout=60_000)
+
     for time_ms, cells in (7, []), (50, [1]), (60, []), (155, [2]):
         go_to(shown, time_ms)
         assert ringed(shown, golgi) == cells

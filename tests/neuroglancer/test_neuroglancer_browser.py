@@ -132,6 +132,19 @@ def test_types_are_hidden_and_cells_found_whatever_their_names(view, sparse):
     assert not shown.page.locator("img[src=x]").count()
 
 
+def test_a_chunk_has_the_colour_of_its_count(view, sparse, tmp_path):
+    path = shutil.copy(sparse[0], tmp_path)
+    rows = "x,y,z\n" + "-40,5,5\n" * 20 + "-90,5,5\n" * 10
+    bsbfs("put", path, "placement/crowd/cells.csv", "-", input=rows.encode())
+    shown = view(path)
+    shown.page.evaluate("viewer.perspectiveNavigationState.zoomBy(2)")
+    expect(shown.colour_bars).to_have_text("", timeout=60_000)
+    shown.page.locator(".neuroglancer-layer-item", has_text="chunks").click()
+    expect(shown.colour_bars).to_have_text("0 20 cells in a chunk", timeout=60_000)
+    centres = ([-25, 25, 25], "#3c0a64"), ([-75, 25, 25], "#e13228")
+    wait_until(lambda: all(shown.shows(*centres, pale=False)), 60)
+
+
 def test_a_view_starts_at_the_cell_that_is_named(view, awkward, answers):
     shown = view(awkward, "--cell", "pyramidal/773")
     assert shown.segments("cells") == {scenes.segment(answers["placement"], "pyramidal", 773)}

@@ -18,6 +18,7 @@ LISTED = [
     "README.txt",
     "cells/info",
     "cells/properties/info",
+    "chunk_centres/info",
     "chunks/info",
     "lines/info",
     "somata/info",
@@ -204,7 +205,8 @@ def test_the_list_names_each_cell_and_tags_it_with_its_type_and_labels(served, a
 
 def test_chunks_are_boxes_with_their_counts(servers, sample, bsb7):
     stats = bsb7(networks.load, sample)["chunks"]
-    chunks = reader(servers.add("serve", sample), "chunks")
+    served = servers.add("serve", sample)
+    chunks, centres = reader(served, "chunks"), reader(served, "chunk_centres")
     boxes = chunks.spatial[0][0, 0, 0]
     assert [key.id for key in chunks.properties] == ["cells", "inputs", "outputs"]
     assert {box.id: list(box.props) for box in boxes} == {
@@ -216,6 +218,9 @@ def test_chunks_are_boxes_with_their_counts(servers, sample, bsb7):
         assert_array_equal([box.point_a, box.point_b], np.array([corner, corner + 1]) * 50)
         assert is_within(chunks, box.point_a) and is_within(chunks, box.point_b)
         assert list(chunks.by_id[int(box.id)].props) == list(box.props)
+    middles = {box.id: [*(box.point_a + box.point_b) / 2, *box.props] for box in boxes}
+    for points in centres.spatial[0][0, 0, 0], [centres.by_id[int(box.id)] for box in boxes]:
+        assert {point.id: [*point.point, *point.props] for point in points} == middles
 
 
 @pytest.mark.parametrize(

@@ -90,6 +90,10 @@ class View:
         """At the foot of the window."""
         return self.page.locator("#neuroglancer-status-container")
 
+    @property
+    def colour_bars(self):
+        return self.page.locator("#colour-bars")
+
     def checkboxes(self):
         return self.page.locator(
             ".neuroglancer-layer-control-container", has_text=re.compile("show_")
