@@ -1010,9 +1010,10 @@ typedef struct bsb_site {
 
 /* What one device has stored at one checkpoint, on one rank. A later checkpoint can repeat it. */
 typedef struct bsb_recording {
-    const char *device;    /* never NULL */
-    const char *kind;      /* "cell", "point", "synapse" or "device" */
-    const char *direction; /* "record" or "stimulate" */
+    const char *device;      /* never NULL */
+    const char *device_kind; /* as in the configuration, such as "multimeter" */
+    const char *kind;        /* "cell", "point", "synapse" or "device" */
+    const char *direction;   /* "record" or "stimulate" */
     int64_t checkpoint;
     uint64_t length; /* its spikes, or the samples of each channel */
     double start_ms;
@@ -1035,7 +1036,8 @@ typedef struct bsb_run {
     int64_t index;                   /* among the runs of this name in the file */
     const char *config, *provenance; /* JSON objects, from BSB 8 on */
     size_t train_count, signal_count;
-    const bsb_recording *const *trains, *const *signals;
+    const bsb_recording *const *trains;
+    const bsb_recording *const *signals; /* in the order in which they were stored */
 } bsb_run;
 
 typedef struct bsb_results {

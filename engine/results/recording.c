@@ -34,7 +34,8 @@ static bool describe_origin(struct nix *nix, hid_t properties, bsb_recording *re
         if (!nix_text(nix, properties, device_names[i], &recording->device))
             return false;
     const char *segment = "";
-    if (!nix_text(nix, properties, "bsb_recording_kind", &recording->kind) ||
+    if (!nix_text(nix, properties, "bsb_device_kind", &recording->device_kind) ||
+        !nix_text(nix, properties, "bsb_recording_kind", &recording->kind) ||
         !nix_text(nix, properties, "bsb_direction", &recording->direction) ||
         !nix_text(nix, properties, "bsb_segment_id", &segment))
         return false;
@@ -305,10 +306,12 @@ static bool describe_quantity(struct nix *nix, hid_t channel, hid_t properties,
     if (!scratch || !attribute_text(scratch, channel, "unit", &unit))
         return false;
     signal->unit = nix_word(nix, unit ? unit : "");
-    signal->quantity = nix_word(nix, "signal");
-    return signal->unit && signal->quantity &&
-           nix_text(nix, properties, signal->kind ? "neo_name" : "prop_recorded",
-                    &signal->quantity);
+    if (!signal->unit ||
+        !nix_text(nix, properties, signal->kind ? "neo_name" : "prop_recorded", &signal->quantity))
+        return false;
+    if (!signal->quantity || !*signal->quantity)
+        signal->quantity = nix_word(nix, "signal");
+    return signal->quantity;
 }
 
 static bool describe_channels(struct nix *nix, hid_t arrays, const char *stem,
@@ -341,6 +344,10 @@ bool signal_describe(struct nix *nix, hid_t arrays, const char *stem, size_t cha
     if (!describe_sampling(first, described) ||
         !describe_quantity(nix, first, properties, described))
         return false;
+    H5L_info_t link;
+    if (H5Lget_info(arrays, name, &link, H5P_DEFAULT) < 0)
+        return fail_h5("cannot open %s", h5_path(first));
+    signal->written = link.corder_valid ? link.corder : 0;
     struct annotations annotations = {nix, properties, channels};
     return take_targets(&annotations, described) && take_sites(&annotations, described) &&
            describe_channels(nix, arrays, stem, signal);

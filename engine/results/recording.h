@@ -13,6 +13,7 @@ struct recording {
     bool has_senders;     /* those are the ids of the targets, which ascend, and no indices */
     /* Of a signal: */
     const struct array *channels;
+    int64_t written; /* its place in the order in which they were stored */
 };
 
 bool train_describe(struct nix *nix, hid_t group, struct recording *train);

@@ -1,11 +1,14 @@
 #include "results/runs.h"
 
 #include "base/json.h"
+#include "base/util.h"
 #include "h5/attribute.h"
 #include "h5/file.h"
 #include "h5/group.h"
 #include "results/recording.h"
 #include "scope/recognize.h"
+
+#include <stdlib.h>
 
 static bool has_prefix(const char *name, const char *prefix)
 {
@@ -38,7 +41,14 @@ static bool describe_trains(struct nix *nix, void *scratch, hid_t block, bsb_run
     return (run->trains = trains);
 }
 
-/* The names are sorted, so the channels of a signal follow each other. */
+static int compare_written(const void *a, const void *b)
+{
+    return ORDER((*(const struct recording *const *)a)->written,
+                 (*(const struct recording *const *)b)->written);
+}
+
+/* The names are sorted, so the channels of a signal follow each other. But they are random, and
+ * only the order of writing tells two signals of one cell apart. */
 static bool describe_signals(struct nix *nix, void *scratch, hid_t block, bsb_run *run)
 {
     bsb_names names;
@@ -59,6 +69,8 @@ static bool describe_signals(struct nix *nix, void *scratch, hid_t block, bsb_ru
         if (!signal || !signal_describe(nix, arrays, stem, channels, signal))
             return false;
     }
+    if (signals)
+        qsort(signals, run->signal_count, sizeof(void *), compare_written);
     return (run->signals = signals);
 }
 

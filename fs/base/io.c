@@ -66,3 +66,17 @@ int io_open(const char *path)
         failure_set(errno, "cannot open %s: %s", path, g_strerror(errno));
     return fd;
 }
+
+char *path_absolute(const char *path)
+{
+    g_autofree char *folder = *path == '/' ? NULL : g_get_current_dir();
+    g_autofree char *whole = g_strconcat(folder ? folder : "", "/", path, "/", NULL);
+    const char *dots = g_strrstr(whole, "/../");
+    if (!dots)
+        return g_canonicalize_filename(whole, "/");
+    const char *rest = dots + strlen("/../");
+    g_autofree char *start = g_strndup(whole, (size_t)(rest - whole));
+    g_autofree char *real = realpath(start, NULL);
+    return real ? g_canonicalize_filename(rest + strspn(rest, "/"), real)
+                : g_build_filename(folder ? folder : "/", path, NULL);
+}

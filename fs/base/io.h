@@ -39,3 +39,7 @@ int io_stage(const char *directory);
 
 /* For reading. Returns -1 on failure. */
 int io_open(const char *path);
+
+/* A path to the same file from any working folder. Links are followed only before a "..", which
+ * leads to the parent of a link's target. */
+char *path_absolute(const char *path);

@@ -1,6 +1,6 @@
 #include "base/watchdog.h"
 
-#include "base/failure.h"
+#include "base/io.h"
 
 #include <execinfo.h>
 #include <fcntl.h>
@@ -147,7 +147,7 @@ void watchdog_start(const char *path)
         return;
     watched_process = getpid();
     if (!network) {
-        network = g_canonicalize_filename(path, NULL);
+        network = path_absolute(path);
         shown_network = one_line(path);
         dl_iterate_phdr(note_hdf5, NULL);
         /* The first call loads the unwinder, which a signal handler must not do. */

@@ -43,7 +43,7 @@ char *browser_open(const char *address)
     g_autoptr(GError) error = NULL;
     g_autofree char *made = NULL;
     FD_AUTO int fd = g_file_open_tmp("bsbfs-view-XXXXXX.html", &made, &error);
-    char *path = fd < 0 ? NULL : g_canonicalize_filename(made, NULL);
+    char *path = fd < 0 ? NULL : path_absolute(made);
     bool is_written = path && io_write(fd, IO_HERE, strlen(page), page);
     if (!is_written || !start(is_set("BROWSER") ? getenv("BROWSER") : "xdg-open", path, &error))
         fprintf(stderr,

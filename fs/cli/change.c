@@ -101,7 +101,7 @@ static struct import_options options_of(const struct command *command, const str
 static char *path_inside(const char *path, const char *source)
 {
     g_autofree char *whole = g_canonicalize_filename(path, "/");
-    g_autofree char *absolute = g_canonicalize_filename(source, NULL);
+    g_autofree char *absolute = path_absolute(source);
     g_autofree char *name = g_path_get_basename(absolute);
     return g_build_filename(whole + 1, strchr(whole + 1, '/') ? NULL : name, NULL);
 }

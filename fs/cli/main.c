@@ -1,4 +1,5 @@
 /* The command line: which command, with which options. */
+#include "base/io.h"
 #include "base/memory.h"
 #include "base/watchdog.h"
 #include "cli/verbs.h"
@@ -64,10 +65,10 @@ static bool take_setting(struct command *command, const char *setting)
     } else if (g_str_has_prefix(setting, "results=")) {
         if (!equals[1])
             return fail(EINVAL, "results takes the path of a results file, or of a folder of them");
-        g_ptr_array_add(command->results, g_canonicalize_filename(equals + 1, NULL));
+        g_ptr_array_add(command->results, path_absolute(equals + 1));
     } else if (g_str_has_prefix(setting, "staging=")) {
         g_free(command->staging);
-        command->staging = g_canonicalize_filename(equals + 1, NULL);
+        command->staging = path_absolute(equals + 1);
     } else if (g_str_has_prefix(setting, "timeout_ms=")) {
         if (!g_ascii_string_to_unsigned(equals + 1, 10, 0, UINT_MAX, &number, NULL))
             return fail(EINVAL, "timeout_ms takes a number of milliseconds");
@@ -78,13 +79,22 @@ static bool take_setting(struct command *command, const char *setting)
     return true;
 }
 
+/* As for libfuse, a comma after a backslash is a part of its setting. */
 static bool take_settings(struct command *command, const char *list)
 {
-    g_auto(GStrv) settings = g_strsplit(list, ",", 0);
-    for (char **setting = settings; *setting; setting++)
-        if (!take_setting(command, *setting))
+    g_autoptr(GString) setting = g_string_new(NULL);
+    for (const char *at = list;; at++) {
+        if (*at && *at != ',') {
+            at += g_str_has_prefix(at, "\\,");
+            g_string_append_c(setting, *at);
+            continue;
+        }
+        if (!take_setting(command, setting->str))
             return false;
-    return true;
+        if (!*at)
+            return true;
+        g_string_truncate(setting, 0);
+    }
 }
 
 /* -s comes from mount -s, and means nothing to us. */
@@ -205,7 +215,7 @@ static int run(struct command *command, int argc, char **argv)
 int main(int argc, char **argv)
 {
     struct command command = {.timeout_ms = DEFAULT_TIMEOUT_MS,
-                              .staging = g_canonicalize_filename(g_get_tmp_dir(), NULL),
+                              .staging = path_absolute(g_get_tmp_dir()),
                               .results = g_ptr_array_new_with_free_func(g_free),
                               .fuse_options = g_ptr_array_new_with_free_func(g_free)};
     GPtrArray **lists[] = {&command.skipped, &command.boxes, &command.types, &command.drops,

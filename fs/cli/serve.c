@@ -1,4 +1,5 @@
 /* `bsbfs serve` and `bsbfs view`. */
+#include "base/io.h"
 #include "base/watchdog.h"
 #include "cli/browser.h"
 #include "cli/command.h"
@@ -65,8 +66,8 @@ static char *as_word(const char *text)
 
 static void explain_tunnel(unsigned port, const char *page)
 {
-    g_autofree char *far_end = socket_path ? g_canonicalize_filename(socket_path, NULL)
-                                           : g_strdup_printf("127.0.0.1:%u", port);
+    g_autofree char *far_end =
+        socket_path ? path_absolute(socket_path) : g_strdup_printf("127.0.0.1:%u", port);
     unsigned near_port = socket_path ? SUGGESTED_PORT : port;
     g_autofree char *tunnel = g_strdup_printf("%u:%s", near_port, far_end);
     g_autofree char *login = g_strconcat(g_get_user_name(), "@", g_get_host_name(), NULL);

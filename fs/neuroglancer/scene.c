@@ -165,9 +165,14 @@ static bool frame_picked(struct scope *scope, struct scene *scene)
     return true;
 }
 
-/* Between two scopes, as it takes a pass over the spikes. */
+/* Between two scopes, as it takes a pass over the spikes. A name may have the escapes of results/.
+ */
 static bool find_activity(struct view *view, struct scene *scene, const char *name)
 {
+    g_autofree char *folder = name ? g_strconcat("results/", name, NULL) : NULL;
+    g_autoptr(Node) listed = name ? node_resolve(view, folder, false) : NULL;
+    if (listed && listed->object && !strchr(name, '/'))
+        name = listed->object;
     g_autoptr(Run) run = NULL;
     SCOPE(scope);
     if (!scope_read(&scope, view) || !run_choose(&scope, name, &run))

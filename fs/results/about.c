@@ -113,7 +113,10 @@ bool generate_run_info(struct scope *scope, const struct node *node, struct sour
 void run_put_totals(GString *out, const struct run *run, const GArray *rates)
 {
     g_string_append_printf(out, "%s: ", run->name);
-    rates_put_totals(out, rates, run);
+    if (run->trains->len)
+        rates_put_totals(out, rates, run);
+    else
+        g_string_append(out, "no spikes were recorded");
     if (isfinite(run->duration_ms))
         g_string_append_printf(out, " in %.10g ms", run->duration_ms);
 }
@@ -124,10 +127,9 @@ char *run_describe_join(const struct run *run)
         return NULL;
     if (run->is_joined)
         return g_strdup_printf("Joined to the network on trust: %s.", run->doubt);
-    bool trust_would_help = run_names_cells(run) && !run->matches && !run->is_trusted;
     return g_strdup_printf("Not joined to the network, so without positions and labels: %s.%s",
                            run->doubt,
-                           trust_would_help ? " -o trust_results joins it all the same." : "");
+                           run->has_cells ? " -o trust_results joins it all the same." : "");
 }
 
 void run_put_text(GString *out, const struct run *run, const GArray *rates)

@@ -4,6 +4,7 @@
 #include "base/hash.h"
 #include "format/pictures/plot.h"
 #include "format/pictures/plot_raster.h"
+#include "format/pictures/svg.h"
 #include "results/run_file.h"
 #include "results/trains.h"
 
@@ -46,7 +47,11 @@ static void choose_cells(const struct activity *activity, const struct drawing *
         struct slot *slots = drawing->slots + (group->cells - activity->cells);
         size_t rows = MIN(group->count, share);
         raster->bands[i] = (struct band){
-            group->type, size_of(group), row, rows,
+            group->type,
+            NULL,
+            size_of(group),
+            row,
+            rows,
             .thinning = round_width(group->spikes / MAX(group->count, 1), MARKS_IN_ROW)};
         for (size_t k = 0; k < group->count; k++)
             slots[k].band = (uint16_t)(i + 1);
@@ -134,6 +139,21 @@ static bool fill(const struct activity *activity, const struct run *run, struct 
     return true;
 }
 
+/* By a type's place in the network, as in its other pictures. BSB 7 has only devices. */
+static bool choose_colours(struct scope *scope, struct raster *raster)
+{
+    AUTO_RESULT bsb_names *types = NULL;
+    if (!ASK(scope, bsb_placement_list, &types))
+        return false;
+    for (size_t i = 0; i < raster->band_count; i++) {
+        size_t place = 0;
+        while (place < types->count && !same(types->names[place], raster->bands[i].name))
+            place++;
+        raster->bands[i].colour = colours[(place < types->count ? place : i) % GREY];
+    }
+    return true;
+}
+
 bool run_plot(struct scope *scope, struct content *content, const struct run *run, GString *out)
 {
     g_autoptr(Activity) activity = activity_for(scope, content, run, false);
@@ -141,7 +161,8 @@ bool run_plot(struct scope *scope, struct content *content, const struct run *ru
         return false;
     g_autofree struct raster *raster = g_new0(struct raster, 1);
     scope_end(scope);
-    if (!content_resume(content, scope, fill(activity, run, raster)))
+    if (!content_resume(content, scope, fill(activity, run, raster)) ||
+        !choose_colours(scope, raster))
         return false;
     g_autoptr(GString) note = g_string_new(raster->band_count ? "" : "It has recorded no spikes.");
     if (raster->band_count && raster->band_count < activity->group_count)

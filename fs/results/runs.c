@@ -168,7 +168,7 @@ static void find_types(struct run *run, GHashTable *highest)
 /* Not even trust joins a run to cells that are not there. */
 static bool check_cells(struct scope *scope, struct run *run, GHashTable *highest)
 {
-    for (unsigned i = 0; run->is_joined && i < run->types->len; i++) {
+    for (unsigned i = 0; run->has_cells && i < run->types->len; i++) {
         const char *type = run->types->pdata[i];
         uint64_t id = GPOINTER_TO_SIZE(g_hash_table_lookup(highest, type));
         uint64_t count = 0;
@@ -177,7 +177,7 @@ static bool check_cells(struct scope *scope, struct run *run, GHashTable *highes
             return false;
         if (id < count)
             continue;
-        run->is_joined = false;
+        run->has_cells = false;
         g_free(run->doubt);
         run->doubt = g_strdup_printf("it recorded cell %" PRIu64 " of the type '%s', which the "
                                      "network does not have",
@@ -200,9 +200,12 @@ static bool add_run(struct scope *scope, struct runs *runs, struct run *run, str
     run->doubt = describe_doubt(run, network);
     run->matches = !run->doubt;
     run->is_trusted = results_files_are_trusted(scope->view->results);
-    run->is_joined = run->matches || (run->is_trusted && run_names_cells(run));
+    run->has_cells = run_names_cells(run);
+    if (!check_cells(scope, run, highest))
+        return false;
+    run->is_joined = run->has_cells && (run->matches || run->is_trusted);
     g_ptr_array_add(runs->runs, run_ref(run));
-    return check_cells(scope, run, highest);
+    return true;
 }
 
 /* ---- All runs ---- */

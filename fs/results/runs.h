@@ -15,8 +15,9 @@ struct run {
     double duration_ms; /* NaN if nothing says */
 
     bool matches;    /* its storage_id and its state_id are the network's */
+    bool has_cells;  /* it names cells, and the network has them all */
     bool is_trusted; /* -o trust_results was given */
-    bool is_joined;  /* it matches or is trusted, and the network has all its cells */
+    bool is_joined;  /* it has its cells, and matches or is trusted */
     char *doubt;     /* why it does not match or is not joined, or NULL */
 
     /* The spike trains that count, in the order of their start: those that recorded whole cells. */

@@ -69,16 +69,16 @@ bool list_quantities(struct scope *scope, const struct node *directory, const st
     return true;
 }
 
-static const struct signal_file *lay_out(struct content *content)
+static const struct signal_file *find_channels(struct content *content)
 {
     struct run_file *of_run = run_file_of(content);
     g_clear_pointer(&of_run->own, signal_file_free);
     struct signal_file *file = of_run->own = g_new(struct signal_file, 1);
     of_run->free_own = signal_file_free;
     *file = (struct signal_file){of_run->run, .tables = signals_find(of_run->run)};
-    if (!find_key(file, content->node->key) ||
-        !signals_lay_out(content->view, file->run, file->table))
+    if (!find_key(file, content->node->key))
         return NULL;
+    signals_find_channels(file->table);
     for (size_t i = 0; i < file->run->stored->signal_count; i++)
         content->source.state_bytes +=
             file->run->stored->signals[i]->target_count * sizeof(struct channel);
@@ -104,8 +104,11 @@ static bool load_times(struct scope *scope, const struct node *node, const void 
 /* A quantity's samples, or else their times. */
 static bool render_array(struct scope *scope, struct content *content, GString *out)
 {
-    const struct signal_file *file = lay_out(content);
+    const struct signal_file *file = find_channels(content);
     if (!file)
+        return false;
+    scope_end(scope);
+    if (!content_resume(content, scope, signals_lay_out(content->view, file->run, file->table)))
         return false;
     uint64_t shape[] = {file->table->samples, file->quantity ? file->table->channels->len : 1};
     npy_put_header(source_add_bytes(&content->source), "'<f8'", file->quantity ? 2 : 1, shape);
@@ -135,7 +138,7 @@ static void put_number(GString *out, int64_t number, char after)
 
 static bool render_channels(struct scope *scope, struct content *content, GString *out)
 {
-    const struct signal_file *file = lay_out(content);
+    const struct signal_file *file = find_channels(content);
     if (!file)
         return false;
     g_string_printf(

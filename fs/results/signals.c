@@ -1,6 +1,6 @@
 #include "results/signals.h"
 
-#include "format/readers/json.h"
+#include "base/interrupt.h"
 
 #include <inttypes.h>
 #include <math.h>
@@ -8,6 +8,8 @@
 /* In samples: how far a start may lie from a table's own times, and from its start. */
 #define OFF_THE_GRID 1e-3
 #define FARTHEST 1e10
+
+enum { COMPARED_AT_ONCE = 1 << 20 };
 
 static struct piece *piece_at(const struct quantity *quantity, size_t index)
 {
@@ -44,7 +46,7 @@ static bool belongs(const struct signal_table *table, const bsb_recording *signa
 {
     double row = row_of(table, signal);
     return table->device == signal->device &&
-           fabs(signal->interval_ms / table->interval_ms - 1) < 1e-9 && row < FARTHEST &&
+           fabs(signal->interval_ms / table->interval_ms - 1) < 1e-9 && fabs(row) < FARTHEST &&
            fabs(row - round(row)) < OFF_THE_GRID;
 }
 
@@ -52,8 +54,10 @@ static struct signal_table *require_table(GPtrArray *tables, const bsb_recording
 {
     for (unsigned i = tables->len; i-- > 0;) {
         struct signal_table *table = tables->pdata[i];
-        if (belongs(table, signal))
+        if (belongs(table, signal)) {
+            table->start_ms = MIN(table->start_ms, signal->start_ms);
             return table;
+        }
         if (table->device != signal->device)
             break;
     }
@@ -82,14 +86,13 @@ static struct quantity *require_quantity(struct signal_table *table, const bsb_r
     return quantity;
 }
 
+/* The sort is stable, so signals that are alike stay in the order in which they were stored. */
 static int compare_signals(const void *first, const void *second)
 {
     const bsb_recording *a = *(void *const *)first;
     const bsb_recording *b = *(void *const *)second;
     if (a->device != b->device)
         return strcmp(a->device, b->device);
-    if (a->start_ms != b->start_ms)
-        return a->start_ms < b->start_ms ? -1 : 1;
     if (a->checkpoint != b->checkpoint)
         return a->checkpoint < b->checkpoint ? -1 : 1;
     if (a->interval_ms != b->interval_ms)
@@ -134,7 +137,8 @@ static char *identify(const bsb_recording *signal, size_t index)
                            site->pre.type, site->pre.id);
 }
 
-/* Two synapses can lie at the same place. They are then told apart by their order in a checkpoint.
+/* Two synapses can lie at one place, and two signals be of one cell. They are then told apart by
+ * their order in a checkpoint.
  */
 static void number_channels(struct signal_table *table, struct quantity *quantity,
                             GHashTable *columns)
@@ -199,8 +203,8 @@ static void sort_channels(struct signal_table *table)
 
 /* ---- Checkpoints ----
  *
- * BSB gives every checkpoint's piece the start of the run. From NEST, a piece then has all samples
- * so far. From NEURON, it has those since the last checkpoint. */
+ * BSB gives every checkpoint's piece the start of the run. A piece should have the samples since
+ * the last checkpoint, but that of NEST's multimeter has all so far. */
 
 static bool read_piece(struct view *view, const struct run *run, const struct piece *piece,
                        uint64_t first, size_t count, double *values)
@@ -210,35 +214,41 @@ static bool read_piece(struct view *view, const struct run *run, const struct pi
         bsb_results_read_samples(run->file->results, piece->signal, first, count, values));
 }
 
-static bool is_from_nest(const struct run *run)
+/* The two have the same channels. */
+static bool begins_with(struct view *view, const struct run *run, const struct piece *whole,
+                        const struct piece *start, bool *begins)
 {
-    g_autoptr(cJSON) config = run->stored->config ? json_read(run->stored->config) : NULL;
-    const cJSON *simulator = cJSON_GetObjectItemCaseSensitive(config, "simulator");
-    return cJSON_IsString(simulator) && same(simulator->valuestring, "nest");
+    uint64_t length = start->signal->length;
+    size_t width = start->signal->target_count;
+    size_t step = MIN(COMPARED_AT_ONCE / width + 1, length);
+    g_autofree double *values = allocate(2 * step * width, sizeof *values);
+    *begins = length <= whole->signal->length;
+    for (uint64_t first = 0; values && *begins && first < length; first += step) {
+        size_t count = MIN(length - first, step);
+        double *others = values + step * width;
+        if (!interrupt_check() || !read_piece(view, run, start, first, count, values) ||
+            !read_piece(view, run, whole, first, count, others))
+            return false;
+        *begins = memcmp(values, others, count * width * sizeof *values) == 0;
+    }
+    return values;
 }
 
-/* Pieces that repeat each other begin alike. But so do those of a cell at rest, which follow each
- * other, and so that is not enough. */
-static bool find_repeats(struct view *view, const struct run *run, const struct signal_table *table,
-                         const GPtrArray *series, bool *repeats)
+/* A piece is dropped only if the last has all of it. That holds for a cell at rest too, whose
+ * pieces follow each other. So they must also be a multimeter's, or too long for the run if they
+ * followed. */
+static bool find_repeats(struct view *view, const struct run *run, const GPtrArray *series,
+                         bool *repeats)
 {
     const struct piece *last = series->pdata[series->len - 1];
     double samples = 0;
     for (unsigned i = 0; i < series->len; i++)
         samples += (double)((const struct piece *)series->pdata[i])->signal->length - 1;
-    *repeats = series->len > 1 &&
-               (samples > run->duration_ms / last->signal->interval_ms + 1 || table->is_from_nest);
-    size_t bytes = last->signal->target_count * sizeof(double);
-    g_autofree double *own = g_malloc(bytes);
-    g_autofree double *other = g_malloc(bytes);
-    if (*repeats && !read_piece(view, run, last, 0, 1, other))
-        return false;
-    for (unsigned i = 0; *repeats && i + 1 < series->len; i++) {
-        const struct piece *piece = series->pdata[i];
-        if (!read_piece(view, run, piece, 0, 1, own))
+    *repeats = samples > run->duration_ms / last->signal->interval_ms + 1 ||
+               g_strcmp0(last->signal->device_kind, "multimeter") == 0;
+    for (unsigned i = 0; *repeats && i + 1 < series->len; i++)
+        if (!begins_with(view, run, last, series->pdata[i], repeats))
             return false;
-        *repeats = piece->signal->length <= last->signal->length && memcmp(own, other, bytes) == 0;
-    }
     return true;
 }
 
@@ -246,7 +256,7 @@ static bool place_series(struct view *view, const struct run *run, struct signal
                          const GPtrArray *series)
 {
     bool repeats;
-    if (!find_repeats(view, run, table, series, &repeats))
+    if (!find_repeats(view, run, series, &repeats))
         return false;
     uint64_t row = (uint64_t)round(row_of(table, ((const struct piece *)series->pdata[0])->signal));
     for (unsigned i = 0; i < series->len; i++) {
@@ -287,13 +297,16 @@ static bool place_pieces(struct view *view, const struct run *run, struct signal
     return true;
 }
 
-bool signals_lay_out(struct view *view, const struct run *run, struct signal_table *table)
+void signals_find_channels(struct signal_table *table)
 {
     g_autoptr(GHashTable) columns = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
     for (unsigned i = 0; i < table->quantities->len; i++)
         number_channels(table, table->quantities->pdata[i], columns);
     sort_channels(table);
-    table->is_from_nest = is_from_nest(run);
+}
+
+bool signals_lay_out(struct view *view, const struct run *run, struct signal_table *table)
+{
     for (unsigned i = 0; i < table->quantities->len; i++)
         if (!place_pieces(view, run, table, table->quantities->pdata[i]))
             return false;

@@ -30,15 +30,16 @@ struct signal_table {
     double start_ms, interval_ms;
     GPtrArray *quantities;
     GArray *channels; /* by type and id, and otherwise in the device's own order */
-    /* Once it is laid out: */
-    uint64_t samples;
-    bool is_from_nest;
+    uint64_t samples; /* once it is laid out */
 };
 
 /* This reads no samples. The tables point into the run's file. */
 GPtrArray *signals_find(const struct run *run);
 
-/* Gives the table its channels, and each piece its place. */
+void signals_find_channels(struct signal_table *table);
+
+/* Gives each piece of a table that has its channels a place. It can take a pass over the samples.
+ */
 bool signals_lay_out(struct view *view, const struct run *run, struct signal_table *table);
 
 /* Rows [first, first + count). Where the file has no sample, there is NaN. */

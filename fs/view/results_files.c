@@ -201,7 +201,9 @@ struct results_files *results_files_new(bsb_names paths, bool is_trusted, bool i
 {
     for (size_t i = 0; i < paths.count; i++)
         if (access(paths.names[i], R_OK) != 0) {
-            failure_set(errno, "cannot read the results %s: %s", paths.names[i], g_strerror(errno));
+            failure_set(errno, "cannot read the results %s: %s%s", paths.names[i],
+                        g_strerror(errno),
+                        strchr(paths.names[i], '*') ? "; name the folder, and not a pattern" : "");
             return NULL;
         }
     struct results_files *files = g_new(struct results_files, 1);

@@ -183,6 +183,13 @@ def test_a_run_is_chosen_by_name(server, study):
     with served.connect() as connection:
         state, note = first_events(served, connection)
     assert (state["title"], note) == ("net.hdf5: busy", None)
+    listed = bsbfs("ls", study.network, study.option, "results").stdout.decode().splitlines()
+    [escaped] = [name for name in listed if name.startswith("a|b%2F")]
+    for name in escaped, AWKWARD:
+        served = server("view", "--no-browser", study.network, study.option, "--run", name)
+        with served.connect() as connection:
+            state, note = first_events(served, connection)
+        assert (state["title"], note) == (f"net.hdf5: {AWKWARD}", None)
     done = bsbfs("view", study.network, study.option, "--run", "absent", status=1)
     assert "there is no run absent" in done.stderr
 

@@ -346,8 +346,27 @@ def test_errors_name_their_cause(network):
             change(f"{network}/{BLOB}")
     with pytest.raises(TypeError, match="rw"):
         fsspec.filesystem("bsb", rw=True)
-    with pytest.raises(ValueError, match="comma"):
-        fsspec.filesystem("bsb", results="a,rw")
+
+
+def test_a_comma_in_the_path_of_results_is_no_setting(network, tmp_path):
+    (tmp_path / "a,rw").mkdir()
+    (tmp_path / "a,rw/empty.nio").touch()
+    fs = fsspec.filesystem("bsb", results=tmp_path / "a,rw")
+    assert b"a,rw/empty.nio" in fs.cat_file(f"{network}/results/skipped.txt")
+
+
+def test_two_dots_after_a_link_lead_where_they_do_for_other_programs(network, tmp_path):
+    (tmp_path / "other/below").mkdir(parents=True)
+    (tmp_path / "link").symlink_to("other/below")
+    store(shutil.copyfile(network, tmp_path / "other" / network.name), BLOB, b"other")
+    with chdir(tmp_path):
+        fs = fsspec.filesystem("bsb")
+        assert fs.cat_file(f"link/../{network.name}/placement/../{BLOB}") == b"other"
+
+
+def test_the_first_read_of_a_busy_network_times_out_too(network):
+    with h5py.File(network, "a"), pytest.raises(TimeoutError, match="still locked"):
+        fsspec.filesystem("bsb", timeout_ms=50).ls(network)
 
 
 def test_damage_is_not_taken_for_an_absent_file(network):

@@ -137,7 +137,7 @@ def write_run(network, results, checkpoints, name="basal", **settings):
             add = add_train if "spikes" in one else add_signal
             result.create_recorder(
                 lambda segment, one=one, add=add: add(segment, one, result.simulation.duration),
-                SimpleNamespace(name=one["device"], device="recorder"),
+                SimpleNamespace(name=one["device"], device=one.get("device_kind", "recorder")),
             )
         with warnings.catch_warnings():
             warnings.filterwarnings("error", "Recorder errored")
@@ -236,7 +236,13 @@ def write_share_of_rank(network, results):
     checkpoints = [
         [
             train("spikes", cells, [spike for spike in spikes if spike[2] <= until]),
-            signal("meter", "V_m", cells[:2], samples[: round(until / RESOLUTION)]),
+            signal(
+                "meter",
+                "V_m",
+                cells[:2],
+                samples[: round(until / RESOLUTION)],
+                device_kind="multimeter",
+            ),
         ]
         for until in (50, DURATION)
     ]

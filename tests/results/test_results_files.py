@@ -90,6 +90,9 @@ def test_not_even_trust_joins_cells_that_are_not_there(cell, bsb8, simulated, tm
     folder = get(simulated.network, tmp_path, tmp_path / "out", "trust_results") / "basal"
     assert f"cell {cell[1]} of the type '{cell[0]}'" in (folder / "summary.txt").read_text()
     assert (folder / f"cells/{cell[0]}.csv").read_text().startswith("id,spikes,")
+    claim(tmp_path / "a.nio", state_id=0)
+    said = (get(simulated.network, tmp_path, tmp_path / "apart") / "basal/summary.txt").read_text()
+    assert f"cell {cell[1]} of the type '{cell[0]}'" in said and "trust_results" not in said
 
 
 def test_a_run_of_another_network_is_refused_by_name_and_passed_over_in_a_folder(own):
@@ -108,6 +111,29 @@ def test_a_mount_drops_the_join_when_the_network_is_written(own, mount):
     label_a_cell(own.network)
     wait_until(lambda: not (folder / "spikes.h5").exists())
     assert "x,y,z" not in (folder / "cells/golgi.csv").read_text()
+
+
+# ---- Paths ----
+
+
+def test_two_dots_after_a_link_lead_where_they_do_for_other_programs(own, tmp_path):
+    (own.folder / "below").mkdir()
+    (tmp_path / "link").symlink_to(own.folder / "below")
+    (tmp_path / "basal.nio").write_text("beside the link")
+    done = on(own, "cat", "results/basal/info.json", results="link/../basal.nio", cwd=tmp_path)
+    assert json.loads(done.stdout)["file"] == str(own.results)
+    done = on(own, "ls", results="gone/../runs", cwd=tmp_path, status=1)
+    assert "No such file" in done.stderr
+
+
+def test_a_comma_in_a_path_has_a_backslash_before_it(own, tmp_path):
+    own.folder.rename(tmp_path / "g=1,w=\\2")
+    done = on(own, "ls", "results", results="g=1\\,w=\\2,trust_results", cwd=tmp_path)
+    assert done.stdout == b"basal\n"
+
+
+def test_a_pattern_is_refused_with_what_to_give_instead(own):
+    assert "name the folder" in on(own, "ls", results=own.folder / "*.nio", status=1).stderr
 
 
 # ---- Files that come, change and go ----

@@ -224,21 +224,51 @@ SAMPLES = np.random.default_rng(1).random((2000, 2))
 
 
 @pytest.mark.parametrize(
-    "simulator, pieces",
+    "kind, pieces, rest",
     [
-        ("nest", [(0, 300), (0, 700)]),  # it was stopped early
-        ("other", [(0, 1500), (0, 2000), (0, 2000)]),
-        ("neuron", [(0, 500), (500, 2000)]),
-        ("nest", [(0, 1000), (1000, 2000)]),
+        ("multimeter", [(0, 300), (0, 700)], 0),  # it was stopped early
+        ("multimeter", [(0, 300), (0, 700)], 700),
+        ("multimeter", [(0, 1000), (1000, 2000)], 1999),
+        ("other", [(0, 1500), (0, 2000), (0, 2000)], 0),
+        ("other", [(0, 500), (500, 2000)], 1500),
+        ("other", [(0, 3), (3, 6), (6, 9)], 9),
     ],
 )
-def test_a_signals_checkpoints_are_one_array(simulator, pieces, store):
+def test_a_signals_checkpoints_are_one_array(kind, pieces, rest, store):
     samples = SAMPLES.copy()
-    samples[:501] = 0 if simulator == "neuron" else samples[:501]  # at rest, both begin alike
-    checkpoints = [[signal("meter", "v", SOME[:2], samples[a:b])] for a, b in pieces]
-    folder = store(*checkpoints, simulator=simulator) / "signals/meter"
+    samples[:rest] = 0  # pieces that follow each other then begin alike
+    checkpoints = [
+        [signal("meter", "v", SOME[:2], samples[a:b], device_kind=kind)] for a, b in pieces
+    ]
+    folder = store(*checkpoints, simulator="nest") / "signals/meter"
     assert np.array_equal(np.load(folder / "v.npy"), samples[: pieces[-1][1]])
     assert np.load(folder / "time_ms.npy") == close(np.arange(pieces[-1][1]) / 10)
+
+
+@pytest.mark.parametrize("starts", [[0] * 5, [0, 2, 4, 6, 8]], ids=["unsaid", "said"])
+def test_signals_of_one_cell_keep_their_columns(starts, store):
+    samples = np.arange(100.0 * 4).reshape(100, 4)
+    checkpoints = [
+        [signal("meter", "v", SOME[:1], trace, start=start, roster=False) for trace in piece.T]
+        for start, piece in zip(starts, np.split(samples, 5), strict=True)
+    ]
+    assert np.array_equal(np.load(store(*checkpoints) / "signals/meter/v.npy"), samples)
+
+
+def test_signals_of_one_cell_that_start_apart_stay_apart(store):
+    checkpoints = [
+        [
+            signal("meter", None, SOME[:1], [k + shift], start=start, roster=False)
+            for shift, start in [(10.0, 0.1), (20.0, 0)]
+        ]
+        for k in range(2)
+    ]
+    folder = store(*checkpoints)
+    found = np.load(folder / "signals/meter/signal.npy")
+    np.testing.assert_array_equal(found, [[np.nan, 20], [10, 21], [11, np.nan]])
+    assert (
+        (folder / "summary.txt").read_text().startswith("basal: no spikes were recorded in 200 ms")
+    )
 
 
 def test_a_device_has_one_table_for_each_time_axis(store):
@@ -349,6 +379,16 @@ def test_the_picture_has_each_spike_in_its_place_and_the_rate_under_it(store):
     assert {int(bin): rates[bin] for bin in np.flatnonzero(rates)} == {49: 250, 99: 250, 149: 500}
     texts = set(ElementTree.fromstring(picture).itertext())
     assert {"<b>&", "golgi", "4 cells", "500", "Population rate (Hz), in bins of 1 ms"} <= texts
+
+
+def test_a_type_has_its_colour_in_the_network_whatever_else_was_recorded(store):
+    """The types are golgi, granule, input and unseen."""
+    picture = ElementTree.parse(
+        store([train("a", [("granule", 0), ("unseen", 0)], [])]) / "plot.svg"
+    )
+    for kind, paint in ("spikes", "stroke"), ("rate", "fill"):
+        found = [one.get(paint) for one in picture.iter() if one.get("class") == kind]
+        assert found == ["#d55e00", "#cc79a7"]
 
 
 def refill(path, cells, targets, times):

@@ -91,7 +91,7 @@ static void put_band(const struct frame *frame, size_t index, double top, double
         "<path class=\"spikes\" transform=\"translate(%.2f %.2f) scale(%.5f %.4f)\" "
         "fill=\"none\" stroke=\"%s\" stroke-width=\"%.2f\" d=\"",
         frame->left, top, WIDE, height, frame->left - 1.0 / MARK_COLUMNS, top + 1 + pitch / 2,
-        1.0 / MARK_COLUMNS, pitch, colours[index % GREY],
+        1.0 / MARK_COLUMNS, pitch, band->colour,
         CLAMP(0.8 * pitch, LEAST_MARK, TALLEST_ROW) / pitch);
     for (size_t row = 0; row < band->rows; row++)
         put_strokes(frame->out, frame->raster->marks[band->first_row + row], row);
@@ -115,7 +115,7 @@ static void put_rate(const struct frame *frame, size_t index, double bottom)
         highest = MAX(highest, band->rates_hz[i]);
     highest = highest > 0 ? round_up(highest) : 1;
     g_string_append_printf(frame->out, "<path class=\"rate\" fill=\"%s\" d=\"M%.1f %.1f",
-                           colours[index % GREY], frame->left, bottom);
+                           band->colour, frame->left, bottom);
     for (size_t i = 0; i < raster->bins; i++)
         g_string_append_printf(
             frame->out, "V%.2fH%.2f", bottom - band->rates_hz[i] / highest * RATE_HIGH,

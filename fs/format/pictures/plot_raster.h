@@ -8,7 +8,7 @@ enum { RASTER_COLUMNS = 1800, RASTER_ROWS = 420, RASTER_BINS = 250, RASTER_BANDS
 
 /* One type. */
 struct band {
-    const char *name;
+    const char *name, *colour;
     uint64_t cells;         /* that were recorded */
     size_t first_row, rows; /* one for each cell that is shown */
     uint64_t thinning;      /* one in so many of their spikes is marked */

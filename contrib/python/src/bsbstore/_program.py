@@ -5,6 +5,7 @@
 """
 
 import os
+import re
 import subprocess
 import tempfile
 import weakref
@@ -16,10 +17,15 @@ from typing import TypeAlias
 PathName: TypeAlias = str | os.PathLike[str]
 
 PROGRAM = Path(__file__).with_name("bsbfs")
+BUSY = re.compile(r": busy: still locked by .* after \d+ ms")
 
 
 def absolute(path: PathName) -> str:
-    return os.path.abspath(os.path.expanduser(path))
+    """Links are followed only before a "..", which leads to the parent of a link's target."""
+    start, dots, rest = f"{os.path.expanduser(path)}/".rpartition("/../")
+    return os.path.abspath(
+        f"{os.path.realpath(start + dots)}/{rest}" if dots else os.path.expanduser(path)
+    )
 
 
 def settings_of(
@@ -30,10 +36,7 @@ def settings_of(
     settings = [f"results={absolute(path)}" for path in paths]
     settings += ["trust_results"] if trust_results else []
     settings += [] if timeout_ms is None else [f"timeout_ms={timeout_ms}"]
-    for setting in settings:
-        if "," in setting:
-            raise ValueError(f"bsbfs takes no comma in a setting, as in {setting!r}")
-    return tuple(word for setting in settings for word in ("-o", setting))
+    return tuple(word for setting in settings for word in ("-o", setting.replace(",", r"\,")))
 
 
 class Child:
@@ -71,7 +74,8 @@ class Child:
         assert self._process.stdout
         if address := self._process.stdout.readline().decode().strip():
             return address
-        raise OSError(self.last_words())
+        said = self.last_words()
+        raise (TimeoutError if BUSY.search(said) else OSError)(said)
 
     def is_running(self) -> bool:
         return self._process.poll() is None
