@@ -31,10 +31,11 @@ def plugged(site):
     """The environment in which a Python has the package."""
     env = {"PYTHONPATH": str(site), "BSB_QUIET": "1", "BSBSTORE_SYNC": "0"}
     env["OMPI_MCA_mpi_yield_when_idle"] = "1"  # BSB's ranks wait in MPI, beside other tests
+    env["LD_PRELOAD"] = str(BUILD / "tests/plugin/preload_nap.so")
     if SANITIZED:
         names = "libasan.so", "libstdc++.so"
         paths = [run("cc", f"-print-file-name={name}").stdout.decode().strip() for name in names]
-        env.update(LD_PRELOAD=":".join(paths), LSAN_OPTIONS="detect_leaks=0")
+        env.update(LD_PRELOAD=":".join([*paths, env["LD_PRELOAD"]]), LSAN_OPTIONS="detect_leaks=0")
     return env
 
 

@@ -14,7 +14,6 @@ SUITE = Path(__file__).with_name("conformance.py")
 @pytest.mark.parametrize("venv, ranks", share([("bsb7", 1), ("bsb7", 2), ("bsb8", 2), ("bsb8", 1)]))
 def test_bsb_conformance_classes_pass(plugged, tmp_path, venv, ranks):
     python = VENVS / venv / "bin/python"
-    # The suite has thousands of barriers, and on a busy machine each can cost a time slice.
     env = {**plugged, "MPIEXEC_TIMEOUT": "270", "OMPI_MCA_hwloc_base_binding_policy": "none"}
     options = {"env": env, "cwd": tmp_path, "timeout": 280}
     done = run(python, SUITE, **options) if ranks == 1 else mpirun(2, python, SUITE, **options)

@@ -102,7 +102,7 @@ def test_a_forked_child_does_not_keep_the_lock_of_its_killed_parent(script, netw
 
 @pytest.mark.parametrize("call", ["cells.count()", "len(cells.positions())"])
 def test_a_read_that_another_node_overtakes_starts_again(script, plugged, network, tmp_path, call):
-    preload = f"{plugged.get('LD_PRELOAD', '')} {BUILD}/tests/cluster/preload_node.so"
+    preload = f"{plugged['LD_PRELOAD']} {BUILD}/tests/cluster/preload_node.so"
     node = {"NODE_FOLDER": str(tmp_path), "NODE_FS": "noflock", "LD_PRELOAD": preload}
     # The 60th read is among those of the chunks, long after the file was opened.
     node |= {"NODE_PAUSE": "read 60", "NODE_GATE": str(tmp_path / "gate")}
@@ -203,7 +203,7 @@ def test_a_commit_that_was_cut_short_is_opened_by_the_plugin(script, plugged, ne
     append = (
         "import bsbstore; bsbstore.Network('network.hdf5').cells('pyramidal').append(1, [[0] * 3])"
     )
-    preload = f"{plugged.get('LD_PRELOAD', '')} {BUILD}/tests/engine/preload_faults.so"
+    preload = f"{plugged['LD_PRELOAD']} {BUILD}/tests/engine/preload_faults.so"
     faults = {"LD_PRELOAD": preload, "FAULT_FOLDER": str(tmp_path), "FAULT_KIND": "kill"}
     superblock = network.read_bytes()[:24]  # a commit marks it before it changes anything else
     for step in itertools.count(1):
