@@ -214,6 +214,9 @@ static int run(struct command *command, int argc, char **argv)
 
 int main(int argc, char **argv)
 {
+    /* GLib makes a locale for its first number. A thread that waits for that can be left with an
+     * errno, for which g_ascii_string_to_unsigned then refuses a good number. */
+    (void)g_ascii_strtoull("0", NULL, 10);
     struct command command = {.timeout_ms = DEFAULT_TIMEOUT_MS,
                               .staging = path_absolute(g_get_tmp_dir()),
                               .results = g_ptr_array_new_with_free_func(g_free),

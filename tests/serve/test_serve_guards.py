@@ -60,6 +60,12 @@ def test_only_a_loopback_name_is_served(server, sample):
         assert served.ask("info.json", Host=host).status == 403
 
 
+def test_the_first_number_is_read_whatever_is_left_in_errno(server, sample):
+    env = {"LD_PRELOAD": str(BUILD / "tests/serve/preload_errno.so")}
+    assert server("serve", sample, env=env).get("info.json")
+    assert bsbfs("ls", sample, "cells/pyramidal/7", env=env).stdout
+
+
 def test_every_response_keeps_the_token_in_and_other_origins_out(server, sample):
     served = server("serve", sample)
     for path in "", "placement", "files/blob.bin", "summary/plot.svg", "absent", "/":
@@ -160,6 +166,7 @@ def test_clients_beside_a_writer_get_whole_versions(server, network):
         while not done.is_set():
             with contextlib.suppress(http.client.IncompleteRead):
                 response = served.ask("files/changing")
+                assert response.status == 200, response.body
                 seen.append((response.headers["ETag"], len(response.body), *set(response.body)))
 
     with ThreadPoolExecutor(8) as pool:
