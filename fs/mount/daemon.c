@@ -45,7 +45,8 @@ static struct fuse_session *new_session(struct mount *mount, const struct mount_
     mount->max_read = halves ? BEST_READ_BYTES / 2 : BEST_READ_BYTES;
     for (size_t i = 0; i < options->fuse_options.count; i++) {
         const char *option = options->fuse_options.names[i];
-        fuse_opt_add_opt_escaped(&list, option);
+        /* Its comma has lost the backslash, but any other escape is still libfuse's to read. */
+        (strchr(option, ',') ? fuse_opt_add_opt_escaped : fuse_opt_add_opt)(&list, option);
         mount->allow_other |= same(option, "allow_other");
         if (g_str_has_prefix(option, "max_read="))
             mount->max_read = (unsigned)strtoul(strchr(option, '=') + 1, NULL, 10);
