@@ -5,6 +5,8 @@
 #include "h5/shortcuts.h"
 #include "h5/table.h"
 
+#include <float.h>
+#include <math.h>
 #include <string.h>
 
 enum { ITEM_BYTES = 8 };
@@ -65,6 +67,14 @@ static bool copy_values(struct arena *arena, hid_t dataset, hid_t type, struct a
             dataset_fail_transfer(dataset, false));
 }
 
+static double rounding_of(hid_t type)
+{
+    size_t bits = DBL_MANT_DIG - 1;
+    if (H5Tget_class(type) == H5T_FLOAT)
+        H5Tget_fields(type, NULL, NULL, NULL, NULL, &bits);
+    return ldexp(0.5, -(int)bits);
+}
+
 bool array_describe(struct arena *arena, struct h5 *h5, hid_t parent, const char *path, hid_t type,
                     struct array *array)
 {
@@ -77,7 +87,7 @@ bool array_describe(struct arena *arena, struct h5 *h5, hid_t parent, const char
     HID_AUTO hid_t stored = H5Dget_type(dataset);
     if (H5Tget_class(stored) != H5T_INTEGER && H5Tget_class(stored) != H5Tget_class(type))
         return fail(BSB_ECORRUPT, "%s has values of the wrong type", h5_path(dataset));
-    array->is_single = H5Tget_class(stored) == H5T_FLOAT && H5Tget_size(stored) <= sizeof(float);
+    array->rounding = rounding_of(stored);
     bool is_packed = H5Pget_nfilters(creation) != 0;
     hsize_t chunk_items = 0;
     bool is_chunked = H5Pget_chunk(creation, 1, &chunk_items) == 1 && chunk_items;

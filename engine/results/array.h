@@ -7,7 +7,7 @@
 /* Of int64_t or of double. */
 struct array {
     uint64_t count;
-    bool is_single; /* stored with no more precision than a float's */
+    double rounding; /* the share by which the stored type can have changed a real number */
     uint64_t chunk_items;
     const uint64_t *chunks; /* where each lies in the file */
     const uint64_t *values; /* in their place, if HDF5 had to unpack or to convert them */

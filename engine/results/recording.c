@@ -6,7 +6,6 @@
 #include "h5/attribute.h"
 #include "h5/group.h"
 
-#include <float.h>
 #include <math.h>
 #include <stdlib.h>
 
@@ -262,7 +261,7 @@ bool train_describe(struct nix *nix, hid_t group, struct recording *train)
                         &train->times))
         return false;
     described->length = train->times.count;
-    described->rounding = (train->times.is_single ? FLT_EPSILON : DBL_EPSILON) / 2;
+    described->rounding = train->times.rounding;
     if (!take_train_targets(nix, properties, train))
         return false;
     for (size_t i = 0; has_kind(described, "cell") && i < described->target_count; i++)

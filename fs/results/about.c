@@ -116,7 +116,7 @@ void run_put_totals(GString *out, const struct run *run, const GArray *rates)
     if (run->trains->len)
         rates_put_totals(out, rates, run);
     else
-        g_string_append(out, "no spikes were recorded");
+        g_string_append(out, "no cell's spikes were recorded");
     if (isfinite(run->duration_ms))
         g_string_append_printf(out, " in %.10g ms", run->duration_ms);
 }

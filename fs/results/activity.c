@@ -65,7 +65,8 @@ static bool tally(struct spikes batch, void *user)
         double interval_ms = spike.time_ms - cell->last_ms;
         bool changes_train = spike.train != cell->last_train;
         if (checks && cell->spikes &&
-            interval_ms < (changes_train ? trains_tolerance_ms(activity, spike.time_ms) : 0))
+            (interval_ms < 0 ||
+             (changes_train && trains_repeat(activity, cell->last_train, cell->last_ms, spike))))
             return activity->is_in_order = false;
         if (cell->spikes == 0) {
             cell->first_ms = spike.time_ms;

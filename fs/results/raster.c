@@ -19,6 +19,7 @@ struct slot {
 struct drawing {
     struct raster *raster;
     struct slot *slots;
+    const GPtrArray *trains;
 };
 
 static uint64_t size_of(const struct cell_group *group)
@@ -91,7 +92,9 @@ static bool draw(struct spikes batch, void *user)
     for (size_t i = 0; i < batch.count; i++) {
         struct slot slot = drawing->slots[batch.spikes[i].cell];
         double time_ms = batch.spikes[i].time_ms - raster->start_ms;
-        double bin = (time_ms - SAME_TIME_MS) * bins_per_ms;
+        const bsb_recording *train = drawing->trains->pdata[batch.spikes[i].train];
+        double bin =
+            (time_ms - time_tolerance_ms(train->rounding, batch.spikes[i].time_ms)) * bins_per_ms;
         if (slot.band)
             raster->bands[slot.band - 1]
                 .rates_hz[(size_t)CLAMP(bin, 0, (double)raster->bins - 1)]++;
@@ -121,7 +124,7 @@ static void divide(const struct raster *raster, const struct cell_group *group, 
 static bool fill(const struct activity *activity, const struct run *run, struct raster *raster)
 {
     g_autofree struct slot *slots = allocate(activity->cell_count, sizeof *slots);
-    struct drawing drawing = {raster, slots};
+    struct drawing drawing = {raster, slots, activity->run->trains};
     double span_ms = activity->stop_ms - activity->start_ms;
     raster->noun = run_names_cells(run) ? "cell" : "node";
     if (!slots || span_ms <= SAME_TIME_MS || !isfinite(span_ms))
@@ -129,7 +132,8 @@ static bool fill(const struct activity *activity, const struct run *run, struct 
     raster->start_ms = activity->start_ms;
     raster->stop_ms = activity->stop_ms;
     raster->bin_ms = choose_bin_ms(run, span_ms);
-    raster->bins = (size_t)CLAMP(ceil(span_ms / raster->bin_ms - 1e-6), 1, RASTER_BINS);
+    double slack_ms = time_tolerance_ms(activity->rounding, activity->stop_ms);
+    raster->bins = (size_t)CLAMP(ceil((span_ms - slack_ms) / raster->bin_ms), 1, RASTER_BINS);
     raster->band_count = MIN(activity->group_count, RASTER_BANDS);
     choose_cells(activity, &drawing);
     if (!activity_each_spike(activity, draw, &drawing))

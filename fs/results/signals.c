@@ -206,94 +206,117 @@ static void sort_channels(struct signal_table *table)
  * BSB gives every checkpoint's piece the start of the run. A piece should have the samples since
  * the last checkpoint, but that of NEST's multimeter has all so far. */
 
-static bool read_piece(struct view *view, const struct run *run, const struct piece *piece,
-                       uint64_t first, size_t count, double *values)
-{
-    return results_read_ok(
-        view->results,
-        bsb_results_read_samples(run->file->results, piece->signal, first, count, values));
-}
+struct batch {
+    uint64_t first;
+    size_t count;
+    double *rows;
+    bool disagrees; /* two pieces have other numbers for one sample */
+};
 
-/* The two have the same channels. */
-static bool begins_with(struct view *view, const struct run *run, const struct piece *whole,
-                        const struct piece *start, bool *begins)
+static bool read_batch(struct view *view, const struct run *run, const struct signal_table *table,
+                       const struct quantity *quantity, struct batch *batch)
 {
-    uint64_t length = start->signal->length;
-    size_t width = start->signal->target_count;
-    size_t step = MIN(COMPARED_AT_ONCE / width + 1, length);
-    g_autofree double *values = allocate(2 * step * width, sizeof *values);
-    *begins = length <= whole->signal->length;
-    for (uint64_t first = 0; values && *begins && first < length; first += step) {
-        size_t count = MIN(length - first, step);
-        double *others = values + step * width;
-        if (!interrupt_check() || !read_piece(view, run, start, first, count, values) ||
-            !read_piece(view, run, whole, first, count, others))
+    size_t width = table->channels->len;
+    g_autofree double *values = allocate(batch->count * width, sizeof *values);
+    for (size_t i = 0; i < batch->count * width; i++)
+        batch->rows[i] = NAN;
+    for (unsigned i = 0; values && i < quantity->pieces->len; i++) {
+        const struct piece *piece = piece_at(quantity, i);
+        uint64_t from = MAX(batch->first, piece->first);
+        uint64_t to = MIN(batch->first + batch->count, piece->first + piece->signal->length);
+        if (from >= to)
+            continue;
+        if (!results_read_ok(view->results,
+                             bsb_results_read_samples(run->file->results, piece->signal,
+                                                      from - piece->first, to - from, values)))
             return false;
-        *begins = memcmp(values, others, count * width * sizeof *values) == 0;
+        const double *value = values;
+        for (size_t channel = 0; channel < piece->signal->target_count; channel++)
+            for (uint64_t row = from; row < to; row++, value++) {
+                double *sample =
+                    &batch->rows[(row - batch->first) * width + piece->columns[channel]];
+                batch->disagrees |= !isnan(*sample) && *sample != *value;
+                *sample = *value;
+            }
     }
     return values;
 }
 
-/* A piece is dropped only if the last has all of it. That holds for a cell at rest too, whose
- * pieces follow each other. So they must also be a multimeter's, or too long for the run if they
- * followed. */
-static bool find_repeats(struct view *view, const struct run *run, const GPtrArray *series,
-                         bool *repeats)
+bool signals_read(struct view *view, const struct run *run, const struct signal_table *table,
+                  const struct quantity *quantity, uint64_t first, size_t count, double *rows)
 {
-    const struct piece *last = series->pdata[series->len - 1];
-    double samples = 0;
-    for (unsigned i = 0; i < series->len; i++)
-        samples += (double)((const struct piece *)series->pdata[i])->signal->length - 1;
-    *repeats = samples > run->duration_ms / last->signal->interval_ms + 1 ||
-               g_strcmp0(last->signal->device_kind, "multimeter") == 0;
-    for (unsigned i = 0; *repeats && i + 1 < series->len; i++)
-        if (!begins_with(view, run, last, series->pdata[i], repeats))
-            return false;
-    return true;
+    return read_batch(view, run, table, quantity, &(struct batch){first, count, .rows = rows});
 }
 
-static bool place_series(struct view *view, const struct run *run, struct signal_table *table,
-                         const GPtrArray *series)
+static uint64_t rows_of(const struct quantity *quantity)
 {
-    bool repeats;
-    if (!find_repeats(view, run, series, &repeats))
-        return false;
-    uint64_t row = (uint64_t)round(row_of(table, ((const struct piece *)series->pdata[0])->signal));
-    for (unsigned i = 0; i < series->len; i++) {
-        struct piece *piece = series->pdata[i];
-        piece->first = row;
-        piece->is_repeated = repeats && i + 1 < series->len;
-        row += piece->is_repeated ? 0 : piece->signal->length;
+    uint64_t rows = 0;
+    for (unsigned i = 0; i < quantity->pieces->len; i++) {
+        const struct piece *piece = piece_at(quantity, i);
+        rows = piece->signal->length ? MAX(rows, piece->first + piece->signal->length) : rows;
     }
-    table->samples = MAX(table->samples, row);
-    return true;
+    return rows;
 }
 
-/* A series is the pieces that have the same channels, and claim the same start. */
-static bool place_pieces(struct view *view, const struct run *run, struct signal_table *table,
-                         const struct quantity *quantity)
+static uint64_t claimed_row(const struct signal_table *table, const struct piece *piece)
 {
-    g_autoptr(GHashTable) all =
-        g_hash_table_new_full(g_bytes_hash, g_bytes_equal, (GDestroyNotify)g_bytes_unref,
-                              (GDestroyNotify)g_ptr_array_unref);
+    return (uint64_t)round(row_of(table, piece->signal));
+}
+
+/* A channel's latest pieces, which claim the same start. */
+struct series {
+    uint64_t start, end, pieces;
+};
+
+/* Gives whether they may rather be repeats: if they are a multimeter's, or are now too long for the
+ * run. Each can have a sample at both its ends. */
+static bool lay_end_to_end(const struct run *run, const struct signal_table *table,
+                           const struct quantity *quantity)
+{
+    g_autofree struct series *all = g_new0(struct series, table->channels->len);
+    bool may_repeat = false;
     for (unsigned i = 0; i < quantity->pieces->len; i++) {
         struct piece *piece = piece_at(quantity, i);
-        if (!piece->signal->length)
-            continue;
-        GString *text =
-            g_string_new_len((const char *)piece->columns,
-                             (gssize)(piece->signal->target_count * sizeof *piece->columns));
-        g_string_append_printf(text, "%a", piece->signal->start_ms);
-        g_autoptr(GBytes) key = g_string_free_to_bytes(text);
-        if (!g_hash_table_contains(all, key))
-            g_hash_table_insert(all, g_bytes_ref(key), g_ptr_array_new());
-        g_ptr_array_add(g_hash_table_lookup(all, key), piece);
+        const bsb_recording *signal = piece->signal;
+        uint64_t start = piece->first = claimed_row(table, piece);
+        for (size_t k = 0; k < signal->target_count; k++) {
+            struct series *series = &all[piece->columns[k]];
+            if (series->start != start)
+                *series = (struct series){.start = start};
+            piece->first = MAX(piece->first, series->end);
+        }
+        for (size_t k = 0; k < signal->target_count; k++) {
+            struct series *series = &all[piece->columns[k]];
+            series->end = piece->first + signal->length;
+            double steps = (double)(series->end - start) - (double)++series->pieces;
+            may_repeat |=
+                piece->first > start && (g_strcmp0(signal->device_kind, "multimeter") == 0 ||
+                                         steps > run->duration_ms / table->interval_ms + 1);
+        }
     }
-    GHashTableIter each;
-    g_hash_table_iter_init(&each, all);
-    for (void *series; g_hash_table_iter_next(&each, NULL, &series);)
-        if (!place_series(view, run, table, series))
+    return may_repeat;
+}
+
+/* Repeats agree wherever they overlap. So do the pieces of a cell at rest, which follow each other,
+ * and so that is not enough. */
+static bool place_pieces(struct view *view, const struct run *run, const struct signal_table *table,
+                         const struct quantity *quantity)
+{
+    if (!lay_end_to_end(run, table, quantity))
+        return true;
+    for (unsigned i = 0; i < quantity->pieces->len; i++)
+        piece_at(quantity, i)->first = claimed_row(table, piece_at(quantity, i));
+    size_t step = COMPARED_AT_ONCE / table->channels->len + 1;
+    g_autofree double *rows = allocate(step * table->channels->len, sizeof *rows);
+    struct batch batch = {.rows = rows};
+    for (uint64_t end = rows_of(quantity); batch.first < end && !batch.disagrees;
+         batch.first += step) {
+        batch.count = MIN(end - batch.first, step);
+        if (!rows || !interrupt_check() || !read_batch(view, run, table, quantity, &batch))
             return false;
+    }
+    if (batch.disagrees)
+        lay_end_to_end(run, table, quantity);
     return true;
 }
 
@@ -307,31 +330,10 @@ void signals_find_channels(struct signal_table *table)
 
 bool signals_lay_out(struct view *view, const struct run *run, struct signal_table *table)
 {
-    for (unsigned i = 0; i < table->quantities->len; i++)
+    for (unsigned i = 0; i < table->quantities->len; i++) {
         if (!place_pieces(view, run, table, table->quantities->pdata[i]))
             return false;
-    return true;
-}
-
-bool signals_read(struct view *view, const struct run *run, const struct signal_table *table,
-                  const struct quantity *quantity, uint64_t first, size_t count, double *rows)
-{
-    size_t width = table->channels->len;
-    g_autofree double *values = allocate(count * width, sizeof *values);
-    for (size_t i = 0; i < count * width; i++)
-        rows[i] = NAN;
-    for (unsigned i = 0; values && i < quantity->pieces->len; i++) {
-        const struct piece *piece = piece_at(quantity, i);
-        uint64_t from = MAX(first, piece->first);
-        uint64_t to = MIN(first + count, piece->first + piece->signal->length);
-        if (piece->is_repeated || from >= to)
-            continue;
-        if (!read_piece(view, run, piece, from - piece->first, to - from, values))
-            return false;
-        const double *value = values;
-        for (size_t channel = 0; channel < piece->signal->target_count; channel++)
-            for (uint64_t row = from; row < to; row++)
-                rows[(row - first) * width + piece->columns[channel]] = *value++;
+        table->samples = MAX(table->samples, rows_of(table->quantities->pdata[i]));
     }
-    return values;
+    return true;
 }

@@ -13,7 +13,6 @@ struct piece {
     const bsb_recording *signal;
     uint32_t *columns; /* of its channels, in the table */
     uint64_t first;    /* the row of its first sample */
-    bool is_repeated;  /* a later piece has all of it */
 };
 
 struct quantity {

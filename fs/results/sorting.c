@@ -83,7 +83,7 @@ static bool sort_slices(void *user, unsigned thread, const _Atomic bool *failed)
 /* What is known of a cell's latest time. A train's spikes at one time follow each other. */
 struct latest {
     double time_ms;
-    uint32_t train, in_train, kept;
+    uint32_t first_train, train, in_train, kept;
 };
 
 /* Keeps as many spikes of a cell at one time as any one train has. Gives their number. */
@@ -94,8 +94,8 @@ static size_t drop_repeats(const struct activity *activity, struct spike *spikes
     for (size_t i = 0; i < count; i++) {
         struct latest *latest = &cells[spikes[i].cell];
         if (!latest->kept ||
-            spikes[i].time_ms - latest->time_ms >= trains_tolerance_ms(activity, spikes[i].time_ms))
-            *latest = (struct latest){spikes[i].time_ms, .train = spikes[i].train};
+            !trains_repeat(activity, latest->first_train, latest->time_ms, spikes[i]))
+            *latest = (struct latest){spikes[i].time_ms, spikes[i].train, .train = spikes[i].train};
         latest->in_train = latest->train == spikes[i].train ? latest->in_train + 1 : 1;
         latest->train = spikes[i].train;
         if (latest->in_train > latest->kept) {

@@ -9,6 +9,16 @@ static const bsb_recording *train_at(const struct activity *activity, size_t ind
     return activity->run->trains->pdata[index];
 }
 
+/* One device rounds a time alike at each checkpoint. */
+bool trains_repeat(const struct activity *activity, uint32_t train, double time_ms,
+                   struct spike spike)
+{
+    const bsb_recording *a = train_at(activity, train);
+    const bsb_recording *b = train_at(activity, spike.train);
+    double rounding = a->device == b->device ? 0 : MAX(a->rounding, b->rounding);
+    return spike.time_ms - time_ms < time_tolerance_ms(rounding, time_ms);
+}
+
 /* Targets mostly have the type of the one before. */
 static struct cell_group *group_of(const struct activity *activity, const char *type,
                                    struct cell_group *last)
@@ -115,7 +125,7 @@ bool trains_have_gap(const struct activity *activity, struct spike spike)
 static void add_gap(struct activity *activity, uint32_t cell, double start_ms, double stop_ms)
 {
     double middle_ms = (start_ms + stop_ms) / 2;
-    if (stop_ms - start_ms > trains_tolerance_ms(activity, stop_ms))
+    if (stop_ms - start_ms > time_tolerance_ms(activity->rounding, stop_ms))
         g_array_append_vals(activity->gaps, &(struct gap){cell, middle_ms, middle_ms}, 1);
 }
 

@@ -6,11 +6,15 @@
 /* Times that are closer than this differ only by having been stored in different units. */
 #define SAME_TIME_MS 1e-6
 
-/* Two trains that have a cell's spike within this of each other have the same one. */
-static inline double trains_tolerance_ms(const struct activity *activity, double time_ms)
+/* How far a stored time can be from the true one. A change of unit rounds it again. */
+static inline double time_tolerance_ms(double rounding, double time_ms)
 {
-    return SAME_TIME_MS + 2 * activity->rounding * fabs(time_ms);
+    return SAME_TIME_MS + 4 * rounding * fabs(time_ms);
 }
+
+/* Whether this is the spike that a train has of the same cell at an earlier or equal time. */
+bool trains_repeat(const struct activity *activity, uint32_t train, double time_ms,
+                   struct spike spike);
 
 /* Gives an activity its groups, its cells with their recorded time, and its rosters. */
 bool trains_find_cells(struct activity *activity);

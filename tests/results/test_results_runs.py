@@ -134,6 +134,28 @@ def test_an_interval_is_one_only_if_all_of_it_was_recorded(store):
     assert [found[2][key] for key in ("spikes", "isi_ms_mean", "isi_cv")] == ["2", "", ""]
 
 
+@pytest.mark.parametrize("dtype", ["f4", "f8"])
+def test_a_long_run_keeps_spikes_that_are_one_step_apart(dtype, store):
+    spikes = [(*SOME[0], 900_000 + step / 10) for step in range(4)]
+    both = [
+        train("a", SOME[:1], spikes, dtype=dtype),
+        train("b", SOME[1:2], [(*SOME[1], 1)], dtype="f4"),
+    ]
+    found = rows(store(both, both, duration=1e6) / "cells/granule.csv")
+    assert [row["spikes"] for row in found] == ["4", "1"]
+
+
+def test_times_that_were_rounded_twice_are_the_same_spikes_in_the_same_bins(store):
+    spikes = [(*SOME[0], step / 10) for step in range(1, 2000)] + [(*SOME[0], DURATION)]
+    coarse = [(*SOME[0], np.float32(spike[2])) for spike in spikes]
+    folder = store(
+        [train("a", SOME[:1], spikes), train("b", SOME[:1], coarse, unit="s", dtype="f4")]
+    )
+    assert rows(folder / "cells/granule.csv")[0]["spikes"] == "2000"
+    heights = re.findall(r"V([\d.]+)H", paths_of((folder / "plot.svg").read_text(), "rate")[0])
+    assert (len(heights), len(set(heights))) == (200, 1)
+
+
 @pytest.mark.parametrize("unit", ["ms", "s"])
 @pytest.mark.parametrize("others", [of(SOME), of(SOME[:1])[-1:]], ids=["all", "the last"])
 def test_a_spike_counts_once_in_whatever_precision(unit, others, store):
@@ -255,6 +277,21 @@ def test_signals_of_one_cell_keep_their_columns(starts, store):
     assert np.array_equal(np.load(store(*checkpoints) / "signals/meter/v.npy"), samples)
 
 
+@pytest.mark.parametrize(
+    "first, second",
+    [([[0, 1]], [[1, 0]]), ([[0]], [[0, 1]]), ([[0, 1]], [[0], [1]])],
+    ids=["in another order", "one more", "apart"],
+)
+def test_a_channel_goes_on_whatever_it_is_stored_with(first, second, store):
+    checkpoints = [
+        [signal("meter", "v", [SOME[k] for k in group], samples[:, group]) for group in groups]
+        for groups, samples in [(first, SAMPLES[:2]), (second, SAMPLES[2:5])]
+    ]
+    wanted = SAMPLES[:5].copy()
+    wanted[:2, len(first[0]) :] = np.nan
+    np.testing.assert_array_equal(np.load(store(*checkpoints) / "signals/meter/v.npy"), wanted)
+
+
 def test_signals_of_one_cell_that_start_apart_stay_apart(store):
     checkpoints = [
         [
@@ -267,7 +304,9 @@ def test_signals_of_one_cell_that_start_apart_stay_apart(store):
     found = np.load(folder / "signals/meter/signal.npy")
     np.testing.assert_array_equal(found, [[np.nan, 20], [10, 21], [11, np.nan]])
     assert (
-        (folder / "summary.txt").read_text().startswith("basal: no spikes were recorded in 200 ms")
+        (folder / "summary.txt")
+        .read_text()
+        .startswith("basal: no cell's spikes were recorded in 200 ms")
     )
 
 
