@@ -50,10 +50,7 @@ size_t compat_box_size(void *box)
 
 char *compat_canonicalize_filename(const char *path, const char *base)
 {
-    g_autofree char *start = *path == '/' ? g_strdup("")
-                             : base       ? g_strdup(base)
-                                          : g_get_current_dir();
-    g_autofree char *whole = g_strconcat(start, "/", path, NULL);
+    g_autofree char *whole = g_strconcat(*path == '/' ? "" : base, "/", path, NULL);
     GString *result = g_string_new(NULL);
     for (char *rest = whole, *name; (name = strsep(&rest, "/"));) {
         if (strcmp(name, "..") == 0)

@@ -29,8 +29,8 @@ size_t compat_box_size(void *box);
 #define g_atomic_rc_box_release compat_box_release
 #define g_atomic_rc_box_get_size compat_box_size
 
-/* The absolute path without "." and "..", by its text alone. A NULL `base` is the working folder.
- */
+/* The absolute path without "." and "..", by its text alone. It needs a `base`. For a file outside
+ * the tree, use path_absolute. */
 char *compat_canonicalize_filename(const char *path, const char *base);
 #define g_canonicalize_filename compat_canonicalize_filename
 
