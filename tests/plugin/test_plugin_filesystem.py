@@ -309,8 +309,9 @@ def test_duckdb_gets_one_version_or_is_told_whenever_the_change_comes(large, tmp
                 return "told" if "has changed" in str(error) else error
 
     before = answer(None, requests := itertools.count())
-    answers = {answer(step, itertools.count()) for step in range(next(requests))}
-    assert answers - {before} == {before + 7, "told"}
+    answers = [answer(step, itertools.count()) for step in range(next(requests))]
+    assert set(answers[:14]) == {before + 7, "told"}
+    assert set(answers[14:]) <= {before, before + 7, "told"}  # a query can need fewer requests
 
 
 def test_a_file_system_from_an_address_keeps_its_versions_also_in_copies(network):
